@@ -1,0 +1,32 @@
+"""Lower and upper probabilities from categorical counts, when no single prior can be trusted."""
+
+try:
+    import idmfast._kernels.batch  # noqa: F401
+except ModuleNotFoundError as error:
+    if error.name != "idmfast._kernels.batch":
+        raise
+    raise ImportError(
+        f"idmfast was imported from {__path__[0]}, which has no compiled kernels. If that is a "
+        "source checkout, it hides any installed copy: start Python in another directory, or "
+        "build in place with 'pip install -e .'"
+    ) from error
+
+from idmfast._threads import threads
+from idmfast.dirichlet import Dirichlet
+from idmfast.functions import event_bounds, log_normalizer, probability_bounds
+from idmfast.ibm import IBM
+from idmfast.idm import IDM
+from idmfast.results import Interval
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "IBM",
+    "IDM",
+    "Dirichlet",
+    "Interval",
+    "event_bounds",
+    "log_normalizer",
+    "probability_bounds",
+    "threads",
+]

@@ -1,0 +1,74 @@
+"""The chance of one event, which the IDM, the IBM and the Dirichlet all ask about."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from idmfast._counts import Counts
+from idmfast._kernels import chance, shortest
+from idmfast._kernels import rows as row_kernels
+from idmfast._labels import Labels
+from idmfast._matching import along
+from idmfast._numbers import (
+    LEVEL,
+    PROBABILITY,
+    THRESHOLD,
+    Allowed,
+    common_shape,
+    one_of,
+    per_row,
+    plain,
+    shape_of,
+)
+from idmfast._types import Numbers
+from idmfast.results import Interval, interval
+
+
+class Chance(NamedTuple):
+    """Between Beta(inside, outside + s) and Beta(inside + s, outside); one Beta if s is 0."""
+
+    inside: Numbers
+    outside: Numbers
+    s: Numbers
+    last_axis: Labels | None
+
+    @staticmethod
+    def of(event: Any, counts: Counts, s: Numbers) -> "Chance":
+        if event is None:
+            inside = counts.table.dense(copies=2)
+            if counts.closed and len(counts.categories) == 1:
+                return Chance.sure(inside, True, counts.categories)
+            outside = row_kernels.complements(inside, counts.table.total)
+            return Chance(inside, outside, per_row(s), counts.categories)
+        chosen = counts.event(event)
+        if not chosen.size or counts.is_whole(chosen):
+            return Chance.sure(counts.table.total, bool(chosen.size), counts.last_batch_axis)
+        inside = counts.inside(chosen)
+        return Chance(inside, counts.outside(chosen, inside), s, counts.last_batch_axis)
+
+    @staticmethod
+    def sure(like: Numbers, happens: bool, last_axis: Labels | None) -> "Chance":
+        inside = plain(np.full(shape_of(like), float(happens)))
+        return Chance(inside, 1 - inside, 0.0, last_axis)
+
+    def variance(self) -> Interval:
+        return interval(chance.variance(self.inside, self.outside, self.s))
+
+    def cdf(self, u: Any) -> Interval:
+        return interval(chance.cdf(*self.arguments(u, "u", THRESHOLD)))
+
+    def sf(self, u: Any) -> Interval:
+        return interval(chance.sf(*self.arguments(u, "u", THRESHOLD)))
+
+    def quantile(self, q: Any) -> Interval:
+        return interval(chance.quantile(*self.arguments(q, "q", PROBABILITY)))
+
+    def credible_interval(self, level: Any, method: str = "equal-tailed") -> Interval:
+        one_of(method, "method", ("equal-tailed", "shortest"))
+        kernel = shortest.shortest if method == "shortest" else chance.equal_tailed
+        return interval(kernel(*self.arguments(level, "level", LEVEL)))
+
+    def arguments(self, value: Any, name: str, allowed: Allowed) -> tuple[Numbers, ...]:
+        query = along(value, self.last_axis, name, allowed)
+        common_shape(**{"the result": shape_of(self.inside), name: shape_of(query)})
+        return self.inside, self.outside, self.s, query

@@ -1,0 +1,23 @@
+from idmfast._kernels.wide cimport Wide
+
+# The parameters are wide, since a count of 1e18 plus s is no double.
+ctypedef struct Beta:
+    Wide a
+    Wide b
+    double log_peak  # of x^a (1 - x)^b / B(a, b); unset for a point mass
+
+# A number in [0, 1] and 1 minus it. The smaller of the two is the exact one.
+ctypedef struct Share:
+    double x
+    double y
+
+cdef inline Share share(double x) noexcept nogil:
+    return Share(x, 1 - x)
+
+cdef inline Share flipped(Share point) noexcept nogil:
+    return Share(point.y, point.x)
+
+cdef Beta beta_of(Wide a, Wide b) noexcept nogil
+cdef double log_kernel(const Beta* beta, Share point) noexcept nogil
+cdef Share beta_tails(const Beta* beta, Share point) noexcept nogil
+cdef Share beta_quantile(const Beta* beta, Share tails) noexcept nogil

@@ -1,0 +1,3 @@
+limits: dict[object, int]
+
+def thread_count() -> int: ...

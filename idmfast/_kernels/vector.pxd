@@ -1,0 +1,22 @@
+cdef extern from "vector/vector.h" nogil:
+    enum: CHUNK
+    const double LARGEST
+
+    ctypedef struct Loops:
+        const char* name
+        bint (*all_within)(const double*, ptrdiff_t, double, double) noexcept nogil
+        double (*sum)(const double*, ptrdiff_t) noexcept nogil
+        void (*event_bounds)(
+            const double*, ptrdiff_t, const double*, ptrdiff_t, double, double*, double*
+        ) noexcept nogil
+        bint (*row_bounds)(
+            const double*, ptrdiff_t, ptrdiff_t, double, double*, double*
+        ) noexcept nogil
+        void (*normalizer_parts)(
+            const double*, ptrdiff_t, ptrdiff_t, double*, double*, double*
+        ) noexcept nogil
+        void (*normalizer_finish)(
+            const double*, const double*, const double*, ptrdiff_t, ptrdiff_t, double*
+        ) noexcept nogil
+
+cdef const Loops* loops() noexcept nogil

@@ -1,0 +1,167 @@
+"""Turns counts or observations, as users hold them, into Counts."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from idmfast._counts import Counts
+from idmfast._labels import (
+    ABSENT,
+    Labels,
+    declared_categories,
+    factorize,
+    label_sequence,
+    read_labels,
+    refuse_duplicates,
+)
+from idmfast._matching import align_series, is_labelled, last_axis, refuse_unknown, require_order
+from idmfast._numbers import COUNT, checked, checked_array, one_of, plain, shape_of, show
+from idmfast._tables import DenseTable, SparseTable, Table, check_dense_size, table_of_cells
+from idmfast._types import Numbers, Positions, is_pandas, is_sparse
+
+
+class Data(NamedTuple):
+    counts: Counts
+    missing: Numbers = 0.0  # the weight of missing observations in each row
+
+    def refuse_missing(self, name: str) -> None:
+        if np.any(self.missing):
+            raise ValueError(f"{name} has an entry under a missing label (None, NaN or NA)")
+
+
+def read_counts(
+    counts: Any, categories: Any = None, exhaustive: bool | None = None, name: str = "counts"
+) -> Data:
+    if exhaustive is not None and not isinstance(exhaustive, bool | np.bool_):
+        raise TypeError(f"exhaustive must be True, False or None, got {show(exhaustive)}")
+    listed = None if categories is None else read_labels(categories, "categories")
+    if is_labelled(counts):
+        read, missing = _labelled(counts, name)
+        if listed is not None:
+            if exhaustive is not None and not exhaustive:
+                listed = listed.union(read.categories)
+            read = read.over(listed, name)._replace(closed=True)
+    else:
+        read, missing = _positional(counts, listed, name), 0.0
+    return Data(read if exhaustive is None else read._replace(closed=bool(exhaustive)), missing)
+
+
+def read_update(counts: Any, categories: Labels) -> Data:
+    """More counts for a model that has these categories."""
+    if is_labelled(counts):
+        return _labelled(counts, "counts")
+    require_order(categories, "counts")
+    return Data(_positional(counts, categories, "counts"))
+
+
+def _positional(counts: Any, categories: Labels | None, name: str) -> Counts:
+    table = _sparse_table(counts, name) if is_sparse(counts) else _dense_table(counts, name)
+    if categories is None:
+        return Counts(table, Labels.default(table.shape[-1]), None, True)
+    if len(categories) != table.shape[-1]:
+        raise ValueError(
+            f"{name} has {table.shape[-1]} entries on its last axis, but there are "
+            f"{len(categories)} categories"
+        )
+    require_order(categories, name)
+    return Counts(table, categories, None, True)
+
+
+def _dense_table(counts: Any, name: str) -> Table:
+    array = checked_array(counts, name, COUNT)
+    if array.ndim == 0:
+        raise ValueError(f"{name} needs an axis of categories, got the single number {array}")
+    return DenseTable(np.array(array, order="C"))
+
+
+def _sparse_table(counts: Any, name: str) -> Table:
+    if counts.ndim > 2:
+        raise ValueError(f"sparse {name} must have one or two axes, got shape {counts.shape}")
+    cells = counts.tocoo()
+    # Checked and widened before repeated cells add up, which could hide a sign or overflow.
+    values = checked_array(
+        cells.data, name, COUNT, lambda i: f" at position {tuple(int(x[i]) for x in cells.coords)}"
+    )
+    if counts.ndim == 2:
+        return SparseTable.from_cells(cells.row, cells.col, values, counts.shape)
+    check_dense_size(counts.shape)
+    return table_of_cells(np.zeros(len(values), np.intp), cells.col, values, counts.shape)
+
+
+def _labelled(counts: Any, name: str) -> Data:
+    """A count under a missing label, as from value_counts(dropna=False), is of missing data."""
+    keys, values = last_axis(counts)
+    codes, categories = factorize(label_sequence(keys, name), name)
+    refuse_duplicates(codes, categories, name)
+    is_frame = is_pandas(counts, "DataFrame")
+    groups = read_labels(counts.index, f"the index of {name}") if is_frame else None
+
+    def where(flat: int) -> str:
+        row, column = divmod(flat, len(codes))
+        return f" for {show(keys[column])}" + (f" in group {show(groups[row])}" if groups else "")
+
+    if isinstance(counts, Mapping) and values and np.ndim(values[0]):
+        raise ValueError(f"{name} must map each category to one number; a batch is a DataFrame")
+    array = checked_array(values, name, COUNT, where)
+    missing = plain(array[..., codes == ABSENT].sum(-1)) if len(categories) < len(codes) else 0.0
+    read = Counts(DenseTable(array[..., codes != ABSENT]), categories, groups, is_frame)
+    declared = declared_categories(keys)
+    if declared is not None:
+        whole = categories.followed_by(categories.lacking(declared))
+        read = read.over(declared if declared.given_order else whole, name)._replace(closed=True)
+    return Data(read, missing)
+
+
+def read_observations(
+    observations: Any, categories: Labels | None, by: Any, weights: Any, missing: str
+) -> Data:
+    """Count the observations over `categories`, or else over those that they hold or declare."""
+    one_of(missing, "missing", ("conservative", "ignore"))
+    (observations, by, weights), _ = align_series(observations=observations, by=by, weights=weights)
+    column = label_sequence(observations, "observations")
+    if categories is None:
+        categories = declared_categories(column)
+    closed = categories is not None
+    columns, categories = _positions(column, categories, "observations")
+    weights = checked(1 if weights is None else weights, "weights", COUNT)
+    if shape_of(weights) not in ((), columns.shape):
+        raise ValueError(f"weights has shape {weights.shape}, for {len(columns)} observations")
+    weights = np.broadcast_to(weights, columns.shape)
+
+    rows, groups = np.zeros_like(columns), None
+    if by is not None:
+        group_column = label_sequence(by, "by")
+        if len(group_column) != len(columns):
+            raise ValueError(f"by has {len(group_column)} entries, for {len(columns)} observations")
+        rows, groups = _positions(group_column, declared_categories(group_column), "by")
+        if missing == "conservative" and rows.min(initial=0) == ABSENT:
+            raise ValueError(
+                f"by is missing at position {np.argmin(rows)}, so that observation has no group; "
+                "give it a label, or drop it with missing='ignore'"
+            )
+
+    batch = () if groups is None else (len(groups),)
+    absent, unknown_weight = columns == ABSENT, 0.0
+    if missing == "conservative" and absent.any():
+        lost = table_of_cells(rows[absent], columns[absent] + 1, weights[absent], (*batch, 1))
+        unknown_weight = lost.total
+    kept = ~absent & (rows != ABSENT)
+    if not kept.all():
+        rows, columns, weights = rows[kept], columns[kept], weights[kept]
+    table = table_of_cells(rows, columns, weights, (*batch, len(categories)))
+    return Data(Counts(table, categories, groups, closed).within_limit(), unknown_weight)
+
+
+def _positions(column: Any, listed: Labels | None, name: str) -> tuple[Positions, Labels]:
+    """Where each entry stands among the listed labels, or else among its own, sorted."""
+    codes, seen = factorize(column, name)
+    if listed is None:
+        order = seen.sorting()
+        listed, places = seen.take(order), np.argsort(order)
+    else:
+        places = listed.positions_of(seen)
+        if places.min(initial=0) == ABSENT:
+            code = int(np.argmin(places))
+            refuse_unknown(seen[code], listed, name, f" at position {np.argmax(codes == code)}")
+    return np.append(places, ABSENT)[codes], listed

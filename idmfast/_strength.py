@@ -1,0 +1,55 @@
+"""The prior strength of each row of a batch, which missing observations raise."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from idmfast._counts import Counts
+from idmfast._matching import along
+from idmfast._numbers import STRENGTH, checked, common_shape, owned, shape_of
+from idmfast._reading import Data
+from idmfast._types import Numbers, Positions
+
+
+class Strength(NamedTuple):
+    s: Numbers  # a float, or an array in the shape of the batch
+    fresh: float  # for a group that has no data yet: the largest s that the caller gave
+
+    @staticmethod
+    def read(s: Any, data: Data) -> tuple[Counts, "Strength"]:
+        """Also returns the counts, broadcast if `s` has the larger shape."""
+        counts = data.counts
+        if (type(s) is float or type(s) is int) and type(data.missing) is float:
+            given = checked(s, "s", STRENGTH)
+            return counts, Strength(given + data.missing, given)
+        given = along(s, counts.last_batch_axis, "s", STRENGTH)
+        batch = common_shape(**{"the batch of counts": counts.batch, "s": shape_of(given)})
+        if counts.groups is not None and batch != counts.batch:
+            raise ValueError(f"s has shape {given.shape}, for {len(counts.groups)} groups")
+        counts = counts.broadcast(batch)
+        fresh = float(np.max(given)) if np.size(given) else 2.0
+        return counts, Strength(given, fresh).raised(data.missing, counts)
+
+    def raised(self, missing: Numbers, counts: Counts) -> "Strength":
+        s = self.s + missing if np.any(missing) else self.s
+        return self._replace(s=owned(s, counts.batch) if shape_of(s) else s)
+
+    def select(self, positions: Positions) -> "Strength":
+        if not shape_of(self.s):
+            return self
+        return self._replace(s=owned(self.s.ravel()[positions], positions.shape))
+
+    def updated(self, old: Counts, data: Data, new: Counts) -> "Strength":
+        """For `new`, the sum of `old` and `data`, whose groups may be more and in another order."""
+        mine, theirs, groups = old.last_batch_axis, data.counts.groups, new.groups
+        if mine is None or theirs is None or groups is None:
+            return self.raised(data.missing, new)
+        if not shape_of(self.s) and self.s == self.fresh and not np.any(data.missing):
+            return self
+        s = np.full(len(groups), self.fresh)
+        s[groups.positions_of(mine)] = self.s
+        s[groups.positions_of(theirs)] += data.missing
+        return self._replace(s=owned(s, new.batch))
+
+    def describe(self) -> str:
+        return "<varies>" if shape_of(self.s) else f"{self.s:g}"

@@ -1,0 +1,41 @@
+"""Tidy tables of results. The only place that imports pandas."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idmfast._labels import Labels
+from idmfast._numbers import LEVEL, checked, shape_of
+from idmfast._types import Numbers, Shape
+from idmfast.results import Interval
+
+
+def frame(columns: dict[str, Any]) -> Any:
+    """A DataFrame of columns that broadcast together. An Interval becomes two columns."""
+    try:
+        import pandas
+    except ModuleNotFoundError as error:
+        raise ImportError("this table is a DataFrame, so it needs 'pip install pandas'") from error
+    flat: dict[str, Any] = {}
+    for name, column in columns.items():
+        if isinstance(column, Interval):
+            flat |= {f"{name}_lower": column.lower, f"{name}_upper": column.upper}
+        else:
+            flat[name] = column
+    arrays = map(np.ravel, np.broadcast_arrays(*flat.values()))
+    return pandas.DataFrame(dict(zip(flat, arrays, strict=True))).infer_objects()
+
+
+def group_column(groups: Labels | None, batch: Shape) -> NDArray[Any]:
+    """Labels for one batch axis, tuples of positions for several, and None without a batch."""
+    if len(batch) == 1:
+        return np.arange(batch[0]) if groups is None else groups.as_array()
+    return np.fromiter(np.ndindex(batch) if batch else [None], object).reshape(batch)
+
+
+def one_level(level: Any) -> Numbers:
+    level = checked(level, "level", LEVEL)
+    if shape_of(level):
+        raise ValueError(f"level must be one number in a summary, got shape {level.shape}")
+    return level

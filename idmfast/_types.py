@@ -1,0 +1,48 @@
+"""Type aliases, and tests for the types of libraries that we do not import ourselves."""
+
+import sys
+from collections.abc import Hashable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[np.float64]
+Positions: TypeAlias = NDArray[np.intp]
+Shape: TypeAlias = tuple[int, ...]
+Label: TypeAlias = Hashable
+# A float for one model and one event, else a float64 array. A union of the two would make every
+# caller narrow it before indexing.
+Numbers: TypeAlias = Any
+Ends: TypeAlias = tuple[Numbers, Numbers]
+
+
+def is_pandas(value: object, *kinds: str) -> bool:
+    """Whether `value` is one of the named pandas classes, which it cannot be before an import."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, tuple(getattr(pandas, kind) for kind in kinds))
+
+
+def is_pandas_column(value: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(
+        value, (pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray)
+    )
+
+
+def is_sparse(value: object) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and sparse.issparse(value)
+
+
+def is_missing(value: Any) -> bool:
+    """None, NaN, NaT, pd.NA or a masked entry."""
+    if type(value) is str or type(value) is int:
+        return False
+    if value is None:
+        return True
+    # pd.NA and the masked constant answer every comparison with themselves.
+    differs = value != value
+    return (isinstance(differs, bool | np.bool_) and bool(differs)) or (
+        differs is value and not isinstance(value, bool | np.bool_)
+    )

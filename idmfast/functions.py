@@ -1,0 +1,153 @@
+"""Queries on bare arrays, for callers who keep their own tables."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from idmfast._kernels import bounds, normalizer
+from idmfast._matching import align_series, is_labelled
+from idmfast._numbers import (
+    COUNT,
+    STRENGTH,
+    as_floats,
+    check_not_above,
+    checked,
+    checked_array,
+    common_shape,
+    position_of,
+    refuse,
+    shape_of,
+    show,
+)
+from idmfast._reading import read_counts
+from idmfast._types import Array, Numbers, Shape, is_sparse
+from idmfast.idm import IDM
+from idmfast.results import Interval, interval
+
+Out = tuple[Array, Array] | Interval
+
+
+def probability_bounds(counts: Any, s: ArrayLike = 2, *, out: Out | None = None) -> Interval:
+    """Bounds on the probability of each category: ``[x, x + s] / (n + s)`` (Walley, 1996).
+
+    Parameters
+    ----------
+    counts : array_like, shape (..., K)
+        Read once, and not copied if float64. A row is a closed list, so a lone category is certain.
+    s : float or array_like
+        Prior strength; it broadcasts against the leading axes.
+    out : (ndarray, ndarray), optional
+        Two float64 arrays of the result's shape to write into. Bad input leaves them untouched.
+
+    Examples
+    --------
+    >>> probability_bounds([1, 3, 2])
+    Interval(lower=[0.125, 0.375, 0.25 ], upper=[0.375, 0.625, 0.5  ])
+    """
+    if out is None and (ends := bounds.few_row_bounds(counts, s)):
+        return interval(ends)
+    if is_labelled(counts) or is_sparse(counts):
+        return _written(IDM(counts, s).probability(), out)
+    array, strength = _rows(counts, "counts"), checked(s, "s", STRENGTH)
+    shape = (*common_shape(counts=array.shape[:-1], s=shape_of(strength)), array.shape[-1])
+    if out is not None or shape[-1] == 1 or 0 in shape:
+        checked_array(array, "counts", COUNT)
+    if shape[-1] == 1:
+        return _written(interval((np.ones(shape), np.ones(shape))), out)
+    targets = None
+    if out is not None:
+        targets = _targets(out, shape)
+        array, strength = _apart_from(targets, array, strength)
+    return interval(bounds.row_bounds(array, strength, targets) or refuse(array, "counts", COUNT))
+
+
+def event_bounds(
+    count: ArrayLike, total: ArrayLike, s: ArrayLike = 2, *, out: Out | None = None
+) -> Interval:
+    """``[count, count + s] / (total + s)``, elementwise.
+
+    The event is taken to be neither empty nor certain. All three arguments broadcast, and `out`
+    is as in `probability_bounds`.
+
+    Examples
+    --------
+    >>> event_bounds(1, 6)
+    Interval(lower=0.125, upper=0.375)
+    """
+    (count, total, s), _ = align_series(count=count, total=total, s=s)
+    x, n = checked(count, "count", COUNT), checked(total, "total", COUNT)
+    strength = checked(s, "s", STRENGTH)
+    shape = common_shape(count=shape_of(x), total=shape_of(n), s=shape_of(strength))
+    check_not_above(x, n, "count", "total")
+    if out is None:
+        return interval(bounds.event_bounds(x, n, strength))
+    targets = _targets(out, shape)
+    x, n, strength = _apart_from(targets, x, n, strength)
+    return interval(bounds.event_bounds(x, n, strength, targets))
+
+
+def log_normalizer(alpha: Any) -> Numbers:
+    """``log B(alpha) = sum(log Gamma(alpha)) - log Gamma(sum(alpha))`` over the last axis.
+
+    It is good to 1e-13 (absolute near zero) even where that difference cancels. A zero parameter
+    gives infinity; a row needs at least one positive parameter.
+
+    Examples
+    --------
+    >>> round(log_normalizer([1e15, 0.5]), 10)
+    -16.6970232545
+    """
+    if is_labelled(alpha) or is_sparse(alpha):
+        data = read_counts(alpha, name="alpha")
+        data.refuse_missing("alpha")
+        alpha = data.counts.table.dense()
+    array = _rows(alpha, "alpha")
+    if array.shape[-1] == 0:
+        raise ValueError(f"alpha needs at least one category, got shape {array.shape}")
+    result = normalizer.log_normalizer(array)
+    if result is None:
+        largest = checked_array(array, "alpha", COUNT).max(-1)
+        where = position_of(int(np.argmin(largest)), largest.shape)
+        raise ValueError(f"alpha needs a positive entry, got only zeros{where}")
+    return result
+
+
+def _rows(value: Any, name: str) -> Array:
+    array = as_floats(value, name)
+    if array.ndim == 0:
+        raise ValueError(f"{name} needs an axis of categories, got the single number {array}")
+    return array
+
+
+def _targets(out: Any, shape: Shape) -> tuple[Array, Array]:
+    pair = tuple(out) if isinstance(out, tuple | list | Interval) else ()
+    if len(pair) != 2 or not all(isinstance(array, np.ndarray) for array in pair):
+        raise TypeError(f"out must be a pair of arrays (lower, upper), got {show(out)}")
+    for i, array in enumerate(pair):
+        if array.dtype != np.float64:
+            raise TypeError(f"out[{i}] must have dtype float64, got {array.dtype}")
+        if array.shape != shape:
+            raise ValueError(f"out[{i}] must have shape {shape}, got {array.shape}")
+        repeats = any(n > 1 and not step for n, step in zip(shape, array.strides, strict=True))
+        if (repeats and array.size) or not (array.flags.writeable and array.flags.aligned):
+            raise ValueError(f"out[{i}] must be writeable and aligned, and no broadcast view")
+    if np.shares_memory(*pair):
+        raise ValueError("the two arrays of out must not overlap")
+    return pair[0], pair[1]
+
+
+def _apart_from(targets: tuple[Array, Array], *inputs: Numbers) -> list[Numbers]:
+    """Copy any input that writing the result would overwrite."""
+    return [
+        value.copy() if any(np.may_share_memory(value, array) for array in targets) else value
+        for value in inputs
+    ]
+
+
+def _written(result: Interval, out: Out | None) -> Interval:
+    if out is None:
+        return result
+    lower, upper = _targets(out, result.shape)
+    lower[...], upper[...] = result
+    return interval((lower, upper))

@@ -1,0 +1,369 @@
+"""The imprecise Dirichlet model."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from idmfast import _pairs
+from idmfast._chance import Chance
+from idmfast._counts import Counts
+from idmfast._kernels import bounds
+from idmfast._kernels import rows as row_kernels
+from idmfast._labels import ABSENT, read_label, read_labels
+from idmfast._matching import per_category
+from idmfast._model import Model
+from idmfast._numbers import common_shape, frozen, per_row
+from idmfast._reading import Data, read_counts, read_observations, read_update
+from idmfast._strength import Strength
+from idmfast._summary import frame, group_column, one_level
+from idmfast._tables import DenseTable, check_dense_size
+from idmfast._types import Label, Numbers, Shape
+from idmfast.results import Interval, interval
+
+
+class IDM(Model):
+    """The imprecise Dirichlet model (Walley, 1996).
+
+    It holds every posterior ``Dirichlet(x + s t)`` for counts ``x`` and prior means ``t`` in the
+    open simplex, and answers each query with the least and the greatest value among them.
+
+    An `event` is one label, or a list, set or array of labels. None stands for each category in
+    turn, on a last axis.
+
+    Parameters
+    ----------
+    counts : array_like, mapping, Series, DataFrame or sparse array, shape (..., K)
+        Leading axes, or a DataFrame's rows, are a batch of models.
+    s : float or array_like
+        Prior strength: how many unknown observations the model allows for.
+    categories : sequence of labels, optional
+        The whole list, in order. By default the labels of `counts`, or ``0..K-1``.
+    exhaustive : bool, optional
+        Whether no other category can occur. By default a mapping or Series is open, unless
+        `categories` is given or its index is categorical, and everything else is closed.
+
+    Examples
+    --------
+    >>> bag = IDM({"red": 1, "blue": 3, "green": 2})
+    >>> bag.probability("red")
+    Interval(lower=0.125, upper=0.375)
+    >>> bag.probability("yellow")
+    Interval(lower=0.0, upper=0.25)
+    """
+
+    __slots__ = ("_counts", "_strength")
+
+    def __init__(
+        self,
+        counts: Any,
+        s: ArrayLike = 2,
+        *,
+        categories: Any = None,
+        exhaustive: bool | None = None,
+    ) -> None:
+        self._set(*Strength.read(s, read_counts(counts, categories, exhaustive)))
+
+    def _set(self, counts: Counts, strength: Strength) -> None:
+        if counts.closed and not counts.table.shape[-1]:
+            raise ValueError("counts has no categories, but a closed list needs at least one")
+        self._counts, self._strength = counts, strength
+
+    @classmethod
+    def _of(cls, counts: Counts, strength: Strength) -> Self:
+        model = object.__new__(cls)
+        model._set(counts, strength)
+        return model
+
+    @classmethod
+    def from_observations(
+        cls,
+        observations: Any,
+        s: ArrayLike = 2,
+        *,
+        categories: Any = None,
+        by: Any = None,
+        weights: ArrayLike | None = None,
+        missing: str = "conservative",
+    ) -> Self:
+        """Count a sequence of labels.
+
+        Parameters
+        ----------
+        observations : sequence of labels
+        s : float or array_like
+        categories : sequence of labels, optional
+            Closes the list, as a pandas categorical does. Otherwise it is open, and sorted.
+        by : sequence of labels, optional
+            The group of each observation. A large, mostly empty table is stored sparsely.
+        weights : array_like, optional
+        missing : {"conservative", "ignore"}
+            A None, NaN or ``pd.NA`` could have been anything, so it adds its weight to `s`;
+            ``"ignore"`` drops it.
+
+        Examples
+        --------
+        >>> IDM.from_observations(["a", "b", None], s=1).probability("a")
+        Interval(lower=0.25, upper=0.75)
+        """
+        listed = None if categories is None else read_labels(categories, "categories")
+        data = read_observations(observations, listed, by, weights, missing)
+        return cls._of(*Strength.read(s, data))
+
+    @property
+    def counts(self) -> Any:
+        """A read-only array, or a SciPy ``csr_array`` if the model is sparse."""
+        return self._counts.table.public()
+
+    @property
+    def total(self) -> Numbers:
+        return self._counts.table.total
+
+    @property
+    def s(self) -> Numbers:
+        """The prior strength, with the weight of missing observations added."""
+        return self._strength.s
+
+    @property
+    def categories(self) -> tuple[Label, ...]:
+        return self._counts.categories.as_tuple
+
+    @property
+    def groups(self) -> tuple[Label, ...] | None:
+        """The labels of the first batch axis; None for a single model."""
+        labels = self._counts.group_labels
+        return None if labels is None else labels.as_tuple
+
+    @property
+    def exhaustive(self) -> bool:
+        return self._counts.closed
+
+    @property
+    def shape(self) -> Shape:
+        """The shape of the batch."""
+        return self._counts.batch
+
+    def probability(self, event: Any = None) -> Interval:
+        """The probability that the next observation is in the event: ``[x, x + s] / (n + s)``.
+
+        This is also the expectation of the event's chance. The empty event has [0, 0], and the
+        whole of a closed list [1, 1].
+        """
+        counts = self._counts
+        if event is None:
+            if self.exhaustive and len(counts.categories) == 1:
+                return Interval(np.ones(counts.table.shape), 1)
+            return interval(bounds.row_bounds(counts.table.dense(), self.s))
+        chosen = counts.event(event)
+        if not chosen.size or counts.is_whole(chosen):
+            return self._sure(bool(chosen.size))
+        return interval(bounds.event_bounds(counts.inside(chosen), self.total, self.s))
+
+    def conditional(self, event: Any, given: Any) -> Interval:
+        """The probability of `event` given `given`: ``[x_AB, x_AB + s] / (x_B + s)``.
+
+        It is [0, 0] if the two share no label, and [1, 1] if `event` holds all of `given`.
+
+        Examples
+        --------
+        >>> IDM([1, 1, 6]).conditional(0, given=[0, 1])
+        Interval(lower=0.25, upper=0.75)
+        """
+        counts = self._counts
+        condition = counts.event(given, "given")
+        if not condition.size:
+            raise ValueError("given is empty, so nothing can be said given it")
+        if event is None:
+            check_dense_size(counts.table.shape if counts.is_sparse else ())
+            ends = np.zeros((2, *counts.table.shape))
+            within = self._of(counts.restrict(condition), self._strength).probability()
+            ends[..., condition.columns] = within[..., : len(condition.columns)]
+            return interval((ends[0], ends[1]))
+        both = counts.event(event).within(condition)
+        if both.size in (0, condition.size):
+            return self._sure(bool(both.size))
+        total = counts.inside(condition)
+        return interval(bounds.event_bounds(counts.inside(both, total), total, self.s))
+
+    def expectation(self, values: Any = None) -> Interval:
+        """The expected value of the next observation, with `s` on the least or greatest value.
+
+        `values` gives a number for each category, and defaults to the labels themselves.
+        The list must be closed, since an unseen category could have any value.
+
+        Examples
+        --------
+        >>> IDM([1, 3, 2], categories=[10, 20, 30]).expectation()
+        Interval(lower=18.75, upper=23.75)
+        """
+        counts = self._closed("expectation")
+        array = per_category(values, counts.categories, "values", groups=counts.groups)
+        common_shape(**{"the batch": self.shape, "values": array.shape[:-1]})
+        return interval(row_kernels.expectation(counts.table.rows, array, self.s))
+
+    def variance(self, event: Any = None) -> Interval:
+        """Walley's lower and upper variance of the event's chance.
+
+        The upper one counts mixtures of priors, so it can exceed the variance under any one.
+        """
+        return self._chance(event).variance()
+
+    def cdf(self, u: ArrayLike, event: Any = None) -> Interval:
+        """The probability that the event's chance is at most `u`.
+
+        The bounds come from ``Beta(x + s, n - x)`` and ``Beta(x, n - x + s)``. A zero parameter
+        is a point mass in the limit, so ``cdf(0)`` is still 0.
+
+        Examples
+        --------
+        >>> [round(1024 * end) for end in IDM([8, 2], s=1).cdf(0.5, 0)]
+        [11, 56]
+        """
+        return self._chance(event).cdf(u)
+
+    def sf(self, u: ArrayLike, event: Any = None) -> Interval:
+        """The probability that the event's chance exceeds `u`, accurate in small tails."""
+        return self._chance(event).sf(u)
+
+    def quantile(self, q: ArrayLike, event: Any = None) -> Interval:
+        """The range of the `q`-quantile of the event's chance."""
+        return self._chance(event).quantile(q)
+
+    def credible_interval(
+        self, event: Any = None, *, level: ArrayLike = 0.95, method: str = "equal-tailed"
+    ) -> Interval:
+        """An interval that holds the event's chance with probability `level` under every prior.
+
+        ``"equal-tailed"`` leaves at most ``(1 - level) / 2`` on each side under every prior, and
+        is Clopper and Pearson's at ``s = 1``. ``"shortest"`` is the shortest that reaches `level`.
+
+        Examples
+        --------
+        >>> [round(end, 4) for end in IDM([1, 5], s=1).credible_interval(0, method="shortest")]
+        [0.0076, 0.5834]
+        """
+        return self._chance(event).credible_interval(level, method)
+
+    def group(self, label: Any) -> Self:
+        """The model of one group. A group without data is vacuous."""
+        counts = self._counts
+        if counts.group_labels is None:
+            raise ValueError("this model has no groups; pass by= or a DataFrame to get them")
+        position = counts.group_labels.position(read_label(label, "label"))
+        if position != ABSENT:
+            return self[position]
+        empty = counts._replace(table=DenseTable(np.zeros(counts.table.shape[1:])), groups=None)
+        return self._of(empty, self._strength._replace(s=self._strength.fresh))
+
+    def __getitem__(self, index: Any) -> Self:
+        """Select from the batch by position, as in NumPy."""
+        counts, positions = self._counts.select(index)
+        return self._of(counts, self._strength.select(positions))
+
+    def lookup(self, groups: Any, categories: Any) -> Interval:
+        """The probability of each category in its paired group, both by label.
+
+        The two arguments broadcast. An unseen group gives [0, 1].
+
+        Examples
+        --------
+        >>> model = IDM.from_observations(["cat", "cat", "dog"], by=["the", "the", "a"])
+        >>> model.lookup(["the", "my"], "cat")
+        Interval(lower=[0.5, 0. ], upper=[1., 1.])
+        """
+        return _pairs.by_label(self._counts, self.s, groups, categories)
+
+    def take(self, rows: Any, columns: Any) -> Interval:
+        """`lookup` by position, and the fastest way to ask. Negative positions are refused.
+
+        For a batch with several axes, `rows` is a tuple with one array of positions for each.
+        """
+        return _pairs.by_position(self._counts, self.s, rows, columns)
+
+    def update(self, counts: Any) -> Self:
+        """A new model with these counts added. Labelled ones may bring new groups and categories.
+
+        Examples
+        --------
+        >>> IDM({"red": 1}).update({"blue": 3, "red": 1})
+        IDM({'blue': 3, 'red': 2}, s=2, exhaustive=False)
+        """
+        return self._plus(read_update(counts, self._counts.categories), "counts")
+
+    def observe(
+        self,
+        observations: Any,
+        *,
+        by: Any = None,
+        weights: ArrayLike | None = None,
+        missing: str = "conservative",
+    ) -> Self:
+        """A new model with these observations added. The arguments are `from_observations`'."""
+        if (by is None) == bool(self.shape):
+            raise ValueError("by must be given exactly when the model has groups")
+        listed = self._counts.categories if self.exhaustive else None
+        return self._plus(
+            read_observations(observations, listed, by, weights, missing), "observations"
+        )
+
+    def pool(self, groups: Mapping[Any, Any]) -> Self:
+        """Merge categories, given as ``{new_label: [labels]}``. The others stay as they are.
+
+        Examples
+        --------
+        >>> IDM([1, 3, 2], categories=["a", "b", "c"]).pool({"ac": ["a", "c"]})
+        IDM({'ac': 3, 'b': 3}, s=2)
+        """
+        return self._of(self._counts.pool(groups), self._strength)
+
+    def restrict(self, event: Any) -> Self:
+        """The closed model of the categories within the event. It keeps the whole of `s`."""
+        return self._of(self._counts.restrict(self._counts.event(event)), self._strength)
+
+    def summary(self, *, level: float = 0.95) -> Any:
+        """A DataFrame with a row for each group and category.
+
+        Its columns are ``group``, ``category``, ``count``, ``total``, ``expectation_lower``,
+        ``expectation_upper``, ``credible_lower`` and ``credible_upper`` (equal-tailed).
+        """
+        counts, level = self._counts, one_level(level)
+        dense = counts.table.dense(copies=8)
+        return frame(
+            {
+                "group": group_column(counts.groups, self.shape)[..., None],
+                "category": counts.categories.as_array(),
+                "count": dense,
+                "total": per_row(self.total),
+                "expectation": self.probability(),
+                "credible": self.credible_interval(level=level),
+            }
+        )
+
+    def _chance(self, event: Any) -> Chance:
+        return Chance.of(event, self._counts, self.s)
+
+    def _sure(self, happens: bool) -> Interval:
+        return Interval(np.full(self.shape, float(happens)), float(happens))
+
+    def _closed(self, query: str) -> Counts:
+        if not self.exhaustive:
+            raise ValueError(
+                f"{query} depends on every category, but this list is open to unseen ones; "
+                "pass categories= with the whole list (or exhaustive=True) when you build the model"
+            )
+        return self._counts
+
+    def _plus(self, data: Data, name: str) -> Self:
+        counts = self._counts.plus(data.counts, name)
+        return self._of(counts, self._strength.updated(self._counts, data, counts))
+
+    def __repr__(self) -> str:
+        note = "" if self.exhaustive else ", exhaustive=False"
+        return f"IDM({self._counts.describe()}, s={self._strength.describe()}{note})"
+
+    def _stored(self) -> dict[str, Any]:
+        return {**self._counts.stored(), "s": self.s, "s_of_new_groups": self._strength.fresh}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._set(Counts.restored(state), Strength(frozen(state["s"]), state["s_of_new_groups"]))

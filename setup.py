@@ -1,0 +1,40 @@
+"""Compiles each src/NAME.pyx into idmfast._kernels.NAME. Metadata is in pyproject.toml."""
+
+import os
+import sys
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# Never -ffast-math or -march=native: compensated sums need IEEE order, and wheels must be
+# portable. The two -fno flags change no value, and let loops with selections vectorise.
+GNU_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-Wno-unused-function"]
+
+
+def extension(source: Path) -> Extension:
+    c_sources = sorted(path.as_posix() for path in source.with_suffix("").glob("*.c"))
+    return Extension(
+        f"idmfast._kernels.{source.stem}",
+        [source.as_posix(), *c_sources],
+        depends=[path.as_posix() for path in Path("src").rglob("*.h")],
+        include_dirs=["src", numpy.get_include()],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_22_API_VERSION")],
+        extra_compile_args=[] if sys.platform == "win32" else GNU_FLAGS,
+    )
+
+
+setup(
+    ext_modules=cythonize(
+        [extension(source) for source in sorted(Path("src").glob("*.pyx"))],
+        build_dir="build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "cdivision": True,
+            "cpow": True,
+            "auto_pickle": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

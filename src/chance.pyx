@@ -1,0 +1,104 @@
+"""Bounds on the distribution of one event's chance. Arguments: inside, outside, s, then a query."""
+
+from idmfast._kernels.batch cimport Batch, Item, ordered, put_bounds
+from idmfast._kernels.beta cimport beta_of, beta_quantile, beta_tails, flipped, share
+from idmfast._kernels.wide cimport exact_sum, wide
+
+
+cdef Chance chance_of(double inside, double outside, double s) noexcept nogil:
+    cdef Beta low = beta_of(wide(inside), exact_sum(outside, s))
+    return Chance(low, low if s == 0 else beta_of(exact_sum(inside, s), wide(outside)), s == 0)
+
+
+cdef inline void tails_under_both(const Chance* chance, Share point, Share* tails) noexcept nogil:
+    if chance.precise and chance.low.a.high == 0:
+        tails[0] = share(point.x >= 0)
+    else:
+        tails[0] = beta_tails(&chance.low, point)
+    tails[1] = tails[0] if chance.precise else beta_tails(&chance.high, point)
+
+
+cdef Bounds cdf_bounds(const Chance* chance, Share point) noexcept nogil:
+    cdef Share tails[2]
+    tails_under_both(chance, point, tails)
+    return ordered(tails[1].x, tails[0].x)
+
+
+cdef Bounds sf_bounds(const Chance* chance, Share point) noexcept nogil:
+    cdef Share tails[2]
+    tails_under_both(chance, point, tails)
+    return ordered(tails[0].y, tails[1].y)
+
+
+cdef Share quantile_under(const Chance* chance, const Beta* beta, Share tails) noexcept nogil:
+    if chance.precise and (beta.a.high == 0 or beta.b.high == 0):
+        return share(beta.b.high == 0)
+    return beta_quantile(beta, tails)
+
+
+cdef Bounds variance_bounds(double inside, double outside, double s) noexcept nogil:
+    """Walley's variance: the upper one is that of the widest mixture of the two Betas."""
+    cdef double total = inside + outside + s, gap = s / total
+    cdef double low = inside / total * ((outside + s) / total) / (total + 1)
+    cdef double high = (inside + s) / total * (outside / total) / (total + 1)
+    # From the lower mean to where both Betas have the same mean squared distance.
+    cdef double centre = 0.5 * (gap + (outside - inside) / total / (total + 1))
+    centre = min(max(centre, 0.0), gap)
+    return Bounds(
+        min(low, high), max(low + centre * centre, high + (gap - centre) * (gap - centre))
+    )
+
+
+cdef inline Chance chance_in(const Item* item) noexcept nogil:
+    return chance_of(item.numbers[0], item.numbers[1], item.numbers[2])
+
+
+cdef void cdf_item(Item* item) noexcept nogil:
+    cdef Chance chance = chance_in(item)
+    put_bounds(item, cdf_bounds(&chance, share(item.numbers[3])))
+
+
+cdef void sf_item(Item* item) noexcept nogil:
+    cdef Chance chance = chance_in(item)
+    put_bounds(item, sf_bounds(&chance, share(item.numbers[3])))
+
+
+cdef void quantile_item(Item* item) noexcept nogil:
+    cdef Chance chance = chance_in(item)
+    cdef Share tails = share(item.numbers[3])
+    cdef double low = quantile_under(&chance, &chance.low, tails).x
+    cdef double high = low if chance.precise else quantile_under(&chance, &chance.high, tails).x
+    put_bounds(item, ordered(low, high))
+
+
+cdef void equal_tailed_item(Item* item) noexcept nogil:
+    cdef Chance chance = chance_in(item)
+    cdef Share tails = share(0.5 * (1 - item.numbers[3]))
+    put_bounds(item, ordered(
+        quantile_under(&chance, &chance.low, tails).x,
+        quantile_under(&chance, &chance.high, flipped(tails)).x,
+    ))
+
+
+cdef void variance_item(Item* item) noexcept nogil:
+    put_bounds(item, variance_bounds(item.numbers[0], item.numbers[1], item.numbers[2]))
+
+
+def cdf(inside, outside, s, u):
+    return Batch((), (inside, outside, s, u), (None, None)).by_items(cdf_item, 500)
+
+
+def sf(inside, outside, s, u):
+    return Batch((), (inside, outside, s, u), (None, None)).by_items(sf_item, 500)
+
+
+def quantile(inside, outside, s, q):
+    return Batch((), (inside, outside, s, q), (None, None)).by_items(quantile_item, 1500)
+
+
+def equal_tailed(inside, outside, s, level):
+    return Batch((), (inside, outside, s, level), (None, None)).by_items(equal_tailed_item, 1500)
+
+
+def variance(inside, outside, s):
+    return Batch((), (inside, outside, s), (None, None)).by_items(variance_item, 8)

@@ -1,0 +1,42 @@
+/* The loops that are compiled once per instruction set. All arrays are contiguous. */
+#ifndef IDMFAST_VECTOR_H
+#define IDMFAST_VECTOR_H
+
+#include <stddef.h>
+
+/* The longest row that these loops take whole. Callers cut longer ones into chunks. */
+#define CHUNK 256
+/* The largest count, strength or value. Products of three such numbers stay finite. */
+#define LARGEST 1e100
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#define HAS_X86_VARIANTS
+#endif
+
+typedef struct {
+    const char *name;
+    /* Whether low <= x <= high throughout. NaN fails. */
+    int (*all_within)(const double *x, ptrdiff_t n, double low, double high);
+    /* For n <= CHUNK. The order of additions is the same in every variant. */
+    double (*sum)(const double *x, ptrdiff_t n);
+    /* [x, x + s] / (total + s). `total` advances by total_step, which is 0 or 1. */
+    void (*event_bounds)(const double *x, ptrdiff_t n, const double *total, ptrdiff_t total_step,
+                         double s, double *lower, double *upper);
+    /* The same for rows of k <= CHUNK counts. Returns 0 on meeting an invalid count. */
+    int (*row_bounds)(const double *x, ptrdiff_t rows, ptrdiff_t k, double s, double *lower,
+                      double *upper);
+    /* Per row of k <= CHUNK: the largest value, and the sum and the summed log-gammas of the
+       others. A value that is not positive makes the last NaN. */
+    void (*normalizer_parts)(const double *alpha, ptrdiff_t rows, ptrdiff_t k, double *largest,
+                             double *rest, double *log_gammas);
+    /* log B from those parts; NaN where they are invalid or cancel too far for 1e-13. */
+    void (*normalizer_finish)(const double *largest, const double *rest, const double *log_gammas,
+                              ptrdiff_t rows, ptrdiff_t k, double *out);
+} Loops;
+
+extern const Loops portable_loops, avx2_loops, avx512_loops;
+
+/* Fills `found` with the variants that this processor runs, best last; returns how many. */
+int supported_loops(const Loops *found[3]);
+
+#endif
