@@ -1,0 +1,72 @@
+"""Slow, independent references in mpmath."""
+
+import mpmath as mp
+import numpy as np
+
+mp.mp.dps = 60
+
+
+def exact(x):
+    return x if isinstance(x, mp.mpf) else mp.mpf(float(x))
+
+
+def ends(interval):
+    return np.array([interval.lower, interval.upper])
+
+
+def assert_close(actual, expected, rtol=1e-9, atol=0.0):
+    actual, expected = np.asarray(actual, float), np.asarray(expected, float)
+    assert actual.shape == expected.shape
+    np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol, equal_nan=False)
+
+
+def log_uniform(rng, low, high, size=None):
+    return 10.0 ** rng.uniform(np.log10(low), np.log10(high), size)
+
+
+def log_beta(alpha):
+    with mp.workdps(150):
+        alpha = [exact(a) for a in alpha]
+        return mp.fsum(map(mp.loggamma, alpha)) - mp.loggamma(mp.fsum(alpha))
+
+
+def beta_density(a, b, x):
+    return mp.exp((a - 1) * mp.log(x) + (b - 1) * mp.log1p(-x) - log_beta([a, b]))
+
+
+def beta_tails(a, b, x):
+    """P(X <= x) and P(X > x), each to full relative precision."""
+    a, b, x = exact(a), exact(b), exact(x)
+    if a == 0 or b == 0:
+        return mp.mpf(a == 0), mp.mpf(a != 0)
+    # Enough digits to take either tail from 1, and to hold 1 - x.
+    digits = 60 + int(max(0, -mp.log10(min(a, b)))) + int(max(0, mp.log10(a + b)))
+    with mp.workdps(digits):
+        if x * (a + b + 2) <= a + 1:
+            below = _left_tail(a, b, x, 1 - x)
+            return below, 1 - below
+        above = _left_tail(b, a, 1 - x, x)
+        return 1 - above, above
+
+
+def _left_tail(a, b, x, y):
+    front = mp.exp(
+        a * mp.log(x) + b * mp.log(y) + mp.loggamma(a + b) - mp.loggamma(a) - mp.loggamma(b)
+    )
+    if a < 100 and x < 0.9:
+        return front / a * mp.hyp2f1(a + b, 1, a + 1, x)
+
+    # The integral over log-odds, leftwards from x, in units of the integrand's own width.
+    def relative_density(t):
+        return mp.exp(-a * t - (a + b) * mp.log(y + x * mp.exp(-t)))
+
+    width = 1 / (abs(a * y - b * x) + mp.sqrt((a + b) * x * y))
+    digits = mp.mp.dps
+
+    def integrand(t):
+        with mp.workdps(digits):
+            return relative_density(t * width)
+
+    with mp.workdps(20):
+        integral = mp.quad(integrand, [0, 1, 4, 16, 64, mp.inf])
+    return front * width * integral

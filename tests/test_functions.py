@@ -1,0 +1,188 @@
+import tracemalloc
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from references import assert_close, log_beta, log_uniform
+from scipy import sparse, special
+
+from idmfast import IDM, event_bounds, log_normalizer, probability_bounds
+
+ULP = 2.0**-52
+
+
+def by_numpy(counts, s):
+    strength = counts.sum(-1, keepdims=True) + s
+    return np.array([counts / strength, (counts + s) / strength])
+
+
+def layouts(array):
+    yield np.asfortranarray(array)
+    yield np.repeat(array, 2, axis=-1)[..., ::2]
+    yield np.repeat(array, 2, axis=0)[::2]
+    yield array[::-1, ::-1].copy()[::-1, ::-1]
+    yield array.astype(">f8")
+    yield np.frombuffer(b"." + array.tobytes(), offset=1).reshape(array.shape)
+
+
+@pytest.mark.parametrize("size", [2, 3, 4, 5, 16, 31, 256, 257, 70_000])
+def test_probabilities_are_within_a_few_ulps(variant, rng, size):
+    counts = np.stack([rng.random(size), np.full(size, 0.1), log_uniform(rng, 1e-9, 1e18, size)])
+    found = probability_bounds(counts, 0.3)
+    for i, row in enumerate(counts):
+        strength = sum(map(Fraction, row)) + Fraction(0.3)
+        expected = [[(Fraction(x) + Fraction(s)) / strength for x in row[-20:]] for s in (0, 0.3)]
+        assert_close(found[i, -20:], expected, rtol=4 * ULP)
+
+
+@pytest.mark.parametrize("shape", [(700, 4), (9, 100), (5, 300), (2, 70_000)])
+def test_layout_changes_no_bit(variant, rng, shape):
+    counts = rng.random(shape)
+    for other in layouts(counts):
+        assert probability_bounds(other) == probability_bounds(counts)
+        assert np.array_equal(log_normalizer(other), log_normalizer(counts))
+
+
+def test_read_only_input_with_a_zero_stride():
+    counts = np.broadcast_to(np.array([3.0, 1.0]), (2, 2))
+    assert_close(probability_bounds(counts, 1).upper[1], [0.8, 0.4])
+
+
+def test_s_broadcasts_against_the_batch(rng):
+    counts, s = rng.poisson(3, (5, 1, 3)).astype(float), rng.random(4) + 0.1
+    assert_close(probability_bounds(counts, s), by_numpy(counts, s[:, None]), rtol=2 * ULP)
+
+
+def test_every_kind_of_counts():
+    expected = probability_bounds(np.array([[200.0, 100.0]]))
+    for counts in (np.array([[200, 100]], "uint8"), sparse.dok_array([[200, 100]])):
+        assert probability_bounds(counts) == expected
+    assert probability_bounds(pd.DataFrame([[200, 100]], dtype="Int16")) == expected
+    assert probability_bounds({"b": 200, "a": 100}) == expected[0]
+
+
+def test_a_lone_category_is_certain():
+    assert probability_bounds(np.array([5.0])) == IDM([5]).probability()
+    assert_close(probability_bounds([[5], [0]]), np.ones((2, 2, 1)))
+
+
+@pytest.mark.parametrize("shape", [(0, 4), (3, 0), (0,), (0, 70_000)])
+def test_empty_input(shape):
+    assert probability_bounds(np.zeros(shape)).shape == shape
+
+
+@pytest.mark.parametrize("shape", [(300, 4), (2, 70_000)])
+def test_out_in_any_layout_or_over_the_input(rng, shape):
+    counts = rng.random(shape)
+    expected = probability_bounds(counts)
+    both = np.empty((*shape, 2))
+    for out in [(np.empty(shape, order="F"), np.empty(shape)), (both[..., 0], both[..., 1])]:
+        found = probability_bounds(counts, out=out)
+        assert found.lower is out[0]
+        assert found == expected
+    assert probability_bounds(counts, out=(counts[::-1], np.empty(shape))) == expected
+
+
+def test_bad_input_leaves_out_untouched():
+    counts = np.ones((5000, 4))
+    counts[-1, -1] = -1
+    out = np.zeros_like(counts), np.zeros_like(counts)
+    with pytest.raises(ValueError, match=r"-1.0 at position \(4999, 3\)"):
+        probability_bounds(counts, out=out)
+    with pytest.raises(ValueError, match="exceed"):
+        event_bounds(counts + 1, np.abs(counts) * [2, 2, 2, 1], out=out)
+    assert not np.any(out)
+
+
+@pytest.mark.parametrize(
+    "out",
+    [
+        np.empty(3),
+        (np.empty(3),) * 2,
+        (np.empty(3), np.empty(4)),
+        (np.empty(3), np.empty(3, "float32")),
+        (np.empty(3), np.broadcast_to(0.0, 3)),
+    ],
+)
+def test_bad_out(out):
+    with pytest.raises((TypeError, ValueError), match="out"):
+        probability_bounds([1, 2, 3], out=out)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_nothing_is_allocated_beyond_the_output(order):
+    counts = np.ones((200_000, 4), order=order)
+    out = np.empty_like(counts), np.empty_like(counts)
+    tracemalloc.start()
+    probability_bounds(counts, out=out)
+    with_out = tracemalloc.get_traced_memory()[1]
+    probability_bounds(counts)
+    without = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert with_out < 50_000
+    assert without < 2 * counts.nbytes + 50_000
+
+
+@pytest.mark.parametrize("bad", [-1, np.nan, np.inf, 1e101])
+@pytest.mark.parametrize("size", [2, 4, 40, 300, 70_000])
+@pytest.mark.parametrize("function", [probability_bounds, log_normalizer])
+def test_a_bad_entry_is_found_anywhere(variant, function, size, bad):
+    for column in {0, 1, size // 2, size - 1}:
+        counts = np.ones((3, size))
+        counts[1, column] = bad
+        with pytest.raises(ValueError, match=rf"at position \(1, {column}\)"):
+            function(counts)
+
+
+def test_event_bounds(variant, rng):
+    counts = rng.poisson(5, (50, 9)).astype(float)
+    totals = counts.sum(-1, keepdims=True)
+    assert event_bounds(counts, totals, 1.5) == probability_bounds(counts, 1.5)
+    assert event_bounds(counts, totals.repeat(9, 1)) == probability_bounds(counts)
+    assert tuple(event_bounds(np.uint8(255), np.uint8(255), 1)) == (255 / 256, 1.0)
+    matched = event_bounds(pd.Series({"a": 1, "b": 2}), pd.Series({"b": 2, "a": 6}))
+    assert matched.lower.tolist() == [0.125, 0.5]
+
+
+@pytest.mark.parametrize(("low", "high"), [(1e-300, 1e15), (1e-3, 1e3), (0.1, 12), (1e14, 1e15)])
+def test_normalizer_against_mpmath(variant, rng, low, high):
+    for size in (1, 2, 3, 4, 7, 33, 300):
+        alpha = log_uniform(rng, low, high, (2 if size > 30 else 12, size))
+        assert_close(log_normalizer(alpha), list(map(log_beta, alpha)), rtol=1e-13, atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    "alpha",
+    [
+        [1e15, 0.5],
+        [1e15, 1e-300],
+        [3, 1e15, 2],
+        [1e100, 1e100],
+        [5e-324, 5e-324],
+        [5e-324, 1],
+        [1e-300, 496.4, 496.4],  # the terms are near 700 and 2600, the result near 0
+        [1e-300] * 100 + [49820.0] * 2,
+    ],
+)
+def test_normalizer_where_terms_cancel(variant, alpha):
+    assert_close(log_normalizer(alpha), log_beta(alpha), rtol=1e-13, atol=1e-13)
+
+
+def test_normalizer_where_one_parameter_dwarfs_the_rest():
+    assert_close(log_normalizer([1e15, 0.5]), -16.69702325453064, rtol=1e-13)
+
+
+def test_normalizer_of_long_rows(variant, rng):
+    alpha = rng.gamma(2, 3, (2, 200_000))
+    expected = special.gammaln(alpha).sum(-1) - special.gammaln(alpha.sum(-1))
+    assert_close(log_normalizer(alpha), expected, rtol=1e-13)
+
+
+def test_normalizer_with_zeros():
+    assert log_normalizer([0, 2]) == np.inf
+    assert log_normalizer(np.zeros((0, 3))).shape == (0,)
+    with pytest.raises(ValueError, match="only zeros at position 1"):
+        log_normalizer([[1, 1], [0, 0]])
+    with pytest.raises(ValueError, match="at least one category"):
+        log_normalizer([])

@@ -1,0 +1,173 @@
+import mpmath as mp
+import numpy as np
+import pandas as pd
+import pytest
+from references import assert_close, beta_tails, exact, log_uniform
+from scipy import special
+
+from idmfast import IBM, IDM, Interval
+
+COUNTS = [0, 1e-300, 1e-9, 0.3, 1, 7, 150, 3e4, 1e9, 1e13 + 0.1, 1e18]
+
+
+def extreme_betas(x, y, s):
+    with mp.workdps(400):
+        return (exact(x), exact(y) + exact(s)), (exact(x) + exact(s), exact(y))
+
+
+@pytest.mark.parametrize("x", COUNTS)
+def test_tails_against_mpmath(rng, x):
+    for y in COUNTS:
+        s = rng.choice([0.01, 1, 2, 7.5])
+        model = IBM(x, failures=y, s=s)
+        u = model.quantile(rng.choice([1e-200, 1e-20, 0.01, 0.4, 0.8, 1 - 1e-12])).upper
+        u = u if 0 < u < 1 else rng.random()
+        low, high = (beta_tails(a, b, u) for a, b in extreme_betas(x, y, s))
+        assert_close(model.cdf(u), [high[0], low[0]], rtol=1e-11, atol=1e-320)
+        assert_close(model.sf(u), [low[1], high[1]], rtol=1e-11, atol=1e-320)
+
+
+@pytest.mark.parametrize("x", COUNTS[3:])
+def test_quantiles_against_mpmath(rng, x):
+    for y in COUNTS[3:]:
+        q = rng.choice([1e-30, 0.025, 0.5, 0.975, 1 - 1e-12])
+        for u, (a, b) in zip(IBM(x, failures=y).quantile(q), extreme_betas(x, y, 2), strict=True):
+            assert beta_tails(a, b, u * (1 - 1e-11))[0] <= q
+            assert u * (1 + 1e-11) >= 1 or beta_tails(a, b, u * (1 + 1e-11))[0] >= q
+
+
+def test_quantile_inverts_the_cdf_at_every_scale(rng):
+    x, y = (log_uniform(rng, rng.choice([1e-300, 0.01], 20_000), 1e18) for _ in range(2))
+    q, model = log_uniform(rng, rng.choice([1e-300, 0.01], 20_000), 0.9), IBM(x, failures=y, s=0.1)
+    u = model.quantile(q).lower
+    assert (model.cdf(u * (1 - 1e-11) - 1e-322).upper <= q * (1 + 1e-12)).all()
+    assert (model.cdf(u * (1 + 1e-11) + 1e-322).upper >= q * (1 - 1e-12)).all()
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "level", "expected"),
+    [(0, 18, 0.99, [0, 0.25498502848277504]), (18, 0, 0.99, [0.745014971517225, 1])],
+)
+def test_interval_at_a_zero_or_full_count(x, y, level, expected):
+    assert_close(IBM(x, failures=y, s=1).credible_interval(level=level), expected)
+
+
+@pytest.mark.parametrize("method", ["equal-tailed", "shortest"])
+def test_no_data(method):
+    assert IBM(0, failures=0).credible_interval(method=method) == Interval(0, 1)
+
+
+def test_huge_counts():
+    found = IBM(10**11 - 1, failures=10**13, s=1).credible_interval(level=0.99)
+    assert_close(found.upper, 0.009901070347340288)
+
+
+def test_a_tiny_upper_tail():
+    assert_close(IBM(2, failures=998).sf(0.2), [2.4727661635439824e-95, 2.594014438654401e-91])
+
+
+def test_a_rare_event_among_a_billion_trials_is_nearly_poisson():
+    found = IBM(1000, failures=1e9, s=1).credible_interval()
+    assert_close(found, special.gammaincinv([1000, 1001], [0.025, 0.975]) / 1e9, rtol=1e-5)
+
+
+def test_the_ends_of_the_unit_interval():
+    model = IBM([0, 3, 3, 0], failures=[3, 0, 3, 0])
+    for u, p in [(-np.inf, 0), (0, 0), (1, 1), (7, 1)]:
+        assert model.cdf(u) == Interval([p] * 4, p)
+        assert model.sf(u) == Interval([1 - p] * 4, 1 - p)
+    assert model.quantile(0) == Interval([0] * 4, 0)
+    assert model.quantile(1) == Interval([1] * 4, 1)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "s"), [(0, 0, 2), (1, 5, 2), (0, 9, 0.1), (40, 1, 0.2), (3, 3, 9)]
+)
+def test_variance_is_that_of_the_best_and_worst_mixtures(x, y, s):
+    a, total = x + s * np.linspace(0, 1, 101), x + y + s
+    mean, square = a / total, a * (a + 1) / (total * (total + 1))
+    weight = np.linspace(0, 1, 20_001)[:, None]
+    mixed_mean = weight * mean[0] + (1 - weight) * mean
+    variances = weight * square[0] + (1 - weight) * square - mixed_mean**2
+    found = IBM(x, failures=y, s=s).variance()
+    assert_close(found, [variances.min(), variances.max()], rtol=1e-8, atol=1e-15)
+
+
+def shortest_on_a_grid(x, y, s, level):
+    betas = [(x, y + s), (x + s, y)]
+    starts = special.betaincinv(*betas[0], np.linspace(0, 1 - level, 4001))
+    stops = [
+        special.betaincinv(a, b, np.minimum(special.betainc(a, b, starts) + level, 1))
+        for a, b in betas
+    ]
+    return (np.maximum(*stops) - starts).min()
+
+
+def test_shortest_interval_covers_and_none_is_shorter(rng):
+    for _ in range(60):
+        x, y, s = log_uniform(rng, 0.1, rng.choice([2, 500]), 3)
+        level = rng.choice([0.1, 0.5, 0.9, 0.999])
+        found = IBM(x, failures=y, s=s).credible_interval(level=level, method="shortest")
+        a = x + s * np.linspace(0, 1, 11)
+        cdf = [special.betainc(a, x + y + s - a, u) for u in np.nextafter(tuple(found), [0, 1])]
+        assert (cdf[1] - cdf[0]).min() >= level - 1e-11
+        assert found.width <= shortest_on_a_grid(x, y, s, level) + 1e-12
+
+
+def test_shortest_interval_at_a_zero_count():
+    end = IBM(0, failures=9).quantile(0.9).upper
+    found = IBM([0, 9], failures=[9, 0]).credible_interval(level=0.9, method="shortest")
+    assert_close(found, [[0, 1 - end], [end, 1]], rtol=1e-14)
+
+
+def test_is_the_idm_for_two_categories(rng):
+    counts = rng.poisson(2, (30, 2))
+    ibm, idm = IBM(counts[:, 0], trials=counts.sum(-1), s=1.5), IDM(counts, 1.5)
+    assert ibm.probability() == idm.probability(0)
+    assert ibm.variance() == idm.variance(0)
+    assert ibm.quantile(0.3) == idm.quantile(0.3, 0)
+
+
+def test_integers_keep_their_difference():
+    assert IBM(10**18 - 3, trials=10**18).failures == 3
+    assert IBM(np.array([10**18 - 3]), trials=np.array([10**18])).failures.tolist() == [3]
+    assert IBM(np.uint8(200), failures=np.uint8(100)).trials == 300
+
+
+def test_series_are_matched_by_label():
+    model = IBM(pd.Series({"b": 1, "a": 2}), trials=pd.Series({"a": 10, "b": 4}))
+    assert (model.groups, model.failures.tolist()) == (("b", "a"), [3, 8])
+    more = model.update(pd.Series({"c": 5, "a": 1}), failures=1)
+    table = more.summary().set_index("group")
+    assert table["count"].to_dict() == {"a": 3, "b": 1, "c": 5}
+    assert table["total"].to_dict() == {"a": 12, "b": 4, "c": 6}
+    assert more[1:].groups == ("b", "c")
+    assert model.cdf(pd.Series({"a": 0.1, "b": 0.2})) == model.cdf([0.2, 0.1])
+
+
+def test_update_adds_trials():
+    model = IBM(1, trials=6, s=1).update([2, 0], failures=3)
+    assert (model.successes.tolist(), model.failures.tolist(), model.s) == ([3, 1], [8, 8], 1)
+    assert repr(model[0]) == "IBM(3, failures=8, s=1)"
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: IBM(1), "exactly one"),
+        (lambda: IBM(1, failures=1, trials=2), "exactly one"),
+        (lambda: IBM([1, 5], trials=4), "5.0 against 4.0 at position 1"),
+        (lambda: IBM([1, 2], failures=[1, 2, 3]), r"successes \(2,\), failures \(3,\)"),
+        (lambda: IBM(1, failures=-1), "failures must be non-negative"),
+        (lambda: IBM(1, failures=1).cdf(np.nan), "u must be a number"),
+        (lambda: IBM(1, failures=1).quantile(1.1), "q must be between"),
+        (lambda: IBM(1, failures=1).credible_interval(level=95), "level must be strictly"),
+        (lambda: IBM(1, failures=1).credible_interval(level=0), "level must be strictly"),
+        (lambda: IBM(1, failures=1).credible_interval(method="hdi"), "method must be one of"),
+        (lambda: IBM([1, 2], failures=1).cdf([0.1, 0.2, 0.3]), "do not broadcast"),
+        (lambda: IBM(pd.Series({"a": 1}), failures=pd.Series({"b": 1})), "different pandas labels"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call()
