@@ -1,0 +1,65 @@
+"""Times each workload beside its peer, in one run on one thread, and prints the ratios.
+
+Arguments, if any, are parts of the names of the workloads to run.
+"""
+
+import importlib
+import os
+import pkgutil
+import sys
+import timeit
+
+ROUNDS = 7
+
+
+def workloads():
+    import suite
+
+    for found in pkgutil.iter_modules(suite.__path__):
+        module = importlib.import_module(f"suite.{found.name}")
+        for name, value in vars(module).items():
+            if not name.startswith("_") and isinstance(value, type) and hasattr(value, "peer"):
+                yield value
+
+
+def best_times(*functions):
+    """Seconds per call: the best of rounds that alternate, so that drift hits all alike."""
+    timers = [timeit.Timer(function) for function in functions]
+    calls = [max(1, int(0.05 / timer.timeit(2))) for timer in timers]
+    rounds = [
+        [timer.timeit(n) / n for timer, n in zip(timers, calls, strict=True)] for _ in range(ROUNDS)
+    ]
+    return [min(column) for column in zip(*rounds, strict=True)]
+
+
+def duration(seconds):
+    unit, scale = ("µs", 1e6) if seconds < 1e-3 else ("ms", 1e3) if seconds < 1 else ("s", 1)
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def main(wanted):
+    print("| Work | Time | Beside | Its time | Ratio | Target |\n|---|---|---|---|---|---|")
+    for kind in workloads():
+        if wanted and not any(part.lower() in kind.__name__.lower() for part in wanted):
+            continue
+        for case, target in kind.targets.items():
+            workload = kind()
+            workload.setup(case)
+            ours, theirs = best_times(workload.run, workload.peer)
+            # A peer too slow for the whole input is timed on a stated share of it.
+            theirs /= getattr(workload, "peer_share", 1)
+            ratio = theirs / ours
+            verdict = (
+                "" if target is None else f"{target:.3g}x{'' if ratio >= target else ' MISSED'}"
+            )
+            print(
+                f"| {kind.__name__}, {case} | {duration(ours)} | {kind.beside} "
+                f"| {duration(theirs)} | {ratio:.3g}x | {verdict} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    # Before NumPy loads, so that the peers stay on one thread too.
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    main(sys.argv[1:])

@@ -1,0 +1,119 @@
+import numpy as np
+from scipy import sparse, special
+
+from idmfast import IBM, IDM, log_normalizer, probability_bounds
+
+from .workload import _Workload
+
+
+def shape_of(case):
+    return tuple(int(size.replace(",", "")) for size in case.split(" x "))
+
+
+class ProbabilityBounds(_Workload):
+    beside = "the NumPy expression"
+    targets = {"1,000,000 x 4": 2.5, "100,000 x 100": 1.8, "5": 3}
+    params = list(targets)
+
+    def setup(self, case):
+        self.counts = np.random.default_rng(0).poisson(10, shape_of(case)).astype(float)
+
+    def run(self):
+        return probability_bounds(self.counts, 2)
+
+    def peer(self):
+        strength = self.counts.sum(-1, keepdims=True) + 2
+        return self.counts / strength, (self.counts + 2) / strength
+
+
+class LogNormalizer(_Workload):
+    beside = "SciPy's gammaln expression"
+    targets = {"100,000 x 100": 3, "10 x 1,000,000": 3, "1,000,000 x 4": None}
+    params = list(targets)
+
+    def setup(self, case):
+        self.alpha = np.random.default_rng(0).gamma(2, 10, shape_of(case))
+
+    def run(self):
+        return log_normalizer(self.alpha)
+
+    def peer(self):
+        return special.gammaln(self.alpha).sum(-1) - special.gammaln(self.alpha.sum(-1))
+
+
+class Take(_Workload):
+    """1,000,000 pairs, half of them stored, in a 100,000 x 1,000,000 table of 5,000,000 cells."""
+
+    beside = "SciPy's sparse indexing, then the formula"
+    targets = {"1,000,000 pairs": 1.5}
+    params = list(targets)
+
+    def setup(self, case):
+        rng, shape = np.random.default_rng(0), (100_000, 1_000_000)
+        cells = rng.integers(0, shape, (5_000_000, 2))
+        pairs = np.concatenate([cells[:500_000], rng.integers(0, shape, (500_000, 2))])
+        self.rows, self.columns = rng.permutation(pairs).T.copy()
+        values = rng.integers(1, 20, len(cells)).astype(float)
+        self.table = sparse.csr_array((values, tuple(cells.T.astype(np.int32))), shape=shape)
+        self.totals = self.table.sum(axis=1)
+        self.model = IDM(self.table)
+
+    def run(self):
+        return self.model.take(self.rows, self.columns)
+
+    def peer(self):
+        counts, strength = self.table[self.rows, self.columns], self.totals[self.rows] + 2
+        return counts / strength, (counts + 2) / strength
+
+
+class _Binomials(_Workload):
+    targets = {"200,000 models": None}
+    params = list(targets)
+
+    def setup(self, case):
+        rng = np.random.default_rng(0)
+        self.a, self.b = rng.integers(1, 500, (2, 200_000)).astype(float)
+        self.u = rng.beta(self.a, self.b)
+        self.model = IBM(self.a, failures=self.b)
+
+
+class BetaCdf(_Binomials):
+    beside = "two betainc calls"
+
+    def run(self):
+        return self.model.cdf(self.u)
+
+    def peer(self):
+        a, b = self.a, self.b
+        return special.betainc(a + 2, b, self.u), special.betainc(a, b + 2, self.u)
+
+
+class CredibleInterval(_Binomials):
+    beside = "two betaincinv calls"
+
+    def run(self):
+        return self.model.credible_interval()
+
+    def peer(self):
+        a, b = self.a, self.b
+        return special.betaincinv(a, b + 2, 0.025), special.betaincinv(a + 2, b, 0.975)
+
+
+class Observations(_Workload):
+    params = ("integers", "strings")
+
+    def setup(self, case):
+        words = np.random.default_rng(0).zipf(1.3, 1_000_001) % 50_000
+        self.words = words if case == "integers" else words.astype(str).tolist()
+
+    def run(self):
+        return IDM.from_observations(self.words[1:], by=self.words[:-1])
+
+
+class Lookup(Observations):
+    def setup(self, case):
+        super().setup(case)
+        self.model = super().run()
+
+    def run(self):
+        return self.model.lookup(self.words[1:], self.words[:-1])

@@ -1,0 +1,21 @@
+"""What every benchmark has in common."""
+
+from idmfast import threads
+
+
+class _Workload:
+    """Subclasses define setup and run, and for `make compare` also peer, beside and targets.
+
+    `targets` maps each parameter to the least ratio of the peer's time to ours. asv skips this
+    base class because of its underscore.
+    """
+
+    param_names = ("case",)
+
+    def time_run(self, case):
+        with threads(1):
+            self.run()
+
+    def peakmem_run(self, case):
+        with threads(1):
+            self.run()
