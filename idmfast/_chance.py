@@ -7,8 +7,7 @@ import numpy as np
 from idmfast._counts import Counts
 from idmfast._kernels import chance, shortest
 from idmfast._kernels import rows as row_kernels
-from idmfast._labels import Labels
-from idmfast._matching import along
+from idmfast._matching import Axes, along
 from idmfast._numbers import (
     LEVEL,
     PROBABILITY,
@@ -30,26 +29,26 @@ class Chance(NamedTuple):
     inside: Numbers
     outside: Numbers
     s: Numbers
-    last_axis: Labels | None
+    axes: Axes
 
     @staticmethod
     def of(event: Any, counts: Counts, s: Numbers) -> "Chance":
         if event is None:
             inside = counts.table.dense(copies=2)
             if counts.closed and len(counts.categories) == 1:
-                return Chance.sure(inside, True, counts.categories)
+                return Chance.sure(inside, True, counts.axes)
             outside = row_kernels.complements(inside, counts.table.total)
-            return Chance(inside, outside, per_row(s), counts.categories)
+            return Chance(inside, outside, per_row(s), counts.axes)
         chosen = counts.event(event)
         if not chosen.size or counts.is_whole(chosen):
-            return Chance.sure(counts.table.total, bool(chosen.size), counts.last_batch_axis)
+            return Chance.sure(counts.table.total, bool(chosen.size), counts.batch_axes)
         inside = counts.inside(chosen)
-        return Chance(inside, counts.outside(chosen, inside), s, counts.last_batch_axis)
+        return Chance(inside, counts.outside(chosen, inside), s, counts.batch_axes)
 
     @staticmethod
-    def sure(like: Numbers, happens: bool, last_axis: Labels | None) -> "Chance":
+    def sure(like: Numbers, happens: bool, axes: Axes) -> "Chance":
         inside = plain(np.full(shape_of(like), float(happens)))
-        return Chance(inside, 1 - inside, 0.0, last_axis)
+        return Chance(inside, 1 - inside, 0.0, axes)
 
     def variance(self) -> Interval:
         return interval(chance.variance(self.inside, self.outside, self.s))
@@ -69,6 +68,6 @@ class Chance(NamedTuple):
         return interval(kernel(*self.arguments(level, "level", LEVEL)))
 
     def arguments(self, value: Any, name: str, allowed: Allowed) -> tuple[Numbers, ...]:
-        query = along(value, self.last_axis, name, allowed)
+        query = along(value, self.axes, name, allowed)
         common_shape(**{"the result": shape_of(self.inside), name: shape_of(query)})
         return self.inside, self.outside, self.s, query

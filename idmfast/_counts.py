@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from idmfast._columns import read_labels
 from idmfast._events import Event, read_event
 from idmfast._kernels import rows as row_kernels
-from idmfast._labels import ABSENT, Labels, read_labels
-from idmfast._matching import known_positions
+from idmfast._labels import ABSENT, NO_LABELS, Labels
+from idmfast._matching import Axes, batch_index, known_positions
 from idmfast._numbers import COUNT, checked_array, common_shape, show
 from idmfast._tables import DenseTable, SparseTable, Table, restored_table, table_of_cells
-from idmfast._types import Numbers, Positions, Shape
+from idmfast._types import Label, Numbers, Positions, Shape
 
 
 class Counts(NamedTuple):
@@ -20,6 +21,7 @@ class Counts(NamedTuple):
     categories: Labels
     groups: Labels | None  # of the first batch axis; None if its rows are only numbered
     closed: bool
+    pooled: Labels = NO_LABELS  # of an open list: no longer categories, yet not unseen
 
     @property
     def batch(self) -> Shape:
@@ -39,8 +41,27 @@ class Counts(NamedTuple):
     def last_batch_axis(self) -> Labels | None:
         return self.group_labels if len(self.batch) == 1 else None
 
+    @property
+    def batch_axes(self) -> Axes:
+        return (self.group_labels, *[None] * (len(self.batch) - 1)) if self.batch else ()
+
+    @property
+    def axes(self) -> Axes:
+        return (*self.batch_axes, self.categories)
+
     def event(self, event: Any, name: str = "event") -> Event:
-        return read_event(event, self.categories, self.closed, name)
+        chosen = read_event(event, self.categories, self.closed, name)
+        self.refuse_pooled(chosen.unseen, name)
+        return chosen
+
+    def refuse_pooled(self, labels: Labels, name: str) -> None:
+        if len(self.pooled) and len(labels):
+            found = self.pooled.positions_of(labels).max()
+            if found != ABSENT:
+                raise ValueError(
+                    f"{name} has the label {show(self.pooled[found])}, which was pooled into "
+                    "another category; use that one, or the model from before pooling"
+                )
 
     def inside(self, event: Event, most: Numbers = None) -> Numbers:
         """The event's count, which rounding may not lift above `most`, by default the total."""
@@ -55,10 +76,7 @@ class Counts(NamedTuple):
 
     def select(self, index: Any) -> tuple["Counts", Positions]:
         """Index the batch as NumPy would; also gives the flat positions of the chosen rows."""
-        if not self.batch:
-            raise TypeError("this model has no batch to index")
-        if isinstance(index, str):
-            raise TypeError(f"indexing is by position; use .group({index!r}) for a label")
+        index = batch_index(index, self.batch_axes)
         if type(index) is int and len(self.batch) == 1 and abs(index) < self.batch[0]:
             positions = np.array(index % self.batch[0])
         else:
@@ -102,27 +120,31 @@ class Counts(NamedTuple):
         leaders = np.arange(width + len(names))
         labels = np.concatenate([self.categories.as_array(), names.as_array()], dtype=object)
         kept = np.arange(len(leaders)) < width
-        pooled, unseen = np.zeros(width, bool), Labels([], False)
+        pooled, unseen = np.zeros(width, bool), dict[Label, None]()
         for i, (name, members) in enumerate(zip(names.as_tuple, groups.values(), strict=True)):
             event = self.event(members, f"groups[{show(name)}]")
             if not event.size:
                 raise ValueError(f"groups[{show(name)}] is empty")
             twice = [self.categories[k] for k in event.columns[pooled[event.columns]][:1]]
-            twice += [x for x in event.unseen.as_tuple if unseen.position(x) != ABSENT]
+            twice += [x for x in event.unseen.as_tuple if x in unseen]
             if twice:
                 raise ValueError(f"groups names the category {show(twice[0])} twice")
-            if len(event.unseen):
-                unseen = unseen.followed_by(event.unseen)
+            unseen.update(dict.fromkeys(event.unseen.as_tuple))
             leader = event.columns[0] if len(event.columns) else width + i
             pooled[event.columns], kept[event.columns] = True, False
             leaders[event.columns], labels[leader], kept[leader] = leader, name, True
         categories = read_labels(labels[kept], "the pooled list of categories", given_order=False)
         targets = (np.cumsum(kept) - 1)[leaders[:width]]
         table = self.table.regroup(targets, len(categories))
-        return self._replace(table=table, categories=categories).within_limit()
+        gone = NO_LABELS
+        if not self.closed:
+            members = self.categories.take(np.flatnonzero(pooled)).as_tuple
+            gone = categories.lacking(Labels([*self.pooled.as_tuple, *members, *unseen], False))
+        return self._replace(table=table, categories=categories, pooled=gone).within_limit()
 
     def plus(self, other: "Counts", name: str) -> "Counts":
         """Add by label. New groups join, and so do new categories if the list is open."""
+        self.refuse_pooled(other.categories, name)
         categories = self.categories if self.closed else self.categories.union(other.categories)
         mine, theirs = self.over(categories, name), other.over(categories, name)
         if self.groups is not None and not other.batch:
@@ -163,6 +185,7 @@ class Counts(NamedTuple):
             "given_order": self.categories.given_order,
             "groups": None if self.groups is None else self.groups.stored(),
             "exhaustive": self.closed,
+            "pooled": self.pooled.stored(),
         }
 
     @staticmethod
@@ -172,6 +195,7 @@ class Counts(NamedTuple):
             Labels.restored(state["categories"], state["given_order"]),
             None if state["groups"] is None else Labels.restored(state["groups"], False),
             state["exhaustive"],
+            Labels.restored(state["pooled"], False),
         )
 
     def describe(self) -> str:

@@ -4,19 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from idmfast._labels import (
-    ABSENT,
-    Labels,
-    factorize,
-    is_one_label,
-    label_sequence,
-    read_label,
-    refuse_missing,
-)
+from idmfast._columns import factorize, is_one_label, label_sequence, read_label, refuse_missing
+from idmfast._labels import ABSENT, NO_LABELS, Labels
 from idmfast._matching import refuse_unknown
 from idmfast._types import Positions
-
-NO_LABELS = Labels([], False)
 
 
 class Event(NamedTuple):

@@ -1,13 +1,18 @@
 """Matches labelled arguments to the categories or groups of a model."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from idmfast._labels import ABSENT, Labels, read_labels
-from idmfast._numbers import FINITE, Allowed, checked, checked_array, show
+from idmfast._columns import read_labels
+from idmfast._labels import ABSENT, Labels
+from idmfast._numbers import FINITE, Allowed, as_array, checked, checked_array, show
 from idmfast._types import Array, Numbers, Positions, is_pandas, is_sparse
+
+# The labels of each axis of a batch or a result; None where an axis has none.
+Axes: TypeAlias = tuple[Labels | None, ...]
 
 
 def is_labelled(value: Any) -> bool:
@@ -42,44 +47,51 @@ def require_order(categories: Labels, name: str) -> None:
         )
 
 
-def by_label(value: Any, labels: Labels, name: str, allowed: Allowed) -> Array:
-    """Labelled numbers, with a last axis in the order of `labels`. Further labels are ignored."""
-    keys, values = last_axis(value)
-    own = read_labels(keys, name)
-    array = checked_array(values, name, allowed)
+def labelled_axes(value: Any, name: str) -> tuple[Labels, ...]:
+    keys = read_labels(last_axis(value)[0], name, given_order=False)
+    if is_pandas(value, "DataFrame"):
+        return read_labels(value.index, f"the index of {name}", given_order=False), keys
+    return (keys,)
+
+
+def in_order(value: Any, axes: Axes, name: str, *, exact: bool = False) -> NDArray[Any]:
+    """A labelled argument as an array whose last axes follow `axes`, where those have labels.
+
+    It may have further labels, unless `exact`.
+    """
+    array = as_array(last_axis(value)[1], name)
     if isinstance(value, Mapping):
         array = np.moveaxis(array, 0, -1)
-    positions = own.positions_of(labels)
-    if positions.min(initial=0) == ABSENT:
-        raise ValueError(f"{name} has no entry for {show(labels[int(np.argmin(positions))])}")
-    return array[..., positions]
+    pairs = zip(reversed(labelled_axes(value, name)), reversed(axes), strict=False)
+    for back, (own, wanted) in enumerate(pairs, 1):
+        if wanted is not None:
+            positions = own.positions_of(wanted)
+            if positions.min(initial=0) == ABSENT:
+                raise ValueError(f"{name} has no entry for {show(wanted[int(positions.argmin())])}")
+            if exact:
+                known_positions(own, wanted, name)
+            array = array.take(positions, axis=-back)
+    return array
 
 
-def along(value: Any, labels: Labels | None, name: str, allowed: Allowed) -> Numbers:
-    """Numbers that broadcast against a last axis, by label if both have labels."""
-    if labels is not None and type(value) is not float and is_labelled(value):
-        return by_label(value, labels, name, allowed)
+def along(value: Any, axes: Axes, name: str, allowed: Allowed) -> Numbers:
+    """Numbers that broadcast against these axes, matched by label where both have labels."""
+    if type(value) is not float and is_labelled(value):
+        value = in_order(value, axes, name)
     return checked(value, name, allowed)
 
 
-def per_category(
-    values: Any,
-    categories: Labels,
-    name: str,
-    allowed: Allowed = FINITE,
-    groups: Labels | None = None,
-) -> Array:
-    """One number for each category, on a last axis. None takes the labels themselves."""
-    if groups is not None and is_pandas(values, "DataFrame"):
-        rows = by_label(values.T, groups, name, allowed).T
-        values = type(values)(rows, columns=values.columns)
+def per_category(values: Any, axes: Axes, name: str, allowed: Allowed = FINITE) -> Array:
+    """One number for each category, the last of `axes`. None takes the labels themselves."""
+    categories = axes[-1]
+    assert categories is not None
     if values is None:
         try:
             return checked_array(categories.as_array(), "the categories", allowed)
         except TypeError:
             raise TypeError(f"pass {name}: the categories {categories} are not numbers") from None
     if is_labelled(values):
-        return by_label(values, categories, name, allowed)
+        return along(values, axes, name, allowed)
     array = checked_array(values, name, allowed)
     require_order(categories, name)
     if array.shape[-1:] != (len(categories),):
@@ -90,10 +102,25 @@ def per_category(
     return array
 
 
-def align_series(**arguments: Any) -> tuple[list[Any], Any]:
-    """Order the pandas objects among paired arguments like the first, and return that too."""
+def batch_index(index: Any, axes: Axes) -> Any:
+    """Check an index into a batch, and put a pandas mask in the batch's order."""
+    if not axes:
+        raise TypeError("this model has no batch to index")
+    if isinstance(index, str):
+        raise TypeError(f"indexing is by position, but {index!r} is a label; see .groups")
+    if isinstance(index, tuple):
+        return index
+    if is_pandas(index, "Series", "DataFrame") and np.asarray(index).dtype == bool:
+        return in_order(index, axes[: index.ndim], "the mask")
+    return index
+
+
+def align_series(**arguments: Any) -> list[Any]:
+    """Order the pandas objects among paired arguments like the first of them."""
     aligned, first, first_name = [], None, ""
     for name, value in arguments.items():
+        if isinstance(value, set):
+            raise TypeError(f"{name} is a set, which has no order; pass a sequence")
         if is_pandas(value, "Series", "DataFrame"):
             if first is None:
                 first, first_name = value, name
@@ -107,7 +134,7 @@ def align_series(**arguments: Any) -> tuple[list[Any], Any]:
             ):
                 value = value.reindex_like(first)
         aligned.append(value)
-    return aligned, first
+    return aligned
 
 
 def _same_labels(one: Any, other: Any) -> bool:

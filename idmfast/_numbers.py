@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from idmfast._kernels import checks
 from idmfast._kernels.vector import LARGEST_NUMBER
-from idmfast._types import Array, Numbers, Shape, is_missing, is_pandas, is_pandas_column
+from idmfast._types import Array, Numbers, Shape, is_missing
 
 T = TypeVar("T")
 
@@ -44,22 +44,26 @@ def as_floats(value: Any, name: str) -> Array:
     """A float64 array, the same one if possible. Missing entries become NaN."""
     if type(value) is np.ndarray and value.dtype == np.float64:
         return value
-    if is_pandas_column(value) or is_pandas(value, "DataFrame"):
-        value = value.to_numpy()
-    try:
-        array = np.asarray(value)
-    except ValueError:
-        raise ValueError(f"{name} must be rectangular, but its rows differ in length") from None
+    array = as_array(value, name)
     if array.dtype.kind in "biuf":
         with np.errstate(over="ignore"):  # a long double turns infinite, and is refused as such
             array = array.astype(np.float64, copy=False)
     elif array.dtype.kind in "mM":
         raise TypeError(f"{name} must be real numbers, got dtype {array.dtype}")
     else:
-        array = _objects_as_floats(np.array(value, dtype=object), name)
+        array = _objects_as_floats(array.astype(object), name)
     if hasattr(value, "mask") and isinstance(value, np.ma.MaskedArray):
         return np.where(value.mask, np.nan, array)
     return array
+
+
+def as_array(value: Any, name: str) -> NDArray[Any]:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} must be rectangular, but its rows differ in length") from None
+    # One string in a list would turn the numbers beside it into strings.
+    return np.array(value, dtype=object) if array.dtype.kind in "US" else array
 
 
 def _objects_as_floats(array: NDArray[Any], name: str) -> Array:

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from idmfast._columns import factorize, label_column, positions_in
 from idmfast._counts import Counts
 from idmfast._kernels import checks, pairs
-from idmfast._labels import ABSENT, label_column
+from idmfast._labels import ABSENT
 from idmfast._matching import align_series, refuse_unknown
 from idmfast._numbers import common_shape, position_of, show
 from idmfast._types import Numbers, Positions
@@ -16,14 +17,16 @@ from idmfast.results import Interval, interval
 def by_label(counts: Counts, s: Numbers, groups: Any, categories: Any) -> Interval:
     if counts.last_batch_axis is None:
         raise ValueError(f"lookup needs a batch with one axis, but its shape is {counts.batch}")
-    (groups, categories), _ = align_series(groups=groups, categories=categories)
+    groups, categories = align_series(groups=groups, categories=categories)
     categories = label_column(categories, "categories")
-    columns = counts.categories.positions(categories, "categories")
+    columns = positions_in(counts.categories, categories, "categories")
     if counts.closed and columns.min(initial=0) == ABSENT:
         flat = int(np.argmin(columns))
         label, where = np.ravel(categories)[flat], position_of(flat, columns.shape)
         refuse_unknown(label, counts.categories, "categories", where)
-    rows = counts.last_batch_axis.positions(groups, "groups")
+    if len(counts.pooled) and columns.min(initial=0) == ABSENT:
+        counts.refuse_pooled(factorize(categories, "categories")[1], "categories")
+    rows = positions_in(counts.last_batch_axis, label_column(groups, "groups"), "groups")
     common_shape(groups=rows.shape, categories=columns.shape)
     return _bounds(counts, s, rows, columns)
 
@@ -32,7 +35,7 @@ def by_position(counts: Counts, s: Numbers, rows: Any, columns: Any) -> Interval
     if not counts.batch:
         raise ValueError("take needs a batch of models; ask a single one with probability")
     if len(counts.batch) == 1:
-        (rows, columns), _ = align_series(rows=rows, columns=columns)
+        rows, columns = align_series(rows=rows, columns=columns)
         flat = _positions(rows, counts.batch[0], "rows")
     elif isinstance(rows, tuple) and len(rows) == len(counts.batch):
         axes = {f"rows[{i}]": (axis, counts.batch[i]) for i, axis in enumerate(rows)}

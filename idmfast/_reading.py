@@ -5,18 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from idmfast._counts import Counts
-from idmfast._labels import (
-    ABSENT,
-    Labels,
+from idmfast._columns import (
     declared_categories,
     factorize,
     label_sequence,
     read_labels,
     refuse_duplicates,
 )
+from idmfast._counts import Counts
+from idmfast._labels import ABSENT, Labels
 from idmfast._matching import align_series, is_labelled, last_axis, refuse_unknown, require_order
-from idmfast._numbers import COUNT, checked, checked_array, one_of, plain, shape_of, show
+from idmfast._numbers import COUNT, checked, checked_array, one_of, shape_of, show
 from idmfast._tables import DenseTable, SparseTable, Table, check_dense_size, table_of_cells
 from idmfast._types import Numbers, Positions, is_pandas, is_sparse
 
@@ -103,9 +102,16 @@ def _labelled(counts: Any, name: str) -> Data:
 
     if isinstance(counts, Mapping) and values and np.ndim(values[0]):
         raise ValueError(f"{name} must map each category to one number; a batch is a DataFrame")
-    array = checked_array(values, name, COUNT, where)
-    missing = plain(array[..., codes == ABSENT].sum(-1)) if len(categories) < len(codes) else 0.0
-    read = Counts(DenseTable(array[..., codes != ABSENT]), categories, groups, is_frame)
+    table: Table
+    if is_frame and len(codes) and all(map(_is_sparse_column, counts.dtypes)):
+        table = _sparse_table(counts.sparse.to_coo(), name)
+    else:
+        table = DenseTable(np.array(checked_array(values, name, COUNT, where), order="C"))
+    missing = 0.0
+    if len(categories) < len(codes):
+        missing = table.regroup(np.where(codes == ABSENT, 0, ABSENT), 1).total
+        table = table.regroup(codes, len(categories))
+    read = Counts(table, categories, groups, is_frame)
     declared = declared_categories(keys)
     if declared is not None:
         whole = categories.followed_by(categories.lacking(declared))
@@ -113,12 +119,16 @@ def _labelled(counts: Any, name: str) -> Data:
     return Data(read, missing)
 
 
+def _is_sparse_column(dtype: Any) -> bool:
+    return is_pandas(dtype, "SparseDtype") and np.array_equal(dtype.fill_value, 0)
+
+
 def read_observations(
     observations: Any, categories: Labels | None, by: Any, weights: Any, missing: str
 ) -> Data:
     """Count the observations over `categories`, or else over those that they hold or declare."""
     one_of(missing, "missing", ("conservative", "ignore"))
-    (observations, by, weights), _ = align_series(observations=observations, by=by, weights=weights)
+    observations, by, weights = align_series(observations=observations, by=by, weights=weights)
     column = label_sequence(observations, "observations")
     if categories is None:
         categories = declared_categories(column)

@@ -11,9 +11,14 @@ from idmfast._reading import Data
 from idmfast._types import Numbers, Positions
 
 
+def strength_of_new_groups(given: Numbers) -> float:
+    """The most cautious of the caller's values."""
+    return float(np.max(given)) if np.size(given) else 2.0
+
+
 class Strength(NamedTuple):
     s: Numbers  # a float, or an array in the shape of the batch
-    fresh: float  # for a group that has no data yet: the largest s that the caller gave
+    fresh: float  # for a group that has no data yet
 
     @staticmethod
     def read(s: Any, data: Data) -> tuple[Counts, "Strength"]:
@@ -22,13 +27,12 @@ class Strength(NamedTuple):
         if (type(s) is float or type(s) is int) and type(data.missing) is float:
             given = checked(s, "s", STRENGTH)
             return counts, Strength(given + data.missing, given)
-        given = along(s, counts.last_batch_axis, "s", STRENGTH)
+        given = along(s, counts.batch_axes, "s", STRENGTH)
         batch = common_shape(**{"the batch of counts": counts.batch, "s": shape_of(given)})
         if counts.groups is not None and batch != counts.batch:
             raise ValueError(f"s has shape {given.shape}, for {len(counts.groups)} groups")
         counts = counts.broadcast(batch)
-        fresh = float(np.max(given)) if np.size(given) else 2.0
-        return counts, Strength(given, fresh).raised(data.missing, counts)
+        return counts, Strength(given, strength_of_new_groups(given)).raised(data.missing, counts)
 
     def raised(self, missing: Numbers, counts: Counts) -> "Strength":
         s = self.s + missing if np.any(missing) else self.s

@@ -1,11 +1,13 @@
 """Tidy tables of results. The only place that imports pandas."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._labels import Labels
+from idmfast._matching import Axes
 from idmfast._numbers import LEVEL, checked, shape_of
 from idmfast._types import Numbers, Shape
 from idmfast.results import Interval
@@ -27,11 +29,13 @@ def frame(columns: dict[str, Any]) -> Any:
     return pandas.DataFrame(dict(zip(flat, arrays, strict=True))).infer_objects()
 
 
-def group_column(groups: Labels | None, batch: Shape) -> NDArray[Any]:
-    """Labels for one batch axis, tuples of positions for several, and None without a batch."""
+def group_column(axes: Axes, batch: Shape) -> NDArray[Any]:
+    """Labels for one batch axis, tuples of them for several, and None without a batch."""
+    labels = [axis or Labels.default(size) for axis, size in zip(axes, batch, strict=True)]
     if len(batch) == 1:
-        return np.arange(batch[0]) if groups is None else groups.as_array()
-    return np.fromiter(np.ndindex(batch) if batch else [None], object).reshape(batch)
+        return labels[0].as_array()
+    tuples = itertools.product(*(axis.as_tuple for axis in labels))
+    return np.fromiter(tuples if batch else [None], object).reshape(batch)
 
 
 def one_level(level: Any) -> Numbers:

@@ -152,7 +152,7 @@ class Dirichlet(Model):
         if not alpha.all():
             where = position_of(int(np.argmin(alpha)), alpha.shape)
             raise ValueError(f"there is no density, because alpha is 0{where}")
-        point = per_category(theta, counts.categories, "theta", PROBABILITY, counts.groups)
+        point = per_category(theta, counts.axes, "theta", PROBABILITY)
         common_shape(**{"the batch": self.shape, "theta": point.shape[:-1]})
         sums = np.asarray(row_kernels.totals(point))
         if np.abs(sums - 1).max(initial=0) > SIMPLEX_TOLERANCE:

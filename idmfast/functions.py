@@ -47,7 +47,7 @@ def probability_bounds(counts: Any, s: ArrayLike = 2, *, out: Out | None = None)
     """
     if out is None and (ends := bounds.few_row_bounds(counts, s)):
         return interval(ends)
-    if is_labelled(counts) or is_sparse(counts):
+    if is_labelled(counts) or is_labelled(s) or is_sparse(counts):
         return _written(IDM(counts, s).probability(), out)
     array, strength = _rows(counts, "counts"), checked(s, "s", STRENGTH)
     shape = (*common_shape(counts=array.shape[:-1], s=shape_of(strength)), array.shape[-1])
@@ -75,7 +75,7 @@ def event_bounds(
     >>> event_bounds(1, 6)
     Interval(lower=0.125, upper=0.375)
     """
-    (count, total, s), _ = align_series(count=count, total=total, s=s)
+    count, total, s = align_series(count=count, total=total, s=s)
     x, n = checked(count, "count", COUNT), checked(total, "total", COUNT)
     strength = checked(s, "s", STRENGTH)
     shape = common_shape(count=shape_of(x), total=shape_of(n), s=shape_of(strength))

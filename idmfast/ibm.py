@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from idmfast._chance import Chance
 from idmfast._kernels import bounds
-from idmfast._labels import Labels, read_labels
-from idmfast._matching import align_series
+from idmfast._labels import Labels
+from idmfast._matching import batch_index, in_order, is_labelled, labelled_axes
 from idmfast._model import Model
 from idmfast._numbers import (
     COUNT,
@@ -20,9 +20,13 @@ from idmfast._numbers import (
     plain,
     shape_of,
 )
+from idmfast._strength import strength_of_new_groups
 from idmfast._summary import frame, group_column, one_level
-from idmfast._types import Label, Numbers, Shape, is_pandas
+from idmfast._types import Label, Numbers, Shape
 from idmfast.results import Interval, interval
+
+# The labels that the caller gave, for the last axes of the batch.
+Given = tuple[Labels, ...]
 
 
 class IBM(Model):
@@ -34,7 +38,7 @@ class IBM(Model):
     Parameters
     ----------
     successes : float or array_like
-        Arrays give a batch of models. Series are matched by their index, which labels the groups.
+        Arrays give a batch of models. Mappings and pandas objects are matched by label.
     failures, trials : float or array_like
         Give exactly one of the two.
     s : float or array_like
@@ -48,7 +52,7 @@ class IBM(Model):
     [0.4439, 0.9748]
     """
 
-    __slots__ = ("_chance", "_groups")
+    __slots__ = ("_chance", "_labels")
 
     def __init__(
         self,
@@ -58,33 +62,34 @@ class IBM(Model):
         trials: ArrayLike | None = None,
         s: ArrayLike = 2,
     ) -> None:
-        (successes, failures, trials, s), labelled = align_series(
-            successes=successes, failures=failures, trials=trials, s=s
-        )
-        groups = None
-        if is_pandas(labelled, "Series") and labelled.index.is_unique:
-            groups = read_labels(labelled.index, "the index")
-        self._set(*read_outcomes(successes, failures, trials), checked(s, "s", STRENGTH), groups)
+        given = {"successes": successes, "failures": failures, "trials": trials, "s": s}
+        labelled = {name: value for name, value in given.items() if is_labelled(value)}
+        labels = max((labelled_axes(*item[::-1]) for item in labelled.items()), key=len, default=())
+        for name, value in labelled.items():
+            given[name] = in_order(value, labels, name, exact=name != "s")
+        strength = checked(given.pop("s"), "s", STRENGTH)
+        self._set(*read_outcomes(**given), strength, labels)
 
-    def _set(
-        self, successes: Numbers, failures: Numbers, s: Numbers, groups: Labels | None
-    ) -> None:
+    def _set(self, successes: Numbers, failures: Numbers, s: Numbers, labels: Given) -> None:
         shape = common_shape(
             successes=shape_of(successes), failures=shape_of(failures), s=shape_of(s)
         )
-        self._groups = groups if groups is not None and shape == (len(groups),) else None
-        axis = self._groups
-        if axis is None and len(shape) == 1:
-            axis = Labels.default(shape[0])
+        last = shape[len(shape) - len(labels) :]
+        if last != tuple(map(len, labels)):
+            raise ValueError(f"the labelled arguments do not fill the batch of shape {shape}")
+        axes = (*map(Labels.default, shape[: len(shape) - len(labels)]), *labels)
         s = owned(s, shape if shape_of(s) else ())
-        self._chance = Chance(owned(successes, shape), owned(failures, shape), s, axis)
+        self._labels = labels
+        self._chance = Chance(owned(successes, shape), owned(failures, shape), s, axes)
 
-    def _derived(
-        self, successes: Numbers, failures: Numbers, s: Numbers, groups: Labels | None
-    ) -> Self:
+    def _derived(self, successes: Numbers, failures: Numbers, s: Numbers, labels: Given) -> Self:
         model = object.__new__(type(self))
-        model._set(successes, failures, s, groups)
+        model._set(successes, failures, s, labels)
         return model
+
+    @property
+    def _axes(self) -> Given:
+        return tuple(axis for axis in self._chance.axes if axis is not None)
 
     @property
     def successes(self) -> Numbers:
@@ -109,9 +114,8 @@ class IBM(Model):
 
     @property
     def groups(self) -> tuple[Label, ...] | None:
-        """The labels of a batch with one axis."""
-        axis = self._chance.last_axis
-        return None if axis is None else axis.as_tuple
+        """The labels of the first batch axis; None for a single model."""
+        return self._axes[0].as_tuple if self.shape else None
 
     def probability(self) -> Interval:
         """The probability of success at the next trial: ``[x, x + s] / (n + s)``."""
@@ -143,7 +147,7 @@ class IBM(Model):
         """A DataFrame with one row per model, in the columns of `IDM.summary`."""
         return frame(
             {
-                "group": group_column(self._groups, self.shape),
+                "group": group_column(self._axes, self.shape),
                 "category": "success",
                 "count": self.successes,
                 "total": self.trials,
@@ -161,29 +165,35 @@ class IBM(Model):
     ) -> Self:
         """A new model with more trials. Series add by label, and may bring new groups."""
         more = IBM(successes, failures=failures, trials=trials)
-        mine, axis = self._chance, self._chance.last_axis
-        if axis is not None and more._groups is not None:
-            groups = axis.union(more._groups)
-            old, new = groups.positions_of(axis), groups.positions_of(more._groups)
-            outcomes, s = np.zeros((2, len(groups))), self.s
-            outcomes[:, old] = mine.inside, mine.outside
-            outcomes[:, new] += more.successes, more.failures
-            if shape_of(s):
-                s = np.full(len(groups), s.max(initial=2.0 * (not s.size)))
-                s[old] = self.s
-            return self._derived(*read_outcomes(outcomes[0], outcomes[1], None), s, groups)
+        if self.shape and more._labels:
+            return self._updated_by_label(more)
         common_shape(**{"the model": self.shape, "successes": more.shape})
-        sums = read_outcomes(mine.inside + more.successes, mine.outside + more.failures, None)
-        return self._derived(*sums, self.s, self._groups if self.shape else more._groups)
+        sums = read_outcomes(self.successes + more.successes, self.failures + more.failures, None)
+        return self._derived(*sums, self.s, self._labels or more._labels)
+
+    def _updated_by_label(self, more: "IBM") -> Self:
+        if len(more.shape) != len(self.shape):
+            raise ValueError(f"successes has shape {more.shape}, for a batch of shape {self.shape}")
+        axes = tuple(map(Labels.union, self._axes, more._axes))
+        old, new = (np.ix_(*map(Labels.positions_of, axes, part._axes)) for part in (self, more))
+        sums, s = np.zeros((2, *map(len, axes))), self.s
+        sums[0][old], sums[1][old] = self.successes, self.failures
+        sums[0][new] += more.successes
+        sums[1][new] += more.failures
+        if shape_of(s):
+            s = np.full(sums.shape[1:], strength_of_new_groups(s))
+            s[old] = self.s
+        return self._derived(*read_outcomes(sums[0], sums[1], None), s, axes)
 
     def __getitem__(self, index: Any) -> Self:
-        if not self.shape:
-            raise TypeError("this model has no batch to index")
+        """Select from the batch by position, as in NumPy."""
+        index = batch_index(index, self._axes)
         s = plain(self.s[index]) if shape_of(self.s) else self.s
-        axis, groups = self._chance.last_axis, None
-        if axis is not None and not isinstance(index, int):
-            groups = axis.selected(np.asarray(np.arange(len(axis))[index]))
-        return self._derived(plain(self.successes[index]), plain(self.failures[index]), s, groups)
+        kept = None
+        if len(self.shape) == 1 and not isinstance(index, int):
+            kept = self._axes[0].selected(np.asarray(np.arange(self.shape[0])[index]))
+        labels = () if kept is None else (kept,)
+        return self._derived(plain(self.successes[index]), plain(self.failures[index]), s, labels)
 
     def __repr__(self) -> str:
         s = "<varies>" if shape_of(self.s) else f"{self.s:g}"
@@ -192,17 +202,16 @@ class IBM(Model):
         return f"IBM({self.successes:.10g}, failures={self.failures:.10g}, s={s})"
 
     def _stored(self) -> dict[str, Any]:
-        groups = None if self._groups is None else self._groups.stored()
         return {
             "successes": self.successes,
             "failures": self.failures,
             "s": self.s,
-            "groups": groups,
+            "labels": [axis.stored() for axis in self._labels],
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        groups = None if state["groups"] is None else Labels.restored(state["groups"], False)
-        self._set(state["successes"], state["failures"], state["s"], groups)
+        labels = tuple(Labels.restored(axis, False) for axis in state["labels"])
+        self._set(state["successes"], state["failures"], state["s"], labels)
 
 
 def read_outcomes(successes: Any, failures: Any, trials: Any) -> tuple[Numbers, Numbers]:

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from idmfast import _pairs
 from idmfast._chance import Chance
+from idmfast._columns import read_label, read_labels
 from idmfast._counts import Counts
 from idmfast._kernels import bounds
 from idmfast._kernels import rows as row_kernels
-from idmfast._labels import ABSENT, read_label, read_labels
+from idmfast._labels import ABSENT
 from idmfast._matching import per_category
 from idmfast._model import Model
 from idmfast._numbers import common_shape, frozen, per_row
@@ -198,7 +199,7 @@ class IDM(Model):
         Interval(lower=18.75, upper=23.75)
         """
         counts = self._closed("expectation")
-        array = per_category(values, counts.categories, "values", groups=counts.groups)
+        array = per_category(values, counts.axes, "values")
         common_shape(**{"the batch": self.shape, "values": array.shape[:-1]})
         return interval(row_kernels.expectation(counts.table.rows, array, self.s))
 
@@ -331,7 +332,7 @@ class IDM(Model):
         dense = counts.table.dense(copies=8)
         return frame(
             {
-                "group": group_column(counts.groups, self.shape)[..., None],
+                "group": group_column(counts.batch_axes, self.shape)[..., None],
                 "category": counts.categories.as_array(),
                 "count": dense,
                 "total": per_row(self.total),

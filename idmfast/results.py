@@ -55,7 +55,8 @@ class Interval:
     def width(self) -> Numbers:
         """``upper - lower``; 0 for equal ends, infinite ones too."""
         lower, upper = self
-        return plain(np.subtract(upper, lower, out=np.zeros(self.shape), where=lower != upper))
+        with np.errstate(over="ignore"):
+            return plain(np.subtract(upper, lower, out=np.zeros(self.shape), where=lower != upper))
 
     def contains(self, value: ArrayLike) -> Any:
         """Whether ``lower <= value <= upper``, elementwise."""

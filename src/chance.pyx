@@ -1,5 +1,7 @@
 """Bounds on the distribution of one event's chance. Arguments: inside, outside, s, then a query."""
 
+from libc.math cimport nextafter
+
 from idmfast._kernels.batch cimport Batch, Item, ordered, put_bounds
 from idmfast._kernels.beta cimport beta_of, beta_quantile, beta_tails, flipped, share
 from idmfast._kernels.wide cimport exact_sum, wide
@@ -36,6 +38,30 @@ cdef Share quantile_under(const Chance* chance, const Beta* beta, Share tails) n
     return beta_quantile(beta, tails)
 
 
+cdef Bounds span_of(Share start, Share end) noexcept nogil:
+    """Two inner quantiles, rounded outwards where much probability can hide within one ulp."""
+    cdef double lower = start.x, upper = max(end.x, 5e-324)
+    if start.y < 0.5:
+        lower = 1 - start.y
+        if lower == 1 or 1 - lower < start.y:
+            lower = nextafter(lower, 0)
+    if end.y < 0.5:
+        upper = 1 - end.y
+        if 1 - upper > end.y:
+            upper = nextafter(upper, 1)
+    return ordered(lower, upper)
+
+
+cdef Bounds quantile_bounds(const Chance* chance, Share low_tails, Share high_tails) noexcept nogil:
+    cdef Share start = quantile_under(chance, &chance.low, low_tails)
+    if chance.precise and low_tails.x == high_tails.x:
+        return Bounds(start.x, start.x)
+    cdef Share end = quantile_under(chance, &chance.high, high_tails)
+    if chance.precise or low_tails.x == 0 or low_tails.y == 0:
+        return ordered(start.x, end.x)
+    return span_of(start, end)
+
+
 cdef Bounds variance_bounds(double inside, double outside, double s) noexcept nogil:
     """Walley's variance: the upper one is that of the widest mixture of the two Betas."""
     cdef double total = inside + outside + s, gap = s / total
@@ -66,18 +92,13 @@ cdef void sf_item(Item* item) noexcept nogil:
 cdef void quantile_item(Item* item) noexcept nogil:
     cdef Chance chance = chance_in(item)
     cdef Share tails = share(item.numbers[3])
-    cdef double low = quantile_under(&chance, &chance.low, tails).x
-    cdef double high = low if chance.precise else quantile_under(&chance, &chance.high, tails).x
-    put_bounds(item, ordered(low, high))
+    put_bounds(item, quantile_bounds(&chance, tails, tails))
 
 
 cdef void equal_tailed_item(Item* item) noexcept nogil:
     cdef Chance chance = chance_in(item)
     cdef Share tails = share(0.5 * (1 - item.numbers[3]))
-    put_bounds(item, ordered(
-        quantile_under(&chance, &chance.low, tails).x,
-        quantile_under(&chance, &chance.high, flipped(tails)).x,
-    ))
+    put_bounds(item, quantile_bounds(&chance, tails, flipped(tails)))
 
 
 cdef void variance_item(Item* item) noexcept nogil:

@@ -8,9 +8,9 @@ at most one inner minimum, where the binding density is equal at both ends.
 
 from libc.math cimport exp, log1p
 
-from idmfast._kernels.batch cimport Batch, Bounds, Item, ordered, put_bounds
+from idmfast._kernels.batch cimport Batch, Bounds, Item, put_bounds
 from idmfast._kernels.beta cimport Beta, Share, beta_quantile, beta_tails
-from idmfast._kernels.chance cimport Chance, chance_of
+from idmfast._kernels.chance cimport Chance, chance_of, span_of
 from idmfast._kernels.search cimport find_root
 
 # Log-odds of the split beyond which one tail is lost in rounding.
@@ -95,7 +95,7 @@ cdef Bounds shortest_interval(double inside, double outside, double s, double le
             problem.binding = &problem.chance.low
             crossing = find_root(widening, &problem, crossing, REACH, 1e-13)
         consider(&problem, split_spare(&problem, crossing), best)
-    return ordered(best[0].x, best[1].x)
+    return span_of(best[0], best[1])
 
 
 cdef void shortest_item(Item* item) noexcept nogil:

@@ -145,6 +145,27 @@ def test_series_are_matched_by_label():
     assert model.cdf(pd.Series({"a": 0.1, "b": 0.2})) == model.cdf([0.2, 0.1])
 
 
+def test_frames_and_mappings_are_matched_by_label():
+    frame = pd.DataFrame([[1, 9], [8, 2]], ["g", "h"], ["a", "b"])
+    model = IBM(frame, trials={"b": 20, "a": 10})
+    assert model.failures.tolist() == [[9, 11], [2, 18]]
+    assert model.update(frame.iloc[::-1, ::-1], failures=0).successes.tolist() == [[2, 18], [16, 4]]
+    assert model.cdf(frame.iloc[::-1] / 10) == model.cdf(frame.to_numpy() / 10)
+    assert model.summary()["group"][1] == ("g", "b")
+    with pytest.raises(ValueError, match="duplicate label 'b'"):
+        IBM(pd.Series([5, 5], ["b", "b"]), trials=5)
+
+
+@pytest.mark.parametrize("method", ["equal-tailed", "shortest"])
+@pytest.mark.parametrize(("x", "y", "s"), [(10, 0, 0.001), (0, 10, 1e-6), (0.1, 0.1, 100)])
+def test_coverage_where_much_mass_lies_within_an_ulp_of_an_end(x, y, s, method):
+    lower, upper = IBM(x, failures=y, s=s).credible_interval(method=method)
+    for a, b in extreme_betas(x, y, s):
+        outside = beta_tails(a, b, lower)[0] if lower > 0 else 0
+        outside += beta_tails(a, b, upper)[1] if upper < 1 else 0
+        assert outside <= 0.05 + 1e-12
+
+
 def test_update_adds_trials():
     model = IBM(1, trials=6, s=1).update([2, 0], failures=3)
     assert (model.successes.tolist(), model.failures.tolist(), model.s) == ([3, 1], [8, 8], 1)
@@ -165,7 +186,7 @@ def test_update_adds_trials():
         (lambda: IBM(1, failures=1).credible_interval(level=0), "level must be strictly"),
         (lambda: IBM(1, failures=1).credible_interval(method="hdi"), "method must be one of"),
         (lambda: IBM([1, 2], failures=1).cdf([0.1, 0.2, 0.3]), "do not broadcast"),
-        (lambda: IBM(pd.Series({"a": 1}), failures=pd.Series({"b": 1})), "different pandas labels"),
+        (lambda: IBM(pd.Series({"a": 1}), failures=pd.Series({"b": 1})), "no entry for 'a'"),
     ],
 )
 def test_bad_input(call, message):

@@ -74,6 +74,23 @@ def test_per_group_arguments_are_matched_by_label():
     model = IDM(frame, pd.Series({"v": 1, "u": 5}))
     assert model.s.tolist() == [5, 1]
     assert model.expectation(frame.iloc[::-1, ::-1]) == model.expectation(frame)
+    assert model.cdf(frame.iloc[::-1, ::-1] / 5) == model.cdf(frame.to_numpy() / 5)
+    assert model[pd.Series({"v": True, "u": False})].groups == ("v",)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda model: model.probability(["c", "a"]),
+        lambda model: model.lookup("g", ["c", "a"]),
+        lambda model: model.observe(["a"], by=["g"]),
+        lambda model: model.pool({"all": ["ab", "c"]}).probability("a"),
+    ],
+)
+def test_a_label_pooled_away_does_not_pass_for_unseen(call):
+    model = IDM.from_observations(list("aabc"), by=list("gggg")).pool({"ab": ["a", "b"]})
+    with pytest.raises(ValueError, match="'a', which was pooled"):
+        call(model)
 
 
 def test_an_open_model_refuses_an_expectation():

@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from references import assert_close
 from scipy import sparse
@@ -66,6 +67,8 @@ def test_empty_input():
         np.ma.masked_array(["A", "B", "C"], [0, 0, 1]),
         pd.Series(["A", "B", pd.NA], dtype="string"),
         pd.Series(["A", "B", None]),
+        pa.chunked_array([["A"], ["B", None]]),
+        list(pa.array(["A", "B", None])),
         pd.Categorical(["A", "B", None], categories=["B", "A"]),
     ],
 )
@@ -115,7 +118,13 @@ INSTANT = "2020-01-02 03:04:05.000000006"
 @pytest.mark.parametrize(
     ("observations", "spellings"),
     [
-        (np.array([0.1, 0.1, 0.2], "f4"), [0.1, np.float32(0.1)]),
+        (np.array([0.1, 0.1, 0.2], "f4"), [0.1, np.float32(0.1), float(np.float32(0.1))]),
+        (np.array([2**30, 2**30, 0.5], "f4"), [2**30]),
+        (pa.array([5, 5, 1]), [5, pa.scalar(5)]),
+        ([("a", float("nan")), ("a", None), ("a", 1)], [("a", np.nan)]),
+        ([(DAY, 1), (DAY, 1), (DAY, 2)], [(pd.Timestamp(DAY), 1.0)]),
+        (pd.to_timedelta([1500, 1500, 2500]), [pd.Timedelta(1500)]),
+        (np.array([1, 1, 2], "m8[M]"), [np.timedelta64(1, "M")]),
         (pd.Series([0.1, 0.1, 0.2], dtype="Float32"), [0.1]),
         (np.array([0.0, -0.0, 0.5]), [0, -0.0]),
         (np.array(["ab", "ab", "a long label"]), ["ab", np.str_("ab")]),
@@ -200,6 +209,7 @@ def test_many_integer_labels(rng):
         (lambda: IDM(pd.Series([1, 2], ["a", "a"])), "duplicate label 'a'"),
         (lambda: IDM(pd.DataFrame([[1], [2]], ["g", "g"])), "duplicate label 'g'"),
         (lambda: IDM({"c": 1}, categories=["a"]), "unknown label 'c'"),
+        (lambda: IDM.from_observations({"a", "b"}, weights=[1, 2]), "no order"),
         (lambda: IDM.from_observations("abc"), "sequence of labels"),
         (lambda: IDM.from_observations(Counter("abc")), "sequence of labels"),
         (lambda: IDM.from_observations(np.ones((2, 2))), "one axis"),

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -60,3 +61,9 @@ def test_scattered_observations_are_stored_sparsely():
 def test_a_dense_answer_that_is_too_large_is_refused(huge, query):
     with pytest.raises(ValueError, match="lookup"):
         query(huge)
+
+
+def test_a_sparse_frame_stays_sparse():
+    frame = pd.DataFrame({"a": [0, 2], None: [1, 0], "b": [0, 0]}).astype(pd.SparseDtype(int, 0))
+    model = IDM(frame)
+    assert (model.counts.nnz, model.categories, model.s.tolist()) == (1, ("a", "b"), [3, 2])

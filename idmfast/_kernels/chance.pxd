@@ -12,3 +12,4 @@ cdef Bounds cdf_bounds(const Chance* chance, Share point) noexcept nogil
 cdef Bounds sf_bounds(const Chance* chance, Share point) noexcept nogil
 cdef Share quantile_under(const Chance* chance, const Beta* beta, Share tails) noexcept nogil
 cdef Bounds variance_bounds(double inside, double outside, double s) noexcept nogil
+cdef Bounds span_of(Share start, Share end) noexcept nogil

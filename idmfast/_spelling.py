@@ -1,0 +1,55 @@
+"""When two values are the same label."""
+
+import datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idmfast._types import Label, is_missing
+
+
+def tidy(label: Any) -> Label:
+    """The Python value that a NumPy or Arrow scalar stands for. None for anything missing."""
+    if type(label) is str or type(label) is int:
+        return label
+    if isinstance(label, tuple):
+        return tuple(map(tidy, label))
+    if hasattr(label, "as_py"):
+        return tidy(label.as_py())
+    if is_missing(label):
+        return None
+    if isinstance(label, np.float32):
+        return key_of(float(label))
+    if isinstance(label, np.datetime64 | np.timedelta64):
+        return tidy_times(np.array([label]))[0]
+    return label.item() if isinstance(label, np.generic) else label
+
+
+def tidy_times(times: NDArray[Any]) -> list[Label]:
+    """Python's datetimes or timedeltas, except where those cannot hold the value."""
+    if times.dtype.kind == "m" and np.datetime_data(times.dtype)[0] in "YM":
+        return [None if np.isnat(time) else time for time in times]
+    coarse = times.astype(f"{times.dtype.kind}8[us]")
+    labels = coarse.tolist()
+    for i in np.flatnonzero((coarse != times) & ~np.isnat(times)):
+        labels[i] = times[i]
+    return labels
+
+
+def key_of(label: Any) -> Label:
+    """One spelling for the tidy labels that mean the same but are unequal or hash differently."""
+    kind = type(label)
+    if kind is str or kind is int:
+        return label
+    if kind is tuple:
+        return tuple(map(key_of, label))
+    if kind is float:
+        # 0.1 is one label as a double, as a float32, and as that float32 widened again.
+        widened = abs(label) < 2**24 and float(np.float32(label)) == label
+        return float(str(np.float32(label))) if widened else label
+    if kind is datetime.date:
+        return datetime.datetime.combine(label, datetime.time())
+    if getattr(label, "nanosecond", 0) or getattr(label, "nanoseconds", 0):
+        return tidy(label.to_numpy())
+    return label
