@@ -33,6 +33,8 @@ setup(
             "language_level": 3,
             "cdivision": True,
             "cpow": True,
+            "initializedcheck": False,
+            "boundscheck": False,
             "auto_pickle": False,
         },
     ),

@@ -18,7 +18,7 @@ def workloads():
     for found in pkgutil.iter_modules(suite.__path__):
         module = importlib.import_module(f"suite.{found.name}")
         for name, value in vars(module).items():
-            if not name.startswith("_") and isinstance(value, type) and hasattr(value, "peer"):
+            if not name.startswith("_") and isinstance(value, type) and hasattr(value, "beside"):
                 yield value
 
 
@@ -37,6 +37,10 @@ def duration(seconds):
     return f"{seconds * scale:.3g} {unit}"
 
 
+def times(ratio):
+    return f"{float(f'{ratio:.3g}'):g}x" if ratio > 0.5 else f"1/{1 / ratio:.3g}"
+
+
 def main(wanted):
     print("| Work | Time | Beside | Its time | Ratio | Target |\n|---|---|---|---|---|---|")
     for kind in workloads():
@@ -49,12 +53,10 @@ def main(wanted):
             # A peer too slow for the whole input is timed on a stated share of it.
             theirs /= getattr(workload, "peer_share", 1)
             ratio = theirs / ours
-            verdict = (
-                "" if target is None else f"{target:.3g}x{'' if ratio >= target else ' MISSED'}"
-            )
+            verdict = "" if target is None else times(target) + " MISSED" * (ratio < target)
             print(
                 f"| {kind.__name__}, {case} | {duration(ours)} | {kind.beside} "
-                f"| {duration(theirs)} | {ratio:.3g}x | {verdict} |",
+                f"| {duration(theirs)} | {times(ratio)} | {verdict} |",
                 flush=True,
             )
 

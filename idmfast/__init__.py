@@ -12,19 +12,32 @@ except ModuleNotFoundError as error:
     ) from error
 
 from idmfast._threads import threads
+from idmfast.category_tree import CategoryTree
 from idmfast.dirichlet import Dirichlet
 from idmfast.functions import event_bounds, log_normalizer, probability_bounds
 from idmfast.ibm import IBM
 from idmfast.idm import IDM
-from idmfast.results import Interval
+from idmfast.mean import ImpreciseMean
+from idmfast.prediction import IDMM
+from idmfast.results import Bracket, Estimate, Interval
+from idmfast.simplex import IntervalSimplex
+from idmfast.tree_models import TreeDirichlet, TreeIDM
 
 __version__ = "0.1.0"
 
 __all__ = [
     "IBM",
     "IDM",
+    "IDMM",
+    "Bracket",
+    "CategoryTree",
     "Dirichlet",
+    "Estimate",
+    "ImpreciseMean",
     "Interval",
+    "IntervalSimplex",
+    "TreeDirichlet",
+    "TreeIDM",
     "event_bounds",
     "log_normalizer",
     "probability_bounds",

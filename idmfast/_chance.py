@@ -37,7 +37,7 @@ class Chance(NamedTuple):
             inside = counts.table.dense(copies=2)
             if counts.closed and len(counts.categories) == 1:
                 return Chance.sure(inside, True, counts.axes)
-            outside = row_kernels.complements(inside, counts.table.total)
+            outside = row_kernels.complements(inside)
             return Chance(inside, outside, per_row(s), counts.axes)
         chosen = counts.event(event)
         if not chosen.size or counts.is_whole(chosen):

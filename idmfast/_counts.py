@@ -10,7 +10,7 @@ from idmfast._columns import read_labels
 from idmfast._events import Event, read_event
 from idmfast._kernels import rows as row_kernels
 from idmfast._labels import ABSENT, NO_LABELS, Labels
-from idmfast._matching import Axes, batch_index, known_positions
+from idmfast._matching import Axes, batch_index, entry_positions, known_positions
 from idmfast._numbers import COUNT, checked_array, common_shape, show
 from idmfast._tables import DenseTable, SparseTable, Table, restored_table, table_of_cells
 from idmfast._types import Label, Numbers, Positions, Shape
@@ -93,6 +93,8 @@ class Counts(NamedTuple):
 
     def over(self, categories: Labels, name: str) -> "Counts":
         """The same counts over a list that holds all of their categories."""
+        if categories is self.categories:
+            return self
         targets = known_positions(self.categories, categories, name)
         if np.array_equal(targets, np.arange(len(categories))):
             return self._replace(categories=categories)
@@ -142,11 +144,21 @@ class Counts(NamedTuple):
             gone = categories.lacking(Labels([*self.pooled.as_tuple, *members, *unseen], False))
         return self._replace(table=table, categories=categories, pooled=gone).within_limit()
 
-    def plus(self, other: "Counts", name: str) -> "Counts":
-        """Add by label. New groups join, and so do new categories if the list is open."""
+    def on_common_categories(self, other: "Counts", name: str) -> tuple["Counts", "Counts"]:
+        """Both over one list, which grows if it is open."""
         self.refuse_pooled(other.categories, name)
         categories = self.categories if self.closed else self.categories.union(other.categories)
-        mine, theirs = self.over(categories, name), other.over(categories, name)
+        return self.over(categories, name), other.over(categories, name)
+
+    def in_group_order(self, model: "Counts", name: str) -> "Counts":
+        """With labelled rows in the order of the model's groups, if it has any."""
+        if self.groups is None or model.last_batch_axis is None:
+            return self
+        return self.select(entry_positions(self.groups, model.last_batch_axis, name))[0]
+
+    def plus(self, other: "Counts", name: str) -> "Counts":
+        """Add by label. New groups join, and so do new categories if the list is open."""
+        mine, theirs = self.on_common_categories(other, name)
         if self.groups is not None and not other.batch:
             raise ValueError(f"{name} must say which group each count belongs to")
         if other.groups is not None and self.batch:

@@ -54,6 +54,13 @@ def labelled_axes(value: Any, name: str) -> tuple[Labels, ...]:
     return (keys,)
 
 
+def entry_positions(own: Labels, wanted: Labels, name: str) -> Positions:
+    positions = own.positions_of(wanted)
+    if positions.min(initial=0) == ABSENT:
+        raise ValueError(f"{name} has no entry for {show(wanted[int(positions.argmin())])}")
+    return positions
+
+
 def in_order(value: Any, axes: Axes, name: str, *, exact: bool = False) -> NDArray[Any]:
     """A labelled argument as an array whose last axes follow `axes`, where those have labels.
 
@@ -65,9 +72,7 @@ def in_order(value: Any, axes: Axes, name: str, *, exact: bool = False) -> NDArr
     pairs = zip(reversed(labelled_axes(value, name)), reversed(axes), strict=False)
     for back, (own, wanted) in enumerate(pairs, 1):
         if wanted is not None:
-            positions = own.positions_of(wanted)
-            if positions.min(initial=0) == ABSENT:
-                raise ValueError(f"{name} has no entry for {show(wanted[int(positions.argmin())])}")
+            positions = entry_positions(own, wanted, name)
             if exact:
                 known_positions(own, wanted, name)
             array = array.take(positions, axis=-back)

@@ -118,12 +118,28 @@ def check_not_above(part: Numbers, whole: Numbers, part_name: str, whole_name: s
         )
 
 
+def check_whole(value: Numbers, name: str) -> None:
+    if (fractional := np.asarray(value != np.floor(value))).any():
+        flat = int(fractional.argmax())
+        where = position_of(flat, fractional.shape)
+        raise ValueError(f"{name} must be whole, got {np.ravel(value)[flat]}{where}")
+
+
 def whole_number(value: Any, name: str, *, least: int = 0) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be an integer, got {show(value)}")
     if int(value) < least:
         raise ValueError(f"{name} must be at least {least}, got {value}")
     return int(value)
+
+
+def nats_per_unit(base: float | None) -> float:
+    if base is None:
+        return 1.0
+    number = checked(base, "base", Allowed(math.nextafter(1, 2), LARGEST_NUMBER, "above 1"))
+    if shape_of(number):
+        raise ValueError(f"base must be one number, got shape {number.shape}")
+    return math.log(number)
 
 
 def sample_shape(size: Any) -> Shape:

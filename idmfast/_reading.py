@@ -34,7 +34,9 @@ def read_counts(
 ) -> Data:
     if exhaustive is not None and not isinstance(exhaustive, bool | np.bool_):
         raise TypeError(f"exhaustive must be True, False or None, got {show(exhaustive)}")
-    listed = None if categories is None else read_labels(categories, "categories")
+    listed = categories
+    if categories is not None and not isinstance(categories, Labels):
+        listed = read_labels(categories, "categories")
     if is_labelled(counts):
         read, missing = _labelled(counts, name)
         if listed is not None:
@@ -46,12 +48,12 @@ def read_counts(
     return Data(read if exhaustive is None else read._replace(closed=bool(exhaustive)), missing)
 
 
-def read_update(counts: Any, categories: Labels) -> Data:
+def read_update(counts: Any, categories: Labels, name: str = "counts") -> Data:
     """More counts for a model that has these categories."""
     if is_labelled(counts):
-        return _labelled(counts, "counts")
-    require_order(categories, "counts")
-    return Data(_positional(counts, categories, "counts"))
+        return _labelled(counts, name)
+    require_order(categories, name)
+    return Data(_positional(counts, categories, name))
 
 
 def _positional(counts: Any, categories: Labels | None, name: str) -> Counts:
@@ -127,13 +129,20 @@ def read_observations(
     observations: Any, categories: Labels | None, by: Any, weights: Any, missing: str
 ) -> Data:
     """Count the observations over `categories`, or else over those that they hold or declare."""
-    one_of(missing, "missing", ("conservative", "ignore"))
     observations, by, weights = align_series(observations=observations, by=by, weights=weights)
     column = label_sequence(observations, "observations")
     if categories is None:
         categories = declared_categories(column)
     closed = categories is not None
     columns, categories = _positions(column, categories, "observations")
+    return count_observations(columns, categories, closed, by, weights, missing)
+
+
+def count_observations(
+    columns: Positions, categories: Labels, closed: bool, by: Any, weights: Any, missing: str
+) -> Data:
+    """Count observations that are given by their column, or ABSENT."""
+    one_of(missing, "missing", ("conservative", "ignore"))
     weights = checked(1 if weights is None else weights, "weights", COUNT)
     if shape_of(weights) not in ((), columns.shape):
         raise ValueError(f"weights has shape {weights.shape}, for {len(columns)} observations")

@@ -23,6 +23,8 @@ from idmfast._numbers import (
 from idmfast._reading import read_counts, read_update
 from idmfast._tables import DenseTable
 from idmfast._types import Array, Label, Numbers, Shape
+from idmfast.mean import DirichletMean
+from idmfast.prediction import DirichletMultinomial
 
 # How far from 1 the sum of a point on the simplex may be. It allows for float32.
 SIMPLEX_TOLERANCE = 1e-6
@@ -173,6 +175,14 @@ class Dirichlet(Model):
         """
         alpha = self._counts.table.dense()
         return dirichlet.sample(alpha, sample_shape(size) + alpha.shape, np.random.default_rng(rng))
+
+    def predict(self, m: ArrayLike) -> DirichletMultinomial:
+        """The distribution of the counts among the next `m` observations."""
+        return DirichletMultinomial(self._counts, 0.0, m)
+
+    def mean_of(self, values: Any = None) -> DirichletMean:
+        """The distribution of ``sum(values * theta)``. By default the labels are the values."""
+        return DirichletMean._of(self._counts, 0.0, values)
 
     def update(self, counts: Any) -> Self:
         """The posterior after these counts."""

@@ -6,13 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._chance import Chance
+from idmfast._counts import Counts
 from idmfast._kernels import bounds
 from idmfast._labels import Labels
-from idmfast._matching import batch_index, in_order, is_labelled, labelled_axes
+from idmfast._matching import along, batch_index, in_order, is_labelled, labelled_axes
 from idmfast._model import Model
 from idmfast._numbers import (
     COUNT,
     STRENGTH,
+    THRESHOLD,
     check_not_above,
     checked,
     common_shape,
@@ -22,7 +24,9 @@ from idmfast._numbers import (
 )
 from idmfast._strength import strength_of_new_groups
 from idmfast._summary import frame, group_column, one_level
+from idmfast._tables import DenseTable
 from idmfast._types import Label, Numbers, Shape
+from idmfast.prediction import BinaryIDMM
 from idmfast.results import Interval, interval
 
 # The labels that the caller gave, for the last axes of the batch.
@@ -142,6 +146,13 @@ class IBM(Model):
     ) -> Interval:
         """An interval that holds the chance with probability at least `level` under every prior."""
         return self._chance.credible_interval(level, method)
+
+    def predict(self, m: ArrayLike) -> BinaryIDMM:
+        """The model of the number of successes in the next `m` trials."""
+        table = DenseTable(np.stack([self.successes, self.failures], axis=-1))
+        groups = self._axes[0] if self._labels and len(self._labels) == len(self.shape) else None
+        counts = Counts(table, Labels(["success", "failure"], True), groups, True)
+        return BinaryIDMM(counts, self.s, along(m, self._axes, "m", THRESHOLD))
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A DataFrame with one row per model, in the columns of `IDM.summary`."""

@@ -1,27 +1,31 @@
 """The imprecise Dirichlet model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from idmfast import _pairs
+from idmfast import _decisions, _pairs
 from idmfast._chance import Chance
 from idmfast._columns import read_label, read_labels
 from idmfast._counts import Counts
-from idmfast._kernels import bounds
-from idmfast._kernels import rows as row_kernels
+from idmfast._kernels import bounds, entropy
 from idmfast._labels import ABSENT
-from idmfast._matching import per_category
 from idmfast._model import Model
-from idmfast._numbers import common_shape, frozen, per_row
+from idmfast._numbers import frozen, nats_per_unit, one_of, per_row
+from idmfast._optimize import optimize
 from idmfast._reading import Data, read_counts, read_observations, read_update
 from idmfast._strength import Strength
 from idmfast._summary import frame, group_column, one_level
 from idmfast._tables import DenseTable, check_dense_size
-from idmfast._types import Label, Numbers, Shape
-from idmfast.results import Interval, interval
+from idmfast._types import Array, Label, Numbers, Shape
+from idmfast._vertices import block_rows, vertex_blocks
+from idmfast.mean import ImpreciseMean
+from idmfast.prediction import IDMM
+from idmfast.ratio import Ratio
+from idmfast.results import Interval, Optimum, interval
+from idmfast.simulation import Simulation
 
 
 class IDM(Model):
@@ -198,10 +202,7 @@ class IDM(Model):
         >>> IDM([1, 3, 2], categories=[10, 20, 30]).expectation()
         Interval(lower=18.75, upper=23.75)
         """
-        counts = self._closed("expectation")
-        array = per_category(values, counts.axes, "values")
-        common_shape(**{"the batch": self.shape, "values": array.shape[:-1]})
-        return interval(row_kernels.expectation(counts.table.rows, array, self.s))
+        return ImpreciseMean._of(self._closed("expectation"), self.s, values).expectation()
 
     def variance(self, event: Any = None) -> Interval:
         """Walley's lower and upper variance of the event's chance.
@@ -245,6 +246,145 @@ class IDM(Model):
         [0.0076, 0.5834]
         """
         return self._chance(event).credible_interval(level, method)
+
+    def predict(self, m: ArrayLike) -> IDMM:
+        """The model of the counts among the next `m` observations.
+
+        Examples
+        --------
+        >>> IDM([1, 5], s=1).predict(100).interval(0)
+        Interval(lower=0.0, upper=65.0)
+        """
+        return IDMM(self._counts, self.s, m)
+
+    def ratio(self, event: Any, other: Any) -> Ratio:
+        """The ratio of the chances of two disjoint events.
+
+        Examples
+        --------
+        >>> IDM([6, 3, 9]).ratio(0, 1).expectation()
+        Interval(lower=1.5, upper=4.0)
+        """
+        return Ratio(self._counts, self.s, event, other)
+
+    def mean_of(self, values: Any = None) -> ImpreciseMean:
+        """The population mean of a value per category, by default the labels themselves."""
+        return ImpreciseMean._of(self._closed("mean_of"), self.s, values)
+
+    def entropy(self, *, base: float | None = None) -> Interval:
+        """The entropy of the next observation, ``(x + s t) / (n + s)``, in nats by default.
+
+        It is least with `s` on the largest count, and greatest with the smallest levelled up.
+
+        Examples
+        --------
+        >>> IDM([1, 0]).entropy(base=2)
+        Interval(lower=0.0, upper=1.0)
+        """
+        rows = self._closed("entropy").table.rows
+        return interval(entropy.entropy(rows, self.s, nats_per_unit(base), False))
+
+    def expected_entropy(self, *, base: float | None = None) -> Interval:
+        """The expected entropy of the chances, ``sum(a / A * (psi(A + 1) - psi(a + 1)))``.
+
+        Here ``a = x + s t`` and ``A = n + s``. The same priors attain the bounds as for `entropy`.
+        """
+        rows = self._closed("expected_entropy").table.rows
+        return interval(entropy.entropy(rows, self.s, nats_per_unit(base), True))
+
+    def max_entropy_distribution(self) -> Array:
+        """The distribution of the next observation that attains the upper `entropy`."""
+        return entropy.extreme_distribution(self._closed("entropy").table.dense(), self.s, True)
+
+    def min_entropy_distribution(self) -> Array:
+        """One that attains the lower `entropy`: `s` goes to the first of the largest counts."""
+        return entropy.extreme_distribution(self._closed("entropy").table.dense(), self.s, False)
+
+    def extreme_points(self, chunk: int | None = None) -> Iterator[Array]:
+        """The K vertices ``x + s e_k``, lazily, in blocks of shape (..., at most `chunk`, K).
+
+        Examples
+        --------
+        >>> next(IDM([1, 5]).extreme_points())
+        array([[3., 5.],
+               [1., 7.]])
+        """
+        counts = self._closed("extreme_points").table.dense()
+        return vertex_blocks(counts, per_row(self.s), block_rows(chunk, counts.size))
+
+    def optimize(
+        self,
+        f: Callable[[Array], Any],
+        *,
+        shape: str | None = None,
+        gradient: Callable[[Array], Any] | None = None,
+    ) -> Optimum:
+        """Bounds on any function of the posterior parameters ``x + s t``.
+
+        Parameters
+        ----------
+        f : callable
+            Maps shape (..., K) to (...). It can meet zeros, and may be infinite but not NaN.
+        shape : {"linear", "concave", "convex"}, optional
+            With a shape, `outer` is certified. Without, it is the whole line, and `inner` comes
+            from the vertices and local searches.
+        gradient : callable, optional
+            The derivatives of `f`, in shape (..., K). They make the search faster and tighter.
+
+        Examples
+        --------
+        >>> found = IDM([1, 1]).optimize(lambda a: a.prod(-1), shape="concave")
+        >>> found.lower, round(found.upper, 5), found.argmax.round(3)
+        (3.0, 4.0, array([0.5, 0.5]))
+        """
+        if shape is not None:
+            one_of(shape, "shape", ("linear", "concave", "convex"))
+        return optimize(self._closed("optimize").table.dense(), self.s, f, shape, gradient)
+
+    def simulate(
+        self,
+        g: Callable[[Array], Any],
+        *,
+        draws: int = 10_000,
+        shape: str | None = None,
+        rng: Any = None,
+    ) -> Simulation:
+        """Monte Carlo bounds on the expectation and cdf of any function of the chances.
+
+        Parameters
+        ----------
+        g : callable
+            Maps shape (..., K) to (...). It can meet zeros.
+        draws : int
+        shape : {"quasilinear"}, optional
+            Declares that `g` is monotone along every line, like a ratio of linear forms. Only then
+            is `outer` less than the whole range, and a vertex where `g` is 0/0 skipped.
+        rng : seed or Generator, optional
+        """
+        if shape is not None:
+            one_of(shape, "shape", ("quasilinear",))
+        return Simulation(self._closed("simulate"), self.s, g, draws, shape is not None, rng)
+
+    def decide(self, utilities: Any, rule: str = "maximality") -> NDArray[np.bool_]:
+        """Which actions a rule keeps, as a mask of shape (..., actions). Ties are kept.
+
+        `utilities` has shape (actions, K), for the category of the next observation.
+
+        - ``"maximality"``: no other action is better under every prior.
+        - ``"e-admissibility"``: it is the best under some prior.
+        - ``"interval-dominance"``: its upper expectation reaches every lower one.
+        - ``"gamma-maximin"``, ``"gamma-maximax"``: its lower, or upper, expectation is greatest.
+
+        Examples
+        --------
+        >>> IDM([1, 1]).decide([[1, 0], [0, 1], [0.45, 0.45]], "e-admissibility")
+        array([ True,  True, False])
+        """
+        return _decisions.decide(self._closed("decide"), self.s, utilities, rule)
+
+    def maximin_strategy(self, utilities: Any) -> Array:
+        """Probabilities of the actions that make the lower expected utility greatest."""
+        return _decisions.maximin_strategy(self._closed("maximin_strategy"), self.s, utilities)
 
     def group(self, label: Any) -> Self:
         """The model of one group. A group without data is vacuous."""

@@ -1,13 +1,14 @@
 """What queries return."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from idmfast._numbers import THRESHOLD, check_not_above, checked, common_shape, plain, shape_of
-from idmfast._types import Ends, Numbers, Shape
+from idmfast._types import Array, Ends, Numbers, Shape
 
 
 class Interval:
@@ -104,3 +105,73 @@ def interval(ends: Ends) -> Interval:
     result = object.__new__(Interval)
     result._ends = ends
     return result
+
+
+@dataclass(frozen=True, slots=True)
+class _Enclosure:
+    inner: Interval
+    outer: Interval
+
+    @property
+    def lower(self) -> Numbers:
+        """The lower end of `outer`."""
+        return self.outer.lower
+
+    @property
+    def upper(self) -> Numbers:
+        """The upper end of `outer`."""
+        return self.outer.upper
+
+    @property
+    def gap(self) -> Numbers:
+        """The larger distance between an end of `inner` and the same end of `outer`."""
+        below = interval((self.outer.lower, self.inner.lower)).width
+        return plain(np.maximum(below, interval((self.inner.upper, self.outer.upper)).width))
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError(f"a {type(self).__name__} does not unpack; choose .inner or .outer")
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return type(self), tuple(getattr(self, item.name) for item in fields(self))
+
+
+@dataclass(frozen=True, slots=True)
+class Bracket(_Enclosure):
+    """Where the exact bounds are out of reach, two intervals that enclose them.
+
+    Some prior attains or approaches each end of `inner`, and no prior leaves `outer`.
+    Indexing selects from the batch.
+
+    Examples
+    --------
+    >>> Bracket(Interval(1, 2), Interval(0.5, 2)).gap
+    0.5
+    """
+
+    def __getitem__(self, index: Any) -> "Bracket":
+        return Bracket(self.inner[index], self.outer[index])
+
+
+@dataclass(frozen=True, slots=True)
+class Optimum(Bracket):
+    """A `Bracket` with the prior means ``t`` that attain the ends of `inner`."""
+
+    argmin: Array = field(repr=False, compare=False)
+    argmax: Array = field(repr=False, compare=False)
+
+    def __getitem__(self, index: Any) -> "Optimum":
+        rows = (*np.index_exp[index], slice(None))
+        return Optimum(self.inner[index], self.outer[index], self.argmin[rows], self.argmax[rows])
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate(_Enclosure):
+    """Like a `Bracket`, but from sampling, and so without its guarantee.
+
+    `stderr` is the largest standard error among the ends that were estimated.
+    """
+
+    stderr: Numbers = field(compare=False)
+
+    def __getitem__(self, index: Any) -> "Estimate":
+        return Estimate(self.inner[index], self.outer[index], plain(self.stderr[index]))

@@ -21,6 +21,13 @@ cdef double row_length(rows) except -1:
     return rows.shape[-1]
 
 
+cdef Py_ssize_t longest_row(rows) except -1:
+    """The most stored entries in a row, to size scratch space."""
+    if isinstance(rows, SparseRows):
+        return (rows.starts[1:] - rows.starts[:-1]).max(initial=0)
+    return rows.shape[-1]
+
+
 cdef void* contents(array, int dtype, list held) except NULL:
     """The data of `array` in C order, which `held` keeps alive."""
     held.append(cnp.PyArray_FROM_OTF(array, dtype, cnp.NPY_ARRAY_IN_ARRAY))

@@ -7,7 +7,7 @@ exactly, which is what keeps the digits at huge parameters. The kernel is x^a y^
 from libc.math cimport exp, expm1, fabs, log, log1p, sqrt
 
 from idmfast._kernels.gamma cimport deviance, log_peak, log_rising
-from idmfast._kernels.quadrature cimport gauss_legendre
+from idmfast._kernels.quadrature cimport kronrod
 from idmfast._kernels.wide cimport minus, plus, times, wide
 
 cdef double EPSILON = 2.3e-16
@@ -28,25 +28,17 @@ cdef Beta beta_of(Wide a, Wide b) noexcept nogil:
     return Beta(a, b, log_peak(a.high) + log_peak(b.high) - log_peak(a.high + b.high))
 
 
-cdef inline Beta mirrored(const Beta* beta) noexcept nogil:
-    return Beta(beta.b, beta.a, beta.log_peak)
-
-
 cdef double excess_at(const Beta* beta, Share point) noexcept nogil:
     if point.x <= point.y:
         return minus(times(plus(beta.a, beta.b), wide(point.x)), beta.a).high
     return minus(beta.b, times(plus(beta.a, beta.b), wide(point.y))).high
 
 
-cdef inline double log_kernel_at(const Beta* beta, Share point, double excess) noexcept nogil:
+cdef double log_kernel_at(const Beta* beta, Share point, double excess) noexcept nogil:
     cdef double a = beta.a.high, b = beta.b.high
     return (
         beta.log_peak - deviance(a, a + b, point.x, excess) - deviance(b, a + b, point.y, -excess)
     )
-
-
-cdef double log_kernel(const Beta* beta, Share point) noexcept nogil:
-    return log_kernel_at(beta, point, excess_at(beta, point))
 
 
 cdef inline Share point_at(const Beta* beta, double excess) noexcept nogil:
@@ -110,7 +102,7 @@ cdef Evaluation evaluate_left(const Beta* beta, Share point, double excess) noex
         start = -3 * sqrt(a / (a + b) * b)
         if excess > start:
             tail = evaluate_left(beta, point_at(beta, start), start).tails.x
-            tail += gauss_legendre(density_in_excess, <void*>beta, start, excess)
+            tail += kronrod(density_in_excess, <void*>beta, start, excess).value
             return Evaluation(share(tail), log_value, exp(log_value) / tail)
     slope = continued_fraction(a, b, point, excess)
     return Evaluation(share(exp(log_value) / slope), log_value, slope)
@@ -122,6 +114,11 @@ cdef Evaluation evaluate(const Beta* beta, Share point, double excess) noexcept 
     cdef Beta mirror = mirrored(beta)
     cdef Evaluation right = evaluate_left(&mirror, flipped(point), -excess)
     return Evaluation(flipped(right.tails), right.log_kernel, exp(right.log_kernel) / right.tails.y)
+
+
+cdef Share tails_at(const Beta* beta, Share point, double excess) noexcept nogil:
+    """For a caller who knows the excess better than a rounded point does."""
+    return evaluate(beta, point, excess).tails
 
 
 cdef Share beta_tails(const Beta* beta, Share point) noexcept nogil:

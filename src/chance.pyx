@@ -2,7 +2,7 @@
 
 from libc.math cimport nextafter
 
-from idmfast._kernels.batch cimport Batch, Item, ordered, put_bounds
+from idmfast._kernels.batch cimport Batch, ordered, put_bounds
 from idmfast._kernels.beta cimport beta_of, beta_quantile, beta_tails, flipped, share
 from idmfast._kernels.wide cimport exact_sum, wide
 
@@ -73,10 +73,6 @@ cdef Bounds variance_bounds(double inside, double outside, double s) noexcept no
     return Bounds(
         min(low, high), max(low + centre * centre, high + (gap - centre) * (gap - centre))
     )
-
-
-cdef inline Chance chance_in(const Item* item) noexcept nogil:
-    return chance_of(item.numbers[0], item.numbers[1], item.numbers[2])
 
 
 cdef void cdf_item(Item* item) noexcept nogil:

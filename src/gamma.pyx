@@ -80,6 +80,20 @@ cdef double log_rising(double x, double h) noexcept nogil:
     )
 
 
+cdef double digamma_step(double x, double h) noexcept nogil:
+    """psi(x + h) - psi(x), for x >= 1 and h >= 0. The error shrinks with h."""
+    cdef double skipped = 0, at_q = 0, slope = 0
+    cdef int k
+    while x < STIRLING_FROM:
+        skipped += h / (x * (x + h))
+        x += 1
+    cdef double p = 1 / (x + h), q = 1 / x
+    for k in range(STIRLING_TERMS - 1, -1, -1):
+        slope = slope * p * p + at_q
+        at_q = at_q * q * q + STIRLING[k] * (2 * k + 1)
+    return skipped + log1p(h * q) + h * p * q * (0.5 + (p + q) * (at_q + p * p * slope))
+
+
 cdef double log_peak(double a) noexcept nogil:
     """a log(a) - a - log Gamma(a)."""
     if a < STIRLING_FROM:

@@ -16,7 +16,7 @@ from idmfast._kernels.batch cimport (
     row_length,
 )
 from idmfast._kernels.vector cimport CHUNK, loops
-from idmfast._kernels.wide cimport Wide, accumulate, rounded
+from idmfast._kernels.wide cimport Wide, accumulate, minus, rounded
 
 cnp.import_array()
 
@@ -122,9 +122,9 @@ cdef void inside_item(Item* item) noexcept nogil:
 
 cdef void outside_item(Item* item) noexcept nogil:
     cdef double total = item.numbers[0], inside = item.numbers[1]
-    # Subtracting from the total would lose a small remainder.
+    # Subtracting from the total would lose a small remainder, or shift a very narrow Beta.
     item.out[0][0] = (
-        total - inside if inside <= 0.5 * total
+        total - inside if inside <= min(0.5 * total, 1e6)
         else sum_where(item.rows[0], (<Columns*>item.context)[0], False)
     )
 
@@ -146,19 +146,18 @@ def count_outside(rows, total, inside, columns):
 
 cdef void complements_item(Item* item) noexcept nogil:
     cdef Row row = item.rows[0]
-    cdef double total = item.numbers[0]
+    cdef Wide total = Wide(0, 0)
     cdef Py_ssize_t k
     for k in range(row.size):
-        item.out[0][k] = (
-            total - row.values[k] if row.values[k] <= 0.5 * total
-            else sum_where(row, Columns(&k, 1), False)
-        )
+        accumulate(&total, row.values[k])
+    for k in range(row.size):
+        item.out[0][k] = minus(total, Wide(row.values[k], 0)).high
 
 
-def complements(rows, total):
+def complements(rows):
     """For each cell of dense rows, the sum of the others."""
     width = rows.shape[-1]
-    return Batch((rows,), (total,), (width,)).by_items(complements_item, 2 * width)
+    return Batch((rows,), (), (width,)).by_items(complements_item, 4 * width)
 
 
 ctypedef struct Pooling:

@@ -1,5 +1,7 @@
 """Slow, independent references in mpmath."""
 
+import itertools
+
 import mpmath as mp
 import numpy as np
 
@@ -10,10 +12,6 @@ def exact(x):
     return x if isinstance(x, mp.mpf) else mp.mpf(float(x))
 
 
-def ends(interval):
-    return np.array([interval.lower, interval.upper])
-
-
 def assert_close(actual, expected, rtol=1e-9, atol=0.0):
     actual, expected = np.asarray(actual, float), np.asarray(expected, float)
     assert actual.shape == expected.shape
@@ -22,6 +20,12 @@ def assert_close(actual, expected, rtol=1e-9, atol=0.0):
 
 def log_uniform(rng, low, high, size=None):
     return 10.0 ** rng.uniform(np.log10(low), np.log10(high), size)
+
+
+def simplex_grid(size, steps):
+    """Every t whose entries are multiples of 1 / steps."""
+    bars = np.array(list(itertools.combinations(range(steps + size - 1), size - 1)))
+    return (np.diff(bars, prepend=-1, append=steps + size - 1) - 1) / steps
 
 
 def log_beta(alpha):

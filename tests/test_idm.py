@@ -43,6 +43,12 @@ def test_a_small_remainder_survives_a_huge_count():
     assert IDM(sparse.csr_array([[1e18, 3, 4]])).variance(0)[0] == expected
 
 
+def test_the_rounding_of_a_huge_total_does_not_shift_the_tails():
+    counts, u = [2.1e14 + 0.3, 6.3e14 + 0.3], 0.25 - 1e-7
+    expected = IBM(counts[0], failures=counts[1]).cdf(u)
+    assert IDM(counts).cdf(u, 0) == IDM(counts).cdf(u)[0] == expected
+
+
 def test_conditional():
     bag = IDM({"red": 1, "blue": 3, "green": 2})
     assert_close(bag.conditional("red", ["red", "blue"]), [1 / 6, 3 / 6])

@@ -12,7 +12,19 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from idmfast import IBM, IDM, Dirichlet, Interval
+from idmfast import (
+    IBM,
+    IDM,
+    Bracket,
+    CategoryTree,
+    Dirichlet,
+    Estimate,
+    ImpreciseMean,
+    Interval,
+    IntervalSimplex,
+    TreeDirichlet,
+    TreeIDM,
+)
 from idmfast._model import FORMAT
 
 FOLDER = Path(__file__).parent / "pickles"
@@ -23,6 +35,7 @@ def idm_answers(model):
     return model.categories, model.groups, model.exhaustive, grown.probability()
 
 
+TREE = CategoryTree({"all": ["a", "bc"], "bc": ["b", "c"]})
 # For each name: the model, and what must stay true of it.
 SAMPLES = {
     "interval": (Interval([0, 0.5], [1, np.inf]), lambda x: x),
@@ -31,6 +44,22 @@ SAMPLES = {
     "idm_sparse": (IDM(sparse.csr_array([[0, 2, 0], [1, 0, 4]]), [1, 3]), idm_answers),
     "ibm": (IBM(pd.Series({"u": 1, "v": 0}), trials=6, s=1), lambda m: (m.groups, m.cdf(0.2))),
     "dirichlet": (Dirichlet({"a": 1, "b": 3}), lambda m: (m.categories, m.alpha.tolist())),
+    "bracket": (Bracket(Interval(1, 2), Interval(0, 3)), lambda x: x),
+    "estimate": (Estimate(Interval(1, 2), Interval(0, 3), 0.5), lambda x: (x, x.stderr)),
+    "optimum": (
+        IDM([1, 2]).optimize(lambda a: a[..., 0], shape="linear"),
+        lambda x: (x, *x.argmax),
+    ),
+    "tree": (TREE, lambda tree: (tree.nodes, tree.leaves_under("bc"))),
+    "tree_idm": (TreeIDM(TREE, [1, 2, 3], 1), lambda m: m.branch_probability()),
+    "tree_dirichlet": (TreeDirichlet(TREE, [1, 2, 3]), lambda m: m.mean("bc")),
+    "idmm": (IDM({"a": 1, "b": 2}).predict(3), lambda m: m.logpmf({"a": 1, "c": 2})),
+    "binary_idmm": (IBM([1, 2], trials=5).predict([3, 4]), lambda m: m.cdf(1)),
+    "dirichlet_multinomial": (Dirichlet([1, 2]).predict(3), lambda m: m.pmf(1, 0)),
+    "ratio": (IDM([[1, 2], [3, 4]]).ratio(0, 1), lambda m: m.cdf({1: 0.5, 0: 2})),
+    "mean": (ImpreciseMean([1, 2], support=(0, 3), by=["u", "v"]), lambda m: (m.groups, m.cdf(1))),
+    "dirichlet_mean": (Dirichlet([1, 2]).mean_of([3, 5]), lambda m: m.cdf(4)),
+    "simplex": (IntervalSimplex({"a": 0.25, "b": 0}, 1), lambda m: m.expectation({"a": 1, "b": 2})),
 }
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from references import assert_close
 
-from idmfast import IBM, IDM, Dirichlet
+from idmfast import IBM, IDM, CategoryTree, Dirichlet, TreeIDM
 
 MARBLES = ["blue", "green", "blue", "blue", "green", "red"]
 
@@ -68,3 +68,31 @@ def test_rules_of_succession(prior, expected):
 
 def test_walters_precise_posterior():
     assert_close(Dirichlet([18, 6]).variance()[0], 0.0075)
+
+
+def test_bernards_tree():
+    tree = CategoryTree({"all": ["c1", "c234", "c5"], "c234": ["c2", "c3", "c4"]})
+    model = TreeIDM(tree, {"c1": 4, "c2": 1, "c3": 0, "c4": 2, "c5": 3})
+    assert_close(model.probability("c234"), [0.25, 0.4166666666666667])
+    assert_close(model.branch_probability("c2"), [0.2, 0.6])
+    assert_close(model.cut("c234")[1].probability("c4"), [0.4, 0.8])
+
+
+def test_expected_entropy_in_exact_fractions():
+    assert_close(IDM([3, 6], s=1).expected_entropy(), [7106 / 12600, 7883 / 12600])
+
+
+def test_entropy_as_in_the_r_package_imptree():
+    assert_close(IDM([1, 3, 2, 0], s=1).entropy(base=2), [1.3787834934861756, 1.8423709931771086])
+
+
+def test_six_more_marbles():
+    assert_close(IBM(1, failures=5, s=1).predict(6).cdf(2), [8 / 11, 10 / 11])
+    inside = IBM(1, failures=5, s=2).predict(6).pmf(1)
+    assert_close(inside, [0.2202797202797203, 0.3022326322878625], rtol=1e-8)
+
+
+def test_bernards_mean():
+    mean = IDM([2, 0, 5, 9, 4]).mean_of([1, 2, 3, 4, 5])
+    assert_close(mean.expectation(), [3.409090909090909, 3.772727272727273])
+    assert_close(mean.cdf(3.0), [0.0028450947518162883, 0.07415310448384675], atol=1e-9)

@@ -3,11 +3,7 @@ from scipy import sparse, special
 
 from idmfast import IBM, IDM, log_normalizer, probability_bounds
 
-from .workload import _Workload
-
-
-def shape_of(case):
-    return tuple(int(size.replace(",", "")) for size in case.split(" x "))
+from .workload import _Workload, shape_of
 
 
 class ProbabilityBounds(_Workload):

@@ -3,6 +3,10 @@
 from idmfast import threads
 
 
+def shape_of(case):
+    return tuple(int(size.replace(",", "")) for size in case.split(" x "))
+
+
 class _Workload:
     """Subclasses define setup and run, and for `make compare` also peer, beside and targets.
 

@@ -66,6 +66,7 @@ cdef class Batch:
 
 
 cdef double row_length(rows) except -1
+cdef Py_ssize_t longest_row(rows) except -1
 cdef void* contents(array, int dtype, list held) except NULL
 
 cdef inline void put_bounds(Item* item, Bounds bounds) noexcept nogil:

@@ -17,7 +17,16 @@ cdef inline Share share(double x) noexcept nogil:
 cdef inline Share flipped(Share point) noexcept nogil:
     return Share(point.y, point.x)
 
+cdef inline Share share_of(double part, double rest) noexcept nogil:
+    return Share(part / (part + rest), rest / (part + rest))
+
+cdef inline Beta mirrored(const Beta* beta) noexcept nogil:
+    return Beta(beta.b, beta.a, beta.log_peak)
+
 cdef Beta beta_of(Wide a, Wide b) noexcept nogil
-cdef double log_kernel(const Beta* beta, Share point) noexcept nogil
+cdef double excess_at(const Beta* beta, Share point) noexcept nogil
+cdef double log_kernel_at(const Beta* beta, Share point, double excess) noexcept nogil
+cdef Share tails_at(const Beta* beta, Share point, double excess) noexcept nogil
+cdef Share shifted(Share point, double step) noexcept nogil
 cdef Share beta_tails(const Beta* beta, Share point) noexcept nogil
 cdef Share beta_quantile(const Beta* beta, Share tails) noexcept nogil

@@ -1,4 +1,4 @@
-from idmfast._kernels.batch cimport Bounds
+from idmfast._kernels.batch cimport Bounds, Item
 from idmfast._kernels.beta cimport Beta, Share
 
 # The chance of one event, from the counts inside and outside it, lies between two Betas.
@@ -13,3 +13,6 @@ cdef Bounds sf_bounds(const Chance* chance, Share point) noexcept nogil
 cdef Share quantile_under(const Chance* chance, const Beta* beta, Share tails) noexcept nogil
 cdef Bounds variance_bounds(double inside, double outside, double s) noexcept nogil
 cdef Bounds span_of(Share start, Share end) noexcept nogil
+
+cdef inline Chance chance_in(const Item* item) noexcept nogil:
+    return chance_of(item.numbers[0], item.numbers[1], item.numbers[2])

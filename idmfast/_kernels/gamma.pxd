@@ -2,5 +2,6 @@ cdef double log1p_minus(double t) noexcept nogil
 cdef double stirling_beyond_first(double x) noexcept nogil
 cdef double log_gamma(double x) noexcept nogil
 cdef double log_rising(double x, double h) noexcept nogil
+cdef double digamma_step(double x, double h) noexcept nogil
 cdef double log_peak(double a) noexcept nogil
 cdef double deviance(double a, double total, double share, double excess) noexcept nogil

@@ -168,6 +168,15 @@ static TARGET void normalizer_finish(const double *largest, const double *rest,
     }
 }
 
+static TARGET void entropy_terms(double *x, ptrdiff_t n, double total)
+{
+    for (ptrdiff_t i = 0; i < n; i++) {
+        double p = x[i] / total;
+        x[i] = 0 - p * scaled_log(p > 0 ? p * 0x1p64 : 1, 64);
+    }
+}
+
 const Loops LOOPS = {
     NAME, all_within, sum, event_bounds, row_bounds, normalizer_parts, normalizer_finish,
+    entropy_terms,
 };

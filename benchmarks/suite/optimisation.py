@@ -1,0 +1,125 @@
+import itertools
+
+import numpy as np
+
+from idmfast import IDM, CategoryTree, IntervalSimplex, TreeIDM
+
+from .workload import _Workload, shape_of
+
+
+class TreeBounds(_Workload):
+    """From the leaves' counts to every node's bounds, with the tree already built."""
+
+    beside = "np.cumsum"
+    targets = {"random, 1,000,000 nodes": 1 / 20, "shuffled labels": 1 / 20, "chain": None}
+    params = list(targets)
+
+    def setup(self, case):
+        rng, size = np.random.default_rng(0), 1_000_000
+        parents = np.arange(-1, size - 1)
+        if case != "chain":
+            parents[1:] = rng.integers(np.arange(1, size))
+        if case == "shuffled labels":
+            names = np.append(rng.permutation(size), -1)
+            parents = names[parents][np.argsort(names[:-1])]
+        self.tree = CategoryTree.from_parents(parents)
+        self.counts = rng.poisson(3, len(self.tree.leaves)).astype(float)
+        self.numbers = rng.random(size)
+
+    def run(self):
+        return TreeIDM(self.tree, self.counts).probability()
+
+    def peer(self):
+        return np.cumsum(self.numbers)
+
+
+class MillionCategories(_Workload):
+    beside = "itself at 100,000"
+    targets = dict.fromkeys(["entropy", "expected_entropy", "logpmf"], 1 / 15)
+    params = list(targets)
+
+    def setup(self, case):
+        self.run, self.peer = (self.query(case, size) for size in (1_000_000, 100_000))
+
+    def query(self, case, size):
+        counts, future = np.random.default_rng(0).poisson(3, (2, size)).astype(float)
+        if case != "logpmf":
+            return getattr(IDM(counts), case)
+        prediction = IDM(counts + 1).predict(future.sum())
+        return lambda: prediction.logpmf(future)
+
+
+class Entropy(_Workload):
+    beside = "NumPy with a sort"
+    targets = {"100,000 x 10": 3, "1,000 x 1,000": 3}
+    params = list(targets)
+
+    def setup(self, case):
+        self.counts = np.random.default_rng(0).poisson(5, shape_of(case)).astype(float)
+        self.model = IDM(self.counts)
+
+    def run(self):
+        return self.model.entropy()
+
+    def peer(self):
+        ordered = np.sort(self.counts)
+        sums = ordered.cumsum(-1) + 2
+        level = (sums / np.arange(1, sums.shape[-1] + 1)).min(-1, keepdims=True)
+        flattest = np.maximum(ordered, level) / sums[:, -1:]
+        ordered[:, -1] += 2
+        steepest = ordered / sums[:, -1:]
+        return [-(p * np.log(np.maximum(p, 1e-300))).sum(-1) for p in (steepest, flattest)]
+
+
+class MeanCdf(_Workload):
+    beside = "100,000 NumPy Dirichlet draws"
+    targets = {"K = 100": 100}
+    params = list(targets)
+
+    def setup(self, case):
+        self.rng = np.random.default_rng(0)
+        self.counts, self.values = self.rng.poisson(3, 100) + 1.0, self.rng.random(100)
+        self.mean = IDM(self.counts).mean_of(self.values)
+        self.u = self.mean.quantile(0.1).lower
+
+    def run(self):
+        return self.mean.cdf(self.u)
+
+    def peer(self):
+        return np.mean(self.rng.dirichlet(self.counts, 100_000) @ self.values <= self.u)
+
+
+class SimplexVertices(_Workload):
+    beside = "a pruned search in Python"
+    targets = {"K = 20": 30}
+    params = list(targets)
+
+    def setup(self, case):
+        widths = np.random.default_rng(0).uniform(0.02, 0.06, 20)
+        self.box = IntervalSimplex(0.04, 0.04 + widths)
+
+    def run(self):
+        return sum(map(len, self.box.extreme_points()))
+
+    def peer(self):
+        point, widths = self.box.lower.tolist(), (self.box.upper - self.box.lower).tolist()
+        room = [*itertools.accumulate(widths[::-1])][::-1]
+        vertices, left_out = [], []
+
+        def search(k, spare, widest):
+            if k == len(point):
+                for free in left_out:
+                    if spare < widths[free]:
+                        vertices.append(point.copy())
+                        vertices[-1][free] += spare
+            elif spare < room[k] + widest:
+                left_out.append(k)
+                search(k + 1, spare, max(widest, widths[k]))
+                left_out.pop()
+                if widths[k] < spare:
+                    point[k] += widths[k]
+                    search(k + 1, spare - widths[k], widest)
+                    point[k] -= widths[k]
+
+        search(0, 1 - sum(point), 0)
+        return len(vertices)

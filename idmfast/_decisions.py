@@ -1,0 +1,94 @@
+"""Decision rules. Pairwise comparisons are kernels; mixtures are linear programs."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idmfast._counts import Counts
+from idmfast._kernels.decision import Rule, choose
+from idmfast._matching import per_category
+from idmfast._numbers import one_of
+from idmfast._types import Array, Numbers
+
+# The kernel's rule for each name. E-admissible actions are sought among the maximal ones.
+RULES = {
+    "maximality": Rule.MAXIMALITY,
+    "e-admissibility": Rule.MAXIMALITY,
+    "interval-dominance": Rule.INTERVAL_DOMINANCE,
+    "gamma-maximin": Rule.MAXIMIN,
+    "gamma-maximax": Rule.MAXIMAX,
+}
+
+
+def decide(counts: Counts, s: Numbers, utilities: Any, rule: str) -> NDArray[np.bool_]:
+    table = _read(utilities, counts)
+    kept, sums, doubts = choose(counts.table.rows, s, table, RULES[one_of(rule, "rule", [*RULES])])
+    if rule != "e-admissibility":
+        return kept
+    strengths = np.broadcast_to(s, counts.batch)
+    # Of two maximal actions each is best somewhere, or the other would beat it.
+    for row in map(tuple, np.argwhere(kept.sum(-1) > 2)):
+        rivals = np.flatnonzero(kept[row])
+        for action in rivals:
+            # An action is best under some prior unless a mixture beats it under all of them.
+            gains = _at_vertices(
+                table[rivals] - table[action], sums[row][rivals], sums[row][action], strengths[row]
+            )
+            margin = (_best_mixture(gains) @ gains).min()
+            kept[row][action] = margin <= 2 * doubts[row][rivals].max() / strengths[row]
+    return kept
+
+
+def maximin_strategy(counts: Counts, s: Numbers, utilities: Any) -> Array:
+    table = _read(utilities, counts)
+    kept, sums, _ = choose(counts.table.rows, s, table, Rule.MAXIMALITY)
+    strategy, strengths = kept.astype(float), np.broadcast_to(s, counts.batch)
+    for row in map(tuple, np.argwhere(kept.sum(-1) > 1)):
+        rivals = np.flatnonzero(kept[row])
+        gains = _at_vertices(table[rivals], sums[row][rivals], sums[row].max(), strengths[row])
+        strategy[row][rivals] = _best_mixture(gains)
+    return strategy
+
+
+def _read(utilities: Any, counts: Counts) -> Array:
+    if utilities is None:
+        raise TypeError("utilities must be a table of shape (actions, categories), got None")
+    table = per_category(utilities, (counts.categories,), "utilities")
+    if table.ndim != 2 or not len(table):
+        raise ValueError(f"utilities must have shape (actions, categories), got {table.shape}")
+    return table
+
+
+def _at_vertices(table: Array, sums: Array, baseline: float, s: float) -> Array:
+    """Expected utilities at the vertices, up to a positive factor and a shift."""
+    return table + ((sums - baseline) / s)[:, None]
+
+
+def _best_mixture(gains: Array) -> Array:
+    """The mixture of rows whose least entry is greatest.
+
+    Columns enter the program only when they bind, so a million categories stay cheap.
+    """
+    from scipy.optimize import linprog
+
+    actions, least = len(gains), gains.min()
+    scaled = (gains - least) / ((gains.max() - least) or 1)
+    columns = np.unique(scaled.argmin(-1))
+    while True:
+        solution = linprog(
+            np.append(np.zeros(actions), -1),
+            A_ub=np.column_stack([-scaled[:, columns].T, np.ones(len(columns))]),
+            b_ub=np.zeros(len(columns)),
+            A_eq=np.append(np.ones(actions), 0)[None],
+            b_eq=[1],
+            options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
+        )
+        if not solution.success:
+            raise ArithmeticError(f"HiGHS could not solve for the mixture: {solution.message}")
+        mixture = solution.x[:-1].clip(0) / solution.x[:-1].clip(0).sum()
+        values = mixture @ scaled
+        binding = np.flatnonzero(values < values[columns].min() - 1e-13)
+        if not len(binding):
+            return mixture
+        columns = np.append(columns, binding[np.argsort(values[binding])[: 2 * actions + 20]])

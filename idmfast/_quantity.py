@@ -1,0 +1,61 @@
+"""The queries that every uncertain real number answers."""
+
+from abc import abstractmethod
+from typing import Generic, TypeVar
+
+from numpy.typing import ArrayLike
+
+from idmfast._matching import Axes, along
+from idmfast._model import Model
+from idmfast._numbers import LEVEL, PROBABILITY, THRESHOLD, Allowed, common_shape, shape_of
+from idmfast._types import Ends, Numbers, Shape
+from idmfast.results import Interval, interval
+
+Answer = TypeVar("Answer")
+
+
+class Quantity(Model, Generic[Answer]):
+    """A subclass supplies the kernels, and says whether an answer is an Interval or a number."""
+
+    __slots__ = ()
+
+    @property
+    @abstractmethod
+    def shape(self) -> Shape:
+        """The shape of the batch."""
+
+    @property
+    @abstractmethod
+    def _axes(self) -> Axes: ...
+
+    @abstractmethod
+    def _answer(self, ends: Ends) -> Answer: ...
+
+    @abstractmethod
+    def _tail(self, u: Numbers, upper: bool) -> Ends: ...
+
+    @abstractmethod
+    def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
+        """The least quantile and the greatest. Giving both of its tails keeps the second exact."""
+
+    def cdf(self, u: ArrayLike) -> Answer:
+        """The probability of being at most `u`."""
+        return self._answer(self._tail(self._query(u, "u", THRESHOLD), False))
+
+    def sf(self, u: ArrayLike) -> Answer:
+        """The probability of exceeding `u`, accurate in small tails."""
+        return self._answer(self._tail(self._query(u, "u", THRESHOLD), True))
+
+    def quantile(self, q: ArrayLike) -> Answer:
+        below = self._query(q, "q", PROBABILITY)
+        return self._answer(self._quantiles(below, below, 1 - below))
+
+    def credible_interval(self, *, level: ArrayLike = 0.95) -> Interval:
+        """An interval with at most ``(1 - level) / 2`` on each side under every prior."""
+        tail = (1 - self._query(level, "level", LEVEL)) / 2
+        return interval(self._quantiles(tail, 1 - tail, tail))
+
+    def _query(self, value: ArrayLike, name: str, allowed: Allowed) -> Numbers:
+        query = along(value, self._axes, name, allowed)
+        common_shape(**{"the result": self.shape, name: shape_of(query)})
+        return query

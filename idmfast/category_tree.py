@@ -1,0 +1,203 @@
+"""Hierarchies of categories."""
+
+import itertools
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from idmfast._columns import (
+    factorize,
+    is_one_label,
+    label_sequence,
+    read_label,
+    read_labels,
+    refuse_missing,
+)
+from idmfast._kernels.tree import Structure, number_prefixes
+from idmfast._labels import ABSENT, Labels
+from idmfast._matching import along, refuse_unknown
+from idmfast._model import Model
+from idmfast._numbers import Allowed, check_whole, frozen, show
+from idmfast._spelling import tidy
+from idmfast._types import Label, Positions, is_pandas
+
+
+class CategoryTree(Model):
+    """A tree whose leaves are categories, and whose inner nodes pool them.
+
+    Parameters
+    ----------
+    children : mapping
+        The list of children of each inner node. Nodes are then in depth-first order.
+
+    Examples
+    --------
+    >>> tree = CategoryTree({"all": ["c1", "c23"], "c23": ["c2", "c3"]})
+    >>> tree.nodes
+    ('all', 'c1', 'c23', 'c2', 'c3')
+    >>> [part.leaves for part in tree.cut("c23")]
+    [('c1', 'c23'), ('c2', 'c3')]
+    """
+
+    def __init__(self, children: Mapping[Any, Iterable[Any]]) -> None:
+        if not isinstance(children, Mapping):
+            raise TypeError(f"children must map nodes to lists of nodes, got {show(children)}")
+        families = [_family(node, members) for node, members in children.items()]
+        mentioned = label_sequence([*children, *itertools.chain(*families)], "children")
+        codes, nodes = factorize(mentioned, "children")
+        refuse_missing(codes, "children")
+        listed = codes[len(children) :]
+        owners = np.repeat(codes[: len(children)], list(map(len, families)))
+        if len(listed) and (mentions := np.bincount(listed)).max() > 1:
+            node = int(mentions.argmax())
+            one, other = (show(nodes[i]) for i in owners[listed == node][:2])
+            raise ValueError(f"the node {show(nodes[node])} has two parents, {one} and {other}")
+        parents = np.full(len(nodes), ABSENT)
+        parents[listed] = owners
+        places = _structure(nodes, parents).depth_first(listed)
+        order = np.argsort(places)
+        self._set(nodes.take(order), np.append(places, ABSENT)[parents[order]])
+
+    def _set(self, nodes: Labels, parents: Positions) -> None:
+        self._nodes, self._structure = nodes, _structure(nodes, parents)
+        self._leaves = nodes.take(self._structure.leaves, given_order=True)
+
+    @classmethod
+    def _of(cls, nodes: Labels, parents: Positions) -> Self:
+        tree = object.__new__(cls)
+        tree._set(nodes, parents)
+        return tree
+
+    @classmethod
+    def from_parents(cls, parents: ArrayLike) -> Self:
+        """The tree of nodes ``0..n-1`` in which node i has parent ``parents[i]``; the root has -1.
+
+        Examples
+        --------
+        >>> CategoryTree.from_parents([-1, 0, 0, 1]).leaves
+        (2, 3)
+        """
+        if np.ndim(parents) != 1:
+            raise ValueError(f"parents must have one axis, got shape {np.shape(parents)}")
+        nodes = Labels.default(np.size(parents))
+        allowed = Allowed(-1, len(nodes) - 1, f"-1 or a node from 0 to {len(nodes) - 1}")
+        numbers = along(parents, (nodes,), "parents", allowed)
+        check_whole(numbers, "parents")
+        return cls._of(nodes, numbers.astype(np.intp))
+
+    @classmethod
+    def from_paths(cls, paths: Any) -> Self:
+        """A taxonomy. Each node is labelled by its path, a tuple, and the root by ``()``.
+
+        `paths` may be sequences, the rows of a DataFrame or array, or a MultiIndex. They may
+        repeat, and missing values at the end shorten a path. Nodes are in order of appearance.
+
+        Examples
+        --------
+        >>> CategoryTree.from_paths([("fruit", "fig"), ("fruit", "pear"), ("nut",)]).nodes
+        ((), ('fruit',), ('fruit', 'fig'), ('fruit', 'pear'), ('nut',))
+        """
+        if is_pandas(paths, "DataFrame"):
+            paths = paths.drop_duplicates().itertuples(index=False, name=None)
+        prefixes, parents = number_prefixes([_path(path, i) for i, path in enumerate(paths)])
+        if len(prefixes) == 1:
+            raise ValueError("paths is empty")
+        return cls._of(Labels(prefixes, False), parents)
+
+    @property
+    def nodes(self) -> tuple[Label, ...]:
+        return self._nodes.as_tuple
+
+    @property
+    def leaves(self) -> tuple[Label, ...]:
+        """The nodes without children, in the order of `nodes`."""
+        return self._leaves.as_tuple
+
+    @cached_property
+    def _trunk(self) -> Positions:
+        return self._structure.trunk()
+
+    @property
+    def root(self) -> Label:
+        return self._nodes[self._trunk[-1]]
+
+    @property
+    def parents(self) -> Positions:
+        """The position in `nodes` of each node's parent; -1 for the root."""
+        return frozen(self._structure.parents.view())
+
+    def leaves_under(self, node: Any) -> list[Label]:
+        """The node as an event: the leaves that it pools."""
+        below = self._structure.below(self._position(node))[self._structure.leaves]
+        return list(self._leaves.take(np.flatnonzero(below)).as_tuple)
+
+    def cut(self, node: Any) -> tuple[Self, Self]:
+        """The tree above, in which the node is a leaf, and the tree below, whose root it is."""
+        (above, _), (below, _) = self._cut(node)
+        return above, below
+
+    def _cut(self, node: Any) -> list[tuple[Self, Positions]]:
+        """Both parts, each with the leaf of its own that every present leaf falls into, or -1."""
+        top, leaves = self._position(node), self._structure.leaves
+        below = self._structure.below(top)
+        above = ~below
+        above[top] = True
+        return [self._part(above, np.where(below[leaves], top, leaves)), self._part(below, leaves)]
+
+    def _part(self, kept: NDArray[np.bool_], leaves: Positions) -> tuple[Self, Positions]:
+        places = np.append(np.where(kept, np.cumsum(kept) - 1, ABSENT), ABSENT)
+        part = self._of(self._nodes.take(np.flatnonzero(kept)), places[self.parents[kept]])
+        columns = np.full(len(places), ABSENT)
+        columns[part._structure.leaves] = np.arange(len(part._leaves))
+        return part, columns[places[leaves]]
+
+    def _position(self, node: Any) -> int:
+        label = read_label(node, "node")
+        position = self._nodes.position(label)
+        if position == ABSENT:
+            refuse_unknown(label, self._nodes, "node")
+        return position
+
+    def __repr__(self) -> str:
+        size = f"{len(self._nodes):,} nodes, {len(self._leaves):,} leaves"
+        return f"CategoryTree(<{size}, root {show(self.root)}>)"
+
+    def _stored(self) -> dict[str, Any]:
+        return {"nodes": self._nodes.stored(), "parents": self.parents}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._set(Labels.restored(state["nodes"], False), state["parents"])
+
+
+def _family(node: Any, members: Any) -> list[Any]:
+    if isinstance(members, set):
+        return list(read_labels(members, f"the children of {show(node)}").as_tuple)
+    if is_one_label(members) and not isinstance(members, tuple):
+        raise TypeError(f"the children of {show(node)} must be a list, got {show(members)}")
+    return list(members)
+
+
+def _path(path: Any, position: int) -> tuple[Label, ...]:
+    if isinstance(path, str | bytes) or not isinstance(path, Iterable):
+        raise TypeError(f"paths must hold sequences, got {show(path)} at position {position}")
+    steps = list(map(tidy, path))
+    while steps and steps[-1] is None:
+        steps.pop()
+    if any(step is None for step in steps):
+        raise ValueError(f"the path {show(path)} at position {position} has a missing step")
+    return tuple(steps)
+
+
+def _structure(nodes: Labels, parents: Positions) -> Structure:
+    if not len(nodes):
+        raise ValueError("a tree needs at least one node")
+    roots = np.flatnonzero(parents == ABSENT)
+    if len(roots) > 1:
+        raise ValueError(f"a tree has one root, but this has {len(roots)}: {nodes.take(roots)}")
+    structure = Structure(parents)
+    if structure.on_cycle is not None:
+        raise ValueError(f"this is no tree: {show(nodes[structure.on_cycle])} lies on a cycle")
+    return structure

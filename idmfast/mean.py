@@ -1,0 +1,154 @@
+"""Non-parametric inference on a mean."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from idmfast._counts import Counts
+from idmfast._kernels import mean
+from idmfast._kernels import rows as row_kernels
+from idmfast._labels import ABSENT, Labels
+from idmfast._matching import Axes, align_series, per_category
+from idmfast._numbers import FINITE, Allowed, as_floats, checked_array, common_shape, owned
+from idmfast._quantity import Answer, Quantity
+from idmfast._reading import count_observations
+from idmfast._strength import Strength
+from idmfast._summary import frame, group_column, one_level
+from idmfast._types import Array, Ends, Label, Numbers, Shape
+from idmfast.results import Interval, interval
+
+
+class _Mean(Quantity[Answer]):
+    __slots__ = ("_counts", "_s", "_values")
+
+    def _set(self, counts: Counts, s: Numbers, values: Array) -> None:
+        self._counts, self._s, self._values = counts, s, owned(values, values.shape)
+
+    @classmethod
+    def _of(cls, counts: Counts, s: Numbers, values: Any) -> Self:
+        array = per_category(values, counts.axes, "values")
+        common_shape(**{"the batch": counts.batch, "values": array.shape[:-1]})
+        model = object.__new__(cls)
+        model._set(counts, s, array)
+        return model
+
+    @property
+    def shape(self) -> Shape:
+        return np.broadcast_shapes(self._counts.batch, self._values.shape[:-1])
+
+    @property
+    def groups(self) -> tuple[Label, ...] | None:
+        """The labels of the model's first batch axis; None for a single model."""
+        labels = self._counts.group_labels
+        return None if labels is None else labels.as_tuple
+
+    def expectation(self) -> Answer:
+        """The expected mean. Its bounds are no error bar; `credible_interval` is."""
+        return self._answer(row_kernels.expectation(self._counts.table.rows, self._values, self._s))
+
+    @property
+    def _axes(self) -> Axes:
+        same = self.shape == self._counts.batch
+        return self._counts.batch_axes if same else (None,) * len(self.shape)
+
+    def _tail(self, u: Numbers, upper: bool) -> Ends:
+        return mean.tail(self._counts.table.rows, self._values, self._s, u, upper)
+
+    def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
+        rows = self._counts.table.rows
+        return mean.quantiles(rows, self._values, self._s, below_start, below_end, above_end)
+
+    def __repr__(self) -> str:
+        groups = f"{' x '.join(f'{n:,}' for n in self.shape)} groups, " if self.shape else ""
+        low, high = self._values.min(initial=np.inf), self._values.max(initial=-np.inf)
+        total = np.sum(self._counts.table.total)
+        return f"{type(self).__name__}(<{groups}total {total:,.10g}, from {low:g} to {high:g}>)"
+
+    def _stored(self) -> dict[str, Any]:
+        return {**self._counts.stored(), "s": self._s, "values": self._values}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._set(Counts.restored(state), state["s"], state["values"])
+
+
+class ImpreciseMean(_Mean[Interval]):
+    """The mean of a bounded quantity, with no assumption about its distribution (Bernard, 2001).
+
+    The mean ``sum(y_k theta_k)`` is lowest with `s` on the least possible value, and highest with
+    `s` on the greatest. Its distribution comes from quadrature, never from sampling.
+    `IDM.mean_of` gives the same for counted values.
+
+    Parameters
+    ----------
+    sample : array_like
+    support : (low, high)
+        The range of possible values. It must be finite, or nothing could be concluded.
+    s : float or array_like
+    by, weights, missing
+        As in `IDM.from_observations`.
+
+    Examples
+    --------
+    >>> rating = ImpreciseMean([4, 5, 3, 4, 4, 2], support=(1, 5))
+    >>> rating.expectation()
+    Interval(lower=3.0, upper=4.0)
+    >>> [round(end, 2) for end in rating.credible_interval()]
+    [2.05, 4.58]
+    """
+
+    __slots__ = ()
+
+    def __init__(
+        self,
+        sample: ArrayLike,
+        *,
+        support: Any,
+        s: ArrayLike = 2,
+        by: Any = None,
+        weights: ArrayLike | None = None,
+        missing: str = "conservative",
+    ) -> None:
+        ends = checked_array(support, "support", FINITE)
+        if ends.shape != (2,) or ends[0] > ends[1]:
+            raise ValueError(f"support must be a pair (low, high) in that order, got {ends}")
+        sample, by, weights = align_series(sample=sample, by=by, weights=weights)
+        numbers = as_floats(sample, "sample")
+        if numbers.ndim != 1:
+            raise ValueError(f"sample must have one axis, got shape {numbers.shape}")
+        absent = np.isnan(numbers)
+        numbers = np.where(absent, ends[0], numbers)
+        if getattr(sample, "dtype", None) == np.float32:  # 0.1 as a float32 exceeds 0.1
+            rounded = ends.clip(-1e38, 1e38).astype(np.float32)
+            numbers = np.select([numbers == end for end in rounded], list(ends), numbers)
+        checked_array(numbers, "sample", Allowed(ends[0], ends[1], f"within the support {ends}"))
+        values, columns = np.unique(np.append(numbers, ends), return_inverse=True)
+        columns = np.where(absent, ABSENT, columns[:-2])
+        data = count_observations(columns, Labels.default(len(values)), True, by, weights, missing)
+        counts, strength = Strength.read(s, data)
+        self._set(counts, strength.s, values)
+
+    def summary(self, *, level: float = 0.95) -> Any:
+        """A DataFrame with a row per group: ``group``, ``total``, and the ``_lower`` and ``_upper``
+        ends of ``expectation`` and ``credible``.
+        """
+        return frame(
+            {
+                "group": group_column(self._axes, self.shape),
+                "total": self._counts.table.total,
+                "expectation": self.expectation(),
+                "credible": self.credible_interval(level=one_level(level)),
+            }
+        )
+
+    def _answer(self, ends: Ends) -> Interval:
+        return interval(ends)
+
+
+class DirichletMean(_Mean[Numbers]):
+    """The precise counterpart of `ImpreciseMean`, from `Dirichlet.mean_of`."""
+
+    __slots__ = ()
+
+    def _answer(self, ends: Ends) -> Numbers:
+        return ends[0]

@@ -1,0 +1,153 @@
+"""Prediction of the next m observations."""
+
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from idmfast._chance import Chance
+from idmfast._counts import Counts
+from idmfast._kernels import bounds, future_counts, future_tails
+from idmfast._kernels import rows as row_kernels
+from idmfast._matching import along
+from idmfast._model import Model
+from idmfast._numbers import (
+    LEVEL,
+    THRESHOLD,
+    Allowed,
+    check_whole,
+    common_shape,
+    frozen,
+    owned,
+    per_row,
+    position_of,
+    shape_of,
+)
+from idmfast._reading import read_update
+from idmfast._types import Ends, Numbers
+from idmfast.results import Interval, interval
+
+Answer = TypeVar("Answer")
+# Beyond this, double-double no longer holds a log probability to 1e-10.
+DRAWS = Allowed(0, 1e19, "between 0 and 1e19")
+
+
+class _Prediction(Model, Generic[Answer]):
+    __slots__ = ("_counts", "_m", "_s")
+
+    def __init__(self, counts: Counts, s: Numbers, m: ArrayLike) -> None:
+        draws = along(m, counts.batch_axes, "m", DRAWS)
+        check_whole(draws, "m")
+        batch = common_shape(**{"the batch": counts.batch, "m": shape_of(draws)})
+        self._counts, self._s = counts.broadcast(batch), s
+        self._m = owned(draws, shape_of(draws))
+
+    @property
+    def m(self) -> Numbers:
+        return self._m
+
+    def pmf(self, j: ArrayLike, event: Any = None) -> Answer:
+        """The probability that exactly `j` of the `m` fall in the event."""
+        return self._answer(future_counts.pmf(*self._arguments(event, j, "j", THRESHOLD)))
+
+    def cdf(self, j: ArrayLike, event: Any = None) -> Answer:
+        """The probability that at most `j` do."""
+        return self._answer(future_tails.tail(*self._arguments(event, j, "j", THRESHOLD), False))
+
+    def sf(self, j: ArrayLike, event: Any = None) -> Answer:
+        """The probability that more than `j` do, accurate in small tails."""
+        return self._answer(future_tails.tail(*self._arguments(event, j, "j", THRESHOLD), True))
+
+    def expectation(self, event: Any = None) -> Answer:
+        """The expected number in the event: `m` times its probability."""
+        (inside, outside, s, _), m = self._chance(event)
+        lower, upper = bounds.event_bounds(inside, inside + outside, s)
+        return self._answer((m * lower, m * upper))
+
+    def interval(self, event: Any = None, *, level: ArrayLike = 0.95) -> Interval:
+        """Limits that the number in the event passes, on each side, with probability at most
+        ``(1 - level) / 2`` under every prior. At ``s = 1`` they are Thatcher's (1964).
+        """
+        return interval(future_tails.limits(*self._arguments(event, level, "level", LEVEL)))
+
+    def logpmf(self, future_counts: Any) -> Answer:
+        """The log probability of one whole vector of counts, which sum to `m`.
+
+        Categories that a mapping leaves out have count 0. The lower bound may be -inf.
+        """
+        return self._answer(_log_probability(self._counts, self._s, self._m, future_counts))
+
+    def _answer(self, ends: Ends) -> Answer:
+        raise NotImplementedError
+
+    def _chance(self, event: Any) -> tuple[Chance, Numbers]:
+        m = per_row(self._m) if event is None else self._m
+        return Chance.of(event, self._counts, self._s), m
+
+    def _arguments(
+        self, event: Any, value: Any, name: str, allowed: Allowed
+    ) -> tuple[Numbers, Numbers, Numbers, Numbers, Numbers]:
+        chance, m = self._chance(event)
+        inside, outside, s, query = chance.arguments(value, name, allowed)
+        return inside, outside, s, m, query
+
+    def __repr__(self) -> str:
+        m = "<varies>" if shape_of(self._m) else f"{self._m:.0f}"
+        return f"{type(self).__name__}({self._counts.describe()}, m={m})"
+
+    def _stored(self) -> dict[str, Any]:
+        return {**self._counts.stored(), "s": self._s, "m": self._m}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._counts, self._s, self._m = Counts.restored(state), state["s"], frozen(state["m"])
+
+
+class IDMM(_Prediction[Interval]):
+    """The imprecise Dirichlet-multinomial model (Walley and Bernard, 1999), from `IDM.predict`.
+
+    It bounds the counts among `m` further observations. The number in one event lies between two
+    Beta-binomials. Its cdf is extreme at one of them, but the upper pmf is often attained between.
+    """
+
+    __slots__ = ()
+
+    def _answer(self, ends: Ends) -> Interval:
+        return interval(ends)
+
+
+class BinaryIDMM(IDMM):
+    """The IDMM from `IBM.predict`. Its queries take no event, and concern the successes."""
+
+    __slots__ = ()
+
+    def _chance(self, event: Any) -> tuple[Chance, Numbers]:
+        if event is not None:
+            raise TypeError("the prediction of an IBM takes no event")
+        return super()._chance("success")
+
+
+class DirichletMultinomial(_Prediction[Numbers]):
+    """The precise counterpart of `IDMM`, from `Dirichlet.predict`. Probabilities are numbers."""
+
+    __slots__ = ()
+
+    def _answer(self, ends: Ends) -> Numbers:
+        return ends[0]
+
+
+def _log_probability(counts: Counts, s: Numbers, m: Numbers, future: Any) -> Ends:
+    name = "future_counts"
+    data = read_update(future, counts.categories, name)
+    data.refuse_missing(name)
+    counts, ahead = counts.on_common_categories(data.counts, name)
+    vectors = ahead.in_group_order(counts, name).table.dense()
+    check_whole(vectors, name)
+    common_shape(**{"the batch": counts.batch, name: vectors.shape[:-1]})
+    totals, draws = np.broadcast_arrays(row_kernels.totals(vectors), m)
+    if (wrong := np.abs(totals - draws) > 2.3e-16 * draws * (draws > 2**53)).any():
+        flat = int(wrong.argmax())
+        raise ValueError(
+            f"{name} must sum to m = {draws.flat[flat]:.0f}, got "
+            f"{totals.flat[flat]:.0f}{position_of(flat, totals.shape)}"
+        )
+    return future_counts.logpmf(counts.table.dense(), vectors, s, not counts.closed)

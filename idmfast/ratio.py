@@ -1,0 +1,75 @@
+"""The ratio of two chances."""
+
+from typing import Any
+
+from idmfast._chance import Chance
+from idmfast._counts import Counts
+from idmfast._kernels import ratio
+from idmfast._labels import Labels
+from idmfast._matching import Axes
+from idmfast._numbers import shape_of, show
+from idmfast._quantity import Quantity
+from idmfast._types import Ends, Numbers, Shape
+from idmfast.results import Interval, interval
+
+
+class Ratio(Quantity[Interval]):
+    """``theta_A / theta_B`` for disjoint events, from `IDM.ratio`.
+
+    It is the odds of a chance between ``Beta(x_A, x_B + s)`` and ``Beta(x_A + s, x_B)``.
+    """
+
+    __slots__ = ("_odds",)
+
+    def __init__(self, counts: Counts, s: Numbers, event: Any, other: Any) -> None:
+        top, bottom = counts.event(event), counts.event(other, "other")
+        if not bottom.size:
+            raise ValueError("other is empty, so its chance is 0 and the ratio has no value")
+        if (shared := top.within(bottom)).size:
+            label = (
+                counts.categories[shared.columns[0]] if len(shared.columns) else shared.unseen[0]
+            )
+            raise ValueError(f"event and other must be disjoint, but both hold {show(label)}")
+        self._odds = (
+            Chance(counts.inside(top), counts.inside(bottom), s, counts.batch_axes)
+            if top.size
+            else Chance.sure(counts.table.total, False, counts.batch_axes)
+        )
+
+    @property
+    def shape(self) -> Shape:
+        return shape_of(self._odds.inside)
+
+    def expectation(self) -> Interval:
+        """``[x_A / (x_B + s - 1), (x_A + s) / (x_B - 1)]``.
+
+        An end is infinite if its denominator is not positive.
+        """
+        return interval(ratio.expectation(*self._odds[:3]))
+
+    @property
+    def _axes(self) -> Axes:
+        return self._odds.axes
+
+    def _answer(self, ends: Ends) -> Interval:
+        return interval(ends)
+
+    def _tail(self, u: Numbers, upper: bool) -> Ends:
+        return ratio.tail(*self._odds[:3], u, upper)
+
+    def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
+        return ratio.quantiles(*self._odds[:3], below_start, below_end, above_end)
+
+    def __repr__(self) -> str:
+        if self.shape:
+            return f"Ratio(<shape {self.shape}>)"
+        return "Ratio({:.10g} to {:.10g}, s={:g})".format(*self._odds[:3])
+
+    def _stored(self) -> dict[str, Any]:
+        top, bottom, s, axes = self._odds
+        labels = [None if axis is None else axis.stored() for axis in axes]
+        return {"counts": (top, bottom), "s": s, "labels": labels}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        axes = tuple(None if x is None else Labels.restored(x, False) for x in state["labels"])
+        self._odds = Chance(state["counts"][0], state["counts"][1], state["s"], axes)

@@ -1,0 +1,146 @@
+"""Monte Carlo bounds on any function of the chances."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from idmfast._counts import Counts
+from idmfast._kernels import dirichlet
+from idmfast._matching import along
+from idmfast._numbers import THRESHOLD, common_shape, per_row, plain, shape_of, whole_number
+from idmfast._types import Array, Numbers
+from idmfast._vertices import block_rows, call, refuse_nan, vertex_blocks
+from idmfast.results import Estimate, interval
+
+# The most numbers that a simulation passes to g: draws x models x K^2.
+MAX_CELLS = 10**11
+# Up to this many values of g are kept. Past it, each query draws them again from the same seed.
+KEPT_VALUES = 2**24
+
+
+class Simulation:
+    """Draws of ``g(theta)`` at every vertex of an IDM, from `IDM.simulate`.
+
+    ``theta = (1 - W) D + W P``, with ``D ~ Dirichlet(x)``, ``W ~ Beta(s, n)`` and ``P`` from the
+    prior. At a vertex ``P`` is a unit vector, so all vertices share one set of draws; the extremes
+    of their averages give `inner`. Averaging the extremes within each draw gives `outer`, if
+    those lie at vertices too, as they do for a quasilinear `g`.
+    """
+
+    def __init__(
+        self,
+        counts: Counts,
+        s: Numbers,
+        g: Callable[[Array], Any],
+        draws: int,
+        quasilinear: bool,
+        rng: Any,
+    ) -> None:
+        self._draws = whole_number(draws, "draws", least=2)
+        cells = self._draws * math.prod(counts.table.shape)
+        if cells * len(counts.categories) > MAX_CELLS:
+            raise ValueError(
+                f"draws x models x categories^2 is {cells * len(counts.categories):.1e}, past the "
+                f"limit of {MAX_CELLS:.0e}; use fewer draws, or pool categories"
+            )
+        extra = np.broadcast_to(per_row(s), (*counts.batch, 1))
+        self._strengths = np.concatenate([counts.table.dense(), extra], axis=-1)
+        self._g, self._quasilinear, self._axes = g, quasilinear, counts.batch_axes
+        self._seed = np.random.default_rng(rng).integers(2**63, size=2)
+        self._kept = list(self._draw()) if cells <= KEPT_VALUES else None
+
+    def expectation(self) -> Estimate:
+        """The expectation of ``g(theta)``."""
+        return self._average(lambda values: values, (-math.inf, math.inf), 1)
+
+    def cdf(self, u: ArrayLike) -> Estimate:
+        """The probability that ``g(theta) <= u``."""
+        threshold, batch = along(u, self._axes, "u", THRESHOLD), self._strengths.shape[:-1]
+        shape = common_shape(**{"the batch": batch, "u": shape_of(threshold)})
+        new_axes = tuple(range(1, 1 + len(shape) - len(batch)))
+
+        def indicator(values: Array) -> Array:
+            values = np.expand_dims(values, new_axes)
+            return np.where(np.isnan(values), np.nan, values <= per_row(threshold))
+
+        return self._average(indicator, (0.0, 1.0), math.prod(shape_of(threshold)))
+
+    def _draw(self) -> Iterator[Array]:
+        """Values of g in blocks of shape (draws, ..., K). NaN marks a skipped vertex."""
+        rng, width = np.random.default_rng(self._seed), self._strengths.shape[-1] - 1
+        rows = block_rows(None, self._strengths.size * width)
+        for start in range(0, self._draws, rows):
+            shape = (min(rows, self._draws - start), *self._strengths.shape)
+            drawn = dirichlet.sample(self._strengths, shape, rng)
+            data, prior = drawn[..., :-1], drawn[..., -1:]
+            parts = []
+            for block in vertex_blocks(data, prior, block_rows(None, data.size)):
+                values = call(self._g, block, "g")
+                parts.append(values if self._quasilinear else refuse_nan(values, block, "g"))
+            values = np.concatenate(parts, axis=-1)
+            if (skipped := np.isnan(values)).any():
+                # A ratio that is 0/0 at a vertex has a value inside the simplex.
+                inside = data + prior / width
+                within = refuse_nan(call(self._g, inside, "g"), inside, "g")
+                values = np.where(skipped.all(-1, keepdims=True), within[..., None], values)
+            yield values
+
+    def _average(
+        self, transform: Callable[[Array], Array], whole_range: tuple[float, float], growth: int
+    ) -> Estimate:
+        moments = _Moments()
+        for block in self._kept or self._draw():
+            rows = block_rows(None, block[0].size * growth)
+            for start in range(0, len(block), rows):
+                values = transform(block[start : start + rows])
+                extremes = (pick.reduce(values, -1, keepdims=True) for pick in (np.fmin, np.fmax))
+                moments.add(np.concatenate([values, *extremes], axis=-1))
+        means, errors = moments.means_and_errors()
+        vertices = means[..., :-2]
+        inner = np.fmin.reduce(vertices, -1), np.fmax.reduce(vertices, -1)
+        if np.isnan(inner[0]).any():
+            raise ValueError("g is infinite in both directions, so it has no expectation")
+        outer = [np.full_like(inner[0], end) for end in whole_range]
+        reported = (means == inner[0][..., None]) | (means == inner[1][..., None])
+        reported[..., -2:] = self._quasilinear
+        if self._quasilinear:
+            least = np.where(np.isnan(means[..., -2]), outer[0], means[..., -2])
+            greatest = np.where(np.isnan(means[..., -1]), outer[1], means[..., -1])
+            outer = [np.minimum(least, inner[0]), np.maximum(greatest, inner[1])]
+        return Estimate(
+            interval((plain(inner[0]), plain(inner[1]))),
+            interval((plain(outer[0]), plain(outer[1]))),
+            plain(np.where(reported, errors, 0).max(-1)),
+        )
+
+    def __repr__(self) -> str:
+        return f"Simulation(<{self._draws:,} draws, {self._strengths.shape[-1] - 1:,} categories>)"
+
+
+class _Moments:
+    """Running means and standard errors along the first axis, skipping NaN."""
+
+    def __init__(self) -> None:
+        self.origin: Any = None
+        self.count: Any = 0
+        self.first: Any = 0.0
+        self.second: Any = 0.0
+
+    def add(self, values: Array) -> None:
+        if self.origin is None:  # measuring from one draw stops the squares from cancelling
+            self.origin = np.where(np.isfinite(values[0]), values[0], 0)
+        present = ~np.isnan(values)
+        with np.errstate(invalid="ignore", over="ignore"):
+            shifted = np.where(present, values - self.origin, 0)
+            self.count += present.sum(0)
+            self.first += shifted.sum(0)
+            self.second += np.square(shifted).sum(0)
+
+    def means_and_errors(self) -> tuple[Array, Array]:
+        with np.errstate(all="ignore"):
+            shift = self.first / self.count
+            errors = np.sqrt(np.maximum(self.second / self.count - shift**2, 0) / (self.count - 1))
+        return self.origin + shift, np.where(np.isnan(errors), np.inf, errors)

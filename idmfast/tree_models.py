@@ -1,0 +1,216 @@
+"""The Dirichlet and the IDM over the leaves of a tree, and node-cutting (Bernard, 1997)."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from idmfast._columns import is_one_label, label_sequence, positions_in
+from idmfast._counts import Counts
+from idmfast._kernels import bounds
+from idmfast._labels import ABSENT
+from idmfast._matching import refuse_unknown
+from idmfast._model import Model
+from idmfast._numbers import frozen, per_row, plain, sample_shape, show
+from idmfast._reading import Data, read_counts
+from idmfast._strength import Strength
+from idmfast._tables import check_dense_size
+from idmfast._types import Array, Numbers, Positions, Shape
+from idmfast.category_tree import CategoryTree
+from idmfast.dirichlet import Dirichlet
+from idmfast.idm import IDM
+from idmfast.results import Interval, interval
+
+
+class _OnTree(Model):
+    """A flat model of the leaves, with the tree."""
+
+    _tree: CategoryTree
+    _flat: Any
+
+    @classmethod
+    def _of(cls, tree: CategoryTree, flat: Any) -> Self:
+        model = object.__new__(cls)
+        model._tree, model._flat = tree, flat
+        return model
+
+    @property
+    def tree(self) -> CategoryTree:
+        return self._tree
+
+    @property
+    def shape(self) -> Shape:
+        """The shape of the batch."""
+        return self._flat.shape
+
+    @cached_property
+    def _sums(self) -> Array:
+        counts: Counts = self._flat._counts
+        if counts.is_sparse:
+            check_dense_size((*counts.batch, len(self._tree._nodes)))
+        return frozen(self._tree._structure.node_sums(counts.table.rows))
+
+    def _parts(self, node: Any) -> list[tuple[CategoryTree, Counts]]:
+        counts: Counts = self._flat._counts
+        return [
+            (tree, Counts(counts.table.regroup(to, len(tree._leaves)), tree._leaves, *counts[2:]))
+            for tree, to in self._tree._cut(node)
+        ]
+
+    def _positions(self, node: Any) -> Positions:
+        if is_one_label(node):
+            return np.array(self._tree._position(node))
+        nodes = label_sequence(node, "node")
+        positions = positions_in(self._tree._nodes, nodes, "node")
+        if positions.min(initial=0) == ABSENT:
+            refuse_unknown(nodes[positions.argmin()], self._tree._nodes, "node")
+        return positions
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._tree!r}, {repr(self._flat).partition('(')[2]}"
+
+    def _stored(self) -> dict[str, Any]:
+        return {"tree": self._tree, "leaves": self._flat}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._tree, self._flat = state["tree"], state["leaves"]
+
+
+def _read_leaves(tree: CategoryTree, counts: Any, name: str) -> Data:
+    if not isinstance(tree, CategoryTree):
+        raise TypeError(f"tree must be a CategoryTree, got {show(tree)}")
+    return read_counts(counts, tree._leaves, name=f"{name} (one per leaf)")
+
+
+class TreeDirichlet(_OnTree):
+    """A Dirichlet over the leaves of a tree. A node's strength is the sum over its leaves.
+
+    `alpha` is a mapping by leaf, or has shape (..., leaves) in the order of ``tree.leaves``.
+
+    Examples
+    --------
+    >>> tree = CategoryTree({"all": ["a", "bc"], "bc": ["b", "c"]})
+    >>> above, below = TreeDirichlet(tree, [4, 1, 3]).cut("bc")
+    >>> above.mean("bc"), below.mean("b")
+    (0.5, 0.25)
+    """
+
+    _flat: Dirichlet
+
+    def __init__(self, tree: CategoryTree, alpha: Any) -> None:
+        data = _read_leaves(tree, alpha, "alpha")
+        data.refuse_missing("alpha")
+        self._tree, self._flat = tree, Dirichlet._of(data.counts, "alpha")
+
+    @property
+    def alpha(self) -> Any:
+        """The strengths of the leaves."""
+        return self._flat.alpha
+
+    def mean(self, node: Any = None) -> Numbers:
+        """The expected chance of a node or a list of nodes; by default of all, in order."""
+        means = self._sums / self._sums[..., self._tree._trunk[-1:]]
+        return means if node is None else plain(means[..., self._positions(node)])
+
+    def log_normalizer(self) -> Numbers:
+        """``log B`` of the leaves, which equals the sum of ``log B(children)`` over inner nodes."""
+        return self._flat.log_normalizer()
+
+    def sample(self, size: int | Shape, *, rng: Any = None) -> Array:
+        """Chances of the leaves, in shape ``size + batch + (leaves,)``, drawn down the tree."""
+        generator = np.random.default_rng(rng)
+        return self._tree._structure.sample(self._sums, sample_shape(size), generator)
+
+    def cut(self, node: Any) -> tuple[Self, Self]:
+        """The independent Dirichlets above and below the node, with unchanged strengths."""
+        above, below = (
+            self._of(tree, Dirichlet._of(counts, f"below {show(node)}, alpha"))
+            for tree, counts in self._parts(node)
+        )
+        return above, below
+
+    def to_dirichlet(self) -> Dirichlet:
+        return self._flat
+
+
+class TreeIDM(_OnTree):
+    """The IDM over the leaves of a tree.
+
+    Parameters
+    ----------
+    tree : CategoryTree
+    counts : mapping by leaf, or counts of shape (..., leaves)
+        A leaf that a mapping leaves out has count 0.
+    s : float or array_like
+
+    Examples
+    --------
+    >>> tree = CategoryTree({"all": ["a", "bc"], "bc": ["b", "c"]})
+    >>> model = TreeIDM(tree, {"a": 4, "b": 1, "c": 1})
+    >>> model.probability("bc"), model.branch_probability("b")
+    (Interval(lower=0.25, upper=0.5), Interval(lower=0.25, upper=0.75))
+    """
+
+    _flat: IDM
+
+    def __init__(self, tree: CategoryTree, counts: Any, s: ArrayLike = 2) -> None:
+        self._tree = tree
+        self._flat = IDM._of(*Strength.read(s, _read_leaves(tree, counts, "counts")))
+
+    @property
+    def counts(self) -> Any:
+        """The counts of the leaves."""
+        return self._flat.counts
+
+    @property
+    def node_counts(self) -> Array:
+        """The count under each node, in the order of ``tree.nodes``."""
+        return self._sums.view()
+
+    @property
+    def s(self) -> Numbers:
+        return self._flat.s
+
+    def probability(self, node: Any = None) -> Interval:
+        """That the next observation falls under a node: ``[x, x + s] / (n + s)``.
+
+        `node` is one node or a list, by default all in order. A node over every leaf has [1, 1].
+        This is tighter than the product of the branch bounds along the path, which share one `s`.
+        """
+        trunk = self._tree._trunk
+        if node is not None:
+            at = self._positions(node)
+            return self._selected(at, np.full_like(at, trunk[-1]), np.isin(at, trunk))
+        lower, upper = bounds.event_bounds(self._sums, self._sums[..., trunk[-1:]], per_row(self.s))
+        lower[..., trunk] = 1
+        return interval((lower, upper))
+
+    def branch_probability(self, node: Any = None) -> Interval:
+        """The same, given the node's parent: ``[x, x + s] / (x_parent + s)``.
+
+        The root and an only child have [1, 1].
+        """
+        structure = self._tree._structure
+        if node is None:
+            return interval(structure.branch_bounds(self._sums, self.s))
+        at = self._positions(node)
+        return self._selected(at, structure.parents[at], structure.only_child[at])
+
+    def _selected(self, nodes: Positions, given: Positions, certain: Any) -> Interval:
+        s = per_row(self.s) if nodes.ndim else self.s
+        ends = bounds.event_bounds(self._sums[..., nodes], self._sums[..., given], s)
+        lower, upper = (plain(np.where(certain, 1.0, end)) for end in ends)
+        return interval((lower, upper))
+
+    def cut(self, node: Any) -> tuple[Self, Self]:
+        """The models above and below the node. Each keeps the whole of `s`."""
+        above, below = (
+            self._of(tree, IDM._of(counts, self._flat._strength))
+            for tree, counts in self._parts(node)
+        )
+        return above, below
+
+    def to_idm(self) -> IDM:
+        """The flat model of the leaves, for its other queries; see `CategoryTree.leaves_under`."""
+        return self._flat
