@@ -9,7 +9,7 @@ from idmfast._numbers import as_floats, whole_number
 from idmfast._types import Array, Numbers
 
 # The cells in a default block, few enough to stay in the cache.
-BLOCK_CELLS = 2**17
+BLOCK_CELLS = 2**15
 # No block is made larger, whatever the caller allows.
 MAX_BLOCK_CELLS = 2**27
 

@@ -5,43 +5,61 @@ with the smallest counts levelled up.
 """
 
 from libc.math cimport log, log1p
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
-from idmfast._kernels.batch cimport Batch, Item, longest_row, ordered, put_bounds, row_length
+from idmfast._kernels.batch cimport (
+    Batch,
+    Item,
+    Run,
+    SparseRows,
+    longest_row,
+    ordered,
+    put_bounds,
+    row_length,
+)
 from idmfast._kernels.gamma cimport digamma_step
 from idmfast._kernels.rows cimport row_sum, strided_sum
 from idmfast._kernels.vector cimport loops
 from idmfast._kernels.water cimport water_level
+from idmfast._kernels.wide cimport Wide, accumulate, rounded, wide
 
-# The level is floor + height. Kept apart, a height of 2 survives on a floor of 1e18.
-ctypedef struct Level:
-    double floor
+cdef enum:
+    SHORT = 32
+    BLOCK = 16
+
+ctypedef struct Extremes:
+    double least
+    double largest
+    Py_ssize_t top  # the place of the first largest count
+
+# A row whose terms are laid out, but not yet summed.
+ctypedef struct Prepared:
+    Extremes extremes
+    double total
     double height
+    double rest  # beside the largest count; -1 unless that is over half of the total
 
 
-cdef Level level_of(Row row, double s, double* scratch) noexcept nogil:
+cdef inline Extremes extremes_of(Row row) noexcept nogil:
+    cdef Extremes found = Extremes(0 if row.size < row.width else row.values[0], 0, 0)
+    cdef Py_ssize_t i
+    for i in range(row.size):
+        found.top += (i - found.top) * (row.values[i] > found.largest)  # a branch would mispredict
+        found.largest = max(found.largest, row.values[i])
+        found.least = min(found.least, row.values[i])
+    return found
+
+
+cdef inline double height_of(Row row, double least, double s, double* scratch) noexcept nogil:
+    """The water level above the least count. Kept apart, a height of 2 survives on top of 1e18."""
     cdef double* floors = scratch
     cdef double* widths = scratch + row.size + 1
     cdef Py_ssize_t i, count = row.size < row.width
-    cdef double least = 0 if count else row.values[0]
     floors[0], widths[0] = 0, row.width - row.size  # the zeros that a sparse row leaves out
-    for i in range(row.size):
-        least = min(least, row.values[i])
     for i in range(row.size):
         floors[count], widths[count] = row.values[i] - least, 1
         count += row.values[i] - least < s
-    return Level(least, water_level(floors, widths, count, s))
-
-
-cdef Py_ssize_t largest_at(Row row) noexcept nogil:
-    cdef double largest = 0
-    cdef Py_ssize_t i
-    for i in range(row.size):
-        largest = max(largest, row.values[i])
-    for i in range(row.size):
-        if row.values[i] == largest:
-            return i
-    return 0
+    return water_level(floors, widths, count, s)
 
 
 cdef inline double term(double part, double rest, bint expected) noexcept nogil:
@@ -54,34 +72,89 @@ cdef inline double term(double part, double rest, bint expected) noexcept nogil:
     return -p * log(p) if p > 0 else 0
 
 
-cdef Bounds entropy_bounds(Row row, double s, bint expected, double* scratch) noexcept nogil:
+cdef inline Prepared prepare(Row row, double s, double* shares, double* scratch) noexcept nogil:
+    """Writes each count's share of the total, but 0 for the largest, then three for the bounds."""
+    cdef Extremes found = extremes_of(row)
+    cdef double total = row_sum(row) + s, rest = -1
+    cdef double height = height_of(row, found.least, s, scratch)
+    cdef double* extra = shares + row.size
+    cdef Py_ssize_t i
+    if 2 * (found.largest + s) > total:
+        rest = strided_sum(row.values, found.top, 1)
+        rest += strided_sum(row.values + found.top + 1, row.size - found.top - 1, 1)
+    memcpy(shares, row.values, row.size * sizeof(double))
+    shares[found.top] = 0
+    extra[0], extra[1], extra[2] = found.largest + s, found.largest, found.least + height
+    for i in range(row.size + 3):
+        shares[i] /= total
+    return Prepared(found, total, height, rest)
+
+
+cdef inline Bounds add_up(
+    Row row, double s, bint expected, const Prepared* prepared, double* terms
+) noexcept nogil:
+    cdef double* extra = terms + row.size
+    cdef double least = prepared.extremes.least, largest = prepared.extremes.largest
     if row.width == 1:
         return Bounds(0, 0)
-    cdef Level level = level_of(row, s, scratch)
-    cdef Py_ssize_t i, top = largest_at(row), padded = (row.size + 7) // 8 * 8
-    cdef double largest = row.values[top] if row.size else 0
-    cdef double* terms = scratch
-    memcpy(terms, row.values, row.size * sizeof(double))
-    for i in range(row.size, padded):
-        terms[i] = 0
-    terms[top] = 0
-    cdef double rest = strided_sum(terms, padded, 1), total = largest + rest + s
-    if expected:
-        for i in range(row.size):
-            terms[i] = term(terms[i], total - terms[i], True) if terms[i] else 0
-    else:
-        loops().entropy_terms(terms, padded, total)
-    cdef double lower = strided_sum(terms, padded, 1) + term(largest + s, rest, expected)
+    if prepared.rest >= 0:
+        extra[0] = term(largest + s, prepared.rest, expected)
+        extra[1] = term(largest, prepared.rest + s, expected)
+    cdef Wide lower = wide(extra[0]), upper = wide(extra[1] * (largest - least > prepared.height))
+    cdef double all_terms, dry_terms
+    cdef Py_ssize_t i, start, dry, levelled = row.width
+    for start in range(0, row.size, 32):
+        all_terms, dry_terms = 0, 0
+        for i in range(start, min(start + 32, row.size)):
+            dry = row.values[i] - least > prepared.height
+            all_terms += terms[i]
+            dry_terms += terms[i] * dry
+            levelled -= dry
+        accumulate(&lower, all_terms)
+        accumulate(&upper, dry_terms)
+    return ordered(rounded(lower), rounded(upper) + levelled * extra[2])
 
-    cdef double levelled = row.width - row.size, raised = level.floor + level.height
-    for i in range(row.size):
-        levelled += row.values[i] - level.floor <= level.height
-        terms[i] *= row.values[i] - level.floor > level.height
-    cdef double upper = strided_sum(terms, padded, 1)
-    upper += levelled * term(raised, total - raised, expected)
-    if largest - level.floor > level.height:
-        upper += term(largest, rest + s, expected)
-    return ordered(lower, upper)
+
+cdef inline void shares_to_terms(double* shares, Py_ssize_t count) noexcept nogil:
+    memset(shares + count, 0, 8 * sizeof(double))
+    loops().entropy_terms(shares, (count + 7) // 8 * 8)
+
+
+cdef Bounds entropy_bounds(Row row, double s, bint expected, double* scratch) noexcept nogil:
+    cdef Py_ssize_t i, count = row.size + 3
+    cdef Prepared prepared = prepare(row, s, scratch, scratch + count)
+    if expected:
+        for i in range(count):
+            if scratch[i]:
+                scratch[i] *= digamma_step(
+                    scratch[i] * prepared.total + 1, (1 - scratch[i]) * prepared.total
+                )
+    else:
+        shares_to_terms(scratch, count)
+    return add_up(row, s, expected, &prepared, scratch)
+
+
+cdef bint short_rows_run(Run* run) noexcept nogil:
+    """The plain entropy of short dense rows, whose logarithms are taken many rows at a time."""
+    cdef Prepared prepared[BLOCK]
+    cdef double shares[BLOCK * (SHORT + 3) + 8]
+    cdef double scratch[2 * SHORT + 2]
+    cdef Row row = Row(NULL, NULL, run.width[0], run.width[0])
+    cdef Py_ssize_t i, start, stop = 0, pitch = row.size + 3
+    cdef double s, unit = run.data[2][0]
+    cdef Bounds nats
+    while stop < run.count:
+        start, stop = stop, min(stop + BLOCK, run.count)
+        for i in range(start, stop):
+            row.values, s = run.data[0] + i * run.step[0], run.data[1][i * run.step[1]]
+            prepared[i - start] = prepare(row, s, shares + (i - start) * pitch, scratch)
+        shares_to_terms(shares, (stop - start) * pitch)
+        for i in range(start, stop):
+            row.values, s = run.data[0] + i * run.step[0], run.data[1][i * run.step[1]]
+            nats = add_up(row, s, False, prepared + (i - start), shares + (i - start) * pitch)
+            run.data[3][i * run.step[3]] = nats.lower / unit
+            run.data[4][i * run.step[4]] = nats.upper / unit
+    return False
 
 
 cdef void entropy_item(Item* item) noexcept nogil:
@@ -93,23 +166,27 @@ cdef void entropy_item(Item* item) noexcept nogil:
 
 def entropy(rows, s, double unit, bint expected):
     cdef Batch batch = Batch((rows,), (s, unit), (None, None))
+    if not (expected or isinstance(rows, SparseRows)) and rows.shape[-1] <= SHORT:
+        batch.by_runs(short_rows_run, 50 + 5 * rows.shape[-1])
+        return batch.results()
     batch.context, batch.scratch = &expected, entropy_scratch(longest_row(rows))
     return batch.by_items(entropy_item, 60 + (30 if expected else 4) * row_length(rows))
 
 
 cdef void flattest_item(Item* item) noexcept nogil:
     cdef Row row = item.rows[0]
-    cdef Level level = level_of(row, item.numbers[0], item.scratch)
+    cdef double least = extremes_of(row).least
+    cdef double level = least + height_of(row, least, item.numbers[0], item.scratch)
     cdef double total = row_sum(row) + item.numbers[0]
     cdef Py_ssize_t k
     for k in range(row.size):
-        item.out[0][k] = max(row.values[k], level.floor + level.height) / total
+        item.out[0][k] = max(row.values[k], level) / total
 
 
 cdef void steepest_item(Item* item) noexcept nogil:
     cdef Row row = item.rows[0]
     cdef double total = row_sum(row) + item.numbers[0]
-    cdef Py_ssize_t k, top = largest_at(row)
+    cdef Py_ssize_t k, top = extremes_of(row).top
     for k in range(row.size):
         item.out[0][k] = (row.values[k] + (item.numbers[0] if k == top else 0)) / total
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+cimport cython
 cimport numpy as cnp
 from libc.math cimport fabs
 from libc.string cimport memcpy
@@ -68,6 +69,8 @@ def expectation(lower, upper, values):
     return batch.by_items(expectation_item, 15 * lower.shape[-1])
 
 
+@cython.final
+@cython.wraparound(False)
 cdef class VertexStream:
     """A depth-first search over which coordinates are at their upper bound, widest first.
 
@@ -75,15 +78,16 @@ cdef class VertexStream:
     coordinate takes strictly inside its bounds. Every branch entered leads to a vertex.
     """
 
-    cdef double[::1] lower, upper, point, widths, widths_after, spare, widest_left_out
-    cdef Py_ssize_t[::1] columns
+    cdef double[:, ::1] ends
+    cdef double[::1] point, widths, widths_after, spare, widest_left_out
+    cdef Py_ssize_t[::1] columns, left_out, left_out_count
     cdef unsigned char[::1] raised
     cdef Py_ssize_t size, next_free
     cdef double tolerance
     cdef bint finished
 
     def __init__(self, lower, upper):
-        self.lower, self.upper, self.point = np.array(lower), np.array(upper), np.array(lower)
+        self.ends, self.point = np.array([lower, upper]), np.array(lower)
         # Bounds such as 0.1 are inexact, and must not split one vertex into several.
         self.tolerance = min(2.3e-16 * (8 + 2 * len(lower)), 1e-12)
         widths = upper - lower
@@ -91,19 +95,23 @@ cdef class VertexStream:
         self.size, self.columns, self.widths = len(columns), columns, widths[columns]
         self.widths_after = np.append(np.cumsum(widths[columns][::-1])[::-1], 0.0)[1:]
         self.raised = np.zeros(self.size, np.uint8)
-        # Both hold the state before each depth's choice.
+        self.left_out = np.zeros(self.size + 1, np.intp)
+        # These hold the state before each depth's choice.
+        self.left_out_count = np.zeros(self.size + 1, np.intp)
         self.spare, self.widest_left_out = np.zeros(self.size + 1), np.zeros(self.size + 1)
-        self.spare[0] = rounded(remaining(&self.lower[0], len(lower)))
+        self.spare[0] = rounded(remaining(&self.point[0], len(lower)))
         self.descend(0)
 
     cdef inline void choose(self, Py_ssize_t depth, bint raised) noexcept nogil:
         cdef Py_ssize_t column = self.columns[depth]
         self.raised[depth] = raised
-        self.point[column] = self.upper[column] if raised else self.lower[column]
-        self.spare[depth + 1] = self.spare[depth] - (self.widths[depth] if raised else 0)
+        self.point[column] = self.ends[raised, column]
+        self.spare[depth + 1] = self.spare[depth] - self.widths[depth] * raised
         self.widest_left_out[depth + 1] = max(
-            self.widest_left_out[depth], 0 if raised else self.widths[depth]
+            self.widest_left_out[depth], self.widths[depth] * (not raised)
         )
+        self.left_out[self.left_out_count[depth]] = depth
+        self.left_out_count[depth + 1] = self.left_out_count[depth] + (not raised)
 
     cdef void descend(self, Py_ssize_t start) noexcept nogil:
         cdef Py_ssize_t depth
@@ -123,26 +131,27 @@ cdef class VertexStream:
                 return
         self.finished = True
 
-    cdef bint write_next(self, double* out) noexcept nogil:
-        cdef double rest
-        cdef Py_ssize_t free, width = self.point.shape[0]
-        while not self.finished:
-            rest = self.spare[self.size]
-            if fabs(rest) <= self.tolerance or not self.widest_left_out[self.size]:
-                memcpy(out, &self.point[0], width * sizeof(double))
-                self.advance()
-                return True
-            while self.next_free < self.size:
-                free = self.next_free
-                self.next_free += 1
-                if self.widths[free] <= rest + self.tolerance:
-                    break
-                if not self.raised[free]:
-                    memcpy(out, &self.point[0], width * sizeof(double))
-                    out[self.columns[free]] += rest
-                    return True
+    cdef Py_ssize_t write(self, double* out, Py_ssize_t most) noexcept nogil:
+        """Write up to `most` vertices of the current set, and return how many."""
+        cdef const double* point = &self.point[0]
+        cdef double rest = self.spare[self.size]
+        cdef Py_ssize_t column, count = 0, width = self.point.shape[0]
+        cdef const Py_ssize_t* free = &self.left_out[self.next_free]
+        cdef Py_ssize_t candidates = self.left_out_count[self.size] - self.next_free
+        if fabs(rest) <= self.tolerance or not self.widest_left_out[self.size]:
+            memcpy(out, point, width * sizeof(double))
             self.advance()
-        return False
+            return 1
+        while count < candidates and self.widths[free[count]] > rest + self.tolerance:
+            if count == most:
+                self.next_free += count
+                return count
+            column = self.columns[free[count]]
+            memcpy(out + count * width, point, width * sizeof(double))
+            out[count * width + column] = point[column] + rest
+            count += 1
+        self.advance()
+        return count
 
     def take(self, Py_ssize_t most):
         """The next vertices, as rows; none at the end."""
@@ -150,6 +159,6 @@ cdef class VertexStream:
         cdef cnp.ndarray block = np.empty((most, width))
         cdef double* out = <double*>block.data
         with nogil:
-            while count < most and self.write_next(out + count * width):
-                count += 1
+            while count < most and not self.finished:
+                count += self.write(out + count * width, most - count)
         return block if count == most else block[:count].copy()

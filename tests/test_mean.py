@@ -2,8 +2,8 @@ import mpmath as mp
 import numpy as np
 import pandas as pd
 import pytest
-from references import assert_close, exact, log_uniform
-from scipy import integrate, sparse, special, stats
+from references import assert_close, exact, log_beta, log_uniform
+from scipy import sparse, special, stats
 
 from idmfast import IBM, IDM, Dirichlet, ImpreciseMean, Interval
 
@@ -49,23 +49,27 @@ def test_two_values_give_the_beta_at_any_scale(rng):
 
 
 @pytest.mark.parametrize(
-    "alpha", [(0.5, 1.5, 2.25), (2, 1e6, 0.3), (0.01, 0.02, 0.03), (1e9, 5, 2)]
+    ("alpha", "places"),
+    [
+        ((0.5, 1.5, 2.25), (0.01, 0.9, 2)),
+        ((2, 1e6, 0.3), (0.99999, 0.999999, 1.00001)),
+        ((0.01, 0.02, 0.03), (1e-9, 0.5, 2.9)),
+        ((1e9, 5, 2), (1e-10, 1e-8, 5e-8)),
+    ],
 )
-def test_three_values_against_one_integral(alpha):
-    """Cut at the last two categories: the mean is (1 - first chance) * (1 + 2 * last share)."""
-    a, b, c = alpha
+def test_three_values_against_one_integral(alpha, places):
+    """Given the share between the two values on one side of u, the third's chance is a Beta."""
     mean = Dirichlet(alpha).mean_of([0, 1, 3])
-    for u in mean.quantile([0.3, 0.45, 0.99]).clip(max=2.9):
-
-        def given_share(p, u=u):
-            return special.betainc(b + c, a, min(u / (1 + 2 * special.betaincinv(c, b, p)), 1))
-
-        kink = special.betainc(c, b, np.clip((u - 1) / 2, 0, 1))
-        parts = [
-            integrate.quad(given_share, *ends, epsabs=1e-11, epsrel=0, limit=300, full_output=1)[0]
-            for ends in [(0, kink), (kink, 1)]
-        ]
-        assert_close(mean.cdf(u), sum(parts), atol=1e-9)
+    for u in places:
+        a, b = alpha[1:] if u < 1 else alpha[:2]
+        log_odds, step = np.linspace(-5000, 5000, 200_001, retstep=True)
+        logs, share = special.log_expit([-log_odds, log_odds]), special.expit(log_odds)
+        density = np.exp(a * logs[0] + b * logs[1] - float(log_beta([a, b])))
+        if u < 1:
+            below = Dirichlet(alpha).cdf(u / (1 + 2 * share), [1, 2])
+        else:
+            below = Dirichlet(alpha).cdf((u - share) / (3 - share), 2)
+        assert_close(mean.cdf(u), step * density @ below, rtol=1e-10)
 
 
 def test_a_hundred_thousand_distinct_values(rng):

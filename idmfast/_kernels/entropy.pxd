@@ -1,6 +1,6 @@
 from idmfast._kernels.batch cimport Bounds, Row
 
 cdef inline Py_ssize_t entropy_scratch(Py_ssize_t stored) noexcept nogil:
-    return 2 * stored + 8
+    return 3 * stored + 16
 
 cdef Bounds entropy_bounds(Row row, double s, bint expected, double* scratch) noexcept nogil

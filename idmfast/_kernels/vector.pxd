@@ -18,6 +18,6 @@ cdef extern from "vector/vector.h" nogil:
         void (*normalizer_finish)(
             const double*, const double*, const double*, ptrdiff_t, ptrdiff_t, double*
         ) noexcept nogil
-        void (*entropy_terms)(double*, ptrdiff_t, double) noexcept nogil
+        void (*entropy_terms)(double*, ptrdiff_t) noexcept nogil
 
 cdef const Loops* loops() noexcept nogil

@@ -168,12 +168,10 @@ static TARGET void normalizer_finish(const double *largest, const double *rest,
     }
 }
 
-static TARGET void entropy_terms(double *x, ptrdiff_t n, double total)
+static TARGET void entropy_terms(double *p, ptrdiff_t n)
 {
-    for (ptrdiff_t i = 0; i < n; i++) {
-        double p = x[i] / total;
-        x[i] = 0 - p * scaled_log(p > 0 ? p * 0x1p64 : 1, 64);
-    }
+    for (ptrdiff_t i = 0; i < n; i++)
+        p[i] = 0 - p[i] * scaled_log(p[i] > 0 ? p[i] * 0x1p64 : 1, 64);
 }
 
 const Loops LOOPS = {

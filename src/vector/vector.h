@@ -32,8 +32,8 @@ typedef struct {
     /* log B from those parts; NaN where they are invalid or cancel too far for 1e-13. */
     void (*normalizer_finish)(const double *largest, const double *rest, const double *log_gammas,
                               ptrdiff_t rows, ptrdiff_t k, double *out);
-    /* Replaces each x by -p log(p), with p = x / total. n is a multiple of 8. */
-    void (*entropy_terms)(double *x, ptrdiff_t n, double total);
+    /* Replaces each p by -p log(p). n is a multiple of 8. */
+    void (*entropy_terms)(double *p, ptrdiff_t n);
 } Loops;
 
 extern const Loops portable_loops, avx2_loops, avx512_loops;
