@@ -35,8 +35,9 @@ def decide(counts: Counts, s: Numbers, utilities: Any, rule: str) -> NDArray[np.
             gains = _at_vertices(
                 table[rivals] - table[action], sums[row][rivals], sums[row][action], strengths[row]
             )
-            margin = (_best_mixture(gains) @ gains).min()
-            kept[row][action] = margin <= 2 * doubts[row][rivals].max() / strengths[row]
+            mixture = _best_mixture(gains)
+            doubt = (mixture @ doubts[row][rivals] + doubts[row][action]) / strengths[row]
+            kept[row][action] = (mixture @ gains).min() <= doubt
     return kept
 
 
@@ -72,21 +73,28 @@ def _best_mixture(gains: Array) -> Array:
     """
     from scipy.optimize import linprog
 
-    actions, least = len(gains), gains.min()
-    scaled = (gains - least) / ((gains.max() - least) or 1)
+    # The value lies between the pure maximin and minimax, which set the scale that matters.
+    actions, pure = len(gains), int(gains.min(-1).argmax())
+    least, most = gains[pure].min(), gains.max(0).min()
+    if most <= least:
+        return np.eye(1, actions, pure)[0]
+    scaled = ((gains - least) / (most - least)).clip(-1e16, 1e16)
+    # HiGHS drops small coefficients, so an action with a huge payoff is measured in smaller units.
+    units = 1 / np.sqrt(np.abs(scaled).max(-1).clip(1))
     columns = np.unique(scaled.argmin(-1))
     while True:
         solution = linprog(
             np.append(np.zeros(actions), -1),
-            A_ub=np.column_stack([-scaled[:, columns].T, np.ones(len(columns))]),
+            A_ub=np.column_stack([-scaled[:, columns].T * units, np.ones(len(columns))]),
             b_ub=np.zeros(len(columns)),
-            A_eq=np.append(np.ones(actions), 0)[None],
+            A_eq=np.append(units, 0)[None],
             b_eq=[1],
             options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
         )
         if not solution.success:
             raise ArithmeticError(f"HiGHS could not solve for the mixture: {solution.message}")
-        mixture = solution.x[:-1].clip(0) / solution.x[:-1].clip(0).sum()
+        mixture = solution.x[:-1].clip(0) * units
+        mixture /= mixture.sum()
         values = mixture @ scaled
         binding = np.flatnonzero(values < values[columns].min() - 1e-13)
         if not len(binding):

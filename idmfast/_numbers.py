@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from idmfast._kernels import checks
 from idmfast._kernels.vector import LARGEST_NUMBER
-from idmfast._types import Array, Numbers, Shape, is_missing
+from idmfast._types import Array, Numbers, Shape, is_missing, is_pandas
 
 T = TypeVar("T")
 
@@ -58,6 +58,10 @@ def as_floats(value: Any, name: str) -> Array:
 
 
 def as_array(value: Any, name: str) -> NDArray[Any]:
+    if isinstance(value, list | tuple) and value and is_pandas(value[0], "Series", "DataFrame"):
+        raise TypeError(
+            f"{name} holds pandas objects, whose labels would be lost; join them into one"
+        )
     try:
         array = np.asarray(value)
     except ValueError:

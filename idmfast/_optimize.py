@@ -67,23 +67,30 @@ class Objective:
             partial = call(self.gradient, point, "gradient", per_cell=True)
             partial = refuse_nan(partial, point, "gradient")[0] * (self.sign * self.s)
             return partial - partial @ t
-        resolution = min(max(self.noise / self.spread, EPSILON), 1e-3)
+        resolution = min(max(self.noise / self.spread, EPSILON), 0.01)
         ahead = np.clip(t / 1000, resolution ** (1 / 2), resolution ** (1 / 3))
         back = np.minimum(ahead, t / 2)
         return (self.towards_vertices(t, ahead) - self.towards_vertices(t, -back)) / (ahead + back)
 
     def measure(self, vertex_values: Array) -> None:
-        """Find the scales of the function and of its rounding, which cancellation can inflate."""
-        line = (
-            self.centre + np.outer(np.arange(12) * 1e-7, self.vertex(0) - self.centre) / self.size
-        )
-        nearby = self.values(self.counts + self.s * line)
+        """Find the scales of the function and of its rounding, which cancellation can inflate.
+
+        High differences along a short line are all rounding. A longer line is needed if the
+        function, or x + s t, is too coarse to change along the first.
+        """
+        start, end = (_scattered(self.size, 4)[[0, 3]] + 4 * self.centre) / 5
+        for step in (1e-3, 0.06):
+            line = start + np.outer(np.arange(17) * step, end - start)
+            nearby = self.values(self.counts + self.s * line)
+            if len(np.unique(nearby)) == len(nearby):
+                break
         finite = np.concatenate([x[np.isfinite(x)] for x in (vertex_values, nearby)])
         if len(finite):
-            jitter = np.abs(np.diff(nearby, 3)).max() if np.isfinite(nearby).all() else 0.0
+            jitter = np.abs(np.diff(nearby, 8)).max() / 16 if np.isfinite(nearby).all() else 0.0
             self.noise = max(4 * EPSILON * abs(float(finite[-1])), float(jitter), 1e-300)
             self.spread = max(float(np.ptp(finite)), self.noise)
-            self.noise = max(self.noise, 4 * EPSILON * self.spread)
+            grain = float(np.spacing(self.counts.max() + self.s)) / self.s
+            self.noise = max(self.noise, self.spread * min(4 * max(grain, EPSILON), 1))
 
     def climb(self, start: Array) -> Point:
         """A local maximum, by L-BFGS-B over weights that are normalised to give t."""
@@ -122,11 +129,13 @@ class Objective:
         ceiling, enough = math.inf, best.value + 1e-7 * self.spread
         for blend in (0, 1e-9) if self.gradient else (1e-7, 1e-5, 1e-3, 0.1):
             value, t = self.at((1 - blend) * best.t + blend * self.centre)
+            if not math.isfinite(value):
+                continue
             slopes = np.full(self.size, math.inf)
             if self.gradient is not None and t.all():
                 slopes = self.slopes(t)
             elif self.gradient is None:
-                for longest in (1e-8, 1e-7, 1e-6, 1e-4, 1):
+                for longest in (1e-8, 1e-7, 1e-6, 1e-4, 1e-2, 1):
                     back = np.minimum(t / 2, longest)
                     chords = (value - self.towards_vertices(t, -back) + 2 * self.noise) / back
                     slopes = np.fmin(slopes, chords)
@@ -156,7 +165,7 @@ def _greatest(objective: Objective, vertex_values: Array, shape: str | None) -> 
     if shape in ("linear", "convex") or objective.size == 1 or best.value == math.inf:
         return best, best.value
     starts = [objective.centre]
-    if shape is None:
+    if shape is None or objective.at(objective.centre).value == -math.inf:
         trials = _scattered(objective.size, min(max(2**20 // objective.size, 4), 512))
         values = objective.values(objective.counts + objective.s * trials)
         starts += [0.99 * best.t + 0.01 * objective.centre, *trials[np.argsort(-values)[:4]]]
@@ -185,8 +194,12 @@ def _extremes(objective: Objective, shape: str | None) -> tuple[Point, float, Po
         low, high = (
             objective.at(objective.vertex(int(k))) for k in (slopes.argmin(), slopes.argmax())
         )
-        if low.value > high.value:
-            low, high = high, low
+        centre, trial = map(objective.at, (objective.centre, _scattered(objective.size, 1)[0]))
+        doubt = 1e-6 * np.ptp(slopes) + 1e-12 * abs(centre.value)
+        if any(abs(x.value - centre.value - slopes @ x.t) > doubt for x in (low, high, trial)):
+            raise ValueError(
+                "f departs from its tangent plane: it is not linear with that gradient"
+            )
         return low, low.value, high, high.value
     if objective.size > MAX_CATEGORIES:
         raise ValueError(

@@ -1,12 +1,12 @@
 """Hierarchies of categories."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from idmfast._columns import (
     factorize,
@@ -72,7 +72,7 @@ class CategoryTree(Model):
         return tree
 
     @classmethod
-    def from_parents(cls, parents: ArrayLike) -> Self:
+    def from_parents(cls, parents: Any) -> Self:
         """The tree of nodes ``0..n-1`` in which node i has parent ``parents[i]``; the root has -1.
 
         Examples
@@ -80,9 +80,9 @@ class CategoryTree(Model):
         >>> CategoryTree.from_parents([-1, 0, 0, 1]).leaves
         (2, 3)
         """
-        if np.ndim(parents) != 1:
+        if not isinstance(parents, Mapping) and np.ndim(parents) != 1:
             raise ValueError(f"parents must have one axis, got shape {np.shape(parents)}")
-        nodes = Labels.default(np.size(parents))
+        nodes = Labels.default(len(parents))
         allowed = Allowed(-1, len(nodes) - 1, f"-1 or a node from 0 to {len(nodes) - 1}")
         numbers = along(parents, (nodes,), "parents", allowed)
         check_whole(numbers, "parents")
@@ -100,6 +100,8 @@ class CategoryTree(Model):
         >>> CategoryTree.from_paths([("fruit", "fig"), ("fruit", "pear"), ("nut",)]).nodes
         ((), ('fruit',), ('fruit', 'fig'), ('fruit', 'pear'), ('nut',))
         """
+        if hasattr(paths, "to_pandas"):  # other libraries' tables iterate by column
+            paths = paths.to_pandas()
         if is_pandas(paths, "DataFrame"):
             paths = paths.drop_duplicates().itertuples(index=False, name=None)
         prefixes, parents = number_prefixes([_path(path, i) for i, path in enumerate(paths)])
@@ -180,15 +182,20 @@ def _family(node: Any, members: Any) -> list[Any]:
     return list(members)
 
 
+def trimmed(label: Any) -> Any:
+    """A path without the missing steps that pad it in a table."""
+    while isinstance(label, tuple) and label and label[-1] is None:
+        label = label[:-1]
+    return label
+
+
 def _path(path: Any, position: int) -> tuple[Label, ...]:
-    if isinstance(path, str | bytes) or not isinstance(path, Iterable):
+    if isinstance(path, str | bytes | Mapping | Set) or not isinstance(path, Iterable):
         raise TypeError(f"paths must hold sequences, got {show(path)} at position {position}")
-    steps = list(map(tidy, path))
-    while steps and steps[-1] is None:
-        steps.pop()
+    steps = trimmed(tuple(map(tidy, path)))
     if any(step is None for step in steps):
         raise ValueError(f"the path {show(path)} at position {position} has a missing step")
-    return tuple(steps)
+    return steps
 
 
 def _structure(nodes: Labels, parents: Positions) -> Structure:

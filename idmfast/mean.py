@@ -118,7 +118,7 @@ class ImpreciseMean(_Mean[Interval]):
             raise ValueError(f"sample must have one axis, got shape {numbers.shape}")
         absent = np.isnan(numbers)
         numbers = np.where(absent, ends[0], numbers)
-        if getattr(sample, "dtype", None) == np.float32:  # 0.1 as a float32 exceeds 0.1
+        if str(getattr(sample, "dtype", "")).lower() == "float32":  # 0.1 as a float32 exceeds 0.1
             rounded = ends.clip(-1e38, 1e38).astype(np.float32)
             numbers = np.select([numbers == end for end in rounded], list(ends), numbers)
         checked_array(numbers, "sample", Allowed(ends[0], ends[1], f"within the support {ends}"))

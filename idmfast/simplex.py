@@ -9,7 +9,7 @@ from idmfast._columns import read_labels
 from idmfast._kernels import rows as row_kernels
 from idmfast._kernels import simplex
 from idmfast._labels import Labels
-from idmfast._matching import in_order, is_labelled, labelled_axes, per_category
+from idmfast._matching import in_order, is_labelled, labelled_axes, per_category, require_order
 from idmfast._model import Model
 from idmfast._numbers import (
     PROBABILITY,
@@ -59,6 +59,9 @@ class IntervalSimplex(Model):
         low, high = (
             checked_array(x, name, PROBABILITY) for name, x in zip(given, raw, strict=True)
         )
+        for name, bound in zip(given, (low, high), strict=True):
+            if axes and bound.ndim and not is_labelled(given[name]):
+                require_order(axes[-1], name)
         shape = common_shape(lower=low.shape, upper=high.shape)
         if not shape or not shape[-1] or (axes and len(axes[-1]) != shape[-1]):
             raise ValueError(f"lower and upper need one entry per category, got shape {shape}")

@@ -75,6 +75,7 @@ class Simulation:
         for start in range(0, self._draws, rows):
             shape = (min(rows, self._draws - start), *self._strengths.shape)
             drawn = dirichlet.sample(self._strengths, shape, rng)
+            drawn = np.maximum(drawn, 1e-300 * (self._strengths > 0))  # no zeros from underflow
             data, prior = drawn[..., :-1], drawn[..., -1:]
             parts = []
             for block in vertex_blocks(data, prior, block_rows(None, data.size)):

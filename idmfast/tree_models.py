@@ -6,18 +6,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._columns import is_one_label, label_sequence, positions_in
+from idmfast._columns import is_one_label, label_sequence, positions_in, read_labels
 from idmfast._counts import Counts
 from idmfast._kernels import bounds
 from idmfast._labels import ABSENT
-from idmfast._matching import refuse_unknown
+from idmfast._matching import is_labelled, refuse_unknown
 from idmfast._model import Model
 from idmfast._numbers import frozen, per_row, plain, sample_shape, show
 from idmfast._reading import Data, read_counts
 from idmfast._strength import Strength
 from idmfast._tables import check_dense_size
 from idmfast._types import Array, Numbers, Positions, Shape
-from idmfast.category_tree import CategoryTree
+from idmfast.category_tree import CategoryTree, trimmed
 from idmfast.dirichlet import Dirichlet
 from idmfast.idm import IDM
 from idmfast.results import Interval, interval
@@ -62,6 +62,8 @@ class _OnTree(Model):
         if is_one_label(node):
             return np.array(self._tree._position(node))
         nodes = label_sequence(node, "node")
+        if len(nodes) and isinstance(nodes[0], bool | np.bool_):
+            raise TypeError("node looks like a boolean mask, but must hold labels")
         positions = positions_in(self._tree._nodes, nodes, "node")
         if positions.min(initial=0) == ABSENT:
             refuse_unknown(nodes[positions.argmin()], self._tree._nodes, "node")
@@ -80,7 +82,14 @@ class _OnTree(Model):
 def _read_leaves(tree: CategoryTree, counts: Any, name: str) -> Data:
     if not isinstance(tree, CategoryTree):
         raise TypeError(f"tree must be a CategoryTree, got {show(tree)}")
-    return read_counts(counts, tree._leaves, name=f"{name} (one per leaf)")
+    name = f"{name} (one per leaf)"
+    if not is_labelled(counts):
+        return read_counts(counts, tree._leaves, name=name)
+    read, missing = read_counts(counts, name=name)
+    if tree.root == ():
+        paths = read_labels(list(map(trimmed, read.categories.as_tuple)), name)
+        read = read._replace(categories=paths)
+    return Data(read.over(tree._leaves, name)._replace(closed=True), missing)
 
 
 class TreeDirichlet(_OnTree):

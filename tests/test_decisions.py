@@ -61,6 +61,13 @@ def test_rock_paper_scissors():
     assert model.decide(payoff, "e-admissibility").sum(-1).tolist() == [3, 3, 1]
 
 
+@pytest.mark.parametrize("ruin", [-1e3, -1e10, -1e14])
+def test_one_huge_payoff_does_not_hide_the_others(ruin):
+    utilities = np.array([[1, 0], [0, 1], [0.45, 0.45], [2, ruin]])
+    assert_close(IDM([0, 0]).maximin_strategy(utilities), [0.5, 0.5, 0, 0], atol=1e-9)
+    assert IDM([0, 0]).decide(utilities, "e-admissibility").tolist() == [True, True, False, True]
+
+
 def test_many_categories(rng):
     utilities = rng.random((4, 200_000))
     model = IDM(np.zeros(200_000))
@@ -81,9 +88,10 @@ def test_utilities_are_matched_by_label():
     [
         ([1, 2], "maximality", r"shape \(actions, categories\)"),
         ([[1, np.nan]], "maximality", "finite"),
+        ([pd.Series([1, 2], [1, 0])], "maximality", "labels would be lost"),
         ([[1, 2]], "minimax", "rule must be one of"),
     ],
 )
 def test_bad_input(utilities, rule, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((TypeError, ValueError), match=message):
         IDM([1, 2]).decide(utilities, rule)

@@ -75,6 +75,31 @@ def test_rounding_in_f_does_not_break_the_certificate():
     assert truth <= found.upper < truth + 1e-3
 
 
+@pytest.mark.parametrize(("count", "s"), [(1e12, 2), (1e6, 1e-6), (1e15, 2)])
+def test_a_coarse_grid_of_parameters_does_not_break_it(count, s):
+    found = IDM([count, count], s).optimize(
+        lambda a: -((a[..., 0] - a[..., 1] - s / 2) ** 2), shape="concave"
+    )
+    assert found.upper >= 0
+
+
+@pytest.mark.parametrize(
+    ("counts", "dtype"),
+    [([3, 1, 2], "f4"), ([3, 1.5, 2], "f4"), ([1e10 + 1, 1, 3, 0, 2, 0], "f8"), ([1e14, 3], "f8")],
+)
+def test_coarse_arithmetic_does_not_break_it(counts, dtype):
+    found = IDM(counts).optimize(lambda a: entropy(a.astype(dtype)), shape="concave")
+    assert found.upper >= IDM(counts).entropy().upper
+
+
+def test_a_concave_function_that_is_finite_only_off_centre():
+    def f(a):
+        return np.log(np.maximum(a[..., 0] - 1.2, 0)) + np.log(a[..., 1])
+
+    found = IDM([0, 0]).optimize(f, shape="concave")
+    assert np.log(0.16) - 1e-4 < found.inner.upper <= np.log(0.16) + 1e-15 <= found.upper
+
+
 def test_an_undeclared_shape_finds_the_interior_and_claims_no_more():
     def wavy(a):
         return np.sin(3 * a[..., 0]) * np.cos(2 * a[..., 1]) + 0.1 * a[..., 2]
@@ -135,6 +160,8 @@ def test_a_vertex_where_a_ratio_is_undefined_is_skipped():
 
     found = IDM([0, 0, 4]).simulate(conditional, shape="quasilinear", rng=0).expectation()
     assert found.inner == found.outer == Interval(0, 1)
+    faint = IDM([0, 0, 4], s=0.001).simulate(conditional, shape="quasilinear", rng=0)
+    assert faint.expectation().outer == Interval(0, 1)
     with pytest.raises(ValueError, match=r"NaN at the point \[0\., 0\., 1\.\]"):
         IDM([0, 0, 4]).simulate(conditional, rng=0)
 
@@ -163,6 +190,7 @@ def test_enclosures_index_but_do_not_unpack(kind):
         (lambda m: m.optimize(lambda a: a.sum()), "along the last axis"),
         (lambda m: m.optimize(entropy, shape="smooth"), "shape must be one of"),
         (lambda m: m.optimize(entropy, shape="linear"), "not linear"),
+        (lambda m: m.optimize(entropy, shape="linear", gradient=entropy_gradient), "not linear"),
         (lambda m: m.optimize(entropy, shape="convex"), "not convex"),
         (lambda m: m.simulate(lambda t: t[..., 0] * np.nan, shape="quasilinear"), "NaN"),
         (lambda m: m.simulate(entropy, draws=1), "draws must be at least 2"),

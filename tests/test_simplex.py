@@ -74,6 +74,7 @@ def test_labels_and_batches():
         ([0.5, 0], [0.4, 1], "lower must not exceed upper"),
         ([-0.1, 0], 1, "between 0 and 1"),
         ([0, 0], [1, 1, 1], "broadcast"),
+        ({"b": 0.2, "a": 0.1}, [0.9, 0.5], "upper must be a mapping"),
         (0, 1, "one entry per category"),
     ],
 )

@@ -2,6 +2,7 @@ from fractions import Fraction
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from references import assert_close
 from scipy import sparse, stats
@@ -36,6 +37,8 @@ def test_a_taxonomy_from_a_ragged_frame():
     tree = CategoryTree.from_paths(frame)
     assert (tree.root, tree.leaves) == ((), (("b", "x"), ("a",), ("b", "y")))
     assert TreeIDM(tree, {("b", "x"): 2, ("a",): 4}).probability(("b",)) == Interval(0.25, 0.5)
+    assert TreeIDM(tree, frame.value_counts(dropna=False)).counts.tolist() == [2, 1, 1]
+    assert CategoryTree.from_paths(pa.table(frame.rename(columns=str))).nodes == tree.nodes
     assert CategoryTree.from_paths(np.array([[1, 2], [1, 3]])).leaves == ((1, 2), (1, 3))
 
 
@@ -134,6 +137,8 @@ def test_sums_of_many_fractional_leaves():
         (lambda: TreeIDM(TREE, {"c234": 1}), "leaf.*unknown label 'c234'"),
         (lambda: TreeIDM(TREE, [1, 2]), "2 entries"),
         (lambda: TreeIDM(TREE, [1] * 5).probability(["c1", "c9"]), "unknown label 'c9'"),
+        (lambda: TreeIDM(TREE, [1] * 5).probability([True] * 7), "mask"),
+        (lambda: CategoryTree.from_paths([{"x": "a"}]), "sequences"),
         (lambda: TREE.cut("c9"), "unknown label 'c9'"),
         (lambda: TreeDirichlet(TREE, {"c1": 1}).cut("c234"), "positive entry"),
     ],
