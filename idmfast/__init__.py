@@ -13,10 +13,13 @@ except ModuleNotFoundError as error:
 
 from idmfast._threads import threads
 from idmfast.category_tree import CategoryTree
+from idmfast.contingency import ContingencyTable
 from idmfast.dirichlet import Dirichlet
 from idmfast.functions import event_bounds, log_normalizer, probability_bounds
 from idmfast.ibm import IBM
 from idmfast.idm import IDM
+from idmfast.ignorance import ignorance_zone
+from idmfast.implicative import implications
 from idmfast.mean import ImpreciseMean
 from idmfast.prediction import IDMM
 from idmfast.results import Bracket, Estimate, Interval
@@ -31,6 +34,7 @@ __all__ = [
     "IDMM",
     "Bracket",
     "CategoryTree",
+    "ContingencyTable",
     "Dirichlet",
     "Estimate",
     "ImpreciseMean",
@@ -39,6 +43,8 @@ __all__ = [
     "TreeDirichlet",
     "TreeIDM",
     "event_bounds",
+    "ignorance_zone",
+    "implications",
     "log_normalizer",
     "probability_bounds",
     "threads",

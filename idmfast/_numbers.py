@@ -44,6 +44,8 @@ def as_floats(value: Any, name: str) -> Array:
     """A float64 array, the same one if possible. Missing entries become NaN."""
     if type(value) is np.ndarray and value.dtype == np.float64:
         return value
+    if is_pandas(value, "Series") and value.dtype.kind in "biuf":  # nullable ones too
+        return value.to_numpy(np.float64, na_value=np.nan)
     array = as_array(value, name)
     if array.dtype.kind in "biuf":
         with np.errstate(over="ignore"):  # a long double turns infinite, and is refused as such
@@ -137,13 +139,16 @@ def whole_number(value: Any, name: str, *, least: int = 0) -> int:
     return int(value)
 
 
-def nats_per_unit(base: float | None) -> float:
-    if base is None:
-        return 1.0
-    number = checked(base, "base", Allowed(math.nextafter(1, 2), LARGEST_NUMBER, "above 1"))
+def one_number(value: Any, name: str, allowed: Allowed) -> float:
+    number = checked(value, name, allowed)
     if shape_of(number):
-        raise ValueError(f"base must be one number, got shape {number.shape}")
-    return math.log(number)
+        raise ValueError(f"{name} must be one number, got shape {number.shape}")
+    return number
+
+
+def nats_per_unit(base: float | None) -> float:
+    allowed = Allowed(math.nextafter(1, 2), LARGEST_NUMBER, "above 1")
+    return 1.0 if base is None else math.log(one_number(base, "base", allowed))
 
 
 def sample_shape(size: Any) -> Shape:

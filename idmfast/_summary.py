@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from idmfast._labels import Labels
 from idmfast._matching import Axes
-from idmfast._numbers import LEVEL, checked, shape_of
-from idmfast._types import Numbers, Shape
+from idmfast._types import Shape
 from idmfast.results import Interval
 
 
@@ -36,10 +35,3 @@ def group_column(axes: Axes, batch: Shape) -> NDArray[Any]:
         return labels[0].as_array()
     tuples = itertools.product(*(axis.as_tuple for axis in labels))
     return np.fromiter(tuples if batch else [None], object).reshape(batch)
-
-
-def one_level(level: Any) -> Numbers:
-    level = checked(level, "level", LEVEL)
-    if shape_of(level):
-        raise ValueError(f"level must be one number in a summary, got shape {level.shape}")
-    return level

@@ -7,23 +7,33 @@ from numpy.typing import ArrayLike
 
 from idmfast._chance import Chance
 from idmfast._counts import Counts
-from idmfast._kernels import bounds
+from idmfast._kernels import bounds, greater
 from idmfast._labels import Labels
-from idmfast._matching import along, batch_index, in_order, is_labelled, labelled_axes
+from idmfast._matching import (
+    along,
+    batch_index,
+    entry_positions,
+    in_order,
+    is_labelled,
+    labelled_axes,
+)
 from idmfast._model import Model
 from idmfast._numbers import (
     COUNT,
+    LEVEL,
     STRENGTH,
     THRESHOLD,
     check_not_above,
     checked,
     common_shape,
+    one_number,
     owned,
     plain,
     shape_of,
+    show,
 )
 from idmfast._strength import strength_of_new_groups
-from idmfast._summary import frame, group_column, one_level
+from idmfast._summary import frame, group_column
 from idmfast._tables import DenseTable
 from idmfast._types import Label, Numbers, Shape
 from idmfast.prediction import BinaryIDMM
@@ -147,6 +157,31 @@ class IBM(Model):
         """An interval that holds the chance with probability at least `level` under every prior."""
         return self._chance.credible_interval(level, method)
 
+    def greater(self, other: "IBM", margin: ArrayLike = 0) -> Interval:
+        """The probability that this chance exceeds an independent one by more than `margin`.
+
+        At ``s = 1`` for both, 1 minus the bounds are Fisher's two one-sided p-values. For a small
+        probability ask directly, swapping the models if need be. Labelled batches match by label.
+
+        Examples
+        --------
+        >>> ecmo, control = IBM(9, trials=9, s=1), IBM(6, trials=10, s=1)
+        >>> [round(end, 4) for end in ecmo.greater(control)]
+        [0.9458, 1.0]
+        """
+        if not isinstance(other, IBM):
+            raise TypeError(f"other must be an IBM, got {show(other)}")
+        theirs: tuple[Numbers, ...] = other._chance[:3]
+        pairs = zip(reversed(other._labels), reversed(self._axes), strict=False)
+        for back, (own, wanted) in enumerate(pairs, 1):
+            if len(wanted) > 1 or back <= len(self._labels):
+                positions = entry_positions(own, wanted, "other")
+                theirs = tuple(x.take(positions, -back) if shape_of(x) else x for x in theirs)
+        axes = self._axes if len(self.shape) >= len(other.shape) else other._axes
+        lead = along(margin, axes, "margin", THRESHOLD)
+        common_shape(self=self.shape, other=shape_of(theirs[0]), margin=shape_of(lead))
+        return interval(greater.greater(self._chance[:3], theirs, lead, bool(np.any(lead))))
+
     def predict(self, m: ArrayLike) -> BinaryIDMM:
         """The model of the number of successes in the next `m` trials."""
         table = DenseTable(np.stack([self.successes, self.failures], axis=-1))
@@ -163,7 +198,7 @@ class IBM(Model):
                 "count": self.successes,
                 "total": self.trials,
                 "expectation": self.probability(),
-                "credible": self.credible_interval(level=one_level(level)),
+                "credible": self.credible_interval(level=one_number(level, "level", LEVEL)),
             }
         )
 

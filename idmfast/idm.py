@@ -13,11 +13,11 @@ from idmfast._counts import Counts
 from idmfast._kernels import bounds, entropy
 from idmfast._labels import ABSENT
 from idmfast._model import Model
-from idmfast._numbers import frozen, nats_per_unit, one_of, per_row
+from idmfast._numbers import LEVEL, frozen, nats_per_unit, one_number, one_of, per_row
 from idmfast._optimize import optimize
 from idmfast._reading import Data, read_counts, read_observations, read_update
 from idmfast._strength import Strength
-from idmfast._summary import frame, group_column, one_level
+from idmfast._summary import frame, group_column
 from idmfast._tables import DenseTable, check_dense_size
 from idmfast._types import Array, Label, Numbers, Shape
 from idmfast._vertices import block_rows, vertex_blocks
@@ -468,7 +468,7 @@ class IDM(Model):
         Its columns are ``group``, ``category``, ``count``, ``total``, ``expectation_lower``,
         ``expectation_upper``, ``credible_lower`` and ``credible_upper`` (equal-tailed).
         """
-        counts, level = self._counts, one_level(level)
+        counts, level = self._counts, one_number(level, "level", LEVEL)
         dense = counts.table.dense(copies=8)
         return frame(
             {

@@ -10,11 +10,20 @@ from idmfast._kernels import mean
 from idmfast._kernels import rows as row_kernels
 from idmfast._labels import ABSENT, Labels
 from idmfast._matching import Axes, align_series, per_category
-from idmfast._numbers import FINITE, Allowed, as_floats, checked_array, common_shape, owned
+from idmfast._numbers import (
+    FINITE,
+    LEVEL,
+    Allowed,
+    as_floats,
+    checked_array,
+    common_shape,
+    one_number,
+    owned,
+)
 from idmfast._quantity import Answer, Quantity
 from idmfast._reading import count_observations
 from idmfast._strength import Strength
-from idmfast._summary import frame, group_column, one_level
+from idmfast._summary import frame, group_column
 from idmfast._types import Array, Ends, Label, Numbers, Shape
 from idmfast.results import Interval, interval
 
@@ -137,7 +146,7 @@ class ImpreciseMean(_Mean[Interval]):
                 "group": group_column(self._axes, self.shape),
                 "total": self._counts.table.total,
                 "expectation": self.expectation(),
-                "credible": self.credible_interval(level=one_level(level)),
+                "credible": self.credible_interval(level=one_number(level, "level", LEVEL)),
             }
         )
 

@@ -28,7 +28,7 @@ from idmfast.results import Interval, interval
 class IntervalSimplex(Model):
     """The distributions ``t`` with ``lower <= t <= upper`` and ``sum(t) = 1``.
 
-    The bounds are tightened to what the set reaches (de Campos, Huete and Moral, 1994).
+    The bounds are tightened to what the set reaches.
 
     Parameters
     ----------

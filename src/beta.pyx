@@ -47,7 +47,7 @@ cdef inline Share point_at(const Beta* beta, double excess) noexcept nogil:
 
 
 cdef double continued_fraction(double a, double b, Share point, double excess) noexcept nogil:
-    """kernel / lower tail, in the form of DiDonato and Morris (1992), which is stable near 1."""
+    """kernel / lower tail, in the form of DiDonato and Morris, which is stable near 1."""
     cdef double x = point.x, reciprocal = 1 / (a + 1), numerator, denominator, scale, previous
     cdef double value = a * reciprocal * (1 - excess), earlier_top = 1, earlier_bottom = 0
     cdef int m

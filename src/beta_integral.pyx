@@ -4,19 +4,25 @@ There the density is smooth and log-concave for all parameters. The range ends w
 at last_point() and its mirror image. A tiny parameter leaves mass beyond, which callers add.
 """
 
-from libc.math cimport exp, expm1, fabs, log, sqrt
+from libc.math cimport exp, expm1, fabs, hypot, log, sqrt
 
 from idmfast._kernels.beta cimport excess_at, log_kernel_at, share_of, shifted
-from idmfast._kernels.quadrature cimport MAX_PANELS, integrate
+from idmfast._kernels.quadrature cimport integrate
 
 cdef double LAST_LOG_ODDS = 690
-cdef double NEGLIGIBLE_LOG = -760
 
 ctypedef struct Integrand:
     const Beta* beta
     Share centre
+    double excess  # at the centre
     Weight weight
     void* context
+    double beyond  # a bound on the mass further out than the latest node
+
+
+cdef Share centre_of(const Beta* beta) noexcept nogil:
+    """The mean; or with a parameter below 1, the shoulder of the density."""
+    return share_of(max(beta.a.high, 1.0), max(beta.b.high, 1.0))
 
 
 cdef double spread_of(const Beta* beta) noexcept nogil:
@@ -28,52 +34,100 @@ cdef Share last_point() noexcept nogil:
     return Share(exp(-LAST_LOG_ODDS), 1)
 
 
-cdef double excess_at_node(const Beta* beta, const Node* node) noexcept nogil:
-    if node.is_close:
-        return excess_at(beta, node.centre) + (beta.a.high + beta.b.high) * node.offset
-    return excess_at(beta, node.point)
-
-
-cdef inline Node node_at(Share centre, double step) noexcept nogil:
-    cdef Node node = Node(shifted(centre, step), centre, 0, fabs(step) < 0.1)
+cdef inline double density_at(Integrand* integrand, double step, Node* node) noexcept nogil:
+    cdef const Beta* beta = integrand.beta
+    cdef Share centre = integrand.centre
+    cdef double excess
+    node[0] = Node(shifted(centre, step), 0, fabs(step) < 1e-3)
     if node.is_close:
         node.offset = centre.x * centre.y * expm1(step) / (1 + centre.x * expm1(step))
-    return node
-
-
-cdef inline double log_density(const Beta* beta, const Node* node) noexcept nogil:
-    return log_kernel_at(beta, node.point, excess_at_node(beta, node))
+        excess = integrand.excess + (beta.a.high + beta.b.high) * node.offset
+    else:
+        excess = excess_at(beta, node.point)
+    cdef double density = exp(log_kernel_at(beta, node.point, excess))
+    # The log-density has slope -excess, and lies below that tangent.
+    integrand.beyond = density / fabs(excess) if excess * step > 0 else 1
+    return density
 
 
 cdef double integrand_at(double step, void* context) noexcept nogil:
-    cdef const Integrand* integrand = <Integrand*>context
-    cdef Node node = node_at(integrand.centre, step)
-    cdef double density = exp(log_density(integrand.beta, &node))
+    cdef Integrand* integrand = <Integrand*>context
+    cdef Node node
+    cdef double density = density_at(integrand, step, &node)
     return density * integrand.weight(&node, integrand.context) if density else 0
 
 
-cdef int cuts_outwards(
-    const Integrand* integrand, double step, double last, double* cuts, int direction
+cdef double by_trapezoids(Integrand* integrand, double spacing, double tolerance) noexcept nogil:
+    """For a smooth bell the trapezoid rule beats any other. Ends when the density underflows."""
+    cdef double total = spacing * integrand_at(0, integrand), step = 0
+    cdef bint left = True, right = True
+    while left or right:
+        step += spacing
+        if left:
+            total += spacing * integrand_at(-step, integrand)
+            left = integrand.beyond > 0.1 * tolerance * total
+        if right:
+            total += spacing * integrand_at(step, integrand)
+            right = integrand.beyond > 0.1 * tolerance * total
+    return total
+
+
+cdef double stretch(
+    Integrand* integrand, double low, double high, const double* marks, double tolerance,
+    double total,
 ) noexcept nogil:
-    """Cuts at doubling distances, until the density underflows. Returns their number."""
+    """From low to high, with cuts at those of the five marks that lie between."""
+    cdef double cuts[7]
+    cdef int i, place, count = 1
+    cuts[0] = low
+    for i in range(5):
+        if low < marks[i] < high:
+            place = count
+            while cuts[place - 1] > marks[i]:
+                cuts[place] = cuts[place - 1]
+                place -= 1
+            cuts[place] = marks[i]
+            count += 1
+    cuts[count] = high
+    return integrate(
+        integrand_at, integrand, cuts, count + 1, tolerance, max(tolerance * total, 1e-320)
+    )
+
+
+cdef double integrate_beta(
+    const Beta* beta, Weight weight, void* context, Hints hints
+) noexcept nogil:
+    cdef Share centre = centre_of(beta)
+    cdef Integrand integrand = Integrand(beta, centre, excess_at(beta, centre), weight, context, 1)
+    cdef double spread = spread_of(beta), origin = log(centre.x / centre.y)
+    if hints.smooth and hints.width > 0.3 * spread:
+        return by_trapezoids(&integrand, 0.9 / hypot(1 / spread, 1 / hints.width), hints.tolerance)
+
+    cdef double[5] marks = [0, hints.kink - origin, 0, 0, 0]
+    cdef int i
+    for i in range(3):
+        marks[2 + i] = hints.step - origin + 6 * (i - 1) * hints.width
+        if not hints.width < 0.3 * spread:
+            marks[2 + i] = LAST_LOG_ODDS * 3
+    cdef double reach = 5 * spread, total = 0
+    total = stretch(&integrand, -reach, reach, marks, hints.tolerance, total)
+    # Outwards in growing stretches, for as long as the mass that is left could matter.
+    cdef double last, further, sign
+    cdef bint growing = True
     cdef Node node
-    cdef int count = 0
-    while True:
-        count += 1
-        cuts[direction * count] = direction * min(step, last)
-        node = node_at(integrand.centre, cuts[direction * count])
-        if step >= last or log_density(integrand.beta, &node) < NEGLIGIBLE_LOG:
-            return count
-        step *= 2 if count < 40 else 64
-
-
-cdef double integrate_beta(const Beta* beta, Weight weight, void* context) noexcept nogil:
-    cdef Share centre = share_of(max(beta.a.high, 1.0), max(beta.b.high, 1.0))
-    cdef Integrand integrand = Integrand(beta, centre, weight, context)
-    cdef double cuts[MAX_PANELS]
-    cdef double* middle = cuts + MAX_PANELS // 2
-    cdef double first = 3 * spread_of(beta), log_odds = log(centre.x / centre.y)
-    middle[0] = 0
-    cdef int left = cuts_outwards(&integrand, first, LAST_LOG_ODDS + log_odds, middle, -1)
-    cdef int right = cuts_outwards(&integrand, first, LAST_LOG_ODDS - log_odds, middle, 1)
-    return integrate(integrand_at, &integrand, middle - left, left + right + 1, 1e-10, 1e-320)
+    while growing:
+        growing = False
+        for i in range(2):
+            sign = 2 * i - 1
+            last = LAST_LOG_ODDS - sign * origin
+            if reach >= last:
+                continue
+            density_at(&integrand, sign * reach, &node)
+            if integrand.beyond > 0.1 * hints.tolerance * total:
+                growing, further = True, sign * min(2 * reach, last)
+                total += stretch(
+                    &integrand, min(sign * reach, further), max(sign * reach, further), marks,
+                    hints.tolerance, total,
+                )
+        reach *= 2
+    return total

@@ -1,30 +1,14 @@
 """h = P(X > Y) for independent X ~ Beta(a, b) and Y ~ Beta(c, d).
 
 With g = B(a + c, b + d) / (B(a, b) B(c, d)), raising a or d by 1 adds g / a or g / d to h, and
-raising b or c takes away g / b or g / c (Cook, "Exact calculation of beta inequalities", 2005).
+raising b or c takes away g / b or g / c (Cook's recurrences).
 Stepping until h vanishes gives a sum of positive terms. Where that is too long, we integrate.
 """
 
 from libc.math cimport exp, isfinite, log
 
-from idmfast._kernels.beta cimport (
-    beta_of,
-    beta_tails,
-    excess_at,
-    flipped,
-    log_kernel_at,
-    mirrored,
-    share,
-    share_of,
-    tails_at,
-)
-from idmfast._kernels.beta_integral cimport (
-    Node,
-    excess_at_node,
-    integrate_beta,
-    last_point,
-    spread_of,
-)
+from idmfast._kernels.beta cimport beta_of, excess_at, flipped, log_kernel_at, share, share_of
+from idmfast._kernels.beta_line cimport Line, above_line
 from idmfast._kernels.wide cimport plus
 
 cdef int MAX_TERMS = 20000  # about the cost of the integral
@@ -73,29 +57,11 @@ cdef double log_g(const Beta* first, const Beta* second) noexcept nogil:
     return log_kernel(first, point) + log_kernel(second, point) - log_kernel(&pooled, point)
 
 
-cdef double upper_tail(const Node* node, void* beta) noexcept nogil:
-    return tails_at(<Beta*>beta, node.point, excess_at_node(<Beta*>beta, node)).y
-
-
-cdef double by_integral(const Beta* first, const Beta* second) noexcept nogil:
-    """Over the narrower of the two, on whose scale the other's tail is smooth."""
-    cdef Beta x = first[0], y = second[0]
-    if spread_of(first) < spread_of(second):
-        x, y = mirrored(second), mirrored(first)
-    # Beyond the last points both densities are pure powers.
-    cdef Share left = last_point(), right = flipped(left), x_tails = beta_tails(&x, left)
-    cdef double beyond = beta_tails(&y, left).x * (
-        x_tails.y + x_tails.x * (x.a.high / (x.a.high + y.a.high))
-    )
-    beyond += beta_tails(&y, right).y * beta_tails(&x, right).y * (y.b.high / (x.b.high + y.b.high))
-    return beyond + integrate_beta(&y, upper_tail, &x)
-
-
 cdef double exceeds(const Beta* first, const Beta* second) noexcept nogil:
     cdef double steps = sum_of_steps(first.a.high, first.b.high, second.a.high, second.b.high)
     if steps > 0 and isfinite(steps):
         return min(exp(log_g(first, second) + log(steps)), 1.0)
-    return min(by_integral(first, second), 1.0)
+    return above_line(first, second, Line(1, 0, 0), 1e-11)
 
 
 cdef Share beta_order(const Beta* first, const Beta* second) noexcept nogil:

@@ -1,7 +1,7 @@
 """Scalar pieces of the gamma function, arranged so that nothing large is subtracted.
 
 A Gamma(a) density at m, times m, is exp(log_peak(a) - deviance). Beta and Dirichlet densities
-are products of these (Loader, "Fast and accurate computation of binomial probabilities", 2000).
+are products of these, as in Loader's saddle-point form.
 """
 
 from libc.math cimport fabs, log, log1p
@@ -77,6 +77,27 @@ cdef double log_rising(double x, double h) noexcept nogil:
     t = h / x
     return (
         x * log1p_minus(t) - 0.5 * log1p(t) + h * log(x + h) + remainder_step(x, h) - log1p(growth)
+    )
+
+
+cdef Polygammas polygammas(double x) noexcept nogil:
+    """psi and its first two derivatives, for x >= 1."""
+    cdef Polygammas at = Polygammas(0, 0, 0)
+    cdef double r = 1 / x, first = 0, second = 0, third = 0, coefficient
+    cdef int k
+    while x < STIRLING_FROM:
+        at = Polygammas(at.digamma - r, at.trigamma + r * r, at.tetragamma - 2 * r * r * r)
+        x += 1
+        r = 1 / x
+    for k in range(STIRLING_TERMS - 1, -1, -1):
+        coefficient = STIRLING[k] * (2 * k + 1)
+        first = (first + coefficient) * (r * r)
+        second = (second + coefficient * (2 * k + 2)) * (r * r)
+        third = (third + coefficient * (2 * k + 2) * (2 * k + 3)) * (r * r)
+    return Polygammas(
+        at.digamma + log(x) - 0.5 * r - first,
+        at.trigamma + r * (1 + 0.5 * r + second),
+        at.tetragamma - r * r * (1 + r + third),
     )
 
 

@@ -17,6 +17,7 @@ from idmfast import (
     IDM,
     Bracket,
     CategoryTree,
+    ContingencyTable,
     Dirichlet,
     Estimate,
     ImpreciseMean,
@@ -24,6 +25,7 @@ from idmfast import (
     IntervalSimplex,
     TreeDirichlet,
     TreeIDM,
+    ignorance_zone,
 )
 from idmfast._model import FORMAT
 
@@ -50,6 +52,11 @@ SAMPLES = {
         IDM([1, 2]).optimize(lambda a: a[..., 0], shape="linear"),
         lambda x: (x, *x.argmax),
     ),
+    "table": (
+        ContingencyTable(pd.DataFrame({"x": [1, 2], "y": [3, 4]}), 1),
+        lambda m: m.association(1, "y"),
+    ),
+    "zone": (ignorance_zone(8, trials=10, theta0=0.5), str),
     "tree": (TREE, lambda tree: (tree.nodes, tree.leaves_under("bc"))),
     "tree_idm": (TreeIDM(TREE, [1, 2, 3], 1), lambda m: m.branch_probability()),
     "tree_dirichlet": (TreeDirichlet(TREE, [1, 2, 3]), lambda m: m.mean("bc")),

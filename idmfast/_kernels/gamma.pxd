@@ -1,3 +1,9 @@
+ctypedef struct Polygammas:
+    double digamma
+    double trigamma
+    double tetragamma
+
+cdef Polygammas polygammas(double x) noexcept nogil
 cdef double log1p_minus(double t) noexcept nogil
 cdef double stirling_beyond_first(double x) noexcept nogil
 cdef double log_gamma(double x) noexcept nogil

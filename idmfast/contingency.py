@@ -1,0 +1,236 @@
+"""Two-way tables under one IDM over their cells."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from idmfast._columns import read_label
+from idmfast._crosstab import read_crosstab
+from idmfast._kernels import association, entropy, greater, information
+from idmfast._kernels import rows as row_kernels
+from idmfast._labels import ABSENT, Labels
+from idmfast._matching import Axes, along, refuse_unknown
+from idmfast._model import Model
+from idmfast._numbers import (
+    STRENGTH,
+    THRESHOLD,
+    common_shape,
+    one_number,
+    owned,
+    plain,
+    shape_of,
+)
+from idmfast._summary import frame, group_column
+from idmfast._types import Array, Label, Numbers, Shape
+from idmfast.ibm import IBM
+from idmfast.results import Bracket, Interval, interval
+
+
+class ContingencyTable(Model):
+    """The IDM over the cells of a two-way table (Bernard, 2003).
+
+    Parameters
+    ----------
+    counts : array_like of shape (..., I, J), DataFrame, or Series with two index levels
+        Leading axes are a batch. Counts under a missing label add to `s`.
+    s : float or array_like
+
+    Examples
+    --------
+    >>> table = ContingencyTable([[8, 4], [2, 5]])
+    >>> [round(end, 3) for end in table.association()]
+    [0.856, 0.985]
+    """
+
+    __slots__ = ("_columns", "_counts", "_rows", "_s")
+
+    def __init__(self, counts: Any, s: ArrayLike = 2) -> None:
+        array, rows, columns, missing = read_crosstab(counts)
+        axes = tuple(map(Labels.default, array.shape[:-2]))
+        self._set(array, rows, columns, along(s, axes, "s", STRENGTH) + missing)
+
+    def _set(self, counts: Array, rows: Labels, columns: Labels, s: Numbers) -> None:
+        batch = common_shape(**{"the batch of counts": counts.shape[:-2], "s": shape_of(s)})
+        self._counts = owned(counts, batch + counts.shape[-2:])
+        self._rows, self._columns, self._s = rows, columns, owned(s, batch if shape_of(s) else ())
+
+    @property
+    def counts(self) -> Array:
+        return self._counts.view()
+
+    @property
+    def s(self) -> Numbers:
+        return self._s
+
+    @property
+    def rows(self) -> tuple[Label, ...]:
+        return self._rows.as_tuple
+
+    @property
+    def columns(self) -> tuple[Label, ...]:
+        return self._columns.as_tuple
+
+    @property
+    def shape(self) -> Shape:
+        """The shape of the batch."""
+        return self._counts.shape[:-2]
+
+    def association(
+        self,
+        row: Any = None,
+        column: Any = None,
+        *,
+        above: ArrayLike | None = None,
+        below: ArrayLike | None = None,
+    ) -> Interval:
+        """The probability that one cell's association rate is above, or below, a threshold.
+
+        The rate is ``theta_ij / (theta_i. theta_.j) - 1``: 0 under independence, and -1 for a cell
+        that never occurs. By default the cell is the first, and ``above=0``. The bounds are the
+        extremes over all priors, to 1e-8 at threshold 0 and 1e-5 elsewhere. With a single row or
+        column the rate is 0 for sure.
+        """
+        i, j = _place(self._rows, row, "row"), _place(self._columns, column, "column")
+        cells = tuple(cell[..., i, j] for cell in self._pooled())
+        return self._passes(cells, self._s, self._batch_axes, above, below)
+
+    def associations(
+        self, *, above: ArrayLike | None = None, below: ArrayLike | None = None
+    ) -> Interval:
+        """`association` for every cell, in shape (..., I, J)."""
+        s = self._s[..., None, None] if shape_of(self._s) else self._s
+        axes = (*self._batch_axes, self._rows, self._columns)
+        return self._passes(self._pooled(), s, axes, above, below)
+
+    def summary(self, *, above: float | None = None, below: float | None = None) -> Any:
+        """`associations` as a DataFrame: ``group``, ``row``, ``column``, ``count``, the
+        ``expected`` count under independence, and the ``lower`` and ``upper`` probability.
+        """
+        lower, upper = self.associations(above=above, below=below)
+        x = self._counts
+        shares = x.sum(-1, keepdims=True) / x.sum((-2, -1), keepdims=True).clip(math.ulp(0))
+        return frame(
+            {
+                "group": group_column(self._batch_axes, self.shape)[..., None, None],
+                "row": self._rows.as_array()[:, None],
+                "column": self._columns.as_array(),
+                "count": x,
+                "expected": shares * x.sum(-2, keepdims=True),
+                "lower": lower,
+                "upper": upper,
+            }
+        )
+
+    def compare_models(self) -> Any:
+        """Ten answers to whether the first cell of a 2 x 2 table is negatively associated.
+
+        A DataFrame with a ``probability`` for each model, in the order of Bernard's tutorial.
+        Fisher's two one-sided p-values are the bounds from an IBM with ``s = 1`` for each row.
+        Haldane's answer is left out if a row or column is empty. The table's own `s` is not used.
+        """
+        if self._counts.shape[-2:] != (2, 2):
+            raise ValueError(f"compare_models needs a 2 x 2 table, got {self._counts.shape[-2:]}")
+        a, b, c, d = cells = tuple(cell[..., 0, 0] for cell in self._pooled())
+        wide, narrow = (association.association(cells, s, 0.0, False, False) for s in (2.0, 1.0))
+        fisher = IBM(c, failures=d, s=1).greater(IBM(a, failures=b, s=1))
+
+        def bayes(x: float) -> Numbers:
+            return greater.greater((c + x, d + x, 0.0), (a + x, b + x, 0.0), 0.0, False)[0]
+
+        answers = {
+            "IDM s=2, lower": wide[0],
+            "Fisher exclusive (IBM, lower)": fisher.lower,
+            "IDM s=1, lower": narrow[0],
+            "Haldane": bayes(0),
+            "Perks": bayes(0.25),
+            "Jeffreys": bayes(0.5),
+            "Bayes-Laplace": bayes(1),
+            "IDM s=1, upper": narrow[1],
+            "Fisher inclusive (IBM, upper)": fisher.upper,
+            "IDM s=2, upper": wide[1],
+        }
+        models = np.array(list(answers), object)
+        table = frame(
+            {
+                "group": group_column(self._batch_axes, self.shape)[..., None],
+                "model": models,
+                "probability": np.stack(list(answers.values()), axis=-1),
+            }
+        )
+        empty_margin = np.asarray(np.min([a + b, c + d, a + c, b + d], axis=0) == 0)
+        table = table[~(empty_margin[..., None] & (models == "Haldane")).ravel()]
+        return table.set_index(["group", "model"] if self.shape else "model")[["probability"]]
+
+    def expected_mutual_information(self, *, tol: float = 1e-6) -> Bracket:
+        """The posterior expectation of the mutual information of rows and columns, in nats.
+
+        The bracket is refined until its gap is at most `tol`, or a fixed amount of work is spent.
+        It is valid either way, and never negative.
+
+        Examples
+        --------
+        >>> found = ContingencyTable([[8, 4], [2, 5]]).expected_mutual_information()
+        >>> round(found.lower, 4), round(found.upper, 4), found.gap <= 1e-6
+        (0.0467, 0.1224, True)
+        """
+        tolerance = one_number(tol, "tol", STRENGTH)
+        rows, columns = self._counts.shape[-2:]
+        if rows == 1 or columns == 1:
+            return Bracket(*[Interval(np.zeros(self.shape), 0)] * 2)
+        cells = self._counts.reshape(*self.shape, rows * columns)
+        # Neither variable can share more than it has. For near-functions that is the tight bound.
+        margins = map(row_kernels.totals, (self._counts, self._counts.swapaxes(-1, -2)))
+        most = np.minimum(*(entropy.entropy(margin, self._s, 1, True)[1] for margin in margins))
+        ends = information.expected_information(cells, columns, self._s, tolerance, most)
+        return Bracket(interval(ends[:2]), interval(ends[2:]))
+
+    @property
+    def _batch_axes(self) -> Axes:
+        return tuple(map(Labels.default, self.shape))
+
+    def _pooled(self) -> tuple[Array, ...]:
+        """Each cell's 2 x 2 table: itself, the rest of its row, of its column, and all else."""
+
+        def rest_of_column(table: Array) -> Array:
+            return row_kernels.complements(table.swapaxes(-1, -2)).swapaxes(-1, -2)
+
+        rest_of_row = row_kernels.complements(self._counts)
+        return self._counts, rest_of_row, rest_of_column(self._counts), rest_of_column(rest_of_row)
+
+    def _passes(
+        self, cells: tuple[Array, ...], s: Numbers, axes: Axes, above: Any, below: Any
+    ) -> Interval:
+        if above is not None and below is not None:
+            raise TypeError("give at most one of above and below")
+        name, value = ("below", below) if below is not None else ("above", above)
+        threshold = along(0 if value is None else value, axes, name, THRESHOLD)
+        shape = common_shape(**{"the result": cells[0].shape, name: shape_of(threshold)})
+        if 1 in self._counts.shape[-2:]:
+            sure = np.broadcast_to(threshold < 0 if name == "above" else threshold > 0, shape)
+            return Interval(sure, sure)
+        threshold = plain(np.clip(threshold, -1, 1e100))
+        return interval(
+            association.association(cells, s, threshold, name == "above", bool(np.any(threshold)))
+        )
+
+    def __repr__(self) -> str:
+        s = "<varies>" if shape_of(self._s) else f"{self._s:g}"
+        size = " x ".join(f"{n:,}" for n in self._counts.shape)
+        return f"ContingencyTable(<{size}, total {self._counts.sum():,.10g}>, s={s})"
+
+    def _stored(self) -> dict[str, Any]:
+        labels = self._rows.stored(), self._columns.stored()
+        return {"counts": self._counts, "labels": labels, "s": self._s}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        rows, columns = (Labels.restored(axis, False) for axis in state["labels"])
+        self._set(state["counts"], rows, columns, state["s"])
+
+
+def _place(labels: Labels, label: Any, name: str) -> int:
+    position = 0 if label is None else labels.position(read_label(label, name))
+    if position == ABSENT:
+        refuse_unknown(label, labels, name)
+    return position

@@ -1,0 +1,120 @@
+"""One-sided tests of a chance: the frequentist and objective Bayesian answers, and the IBM's."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from idmfast._kernels import chance
+from idmfast._numbers import LEVEL, plain
+from idmfast._types import Numbers
+from idmfast.ibm import IBM
+from idmfast.results import Interval
+
+# Each answer is P(theta <= theta0) under the Beta prior with these two strengths.
+PRIORS = {
+    "haldane": (0, 0),
+    "jeffreys": (0.5, 0.5),
+    "bayes-laplace": (1, 1),
+    "jeffreys-successes": (0, 0.5),
+    "jeffreys-failures": (0.5, 0),
+    "hartigan-successes": (1, 0),
+    "hartigan-failures": (0, 1),
+}
+# The same for the inclusive and the exclusive p-value, by what the stopping rule fixes.
+STOPPING_RULES = {
+    "size": ((0, 1), (1, 0)),
+    "successes": ((0, 1), (0, 0)),
+    "failures": ((0, 0), (1, 0)),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class IgnoranceZone:
+    """What `ignorance_zone` returns. It prints as a table."""
+
+    p_values: dict[tuple[str, str], Numbers]
+    bayesian: dict[str, Numbers]
+    zone: Interval
+
+    def __repr__(self) -> str:
+        rows = [
+            *((f"fixed {rule}, {kind}", p) for (rule, kind), p in self.p_values.items()),
+            *((f"prior: {name}", p) for name, p in self.bayesian.items()),
+            ("IBM, lower", self.zone.lower),
+            ("IBM, upper", self.zone.upper),
+        ]
+        lines = (f"{name:<30}{_cells(value)}" for name, value in rows)
+        return "\n".join([f"{'answer':<30}theta <= theta0", *lines])
+
+
+def _cells(value: Numbers) -> str:
+    shown = ["-" if x is None else f"{x:.4g}" for x in np.ma.ravel(value)[:5].tolist()]
+    return "".join(f"{text:<12}" for text in shown).rstrip() + " ..." * (np.size(value) > 5)
+
+
+def ignorance_zone(
+    successes: ArrayLike,
+    *,
+    failures: ArrayLike | None = None,
+    trials: ArrayLike | None = None,
+    theta0: ArrayLike,
+    s: ArrayLike = 1,
+) -> IgnoranceZone:
+    """Every usual answer about ``theta <= theta0``, beside the IBM's bounds (Bernard, 1996).
+
+    At ``s = 1`` the bounds hold all the other answers.
+
+    Returns
+    -------
+    p_values : dict
+        By ``(rule, convention)``. The rule fixes the ``"size"``, the ``"successes"`` or the
+        ``"failures"``; the convention is ``"inclusive"``, ``"exclusive"`` or ``"mid-p"``.
+    bayesian : dict
+        The posterior probability under each of seven objective priors.
+    zone : Interval
+
+    An undefined answer is left out: a rule that waits for an outcome that never came, a p-value
+    of fractional counts, or Haldane's without data. In a batch it is masked where it is undefined.
+
+    Examples
+    --------
+    >>> test = ignorance_zone(8, trials=10, theta0=0.5)
+    >>> [round(1024 * end) for end in test.zone]
+    [11, 56]
+    >>> round(1024 * test.p_values["failures", "inclusive"])
+    20
+    """
+    model = IBM(successes, failures=failures, trials=trials, s=s)
+    a, b, _, threshold = model._chance.arguments(theta0, "theta0", LEVEL)
+
+    def posterior(prior: tuple[float, float]) -> Numbers:
+        return chance.cdf(a + prior[0], b + prior[1], 0.0, threshold)[0]
+
+    whole = (a % 1 == 0) & (b % 1 == 0)
+    possible = {"size": whole, "successes": whole & (a > 0), "failures": whole & (b > 0)}
+    p_values: dict[tuple[str, str], Numbers] = {}
+    for rule, priors in STOPPING_RULES.items():
+        inclusive, exclusive = map(posterior, priors)
+        kinds = {
+            "inclusive": inclusive,
+            "exclusive": exclusive,
+            "mid-p": (inclusive + exclusive) / 2,
+        }
+        p_values |= _defined({(rule, kind): p for kind, p in kinds.items()}, possible[rule])
+    bayesian: dict[str, Numbers] = {}
+    for name, prior in PRIORS.items():
+        bayesian |= _defined({name: posterior(prior)}, a + b + sum(prior) > 0)
+    return IgnoranceZone(p_values, bayesian, model.cdf(threshold))
+
+
+def _defined(answers: dict[Any, Numbers], where: Any) -> dict[Any, Numbers]:
+    if np.all(where):
+        return {key: plain(value) for key, value in answers.items()}
+    if not np.any(where):
+        return {}
+    return {
+        key: np.ma.masked_array(value, ~np.broadcast_to(where, value.shape))
+        for key, value in answers.items()
+    }

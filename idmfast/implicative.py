@@ -1,0 +1,166 @@
+"""Quasi-implications among many binary variables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from idmfast._columns import read_labels
+from idmfast._kernels import association
+from idmfast._labels import Labels
+from idmfast._matching import align_series
+from idmfast._numbers import (
+    COUNT,
+    LEVEL,
+    STRENGTH,
+    Allowed,
+    as_floats,
+    checked,
+    one_number,
+    one_of,
+    shape_of,
+    show,
+)
+from idmfast._progress import in_slices
+from idmfast._summary import frame
+from idmfast._types import Array, is_pandas, is_sparse
+
+DEGREE = Allowed(0, LEVEL.high, "at least 0 and below 1")
+# Five tables with a cell for each pair take 1 GB at this many variables.
+MAX_VARIABLES = 5000
+BLOCK_CELLS = 2**21
+
+
+def implications(
+    binary_data: Any,
+    *,
+    degree: float = 0.5,
+    guarantee: float = 0.9,
+    s: float = 2,
+    weights: ArrayLike | None = None,
+    missing: str = "conservative",
+) -> Any:
+    """The rules "A implies B" that the data support under every prior (Bernard, 2002).
+
+    A implies B to a degree if A without B is rarer, by that share, than it would be under
+    independence. Each pair is judged on its own 2 x 2 table, which the IDM allows.
+
+    Parameters
+    ----------
+    binary_data : DataFrame, array or sparse array of shape (rows, variables)
+        Booleans, or 0 and 1.
+    degree : float
+    guarantee : float
+        A rule is kept if its lower probability is at least this.
+    s : float
+    weights : array_like, optional
+        How often each row occurred.
+    missing : {"conservative", "ignore"}
+        A row that lacks either variable adds its weight to that pair's `s`, or is left out of it.
+
+    Returns
+    -------
+    DataFrame
+        ``antecedent``, ``consequent``, the counts ``both``, ``antecedent_only``,
+        ``consequent_only`` and ``neither``, the observed ``degree``, and the ``lower`` and
+        ``upper`` probability. The best supported rules come first.
+
+    Examples
+    --------
+    >>> data = [[1, 1]] * 20 + [[0, 1]] * 30 + [[0, 0]] * 50
+    >>> implications(data)[["antecedent", "consequent", "degree"]]
+       antecedent  consequent  degree
+    0           0           1     1.0
+    """
+    threshold = -one_number(degree, "degree", DEGREE)
+    guarantee, s = one_number(guarantee, "guarantee", LEVEL), one_number(s, "s", STRENGTH)
+    one_of(missing, "missing", ("conservative", "ignore"))
+    names, (both, only, neither, unknown) = _pair_counts(binary_data, weights)
+    # The cell in question, A without B, comes first.
+    tables = only, both, neither, only.T
+    strength = s + unknown * (missing == "conservative")
+
+    lower, upper = (
+        association.screen_rules(tables, strength, threshold, guarantee),
+        np.ones_like(both),
+    )
+    np.fill_diagonal(lower, -1)
+    doubtful = np.argwhere(lower == 0)
+    for part in in_slices(len(doubtful), 64, "implications"):
+        pairs = tuple(doubtful[part].T)
+        cells = tuple(table[pairs] for table in tables)
+        lower[pairs], upper[pairs] = association.rule_bounds(
+            cells, strength[pairs], threshold, guarantee
+        )
+
+    pairs = np.nonzero(lower >= guarantee)
+    a, b, c, d = (table[pairs] for table in tables)
+    # Only a guarantee far below one half can pass with an empty margin.
+    expected = ((a + b) * (a + c) / (a + b + c + d).clip(1e-300)).clip(1e-300)
+    rules = frame(
+        {
+            "antecedent": names.as_array()[pairs[0]],
+            "consequent": names.as_array()[pairs[1]],
+            "both": b,
+            "antecedent_only": a,
+            "consequent_only": d,
+            "neither": c,
+            "degree": 1 - a / expected,
+            "lower": lower[pairs],
+            "upper": upper[pairs],
+        }
+    )
+    return rules.sort_values(["lower", "degree"], ascending=False, ignore_index=True)
+
+
+def _pair_counts(data: Any, weights: Any) -> tuple[Labels, Array]:
+    """For each pair: both true, only the first true, both false, and either unknown."""
+    if isinstance(data, Mapping) and not is_sparse(data):
+        raise TypeError("binary_data must be a table; make a DataFrame of a mapping first")
+    if hasattr(data, "to_pandas"):
+        data = data.to_pandas()
+    names = None
+    if is_pandas(data, "DataFrame"):
+        names = read_labels(data.columns, "the columns of binary_data")
+        _, weights = align_series(binary_data=data.index.to_series(), weights=weights)
+    elif is_sparse(data):
+        data = data.tocsr()
+    elif not isinstance(data, np.ndarray):
+        data = as_floats(data, "binary_data")
+    if data.ndim != 2 or data.shape[1] > MAX_VARIABLES:
+        raise ValueError(
+            f"binary_data needs rows and at most {MAX_VARIABLES} columns, got shape {data.shape}"
+        )
+    length, width = data.shape
+    names = names or Labels.default(width)
+    weights = checked(1 if weights is None else weights, "weights", COUNT)
+    if shape_of(weights) not in ((), (length,)):
+        raise ValueError(f"weights has shape {weights.shape}, for {length} rows")
+    weights = np.broadcast_to(weights, length)[:, None]
+
+    counts = np.zeros((4, width, width))
+    for rows in in_slices(length, max(BLOCK_CELLS // max(width, 1), 2048), "counting rows"):
+        true, false = _outcomes(data, rows, names)
+        counts[0] += (true * weights[rows]).T @ true
+        counts[1] += (true * weights[rows]).T @ false
+        counts[2] += (false * weights[rows]).T @ false
+        if (absent := 1 - true - false).any():
+            weighted = absent * weights[rows]
+            counts[3] += weighted.sum(0)[:, None] + (1 - absent).T @ weighted
+    return names, counts
+
+
+def _outcomes(data: Any, rows: slice, names: Labels) -> tuple[Array, Array]:
+    hint = "binary_data must hold booleans, or 0 and 1 (compare, or use pandas.get_dummies)"
+    block = data.iloc[rows] if is_pandas(data, "DataFrame") else data[rows]
+    if is_pandas(block, "DataFrame"):
+        columns = [as_floats(x, f"the binary column {show(name)}") for name, x in block.items()]
+        block = np.reshape(columns, block.shape[::-1]).T
+    values = as_floats(block.toarray() if is_sparse(block) else block, "binary_data")
+    true, false = values == 1, values == 0
+    if (wrong := ~(true | false | np.isnan(values))).any():
+        row, column = np.argwhere(wrong)[0]
+        where = f"row {rows.start + row} of column {show(names[column])}"
+        raise ValueError(f"{hint}, got {values[row, column]} in {where}")
+    return true.astype(float), false.astype(float)

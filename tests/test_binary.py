@@ -1,0 +1,175 @@
+"""ignorance_zone and IBM.greater."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from references import assert_close, log_uniform
+from scipy import integrate, special, stats
+
+from idmfast import IBM, Interval, ignorance_zone
+
+
+def test_bernards_ignorance_zone():
+    test = ignorance_zone(8, trials=10, theta0=0.5)
+    assert_close(test.zone, [0.0107421875, 0.0546875])
+    assert (len(test.p_values), len(test.bayesian)) == (9, 7)
+    assert "fixed size, inclusive         0.05469" in str(test).splitlines()
+
+
+def test_p_values_against_their_sampling_distributions(rng):
+    a, b, theta0 = *rng.integers(1, 30, (2, 50)), rng.random(50)
+    test = ignorance_zone(a, failures=b, theta0=theta0)
+    expected = {
+        "size": stats.binom.sf([a - 1, a], a + b, theta0),
+        "successes": stats.nbinom.cdf([b, b - 1], a, theta0),
+        "failures": stats.nbinom.sf([a - 1, a], b, 1 - theta0),
+    }
+    for rule, (inclusive, exclusive) in expected.items():
+        found = [test.p_values[rule, kind] for kind in ("inclusive", "exclusive", "mid-p")]
+        assert_close(found, [inclusive, exclusive, (inclusive + exclusive) / 2], rtol=1e-11)
+    assert_close(test.bayesian["jeffreys"], stats.beta.cdf(theta0, a + 0.5, b + 0.5), rtol=1e-11)
+    assert_close(test.bayesian["jeffreys-failures"], stats.beta.cdf(theta0, a + 0.5, b), rtol=1e-11)
+
+
+def test_the_zone_holds_every_answer():
+    test = ignorance_zone(np.arange(12)[:, None], failures=np.arange(12), theta0=0.3)
+    for answer in [*test.p_values.values(), *test.bayesian.values()]:
+        assert np.all((test.zone.lower <= answer) & (answer <= test.zone.upper))
+
+
+def test_undefined_answers_are_left_out_or_masked():
+    assert {rule for rule, _ in ignorance_zone(0, trials=5, theta0=0.1).p_values} == {
+        "size",
+        "failures",
+    }
+    assert "haldane" not in ignorance_zone(0, trials=0, theta0=0.1).bayesian
+    assert not ignorance_zone(0.5, trials=5, theta0=0.1).p_values
+    batch = ignorance_zone([0, 1], trials=5, theta0=0.1)
+    assert batch.p_values["successes", "mid-p"].mask.tolist() == [True, False]
+    assert "fixed successes, mid-p        -" in str(batch)
+
+
+@pytest.mark.parametrize("rule", ["size", "successes", "failures"])
+@pytest.mark.parametrize("theta", [0.1, 0.5, 0.83])
+def test_error_rates_hold_under_each_stopping_rule(rng, rule, theta):
+    runs = 40_000
+    if rule == "size":
+        a = rng.binomial(60, theta, runs)
+        b = 60 - a
+    elif rule == "successes":
+        a, b = 40, rng.negative_binomial(40, theta, runs)
+    else:
+        a, b = rng.negative_binomial(40, 1 - theta, runs), 40
+    zone = ignorance_zone(a, failures=b, theta0=theta).zone
+    two_sided = ~IBM(a, failures=b, s=1).credible_interval().contains(theta)
+    for wrong in (zone.upper <= 0.05, zone.lower >= 0.95, two_sided):
+        assert 0.005 < wrong.mean() <= 0.05 + 3 * np.sqrt(0.05 * 0.95 / runs)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected", "rtol"),
+    [
+        ((2, 5), (8, 4), [0.017385091688497264, 0.1299118837818528], 1e-9),  # Bernard, 2003
+        ((9, 0), (6, 4), [0.9458204334461504, 1], 1e-9),  # the ECMO trial
+        ((1, 78), (1406551982, 2642326796), [2.2776594250366735e-15, 9.805993150166359e-14], 1e-7),
+        (
+            (5760959, 5760959),
+            (5829225, 5692693),
+            [2.9912749141537666e-178, 3.063106356312058e-178],
+            1e-7,
+        ),
+    ],
+)
+def test_worked_comparisons(first, second, expected, rtol):
+    one, other = (IBM(a, failures=b, s=1) for a, b in (first, second))
+    assert_close(one.greater(other), expected, rtol=rtol)
+
+
+def test_is_fishers_test(rng):
+    a, b, c, d = rng.integers(0, rng.choice([4, 200], 300), (4, 300)) + np.array(
+        [[0], [1], [0], [0]]
+    )
+    found = IBM(c, failures=d, s=1).greater(IBM(a, failures=b, s=1))
+    assert_close(found, stats.hypergeom.sf([a, a - 1], a + b + c + d, a + b, a + c), rtol=1e-11)
+
+
+def by_trapezoids(a, b, c, d):
+    """P(Beta(a, b) > Beta(c, d)), over the log-odds of the second."""
+    t, step = np.linspace(-700, 700, 14_001, retstep=True)
+    density = np.exp(c * special.log_expit(t) + d * special.log_expit(-t) - special.betaln(c, d))
+    tail = np.where(
+        t < 0, special.betaincc(a, b, special.expit(t)), special.betainc(b, a, special.expit(-t))
+    )
+    return step * density @ tail
+
+
+def test_fractional_counts_and_different_strengths(rng):
+    for _ in range(20):
+        a, b, c, d, s, t = log_uniform(rng, 0.06, 40, 6)
+        expected = [by_trapezoids(a, b + s, c + t, d), by_trapezoids(a + s, b, c, d + t)]
+        assert_close(IBM(a, failures=b, s=s).greater(IBM(c, failures=d, s=t)), expected, rtol=1e-11)
+
+
+def test_powers_of_uniform_numbers(rng):
+    """Beta(a, 1) exceeds Beta(c, 1) with probability a / (a + c), at any scale."""
+    a, c = log_uniform(rng, 1e-200, 1e18, (2, 500))
+    found = IBM(a, failures=0.5, s=0.5).greater(IBM(c / 2, failures=1, s=c / 2))
+    assert_close(found.lower, a / (a + c), rtol=1e-11)
+
+
+def test_a_vanishing_margin_agrees_with_none(rng):
+    """The first is an integral and the second mostly a sum."""
+    a, b, c = log_uniform(rng, 0.2, rng.choice([30, 1e6, 1e15], 500), (3, 500))
+    d = b * c / a * np.exp(rng.normal(size=500) * 8 / np.sqrt(np.min([a, b, c], axis=0) + 9))
+    first, second = IBM(a, failures=b), IBM(c, failures=d.clip(0.2))
+    assert_close(first.greater(second, 1e-250), first.greater(second), rtol=1e-9, atol=1e-300)
+
+
+@pytest.mark.parametrize("margin", [-0.9, -0.2, 0.05, 0.5, 0.97])
+@pytest.mark.parametrize(
+    "cells", [(9, 1, 6, 4), (0.5, 0.7, 1.5, 0.6), (300, 200, 2, 9), (3, 2, 5000, 9000)]
+)
+def test_a_margin_against_quadpack(cells, margin):
+    def reference(a, b, c, d):
+        low = special.betainc(c, d, max(-margin, 0))
+
+        def weight(y):
+            return special.betainc(b, a, 1 - y - margin) * np.exp(
+                special.xlogy(c - 1, y) + special.xlog1py(d - 1, -y) - special.betaln(c, d)
+            )
+
+        ends = np.clip([-margin, 1 - margin], 0, 1)
+        cuts = np.linspace(*ends, 12)[1:-1]
+        return (
+            low + integrate.quad(weight, *ends, points=cuts, epsabs=0, epsrel=1e-10, limit=300)[0]
+        )
+
+    a, b, c, d = cells
+    found = IBM(a, failures=b, s=1).greater(IBM(c, failures=d, s=2), margin)
+    assert_close(
+        found, [reference(a, b + 1, c + 2, d), reference(a + 1, b, c, d + 2)], 1e-9, 1e-300
+    )
+
+
+def test_margins_at_zero_counts_and_out_of_range():
+    nothing, some = IBM(0, failures=0), IBM(3, failures=4)
+    assert nothing.greater(nothing, [-1, -0.5, 0, 0.5, 1]) == Interval(
+        [1, 0, 0, 0, 0], [1, 1, 1, 1, 0]
+    )
+    assert_close(nothing.greater(some, 0.3), [0, some.cdf(0.7).upper], rtol=1e-14)
+    assert_close(some.greater(nothing, -0.3), [some.sf(0.7).lower, 1], rtol=1e-14)
+
+
+def test_batches_are_matched_by_label():
+    first = IBM(pd.Series({"x": 1, "y": 8}), trials=10)
+    second = IBM(pd.Series({"y": 2, "x": 5}), trials=10)
+    assert first.greater(second) == first.greater(IBM([5, 2], trials=10))
+
+
+def test_bad_input():
+    with pytest.raises(TypeError, match="other must be an IBM"):
+        IBM(1, trials=2).greater(0.5)
+    with pytest.raises(ValueError, match="margin must be a number"):
+        IBM(1, trials=2).greater(IBM(1, trials=2), np.nan)
+    with pytest.raises(ValueError, match="theta0 must be strictly"):
+        ignorance_zone(1, trials=2, theta0=50)
