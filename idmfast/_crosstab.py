@@ -1,48 +1,71 @@
 """Reads two-way tables."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from idmfast._columns import declared_categories, factorize, label_sequence, refuse_duplicates
+from idmfast._columns import (
+    declared_categories,
+    factorize,
+    label_sequence,
+    read_labels,
+    refuse_duplicates,
+)
 from idmfast._labels import ABSENT, Labels
-from idmfast._numbers import COUNT, checked_array
+from idmfast._matching import is_labelled, last_axis
+from idmfast._numbers import COUNT, checked_array, show
+from idmfast._reading import refuse_totals
 from idmfast._tables import check_dense_size
 from idmfast._types import Array, is_pandas, is_sparse
 
 
 def read_crosstab(counts: Any) -> tuple[Array, Labels, Labels, float]:
     """The counts, the labels of their last two axes, and the count under missing labels."""
-    if is_pandas(counts, "Series") and counts.index.nlevels == 2:
-        counts = counts.unstack(fill_value=0)
-    elif isinstance(counts, Mapping) and not is_sparse(counts):
-        raise TypeError("counts must be a table; make a DataFrame of a mapping first")
-    elif is_sparse(counts):
-        check_dense_size(counts.shape)
-        counts = counts.toarray()
-    array = checked_array(counts, "counts", COUNT)
-    if array.ndim < 2:
-        raise ValueError(f"counts must have rows and columns, got shape {array.shape}")
-    labels, missing = list(map(Labels.default, array.shape[-2:])), 0.0
-    if is_pandas(counts, "DataFrame"):
-        _refuse_margins(counts, array)
-        for axis, name in enumerate(("the index of counts", "the columns of counts")):
-            codes, labels[axis] = factorize(label_sequence(counts.axes[axis], name), name)
-            refuse_duplicates(codes, labels[axis], name)
-            missing += float(array.compress(codes == ABSENT, axis).sum())
-            array = array.compress(codes != ABSENT, axis)
-            if (declared := declared_categories(counts.axes[axis])) is not None:
-                unseen = labels[axis].lacking(declared)
-                labels[axis] = labels[axis].followed_by(unseen)
-                array = np.pad(array, [(0, len(unseen) * (i == axis)) for i in range(2)])
+    if is_labelled(counts):
+        array, rows, columns, missing = _labelled(counts)
+    else:
+        if is_sparse(counts):
+            check_dense_size(counts.shape)
+            counts = counts.toarray()
+        array, missing = checked_array(counts, "counts", COUNT), 0.0
+        if array.ndim < 2:
+            raise ValueError(f"counts must have rows and columns, got shape {array.shape}")
+        rows, columns = map(Labels.default, array.shape[-2:])
     if 0 in array.shape[-2:]:
         raise ValueError(f"counts needs at least one row and column, got shape {array.shape}")
-    return array, labels[0], labels[1], missing
+    return array, rows, columns, missing
 
 
-def _refuse_margins(frame: Any, array: Array) -> None:
-    if min(array.shape) > 1 and str(frame.index[-1]) == str(frame.columns[-1]) == "All":
-        sums = np.append(array[:-1].sum(0), array[:, :-1].sum(1))
-        if np.allclose(sums, np.append(array[-1], array[:, -1])):
-            raise ValueError("counts ends in a row and a column of totals; pass margins=False")
+def _labelled(counts: Any) -> tuple[Array, Labels, Labels, float]:
+    """Rows and columns stay in order of appearance, before any that are only declared."""
+    is_frame = is_pandas(counts, "DataFrame")
+    keys, values = last_axis(counts)
+    sides = counts.axes if is_frame else _sides(keys)
+    values = checked_array(values, "counts", COUNT)
+    codes, labels = [], []
+    for side in sides:
+        side_codes, seen = factorize(label_sequence(side, "counts"), "counts")
+        if is_frame:
+            refuse_duplicates(side_codes, seen, "counts")
+        declared = declared_categories(side)
+        codes.append(side_codes)
+        labels.append(seen if declared is None else seen.followed_by(seen.lacking(declared)))
+    if is_frame:
+        refuse_totals(counts, values, "counts")
+    rows, columns = np.broadcast_arrays(codes[0][:, None] if is_frame else codes[0], codes[1])
+    known = (rows != ABSENT) & (columns != ABSENT)
+    check_dense_size((len(labels[0]), len(labels[1])))
+    array = np.zeros((len(labels[0]), len(labels[1])))
+    array[rows[known], columns[known]] = values[known]
+    return array, labels[0], labels[1], float(values[~known].sum())
+
+
+def _sides(keys: Any) -> list[Any]:
+    """The row and the column of each count that is keyed by a pair."""
+    read_labels(list(keys), "counts")
+    for key in keys:
+        if not (isinstance(key, tuple) and len(key) == 2):
+            raise ValueError(f"counts needs two index levels, or pairs as keys; got {show(key)}")
+    if is_pandas(keys, "MultiIndex"):
+        return [keys.get_level_values(level) for level in range(2)]
+    return [[key[level] for key in keys] for level in range(2)]

@@ -17,7 +17,7 @@ from idmfast._labels import ABSENT, Labels
 from idmfast._matching import align_series, is_labelled, last_axis, refuse_unknown, require_order
 from idmfast._numbers import COUNT, checked, checked_array, one_of, shape_of, show
 from idmfast._tables import DenseTable, SparseTable, Table, check_dense_size, table_of_cells
-from idmfast._types import Numbers, Positions, is_pandas, is_sparse
+from idmfast._types import Array, Numbers, Positions, is_pandas, is_sparse
 
 
 class Data(NamedTuple):
@@ -109,6 +109,8 @@ def _labelled(counts: Any, name: str) -> Data:
         table = _sparse_table(counts.sparse.to_coo(), name)
     else:
         table = DenseTable(np.array(checked_array(values, name, COUNT, where), order="C"))
+        if is_frame:
+            refuse_totals(counts, table.rows, name)
     missing = 0.0
     if len(categories) < len(codes):
         missing = table.regroup(np.where(codes == ABSENT, 0, ABSENT), 1).total
@@ -119,6 +121,16 @@ def _labelled(counts: Any, name: str) -> Data:
         whole = categories.followed_by(categories.lacking(declared))
         read = read.over(declared if declared.given_order else whole, name)._replace(closed=True)
     return Data(read, missing)
+
+
+def refuse_totals(frame: Any, array: Array, name: str) -> None:
+    """The margins of a crosstab would pass for one more group and category."""
+    for axis, lines in zip(frame.axes, (array, array.T), strict=True):
+        last = axis.get_level_values(0)[-1] if len(axis) > 1 else ""
+        if str(last).lower() in ("all", "total") and np.allclose(lines[:-1].sum(0), lines[-1]):
+            raise ValueError(
+                f"{name} ends in the totals {last!r}; drop them, or pass margins=False"
+            )
 
 
 def _is_sparse_column(dtype: Any) -> bool:

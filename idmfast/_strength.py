@@ -5,10 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from idmfast._counts import Counts
-from idmfast._matching import along
+from idmfast._matching import Axes, along, is_labelled, labelled_axes
 from idmfast._numbers import STRENGTH, checked, common_shape, owned, shape_of
 from idmfast._reading import Data
 from idmfast._types import Numbers, Positions
+
+
+def read_s(s: Any, axes: Axes) -> Numbers:
+    if not axes and is_labelled(s) and not isinstance(labelled_axes(s, "s")[-1].values, range):
+        raise ValueError("s has labels, but the counts have no groups to match them to")
+    return along(s, axes, "s", STRENGTH)
 
 
 def strength_of_new_groups(given: Numbers) -> float:
@@ -27,7 +33,7 @@ class Strength(NamedTuple):
         if (type(s) is float or type(s) is int) and type(data.missing) is float:
             given = checked(s, "s", STRENGTH)
             return counts, Strength(given + data.missing, given)
-        given = along(s, counts.batch_axes, "s", STRENGTH)
+        given = read_s(s, counts.batch_axes)
         batch = common_shape(**{"the batch of counts": counts.batch, "s": shape_of(given)})
         if counts.groups is not None and batch != counts.batch:
             raise ValueError(f"s has shape {given.shape}, for {len(counts.groups)} groups")

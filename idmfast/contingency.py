@@ -22,6 +22,7 @@ from idmfast._numbers import (
     plain,
     shape_of,
 )
+from idmfast._strength import read_s
 from idmfast._summary import frame, group_column
 from idmfast._types import Array, Label, Numbers, Shape
 from idmfast.ibm import IBM
@@ -33,7 +34,7 @@ class ContingencyTable(Model):
 
     Parameters
     ----------
-    counts : array_like of shape (..., I, J), DataFrame, or Series with two index levels
+    counts : array_like of shape (..., I, J), DataFrame, or counts keyed by (row, column)
         Leading axes are a batch. Counts under a missing label add to `s`.
     s : float or array_like
 
@@ -49,7 +50,7 @@ class ContingencyTable(Model):
     def __init__(self, counts: Any, s: ArrayLike = 2) -> None:
         array, rows, columns, missing = read_crosstab(counts)
         axes = tuple(map(Labels.default, array.shape[:-2]))
-        self._set(array, rows, columns, along(s, axes, "s", STRENGTH) + missing)
+        self._set(array, rows, columns, read_s(s, axes) + missing)
 
     def _set(self, counts: Array, rows: Labels, columns: Labels, s: Numbers) -> None:
         batch = common_shape(**{"the batch of counts": counts.shape[:-2], "s": shape_of(s)})

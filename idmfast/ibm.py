@@ -15,6 +15,7 @@ from idmfast._matching import (
     entry_positions,
     in_order,
     is_labelled,
+    known_positions,
     labelled_axes,
 )
 from idmfast._model import Model
@@ -174,7 +175,9 @@ class IBM(Model):
         theirs: tuple[Numbers, ...] = other._chance[:3]
         pairs = zip(reversed(other._labels), reversed(self._axes), strict=False)
         for back, (own, wanted) in enumerate(pairs, 1):
-            if len(wanted) > 1 or back <= len(self._labels):
+            # An unlabelled batch goes by position, unless the other's labels are positions too.
+            if back <= len(self._labels) or (len(own) == len(wanted) and not wanted.lacking(own)):
+                known_positions(own, wanted, "other")
                 positions = entry_positions(own, wanted, "other")
                 theirs = tuple(x.take(positions, -back) if shape_of(x) else x for x in theirs)
         axes = self._axes if len(self.shape) >= len(other.shape) else other._axes

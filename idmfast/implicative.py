@@ -155,7 +155,10 @@ def _outcomes(data: Any, rows: slice, names: Labels) -> tuple[Array, Array]:
     hint = "binary_data must hold booleans, or 0 and 1 (compare, or use pandas.get_dummies)"
     block = data.iloc[rows] if is_pandas(data, "DataFrame") else data[rows]
     if is_pandas(block, "DataFrame"):
-        columns = [as_floats(x, f"the binary column {show(name)}") for name, x in block.items()]
+        try:
+            columns = [as_floats(x, f"column {show(name)}") for name, x in block.items()]
+        except TypeError as error:
+            raise TypeError(f"{hint}: {error}") from None
         block = np.reshape(columns, block.shape[::-1]).T
     values = as_floats(block.toarray() if is_sparse(block) else block, "binary_data")
     true, false = values == 1, values == 0

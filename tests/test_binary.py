@@ -164,6 +164,10 @@ def test_batches_are_matched_by_label():
     first = IBM(pd.Series({"x": 1, "y": 8}), trials=10)
     second = IBM(pd.Series({"y": 2, "x": 5}), trials=10)
     assert first.greater(second) == first.greater(IBM([5, 2], trials=10))
+    plain = IBM([1, 8], trials=10)
+    assert plain.greater(second) == plain.greater(IBM([2, 5], trials=10))
+    with pytest.raises(ValueError, match="unknown label 'y'"):
+        first[:1].greater(second)
 
 
 def test_bad_input():

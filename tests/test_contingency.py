@@ -4,7 +4,7 @@ import pytest
 from references import assert_close, simplex_grid
 from scipy import optimize, special
 
-from idmfast import ContingencyTable, Interval
+from idmfast import IDM, ContingencyTable, Interval
 
 
 @pytest.mark.parametrize(
@@ -174,6 +174,20 @@ def test_crosstabs_and_their_kin():
         ContingencyTable(pd.crosstab(data.hair[:6], data.eye[:6], margins=True))
 
 
+def test_pairs_keep_their_order_of_appearance():
+    pairs = pd.MultiIndex.from_product([["t", "p"], ["no", "yes"]])
+    for counts in (pd.Series([8, 4, 2, 5], pairs), dict(zip(pairs, [8, 4, 2, 5], strict=True))):
+        assert ContingencyTable(counts).counts.tolist() == [[8, 4], [2, 5]]
+
+
+@pytest.mark.parametrize("model", [ContingencyTable, IDM])
+def test_totals_are_refused(model):
+    x, y = pd.Series(list("ttuu")), pd.Series(list("ciic"))
+    for rows, name in (([x, y], "All"), (x, "Total")):
+        with pytest.raises(ValueError, match="margins=False"):
+            model(pd.crosstab(rows, y, margins=True, margins_name=name))
+
+
 def information(alpha):
     def entropy(a):
         total = a.sum(-1, keepdims=True)
@@ -229,6 +243,8 @@ def test_a_constant_variable_has_no_information():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
+        (lambda: ContingencyTable({(1, 2, 3): 4}), "two index levels"),
+        (lambda: ContingencyTable([[1, 2]], pd.Series({"weak": 1})), "no groups"),
         (lambda: ContingencyTable([1, 2]), "rows and columns"),
         (lambda: ContingencyTable([[1, -2]]), r"position \(0, 1\)"),
         (lambda: ContingencyTable([[1, 2]]).association(1, 0), "row has the unknown label 1"),
