@@ -14,6 +14,15 @@ GNU_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-Wno-unused
 
 
 def extension(source: Path) -> Extension:
+    # Cython notices changes to what a module cimports, but not to its own .pxd in another folder.
+    header = Path("idmfast/_kernels", f"{source.stem}.pxd")
+    generated = Path("build/cython", source.with_suffix(".c"))
+    if (
+        header.exists()
+        and generated.exists()
+        and header.stat().st_mtime > generated.stat().st_mtime
+    ):
+        generated.unlink()
     c_sources = sorted(path.as_posix() for path in source.with_suffix("").glob("*.c"))
     return Extension(
         f"idmfast._kernels.{source.stem}",

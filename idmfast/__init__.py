@@ -11,6 +11,7 @@ except ModuleNotFoundError as error:
         "build in place with 'pip install -e .'"
     ) from error
 
+from idmfast import families
 from idmfast._threads import threads
 from idmfast.category_tree import CategoryTree
 from idmfast.contingency import ContingencyTable
@@ -19,6 +20,7 @@ from idmfast.functions import event_bounds, log_normalizer, probability_bounds
 from idmfast.ibm import IBM
 from idmfast.idm import IDM
 from idmfast.ignorance import ignorance_zone
+from idmfast.iluck import ILUCK, strong_happiness
 from idmfast.implicative import implications
 from idmfast.mean import ImpreciseMean
 from idmfast.prediction import IDMM
@@ -32,6 +34,7 @@ __all__ = [
     "IBM",
     "IDM",
     "IDMM",
+    "ILUCK",
     "Bracket",
     "CategoryTree",
     "ContingencyTable",
@@ -43,9 +46,11 @@ __all__ = [
     "TreeDirichlet",
     "TreeIDM",
     "event_bounds",
+    "families",
     "ignorance_zone",
     "implications",
     "log_normalizer",
     "probability_bounds",
+    "strong_happiness",
     "threads",
 ]

@@ -7,7 +7,7 @@ event's chance. So the time does not grow with m. Arguments: inside, outside, s,
 from libc.math cimport floor
 
 from idmfast._kernels.batch cimport Batch, Bounds, Item, ordered, put_bounds
-from idmfast._kernels.beta cimport Beta, Share, beta_of, share
+from idmfast._kernels.beta cimport beta_of, share
 from idmfast._kernels.beta_order cimport beta_order
 from idmfast._kernels.chance cimport Chance, chance_in
 from idmfast._kernels.wide cimport exact_sum

@@ -8,7 +8,7 @@ at most one inner minimum, where the binding density is equal at both ends.
 
 from libc.math cimport exp, log1p
 
-from idmfast._kernels.batch cimport Batch, Bounds, Item, put_bounds
+from idmfast._kernels.batch cimport Batch, Item, put_bounds
 from idmfast._kernels.beta cimport Beta, Share, beta_quantile, beta_tails
 from idmfast._kernels.chance cimport Chance, chance_of, span_of
 from idmfast._kernels.search cimport find_root

@@ -15,6 +15,7 @@ from scipy import sparse
 from idmfast import (
     IBM,
     IDM,
+    ILUCK,
     Bracket,
     CategoryTree,
     ContingencyTable,
@@ -25,6 +26,7 @@ from idmfast import (
     IntervalSimplex,
     TreeDirichlet,
     TreeIDM,
+    families,
     ignorance_zone,
 )
 from idmfast._model import FORMAT
@@ -57,6 +59,13 @@ SAMPLES = {
         lambda m: m.association(1, "y"),
     ),
     "zone": (ignorance_zone(8, trials=10, theta0=0.5), str),
+    "iluck": (ILUCK(families.Normal(2), y=(0, 1), n=(1, 5)).update([4]), lambda m: m.cdf(1)),
+    "iluck_multinomial": (
+        ILUCK("multinomial", y=(0, {"a": 1, "b": 1}), n=2),
+        lambda m: m.update("a").y,
+    ),
+    "next_sample": (ILUCK("poisson", y=(1, 2), n=(1, 5)).predict(3), lambda m: m.cdf(4)),
+    "sequence": (ILUCK("bernoulli", y=(0, 1), n=(1, 8)).sequence([1, 0], 1), lambda x: x.direct),
     "tree": (TREE, lambda tree: (tree.nodes, tree.leaves_under("bc"))),
     "tree_idm": (TreeIDM(TREE, [1, 2, 3], 1), lambda m: m.branch_probability()),
     "tree_dirichlet": (TreeDirichlet(TREE, [1, 2, 3]), lambda m: m.mean("bc")),

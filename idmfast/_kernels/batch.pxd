@@ -1,5 +1,5 @@
 cdef enum:
-    MAX_OPERANDS = 12
+    MAX_OPERANDS = 14
     MAX_AXES = 64
 
 ctypedef struct Bounds:

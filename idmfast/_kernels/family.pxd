@@ -1,0 +1,28 @@
+from idmfast._kernels.batch cimport Bounds
+from idmfast._kernels.beta cimport Share
+from idmfast._kernels.wide cimport Wide
+
+cpdef enum Kind:
+    BERNOULLI
+    NORMAL
+    POISSON
+    EXPONENTIAL
+    CUSTOM
+
+ctypedef struct Family:
+    Kind kind
+    double sigma
+    void* custom  # a Python callable (method, n, y, first argument, second) -> float
+
+# One distribution of the parameter.
+ctypedef struct Member:
+    Wide n
+    Wide weighted  # n * y
+
+cdef Share member_tails(const Family* family, Member member, double u) noexcept nogil
+cdef Bounds member_quantile(const Family* family, Member member, Share tails) noexcept nogil
+cdef Bounds member_shortest(const Family* family, Member member, double level) noexcept nogil
+cdef double member_variance(const Family* family, Member member) noexcept nogil
+cdef Share member_prediction(
+    const Family* family, Member member, double size, double tau
+) noexcept nogil

@@ -1,0 +1,131 @@
+"""The exact parameter set of an iLUCK model, and the search for extremes over it."""
+
+import math
+from typing import Any, NamedTuple
+
+from idmfast._kernels import iluck
+from idmfast._kernels.family import Kind
+from idmfast._labels import Labels
+from idmfast._matching import in_order, is_labelled, labelled_axes
+from idmfast._numbers import (
+    STRENGTH,
+    Allowed,
+    check_not_above,
+    checked,
+    common_shape,
+    one_of,
+    owned,
+    per_row,
+    shape_of,
+    show,
+)
+from idmfast._types import Ends, Numbers, Shape
+from idmfast.families import Bernoulli, Exponential, Family, Multinomial, Normal, Poisson
+from idmfast.results import Interval, interval
+from idmfast.simplex import IntervalSimplex
+
+# By exact type: a subclass may have changed the distribution.
+KERNELS: dict[type[Family], Kind] = {
+    Bernoulli: Kind.BERNOULLI,
+    Multinomial: Kind.BERNOULLI,
+    Normal: Kind.NORMAL,
+    Poisson: Kind.POISSON,
+    Exponential: Kind.EXPONENTIAL,
+}
+
+
+class ParameterSet(NamedTuple):
+    """The prior box and all data since. The fields broadcast; categories are on a last axis."""
+
+    y_lower: Numbers
+    y_upper: Numbers
+    n_lower: Numbers
+    n_upper: Numbers
+    tau: Numbers = 0.0
+    size: Numbers = 0.0
+
+    @property
+    def shape(self) -> Shape:
+        return common_shape(**{name: shape_of(x) for name, x in self._asdict().items()})
+
+
+def read_family(family: Any) -> Family:
+    if isinstance(family, Family):
+        return family
+    if not isinstance(family, str):
+        raise TypeError(f"family must be a name or a Family object, got {show(family)}")
+    named = {kind.__name__.lower(): kind for kind in KERNELS}
+    return named[one_of(family, "family", list(named))]()
+
+
+def read_box(family: Family, y: Any, n: Any) -> tuple[ParameterSet, tuple[Labels, ...]]:
+    """Also the labels that the caller gave, for the last axes."""
+    if isinstance(family, Multinomial):
+        simplex = y if isinstance(y, IntervalSimplex) else IntervalSimplex(*_ends(y, "y"))
+        strengths, groups = _range(n, "n", STRENGTH, simplex._axes[:-1])
+        box = ParameterSet(simplex.lower, simplex.upper, *map(per_row, strengths))
+        return box, (*groups, simplex._axes[-1])
+    means, labels = _range(y, "y", family._allowed(), ())
+    strengths, labels = _range(n, "n", STRENGTH, labels)
+    return ParameterSet(*means, *strengths), labels
+
+
+def _ends(value: Any, name: str) -> tuple[Any, Any]:
+    if not isinstance(value, tuple | Interval):
+        return value, value
+    if len(ends := tuple(value)) != 2:
+        raise ValueError(f"a tuple for {name} is (lower, upper), got {show(value)}; use a list")
+    return ends[0], ends[1]
+
+
+def _range(
+    value: Any, name: str, allowed: Allowed, labels: tuple[Labels, ...]
+) -> tuple[Ends, tuple[Labels, ...]]:
+    ends = []
+    for end in _ends(value, name):
+        end, labels = adopting(end, labels, name)
+        end = checked(end, name, allowed)
+        ends.append(owned(end, shape_of(end)))
+    common_shape(**{f"lower {name}": shape_of(ends[0]), f"upper {name}": shape_of(ends[1])})
+    check_not_above(ends[0], ends[1], f"the lower end of {name}", "the upper")
+    return (ends[0], ends[1]), labels
+
+
+def adopting(value: Any, labels: tuple[Labels, ...], name: str) -> tuple[Any, tuple[Labels, ...]]:
+    """An argument in the order of these last axes, which take its labels where they have none."""
+    if not is_labelled(value):
+        return value, labels
+    own = labelled_axes(value, name)
+    labels = (*own[: max(len(own) - len(labels), 0)], *labels)
+    return in_order(value, labels, name, exact=True), labels
+
+
+def extremes(family: Family, query: iluck.Query, *numbers: Numbers) -> Interval:
+    """Bounds on one query, for the fields of a parameter set followed by the query's arguments."""
+    failures: list[BaseException] = []
+    latest: dict[tuple[float, float], Any] = {}
+
+    def ask(method: str, n: float, y: float, argument: float, size: float) -> float:
+        if failures:
+            return 0.0
+        try:
+            if method.startswith("next "):
+                answer = getattr(family.predictive(size, n, y), method[5:])(argument)
+            else:
+                if (n, y) not in latest:
+                    latest.clear()
+                    latest[n, y] = family.distribution(n, y)
+                answer = getattr(latest[n, y], method)(*[argument][: method != "var"])
+            if math.isnan(answer):
+                raise ValueError(f"{family!r} gave NaN for {method} at n = {n}, y = {y}")
+            return float(answer)
+        except BaseException as error:  # it cannot pass through the kernel
+            failures.append(error)
+            return 0.0
+
+    kind = KERNELS.get(type(family), Kind.CUSTOM)
+    sigma = family.sigma if isinstance(family, Normal) else 1.0
+    ends = iluck.extremes(query, kind, sigma, ask, numbers)
+    if failures:
+        raise failures[0]
+    return interval(ends)

@@ -1,0 +1,283 @@
+"""Generalised iLUCK models: sets of conjugate priors that react to prior-data conflict."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from idmfast._events import read_event
+from idmfast._kernels import happiness, updating
+from idmfast._kernels import rows as row_kernels
+from idmfast._kernels import simplex as simplex_kernels
+from idmfast._kernels.iluck import Query
+from idmfast._labels import Labels
+from idmfast._matching import Axes, along
+from idmfast._model import Model
+from idmfast._numbers import (
+    COUNT,
+    LEVEL,
+    PROBABILITY,
+    STRENGTH,
+    THRESHOLD,
+    Allowed,
+    check_whole,
+    checked,
+    common_shape,
+    frozen,
+    per_row,
+    plain,
+    shape_of,
+)
+from idmfast._parameter_set import ParameterSet, extremes, read_box, read_family
+from idmfast._samples import read_data, read_sample, read_steps
+from idmfast._summary import group_column
+from idmfast._types import Label, Numbers, Shape
+from idmfast.families import Bernoulli, Family, Multinomial
+from idmfast.iluck_results import NextSample, Sequence, WorstWidth
+from idmfast.results import Interval, interval
+
+
+class ILUCK(Model):
+    """A generalised iLUCK model (Walter and Augustin, 2009).
+
+    Each conjugate prior has a mean ``y`` and a strength ``n``, and a sample updates them to
+    ``(n y + tau) / (n + size)`` and ``n + size``. The model holds every prior in a box. Because
+    ``n`` varies, the range of ``y`` stays wide when the data conflict with the prior.
+
+    Every query concerns the mean parameter, and is extreme over the whole set.
+
+    Parameters
+    ----------
+    family : str or Family
+        ``"bernoulli"``, ``"multinomial"``, ``"normal"``, ``"poisson"`` or ``"exponential"``.
+    y, n : (lower, upper), Interval, or a point
+        Arrays give a batch. For the multinomial, `y` has the categories on a last axis, and may be
+        an `IntervalSimplex`.
+
+    Examples
+    --------
+    >>> prior = ILUCK("bernoulli", y=(0.25, 0.5), n=(2, 10))
+    >>> prior.update_statistic(3, 6).y.width, prior.update_statistic(6, 6).y.width
+    (0.15625, 0.34375)
+    """
+
+    __slots__ = ("_family", "_labels", "_set")
+
+    def __init__(self, family: str | Family, *, y: Any, n: Any) -> None:
+        self._family = read_family(family)
+        self._adopt(*read_box(self._family, y, n))
+
+    def _adopt(self, parameters: ParameterSet, labels: tuple[Labels, ...]) -> None:
+        shape = parameters.shape
+        if shape[len(shape) - len(labels) :] != tuple(map(len, labels)):
+            raise ValueError(f"the labelled arguments do not fill the batch of shape {shape}")
+        self._set, self._labels = ParameterSet(*map(frozen, parameters)), labels
+
+    def _derived(self, parameters: ParameterSet, labels: tuple[Labels, ...]) -> Self:
+        model = object.__new__(type(self))
+        model._family = self._family
+        model._adopt(parameters, labels)
+        return model
+
+    @property
+    def family(self) -> Family:
+        return self._family
+
+    @property
+    def shape(self) -> Shape:
+        """The shape of the batch."""
+        return self._set.shape[:-1] if self._by_category else self._set.shape
+
+    @property
+    def categories(self) -> tuple[Label, ...] | None:
+        """Those of a multinomial model."""
+        return self._labels[-1].as_tuple if self._by_category else None
+
+    @property
+    def y(self) -> Interval:
+        """The range of the expected mean parameter, which the corners of the prior box attain."""
+        return interval(updating.posterior_range(self._set, self._set.shape))
+
+    @property
+    def n(self) -> Interval:
+        """The range of the strength."""
+        ends = (np.broadcast_to(end + self._set.size, self._set.shape) for end in self._set[2:4])
+        return Interval(*(end[..., 0] if self._by_category else end for end in ends))
+
+    def update(self, data: Any) -> Self:
+        """The exact posterior after these observations, which lie along the last axis.
+
+        For the multinomial they are labels. Any split or order gives the same model.
+        """
+        return self._plus(*read_data(self._family, data, self._axes, self._labels))
+
+    def update_statistic(self, tau: Any, size: ArrayLike) -> Self:
+        """The same from a sample's statistic and size."""
+        return self._plus(*read_sample(self._family, tau, size, self._axes, self._labels))
+
+    def rectangularize(self) -> Self:
+        """The smallest box around the set, as a new prior. Later ranges can only be wider."""
+        parameters = self._set
+        strengths = (end + parameters.size for end in parameters[2:4])
+        return self._derived(ParameterSet(*self.y, *strengths), self._labels)
+
+    def conflict(self, tau: Any, size: ArrayLike) -> Numbers:
+        """The distance from a new sample's mean ``tau / size`` to the range of `y`.
+
+        It is no test: chance alone often makes it positive.
+        """
+        tau, size, _ = read_sample(self._family, tau, size, self._axes, self._labels)
+        common_shape(model=self._set.shape, tau=shape_of(tau), size=shape_of(size))
+        lower, upper = self.y
+        return updating.conflict(lower, upper, tau, size)
+
+    def variance(self) -> Interval:
+        """Walley's lower and upper variance; the upper one counts mixtures of priors."""
+        return extremes(self._family, Query.VARIANCE, *self._set)
+
+    def cdf(self, u: ArrayLike) -> Interval:
+        """The probability that the parameter is at most `u`."""
+        return extremes(self._family, Query.CDF, *self._set, self._query(u, "u", THRESHOLD))
+
+    def sf(self, u: ArrayLike) -> Interval:
+        """The probability that it exceeds `u`, accurate in small tails."""
+        return extremes(self._family, Query.SF, *self._set, self._query(u, "u", THRESHOLD))
+
+    def quantile(self, q: ArrayLike) -> Interval:
+        below = self._query(q, "q", PROBABILITY)
+        return extremes(self._family, Query.QUANTILES, *self._set, below, below, 1 - below)
+
+    def credible_interval(self, *, level: ArrayLike = 0.95) -> Interval:
+        """An interval with at most ``(1 - level) / 2`` on each side under every prior."""
+        tail = (1 - self._query(level, "level", LEVEL)) / 2
+        return extremes(self._family, Query.QUANTILES, *self._set, tail, 1 - tail, tail)
+
+    def hdi_union(self, *, level: ArrayLike = 0.95) -> Interval:
+        """The span of the shortest intervals, at this level, of all the members."""
+        return extremes(
+            self._family, Query.SHORTEST, *self._set, self._query(level, "level", LEVEL)
+        )
+
+    def predict(self, size: ArrayLike) -> NextSample:
+        """The statistic of a next sample of this size, with ``cdf`` and ``sf``."""
+        axes = self._axes[:-1] if self._by_category else self._axes
+        number = along(size, axes, "size", COUNT)
+        if isinstance(self._family, Bernoulli):
+            check_whole(number, "size")
+        number = 0 + (per_row(number) if self._by_category else number)
+        return NextSample(self._family, self._set, number, self._axes)
+
+    def sequence(self, tau: Any, size: ArrayLike) -> Sequence:
+        """The direct and the rectangularized range, and the conflict, after each of many samples.
+
+        The steps lie along the last axis of `tau` and `size`, or the one before the categories.
+
+        Examples
+        --------
+        >>> course = ILUCK("bernoulli", y=(0, 1), n=(1, 8)).sequence([1, 0, 1], 1)
+        >>> course.conflict_on_the_way
+        array([False,  True,  True])
+        """
+        taus, sizes = read_steps(self._family, tau, size, self._axes)
+        common_shape(**{"the model": self._set.shape, "the batch of tau": taus.shape[:-1]})
+        columns = updating.sequence(taus, sizes, self._set)
+        if self._by_category:
+            columns = tuple(column.swapaxes(-1, -2) for column in columns)
+        batch = columns[0].shape[: -1 - self._by_category]
+        axes = self._axes[: len(batch)] if batch == self.shape else (None,) * len(batch)
+        return Sequence(
+            interval((columns[0], columns[1])),
+            interval((columns[2], columns[3])),
+            columns[4],
+            group_column(axes, batch),
+            self._labels[-1].as_array() if self._by_category else None,
+        )
+
+    def worst_width(self, event: Any = None, *, rectangularize: bool = True) -> WorstWidth:
+        """The widest range of `y` that any next sample can leave, with that sample.
+
+        For the Bernoulli family, or for an event of the multinomial, by default each category.
+        With `rectangularize`, the set is replaced by its enclosing box before that sample.
+
+        Examples
+        --------
+        >>> ILUCK("bernoulli", y=0.5, n=(1, 9)).worst_width()
+        WorstWidth(width=0.25, size=3.0, tau=0.0)
+        """
+        if not isinstance(self._family, Bernoulli):
+            raise ValueError(
+                f"worst_width needs a Bernoulli or multinomial model; with {self._family!r} a "
+                "conflict can be unbounded, and so can the width"
+            )
+        parameters = self._set if event is None else self._pooled(event)
+        return WorstWidth(*happiness.worst_width(parameters, bool(rectangularize)))
+
+    def _pooled(self, event: Any) -> ParameterSet:
+        if not self._by_category:
+            raise ValueError("only a multinomial model takes an event")
+        inside = np.zeros(len(self._labels[-1]))
+        inside[read_event(event, self._labels[-1], True).columns] = 1
+        n_lower, n_upper, size = (plain(np.atleast_1d(self._set[i])[..., 0]) for i in (2, 3, 5))
+        if inside.min() == inside.max():  # a sure event has no width under any prior
+            sure = np.full(self.shape, inside[0])
+            return ParameterSet(sure, sure, n_lower, n_lower, sure * size, size)
+        y = simplex_kernels.expectation(self._set.y_lower, self._set.y_upper, inside)
+        tau = np.minimum(row_kernels.totals(self._set.tau * inside), size)
+        return ParameterSet(y[0], y[1], n_lower, n_upper, tau, size)
+
+    @property
+    def _by_category(self) -> bool:
+        return isinstance(self._family, Multinomial)
+
+    @property
+    def _axes(self) -> Axes:
+        shape = self._set.shape
+        return (*map(Labels.default, shape[: len(shape) - len(self._labels)]), *self._labels)
+
+    def _plus(self, tau: Numbers, size: Numbers, labels: tuple[Labels, ...]) -> Self:
+        old = self._set
+        common_shape(model=old.shape, tau=shape_of(tau), size=shape_of(size))
+        return self._derived(old._replace(tau=old.tau + tau, size=old.size + size), labels)
+
+    def _query(self, value: ArrayLike, name: str, allowed: Allowed) -> Numbers:
+        query = along(value, self._axes, name, allowed)
+        common_shape(**{"the result": self._set.shape, name: shape_of(query)})
+        return query
+
+    def __repr__(self) -> str:
+        if self._set.shape:
+            return f"ILUCK({self._family!r}, <shape {self._set.shape}>)"
+        y, n = ("({:.6g}, {:.6g})".format(*ends) for ends in (self.y, self.n))
+        seen = f", <updated with {self._set.size:g}>" if self._set.size else ""
+        return f"ILUCK({self._family!r}, y={y}, n={n}{seen})"
+
+    def _stored(self) -> dict[str, Any]:
+        labels = [(axis.stored(), axis.given_order) for axis in self._labels]
+        return {"family": self._family, **self._set._asdict(), "labels": labels}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._family = state["family"]
+        parameters = ParameterSet(*(state[name] for name in ParameterSet._fields))
+        self._adopt(parameters, tuple(Labels.restored(*axis) for axis in state["labels"]))
+
+
+def strong_happiness(y: Any, n: Any, threshold: ArrayLike, *, rectangularize: bool = True) -> Any:
+    """The smallest Bernoulli sample size from which on the range of ``y`` stays narrow for good.
+
+    Whatever a first sample of that size or more shows, and whatever next sample follows, the width
+    is at most `threshold` (Walter, 2010). `y` and `n` are as for `ILUCK`; a batch gives an array.
+
+    Examples
+    --------
+    >>> strong_happiness((0.7, 0.8), (1, 8), 0.1)
+    49
+    """
+    prior = ILUCK("bernoulli", y=y, n=n)
+    limit, box = prior._query(threshold, "threshold", STRENGTH), prior._set
+    # No width exceeds (A + D) / a, which falls with the size.
+    spread = box.n_upper * (box.y_upper - box.y_lower) + 2 * (box.n_upper - box.n_lower)
+    with np.errstate(over="ignore"):
+        enough = np.ceil(np.maximum(np.divide(spread, limit) - box.n_upper, 0))
+    checked(enough, "the size to search", Allowed(0, 1e14, "at most 1e14; raise the threshold"))
+    sizes = happiness.strong_happiness(box[:4], limit, enough, bool(rectangularize))
+    return sizes.astype(np.int64) if shape_of(sizes) else int(sizes)
