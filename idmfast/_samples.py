@@ -10,7 +10,6 @@ from idmfast._labels import ABSENT, Labels
 from idmfast._matching import (
     Axes,
     align_series,
-    in_order,
     is_labelled,
     refuse_unknown,
     require_order,
@@ -72,6 +71,8 @@ def read_data(
         observations = np.atleast_1d(checked_array(data, "data", FINITE))
         tau = row_kernels.totals(np.asarray(family.statistic(observations), float))
         return read_sample(family, tau, observations.shape[-1], axes, labels)
+    if isinstance(data, list) and data and isinstance(data[0], list):
+        data = np.array(data, object)
     categories, column = labels[-1], label_column(data, "data")
     columns = np.atleast_1d(positions_in(categories, column, "data"))
     if columns.min(initial=0) == ABSENT:
@@ -90,11 +91,11 @@ def read_steps(family: Family, tau: Any, size: Any, axes: Axes) -> tuple[Array, 
         tau, size = align_series(tau=tau, size=size)
     if is_pandas(tau, "DataFrame") and by_category:
         size = align_series(tau=tau.index.to_series(), size=size)[1]
-        tau = in_order(tau, axes[-1:], "tau", exact=True)
+        tau = read_counts(tau.reset_index(drop=True), axes[-1], name="tau").counts.table.dense()
     elif is_pandas(tau, "DataFrame"):
         raise TypeError("tau is a DataFrame; pass an array with the steps on its last axis")
-    elif by_category and axes[-1] is not None:
-        require_order(axes[-1], "tau")
+    elif by_category and axes[-1] is not None and not axes[-1].given_order:
+        raise ValueError(f"tau must be a DataFrame with a row per step and the columns {axes[-1]}")
     taus, sizes = (
         checked_array(tau, "tau", family._allowed_tau()),
         checked_array(size, "size", COUNT),

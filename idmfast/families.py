@@ -51,6 +51,7 @@ class Family(ABC):
     def check(self, tau: Numbers, size: Numbers) -> None:
         """Raise ValueError unless some sample has this statistic and size."""
         low, high, _ = self._allowed()
+        _refuse_where((size == 0) & (tau != 0), "tau must be 0 if size is", tau, size)
         wrong = (tau < low * size) | (tau > high * size)
         _refuse_where(wrong, f"tau / size must be {self._allowed().wording}", tau, size)
 

@@ -28,10 +28,10 @@ from idmfast._numbers import (
     plain,
     shape_of,
 )
-from idmfast._parameter_set import ParameterSet, extremes, read_box, read_family
+from idmfast._parameter_set import ParameterSet, adopting, extremes, read_box, read_family
 from idmfast._samples import read_data, read_sample, read_steps
 from idmfast._summary import group_column
-from idmfast._types import Label, Numbers, Shape
+from idmfast._types import Label, Numbers, Shape, is_pandas
 from idmfast.families import Bernoulli, Family, Multinomial
 from idmfast.iluck_results import NextSample, Sequence, WorstWidth
 from idmfast.results import Interval, interval
@@ -109,6 +109,7 @@ class ILUCK(Model):
 
         For the multinomial they are labels. Any split or order gives the same model.
         """
+        self._refuse_one_per_group(data, "data")
         return self._plus(*read_data(self._family, data, self._axes, self._labels))
 
     def update_statistic(self, tau: Any, size: ArrayLike) -> Self:
@@ -160,12 +161,14 @@ class ILUCK(Model):
 
     def predict(self, size: ArrayLike) -> NextSample:
         """The statistic of a next sample of this size, with ``cdf`` and ``sf``."""
-        axes = self._axes[:-1] if self._by_category else self._axes
-        number = along(size, axes, "size", COUNT)
+        known = tuple(axis for axis in self._axes if axis is not None)
+        batch = len(known) - self._by_category
+        number, groups = adopting(size, known[:batch], "size")
+        number = checked(number, "size", COUNT)
         if isinstance(self._family, Bernoulli):
             check_whole(number, "size")
         number = 0 + (per_row(number) if self._by_category else number)
-        return NextSample(self._family, self._set, number, self._axes)
+        return NextSample(self._family, self._set, number, (*groups, *known[batch:]))
 
     def sequence(self, tau: Any, size: ArrayLike) -> Sequence:
         """The direct and the rectangularized range, and the conflict, after each of many samples.
@@ -178,6 +181,7 @@ class ILUCK(Model):
         >>> course.conflict_on_the_way
         array([False,  True,  True])
         """
+        self._refuse_one_per_group(tau, "tau")
         taus, sizes = read_steps(self._family, tau, size, self._axes)
         common_shape(**{"the model": self._set.shape, "the batch of tau": taus.shape[:-1]})
         columns = updating.sequence(taus, sizes, self._set)
@@ -234,10 +238,25 @@ class ILUCK(Model):
         shape = self._set.shape
         return (*map(Labels.default, shape[: len(shape) - len(self._labels)]), *self._labels)
 
+    def _refuse_one_per_group(self, value: Any, name: str) -> None:
+        groups = self._labels[: len(self._labels) - self._by_category]
+        if groups and is_pandas(value, "Series") and set(value.index) == set(groups[-1].as_tuple):
+            raise ValueError(
+                f"{name} is indexed by the model's groups, but would be read as one run of data "
+                "for them all; use update_statistic for a sample per group, or pass .to_numpy()"
+            )
+
     def _plus(self, tau: Numbers, size: Numbers, labels: tuple[Labels, ...]) -> Self:
         old = self._set
         common_shape(model=old.shape, tau=shape_of(tau), size=shape_of(size))
-        return self._derived(old._replace(tau=old.tau + tau, size=old.size + size), labels)
+        pairs = (old.tau, tau), (old.size, size)
+        shapes = {np.broadcast(*pair).shape for pair in pairs}
+        # Fresh memory costs more than the additions, and one block is cheaper than two.
+        block = (
+            np.empty((2, *shapes.pop())) if len(shapes) == 1 and () not in shapes else [None] * 2
+        )
+        tau, size = (plain(np.add(*pair, out=out)) for pair, out in zip(pairs, block, strict=True))
+        return self._derived(old._replace(tau=tau, size=size), labels)
 
     def _query(self, value: ArrayLike, name: str, allowed: Allowed) -> Numbers:
         query = along(value, self._axes, name, allowed)

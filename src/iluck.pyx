@@ -10,8 +10,8 @@ from libc.math cimport INFINITY, exp, isinf, log
 from idmfast._kernels.batch cimport Batch, Bounds, Item, ordered, put_bounds
 from idmfast._kernels.beta cimport Share, share
 from idmfast._kernels.family cimport (
-    BERNOULLI,
     CUSTOM,
+    NORMAL,
     Family,
     Kind,
     Member,
@@ -102,14 +102,15 @@ cdef Edge search(Item* item, bint at_top, double sign, double centre) noexcept n
     cdef Edge edge = Edge(
         <Job*>item.context, x, logs, x[at_top], at_top, sign, centre, -INFINITY, 0, 0
     )
-    # Nothing here changes within less than a factor of e in n0, so that is the grid's spacing.
+    # Points per factor of e. A shortest interval turns sharply where a J shape ends.
+    cdef double density = 12 if edge.job.query == SHORTEST else 2
     cdef double length, start = logs.lower, stop = -INFINITY
+    cdef Search grid
     while stop < logs.upper:
-        stop = min(start + 60, logs.upper)
+        stop = min(start + 60 / density, logs.upper)
         length = stop - start
-        find_peak(
-            score_at, &edge, start, stop, Search(3 + <int>length, 3e-5 / max(length, 1.0), 1e308)
-        )
+        grid = Search(3 + <int>(density * length), 3e-5 / max(length, 1.0), 1e308)
+        find_peak(score_at, &edge, start, stop, grid)
         start = stop
     return edge
 
@@ -145,12 +146,17 @@ cdef Bounds variance_bounds(Item* item) noexcept nogil:
 cdef void query_item(Item* item) noexcept nogil:
     cdef Job* job = <Job*>item.context
     cdef double* x = item.numbers
-    if job.query == VARIANCE:
+    cdef Kind kind = job.family.kind
+    cdef double sure
+    if x[1] == x[4] == 0 and kind != NORMAL and kind != CUSTOM:  # the parameter is 0 for sure
+        sure = 0
+        if job.query == CDF or job.query == NEXT_CDF:
+            sure = x[6] >= 0
+        elif job.query == SF or job.query == NEXT_SF:
+            sure = x[6] < 0
+        put_bounds(item, Bounds(sure, sure))
+    elif job.query == VARIANCE:
         put_bounds(item, variance_bounds(item))
-    elif (job.query == CDF or job.query == SF) and x[6] == x[0] == x[1] == x[4] == 0 and (
-        job.family.kind == BERNOULLI
-    ):  # a chance that is 0 for sure
-        put_bounds(item, Bounds(job.query == CDF, job.query == CDF))
     else:
         put_bounds(
             item, ordered(search(item, False, -1, 0).answer, search(item, True, 1, 0).answer)
@@ -164,4 +170,4 @@ def extremes(Query query, Kind kind, double sigma, custom, tuple numbers):
     batch.context = &job
     if kind == CUSTOM:  # it needs the GIL, so threads would only queue
         return batch.by_items(query_item, -3)
-    return batch.by_items(query_item, 3e5 if query == SHORTEST else 2e4)
+    return batch.by_items(query_item, 2e6 if query == SHORTEST else 2e4)

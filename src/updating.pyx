@@ -3,6 +3,7 @@
 import numpy as np
 
 from libc.math cimport INFINITY, fabs
+from libc.string cimport memcpy
 
 from idmfast._kernels.batch cimport Batch, Bounds, Item, Run
 from idmfast._kernels.wide cimport Wide, accumulate, rounded
@@ -11,18 +12,18 @@ from idmfast._kernels.wide cimport Wide, accumulate, rounded
 cdef double TIE = 2e-15
 
 cdef enum:
+    BLOCK = 256
     WEAK = 1
     STRONG = 2
 
 
 cdef inline Bounds y_range(Bounds y, Bounds n, double tau, double size) noexcept nogil:
     """The strongest prior holds each end, unless the data pull that end outwards."""
-    if size == 0 and tau == 0:
-        return y
-    cdef double[2] strengths = [n.lower, n.upper]  # indexed, since a branch would mispredict
-    cdef double low = strengths[tau >= size * y.lower], high = strengths[tau <= size * y.upper]
+    cdef double low = n.upper if tau >= size * y.lower else n.lower
+    cdef double high = n.upper if tau <= size * y.upper else n.lower
     low, high = (low * y.lower + tau) / (low + size), (high * y.upper + tau) / (high + size)
-    return Bounds(min(low, high), high)
+    cdef bint moved = size + fabs(tau) > 0
+    return Bounds(min(low, high) if moved else y.lower, high if moved else y.upper)
 
 
 cdef inline double distance(Bounds y, double tau, double size) noexcept nogil:
@@ -31,19 +32,32 @@ cdef inline double distance(Bounds y, double tau, double size) noexcept nogil:
     return max(y.lower - tau / size, tau / size - y.upper, 0.0)
 
 
-cdef inline double at(const Run* run, int operand, Py_ssize_t i) noexcept nogil:
-    return run.data[operand][i * run.step[operand]]
+cdef inline void fill_ranges(Run run, bint contiguous) noexcept nogil:
+    """By blocks, whose own arrays cannot overlap the operands, so that the loop vectorises."""
+    cdef double lower[BLOCK]
+    cdef double upper[BLOCK]
+    cdef double x[6]
+    cdef Py_ssize_t i, start = 0, size
+    cdef int k
+    cdef Bounds y
+    while start < run.count:
+        size = min(run.count - start, <Py_ssize_t>BLOCK)
+        for i in range(size):
+            for k in range(6):
+                x[k] = run.data[k][(start + i) * (1 if contiguous else run.step[k])]
+            y = y_range(Bounds(x[0], x[1]), Bounds(x[2], x[3]), x[4], x[5])
+            lower[i], upper[i] = y.lower, y.upper
+        memcpy(run.data[6] + start, lower, size * sizeof(double))
+        memcpy(run.data[7] + start, upper, size * sizeof(double))
+        start += size
 
 
 cdef bint range_run(Run* run) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef Bounds y
-    for i in range(run.count):
-        y = y_range(
-            Bounds(at(run, 0, i), at(run, 1, i)), Bounds(at(run, 2, i), at(run, 3, i)),
-            at(run, 4, i), at(run, 5, i),
-        )
-        run.data[6][i * run.step[6]], run.data[7][i * run.step[7]] = y.lower, y.upper
+    cdef const Py_ssize_t* step = &run.step[0]
+    if step[0] == step[1] == step[2] == step[3] == step[4] == step[5] == 1:
+        fill_ranges(run[0], True)
+    else:
+        fill_ranges(run[0], False)
     return False
 
 

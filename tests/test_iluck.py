@@ -156,6 +156,20 @@ def test_units_do_not_matter(scale):
     assert_close(answers(scale), answers(1.0))
 
 
+def test_a_union_whose_end_has_two_peaks():
+    strengths = np.geomspace(5, 100, 2000)
+    members = ILUCK("poisson", y=0.03, n=strengths).update_statistic(0, 3).hdi_union(level=0.8)
+    union = ILUCK("poisson", y=0.03, n=(5, 100)).update_statistic(0, 3).hdi_union(level=0.8)
+    assert union.upper >= members.upper.max() > stats.gamma(0.99, scale=1 / 36).ppf(0.8)
+
+
+@pytest.mark.parametrize("family", ["bernoulli", "poisson", "exponential"])
+def test_a_parameter_that_is_zero_for_sure(family):
+    model = ILUCK(family, y=0, n=(0.5, 2))
+    assert model.cdf(0) == model.predict(2).cdf(0) == Interval(1, 1)
+    assert model.quantile(1) == model.variance() == Interval(0, 0)
+
+
 def test_the_ibm_is_a_special_case():
     model, ibm = (
         ILUCK("bernoulli", y=(0, 1), n=2).update_statistic([0, 3, 1e15], 1e15),
@@ -218,6 +232,10 @@ def test_series_are_matched_by_label():
     assert prior.update_statistic(
         {"b": 6, "a": 1}, pd.Series({"a": 1, "b": 1})
     ).y.lower.tolist() == [1, 4]
+    future = ILUCK("poisson", y=1, n=1).predict(pd.Series({"a": 1, "b": 20}))
+    assert future.cdf({"b": 10, "a": 0}) == future.cdf([0, 10])
+    with pytest.raises(ValueError, match="indexed by the model's groups"):
+        prior.update(pd.Series({"b": 1, "a": 0}))
     adopted = ILUCK("poisson", y=1, n=1).update_statistic(pd.Series({"b": 3, "a": 1}), 1)
     assert adopted.update_statistic({"a": 1, "b": 5}, 1).y.lower.tolist() == [3, 1]
 
