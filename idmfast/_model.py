@@ -7,6 +7,14 @@ from typing import Any
 FORMAT = 1
 
 
+def check_format(model: object, state: dict[str, Any]) -> None:
+    if state["format"] > FORMAT:
+        raise ValueError(
+            f"this {type(model).__name__} was stored in format {state['format']}, and this "
+            f"idmfast reads up to format {FORMAT}; upgrade idmfast"
+        )
+
+
 class Model(ABC):
     """An immutable model, stored as plain counts, labels and parameters with a format number."""
 
@@ -22,9 +30,5 @@ class Model(ABC):
         return {"format": FORMAT, **self._stored()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] > FORMAT:
-            raise ValueError(
-                f"this {type(self).__name__} was stored in format {state['format']}, and this "
-                f"idmfast reads up to format {FORMAT}; upgrade idmfast"
-            )
+        check_format(self, state)
         self._restore(state)

@@ -30,6 +30,7 @@ from idmfast import (
     ignorance_zone,
 )
 from idmfast._model import FORMAT
+from idmfast.classify import CredalForestClassifier, CredalTreeClassifier, NaiveCredalClassifier
 
 FOLDER = Path(__file__).parent / "pickles"
 
@@ -40,6 +41,13 @@ def idm_answers(model):
 
 
 TREE = CategoryTree({"all": ["a", "bc"], "bc": ["b", "c"]})
+ROWS = [["ab"[i > 9] if i % 7 else None, i, i % 3] for i in range(24)], [i > 11 for i in range(24)]
+
+
+def classifier_answers(model):
+    return model.predict_labels(ROWS[0]), model.get_params()["s"]
+
+
 # For each name: the model, and what must stay true of it.
 SAMPLES = {
     "interval": (Interval([0, 0.5], [1, np.inf]), lambda x: x),
@@ -66,6 +74,9 @@ SAMPLES = {
     ),
     "next_sample": (ILUCK("poisson", y=(1, 2), n=(1, 5)).predict(3), lambda m: m.cdf(4)),
     "sequence": (ILUCK("bernoulli", y=(0, 1), n=(1, 8)).sequence([1, 0], 1), lambda x: x.direct),
+    "naive": (NaiveCredalClassifier(missing="conservative").fit(*ROWS), classifier_answers),
+    "credal_tree": (CredalTreeClassifier().fit(*ROWS), classifier_answers),
+    "forest": (CredalForestClassifier(3, random_state=0).fit(*ROWS), classifier_answers),
     "tree": (TREE, lambda tree: (tree.nodes, tree.leaves_under("bc"))),
     "tree_idm": (TreeIDM(TREE, [1, 2, 3], 1), lambda m: m.branch_probability()),
     "tree_dirichlet": (TreeDirichlet(TREE, [1, 2, 3]), lambda m: m.mean("bc")),

@@ -1,0 +1,19 @@
+"""Credal classifiers, which answer with a set of classes when the data cannot single one out.
+
+They are scikit-learn estimators, and need that package.
+"""
+
+from idmfast.classify.forest import CredalForestClassifier
+from idmfast.classify.metrics import SetReport, set_report, u65_scorer, u80_scorer
+from idmfast.classify.naive import NaiveCredalClassifier
+from idmfast.classify.tree import CredalTreeClassifier
+
+__all__ = [
+    "CredalForestClassifier",
+    "CredalTreeClassifier",
+    "NaiveCredalClassifier",
+    "SetReport",
+    "set_report",
+    "u65_scorer",
+    "u80_scorer",
+]

@@ -1,0 +1,206 @@
+"""What the credal classifiers share: reading X and y, the prediction methods, and pickling."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    assert_all_finite,
+    check_array,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from idmfast._columns import factorize, label_column, refuse_missing
+from idmfast._labels import Labels
+from idmfast._matching import align_series
+from idmfast._model import FORMAT, check_format
+from idmfast._numbers import COUNT, checked_array, show
+from idmfast._types import Array, is_pandas, is_pandas_column
+from idmfast.classify._encoder import Codes, Encoder
+from idmfast.classify._features import Feature, Target
+from idmfast.results import Interval, interval
+
+
+class CredalClassifier(ClassifierMixin, BaseEstimator, ABC):
+    categorical_features: Any
+    classes_: NDArray[Any]
+    _encoder: Encoder
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable class under the uniform prior mean. It is always in `predict_set`."""
+        best = self._by_blocks(X, lambda codes: self._probabilities(codes).argmax(-1)[:, None])
+        return self.classes_[best[:, 0]]
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class under the uniform prior mean."""
+        return self._by_blocks(X, self._probabilities)
+
+    def predict_set(self, X: Any) -> NDArray[np.bool_]:
+        """Which classes are kept, in shape (rows, classes) and the order of `classes_`."""
+        return self._by_blocks(X, self._sets)
+
+    def predict_labels(self, X: Any) -> list[list[Any]]:
+        """`predict_set` as a list of labels for each row."""
+        sets = self.predict_set(X)
+        return [self.classes_[row].tolist() for row in sets]
+
+    def predict_interval(self, X: Any) -> Interval:
+        """Bounds on each class's probability, in shape (rows, classes)."""
+        lower, upper = self._by_blocks(X, self._intervals)
+        return interval((lower, upper))
+
+    @abstractmethod
+    def _probabilities(self, codes: Codes) -> Array: ...
+
+    @abstractmethod
+    def _sets(self, codes: Codes) -> NDArray[np.bool_]: ...
+
+    @abstractmethod
+    def _intervals(self, codes: Codes) -> Array:
+        """In shape (2, rows, classes)."""
+
+    def _prepare(self) -> None:
+        """Derive from the fitted attributes what prediction needs."""
+
+    def _by_blocks(self, X: Any, answer: Callable[[Codes], NDArray[Any]]) -> Any:
+        check_is_fitted(self)
+        table, result = self._table(X, first=False), None
+        for rows, codes in self._encoder.blocks(table):
+            part = answer(codes)
+            if result is None:
+                result = np.empty((*part.shape[:-2], len(table), part.shape[-1]), part.dtype)
+            result[..., rows, :] = part
+        return result
+
+    def _table(self, X: Any, *, first: bool) -> Any:
+        if hasattr(X, "to_pandas"):
+            X = X.to_pandas()
+        if isinstance(X, np.ma.MaskedArray):
+            X = np.where(np.ma.getmaskarray(X), np.array(None), X.data.astype(object))
+        elif isinstance(X, list | tuple):  # NumPy would turn numbers beside text into text
+            X = np.array(X, object) if np.asarray(X).dtype.kind in "US" else X
+        if not is_pandas(X, "DataFrame") or 0 in X.shape:
+            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        if not first:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return X
+
+    def _read(
+        self, X: Any, y: Any, sample_weight: Any, *, first: bool = True
+    ) -> tuple[Any, NDArray[Any], Target]:
+        """The table, the classes in it, sorted, and its target. Rows without weight are gone."""
+        if y is None:
+            raise ValueError("This classifier requires y to be passed, but the target y is None")
+        table = self._table(X, first=first)
+        if is_pandas(table, "DataFrame") and is_pandas(y, "Series"):
+            _, y, sample_weight = _by_index(table, y, sample_weight)
+        column = y if is_pandas_column(y) else column_or_1d(_as_labels(y), warn=True)
+        if len(column) != len(table):
+            raise ValueError(f"y has {len(column)} entries, for {len(table)} rows of X")
+        weights = np.broadcast_to(1.0, len(table))
+        if sample_weight is not None:
+            weights = checked_array(sample_weight, "sample_weight", COUNT)
+            if weights.shape != (len(table),):
+                raise ValueError(f"sample_weight has shape {weights.shape}, for {len(table)} rows")
+            if not weights.any():
+                raise ValueError("sample_weight is zero throughout")
+            if not weights.all():
+                kept = weights > 0
+                table, column, weights = table[kept], column[kept], weights[kept]
+        codes, labels = factorize(label_column(column, "y"), "y")
+        refuse_missing(codes, "y")
+        order = labels.sorting()
+        classes = class_array(labels.take(order), column)
+        return table, classes, Target(np.argsort(order)[codes], weights, len(classes))
+
+    def _learn_features(self, table: Any, target: Target, old: Encoder | None = None) -> Encoder:
+        names = list(table.columns if is_pandas(table, "DataFrame") else range(table.shape[1]))
+        choice = self.categorical_features
+        categorical: list[bool | None] = [None] * len(names)
+        if not (isinstance(choice, str) and choice == "auto"):
+            categorical = chosen(choice, names, "categorical_features", {"all": True}).tolist()
+        return (old or Encoder.blank(names)).learned(table, categorical, target)
+
+    def _adopt(self, table: Any, encoder: Encoder, classes: NDArray[Any], **fitted: Any) -> None:
+        """Only here does fitting change the estimator, so that bad input changes nothing."""
+        validate_data(self, table, reset=True, skip_check_array=True)
+        self.__dict__.update(fitted, classes_=classes, _encoder=encoder)
+        self.categorical_features_ = np.array([x.kind == "categories" for x in encoder.features])
+        self.cuts_ = [x.values if x.kind == "cuts" else None for x in encoder.features]
+        self._prepare()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: x for name, x in vars(self).items() if name not in ("_encoder", "_derived")}
+        if hasattr(self, "_encoder"):
+            state["features"] = [feature.stored() for feature in self._encoder.features]
+            state["names"] = self._encoder.names
+        return {"format": FORMAT, **state}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_format(self, state)
+        self.__dict__.update(
+            {k: x for k, x in state.items() if k not in ("format", "features", "names")}
+        )
+        if "features" in state:
+            self._encoder = Encoder(
+                [Feature.restored(*x) for x in state["features"]], state["names"]
+            )
+            self._prepare()
+
+
+def _as_labels(y: Any) -> NDArray[Any]:
+    array = np.asarray(y)
+    return np.array(y, object) if isinstance(y, list) and array.dtype.kind == "U" else array
+
+
+def _by_index(table: Any, y: Any, weights: Any) -> list[Any]:
+    """Series in another order than the rows are matched by index, and other ones by position."""
+    if table.index.equals(y.index) or not y.index.isin(table.index).all():
+        return [table, y, weights]
+    return align_series(X=table.index.to_series(), y=y, sample_weight=weights)
+
+
+def class_array(labels: Labels, like: Any) -> NDArray[Any]:
+    """In the dtype of y where NumPy has it."""
+    values = labels.as_tuple
+    if len(set(map(type, values)) - {int, float}) > 0 and len(set(map(type, values))) > 1:
+        raise ValueError(f"y mixes labels of several types: {labels}")
+    dtype = like.dtype if isinstance(like.dtype, np.dtype) and like.dtype != object else None
+    classes = np.array(values, dtype)
+    if classes.dtype.kind == "f":
+        assert_all_finite(classes, input_name="y")
+        check_classification_targets(np.repeat(classes, 3))
+    return classes if classes.ndim == 1 else labels.as_array()
+
+
+def chosen(choice: Any, names: list[Any], name: str, words: dict[str, bool]) -> NDArray[np.bool_]:
+    """A mask of the features, from a word, a mask, or a list of names or positions."""
+    if isinstance(choice, str) or not np.iterable(choice):
+        if not isinstance(choice, str) or choice not in words:
+            raise ValueError(f"{name} must be one of its options or a list, got {show(choice)}")
+        return np.full(len(names), words[choice])
+    items = list(choice)
+    if len(items) == len(names) and all(isinstance(x, bool | np.bool_) for x in items):
+        return np.array(items)
+    mask, positions = np.zeros(len(names), bool), {label: j for j, label in enumerate(names)}
+    for item in items:
+        if isinstance(item, int | np.integer) and 0 <= item < len(names):
+            if positions.get(item, item) != item:
+                raise ValueError(f"{item} in {name} is both a position and another column's name")
+            mask[item] = True
+        elif item in positions:
+            mask[positions[item]] = True
+        else:
+            raise ValueError(f"{name} has {show(item)}, which is no column of X")
+    return mask

@@ -1,0 +1,159 @@
+"""One feature: its levels, and how they are learned from a column."""
+
+import numbers
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from idmfast._columns import factorize, label_column
+from idmfast._kernels import encoding
+from idmfast._labels import ABSENT, Labels
+from idmfast._numbers import FINITE, as_floats, checked_array, show
+from idmfast._types import Array, Positions, is_pandas
+
+# A numeric feature with more distinct values than this is discretised.
+MAX_NUMERIC_LEVELS = 10
+
+
+class Target(NamedTuple):
+    classes: Positions
+    weights: Array
+    width: int
+
+
+class Feature(NamedTuple):
+    """`values` are the sorted Labels of "categories", or the numbers of "levels" or "cuts"."""
+
+    kind: str
+    values: Any
+
+    @property
+    def size(self) -> int:
+        return len(self.values) + (self.kind == "cuts")
+
+    @property
+    def edges(self) -> Array | None:
+        """For the kernel; None for categories that floats cannot tell apart."""
+        if self.kind != "categories":
+            return (
+                self.values if self.kind == "cuts" else midpoints(self.values[:-1], self.values[1:])
+            )
+        whole = all(isinstance(x, int) and abs(x) < 2**53 for x in self.values.as_tuple)
+        return np.array(self.values.as_tuple, float) if whole else None
+
+    def describe(self, code: int) -> str:
+        if code == ABSENT:
+            return "is missing"
+        if self.kind != "cuts":
+            return (
+                f"= {show(self.values[code])}"
+                if self.kind == "categories"
+                else f"= {self.values[code]:g}"
+            )
+        if code == 0:
+            return f"<= {self.values[0]:g}"
+        low = self.values[code - 1]
+        return f"> {low:g}" if code == len(self.values) else f"in ({low:g}, {self.values[code]:g}]"
+
+    def encode(self, column: Any, name: str) -> Any:
+        if self.kind == "categories":
+            codes, labels = _factorized(column, name)
+            return np.append(self.values.positions_of(labels), ABSENT)[codes]
+        if not self.size:
+            return np.full(len(column), ABSENT)
+        values = numbers_in(column, name)
+        if values is None:
+            raise TypeError(f"{name} held numbers in training, but now holds other values")
+        coder = encoding.NumberCoder([self.edges], [False])  # type: ignore[list-item]
+        return np.ravel(coder.encode(np.ascontiguousarray(values)[:, None]))  # type: ignore[arg-type]
+
+    def places_in(self, grown: "Feature") -> Positions:
+        """Where each level stands among those of the same feature after more data."""
+        if not self.size or self.kind == "cuts":
+            return np.arange(self.size)
+        if self.kind == "levels":
+            return np.searchsorted(grown.values, self.values)
+        return grown.values.positions_of(self.values)
+
+    def stored(self) -> tuple[str, Any]:
+        return self.kind, self.values.stored() if self.kind == "categories" else self.values
+
+    @staticmethod
+    def restored(kind: str, values: Any) -> "Feature":
+        return Feature(kind, Labels.restored(values, False) if kind == "categories" else values)
+
+
+UNDECIDED = Feature("levels", np.empty(0))
+
+
+def midpoints(below: Array, above: Array) -> Array:
+    return np.minimum(below / 2 + above / 2, np.nextafter(above, below))
+
+
+def canonical(labels: Labels) -> Labels:
+    """Sorted, even if of mixed types, so that nothing depends on the order of the rows."""
+    if len(set(map(type, labels.as_tuple))) > 1:
+        labels = Labels(sorted(labels.as_tuple, key=repr), False)
+    return labels.sorted()
+
+
+def _factorized(column: Any, name: str) -> tuple[Positions, Labels]:
+    try:
+        return factorize(label_column(column, name), name)
+    except TypeError as error:
+        raise TypeError(f"{error}: each argument must be a string or a number") from None
+
+
+def numbers_in(column: Any, name: str) -> Array | None:
+    """The column as floats, with NaN for missing; None if it holds anything but numbers."""
+    kind = column.dtype.kind
+    if kind in "mM":
+        times = np.asarray(column.dt.tz_convert(None) if hasattr(column.dtype, "tz") else column)
+        values = (times - np.zeros(1, times.dtype)) / np.timedelta64(1, "s")
+    elif kind in "biuf":
+        values = as_floats(column, name)
+    else:
+        codes, labels = _factorized(column, name)
+        if not all(isinstance(x, numbers.Real | Decimal) for x in labels.as_tuple):
+            return None
+        values = np.append(as_floats(labels.as_array(), name), np.nan)[codes]
+    checked_array(np.where(np.isnan(values), 0, values), name, FINITE)
+    return values
+
+
+def looks_categorical(column: Any, name: str) -> bool:
+    if column.dtype.kind == "O" and not is_pandas(column.dtype, "CategoricalDtype"):
+        return any(isinstance(x, bool) for x in _factorized(column, name)[1].as_tuple[:2])
+    return column.dtype.kind in "bO"
+
+
+def learn(
+    old: Feature, column: Any, categorical: bool | None, target: Target, name: str
+) -> Feature:
+    """The feature after this column. Once it has levels, its kind and any cuts are fixed.
+
+    `categorical` is None if the column's type is to decide.
+    """
+    if old.kind == "cuts":
+        return old
+    if old.size:
+        categorical = old.kind == "categories"
+    elif categorical is None:
+        categorical = looks_categorical(column, name)
+    values = None if categorical else numbers_in(column, name)
+    if values is None:
+        if old.size and not categorical:
+            return old  # encoding will say what is wrong
+        seen = _factorized(column, name)[1]
+        return Feature("categories", canonical(old.values.union(seen) if old.size else seen))
+    rows = np.flatnonzero(~np.isnan(values))
+    levels = np.union1d(old.values if old.size else [], values[rows])
+    if len(levels) <= MAX_NUMERIC_LEVELS:
+        return Feature("levels", levels)
+    if old.size:
+        return old
+    rows = rows[np.argsort(values[rows])]
+    ordered = values[rows]
+    below = encoding.mdl_cuts(ordered, target.classes[rows], target.weights[rows], target.width)
+    return Feature("cuts", midpoints(ordered[below - 1], ordered[below]))

@@ -1,0 +1,142 @@
+"""Credal decision trees."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from idmfast._kernels import credal_tree
+from idmfast._numbers import COUNT, STRENGTH, one_number, show, whole_number
+from idmfast._types import Array, Positions
+from idmfast.classify._base import CredalClassifier
+from idmfast.classify._encoder import Codes, Encoder
+
+Tree = tuple[NDArray[np.intc], Array]
+
+
+class TreeEnsemble(CredalClassifier):
+    """One or more trees, whose leaves' IDM intervals are averaged."""
+
+    s: float
+    max_depth: int | None
+    min_samples_leaf: float
+    _nodes: NDArray[np.intc]  # feature, first child, number of children, level
+    _counts: Array
+    _roots: Positions
+    _strength: float
+
+    def _grower(
+        self, encoder: Encoder, codes: Codes, classes: Positions, width: int
+    ) -> Callable[[Array, int, int], Tree]:
+        """A function of the rows' weights, the features to try at a node, and a seed."""
+        s = one_number(self.s, "s", STRENGTH)
+        depth = len(codes) if self.max_depth is None else whole_number(self.max_depth, "max_depth")
+        least = one_number(self.min_samples_leaf, "min_samples_leaf", COUNT)
+        start = functools.partial(credal_tree.Grower, codes, classes)
+        settings = width, encoder.sizes, s, min(depth, len(codes)), least * (least > 1)
+        return lambda weights, tried, seed: start(weights, *settings, tried, seed).grow()
+
+    def _adopt_trees(self, table: Any, encoder: Encoder, classes: Any, trees: list[Tree]) -> None:
+        nodes, counts = map(np.concatenate, zip(*trees, strict=True))
+        roots = np.cumsum([0, *(len(tree[0]) for tree in trees[:-1])])
+        fitted = {"_nodes": nodes, "_counts": counts, "_roots": roots, "_strength": float(self.s)}
+        self._adopt(table, encoder, classes, **fitted)
+
+    def _prepare(self) -> None:
+        # Each node's lower probabilities, then their common width.
+        cells = np.column_stack([self._counts, np.full(len(self._counts), self._strength)])
+        self._derived = cells / cells.sum(-1, keepdims=True)
+
+    def _averages(self, codes: Codes) -> tuple[Array, Array]:
+        sums = credal_tree.sum_over_trees(codes, self._nodes, self._roots, self._derived)
+        sums /= len(self._roots)
+        return sums[:, :-1], sums[:, -1:]
+
+    def _probabilities(self, codes: Codes) -> Array:
+        lower, width = self._averages(codes)
+        return np.minimum(lower + width / len(self.classes_), 1)
+
+    def _intervals(self, codes: Codes) -> Array:
+        lower, width = self._averages(codes)
+        upper = np.minimum(lower + width, 1)
+        return np.array([lower, upper]) if len(self.classes_) > 1 else np.ones((2, *lower.shape))
+
+
+class CredalTreeClassifier(TreeEnsemble):
+    """A decision tree grown by upper entropy (Abellan and Moral). It prints as text.
+
+    Each node splits on the feature that lowers the weighted upper entropy of the class most, with
+    a branch per level, and is a leaf if none lowers it. That needs no pruning. A missing value is
+    a level of its own. A row with no branch to follow gets the answer of the node where it stops.
+    A class is dropped there if its count plus `s` is below another's count.
+
+    Parameters
+    ----------
+    s : float
+    max_depth : int, optional
+    min_samples_leaf : float
+        A level with less weight than this gets no branch. The default of 1 sets no limit.
+    categorical_features : "auto", "all", or a list of names or positions
+
+    Examples
+    --------
+    >>> X, y = [["red"]] * 6 + [["green"]] * 5, ["apple"] * 7 + ["pear"] * 4
+    >>> print(CredalTreeClassifier().fit(X, y))
+    all: apple 7, pear 4
+      x0 = 'green': apple 1, pear 4 -> pear
+      x0 = 'red': apple 6 -> apple
+    """
+
+    def __init__(
+        self,
+        s: float = 1,
+        *,
+        max_depth: int | None = None,
+        min_samples_leaf: float = 1,
+        categorical_features: Any = "auto",
+    ) -> None:
+        self.s = s
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.categorical_features = categorical_features
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the tree. A weight is a number of occurrences. Ties go to the first feature."""
+        table, classes, target = self._read(X, y, sample_weight)
+        encoder = self._learn_features(table, target)
+        grow = self._grower(encoder, encoder.by_feature(table), target.classes, target.width)
+        tree = grow(np.ascontiguousarray(target.weights), table.shape[1], 0)
+        self._adopt_trees(table, encoder, classes, [tree])
+        return self
+
+    def export_text(self, max_lines: int | None = None) -> str:
+        """A line for each node, with its class counts, and the classes that a leaf keeps."""
+        check_is_fitted(self)
+        lines: list[str] = []
+        pending = [(0, 0, "all")]
+        while pending and len(lines) != max_lines:
+            node, depth, test = pending.pop()
+            feature, first, children, _ = self._nodes[node]
+            counts = zip(self.classes_, self._counts[node], strict=True)
+            line = f"{'  ' * depth}{test}: {', '.join(f'{c} {n:g}' for c, n in counts if n)}"
+            kept = " or ".join(map(str, self.classes_[self._kept(self._counts[node])]))
+            lines.append(line if children else f"{line} -> {kept}")
+            name, levels = self._encoder.names[feature], self._encoder.features[feature]
+            name = name if isinstance(name, str) else f"x{show(name)}"
+            for child in reversed(range(first, first + children)):
+                pending.append(
+                    (child, depth + 1, f"{name} {levels.describe(self._nodes[child, 3])}")
+                )
+        return "\n".join(lines + ["..."] * bool(pending))
+
+    def _kept(self, counts: Array) -> NDArray[np.bool_]:
+        return counts + self._strength >= counts.max(-1, keepdims=True) * (1 - 1e-13)
+
+    def _sets(self, codes: Codes) -> NDArray[np.bool_]:
+        return self._kept(credal_tree.sum_over_trees(codes, self._nodes, self._roots, self._counts))
+
+    def __str__(self) -> str:
+        return self.export_text(max_lines=200) if hasattr(self, "_nodes") else repr(self)

@@ -1,0 +1,225 @@
+"""Trees, forests and metrics, and what all three classifiers must do."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from references import assert_close
+from scipy import stats
+from sklearn.base import clone
+from sklearn.datasets import load_iris, load_wine
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from idmfast import IDM, threads
+from idmfast.classify import (
+    CredalForestClassifier,
+    CredalTreeClassifier,
+    NaiveCredalClassifier,
+    set_report,
+    u65_scorer,
+    u80_scorer,
+)
+
+MODELS = [
+    NaiveCredalClassifier(),
+    CredalTreeClassifier(),
+    CredalForestClassifier(10, random_state=0),
+]
+
+
+@pytest.fixture(params=MODELS, ids=lambda model: type(model).__name__)
+def model(request):
+    return clone(request.param)
+
+
+@pytest.mark.filterwarnings("default")
+@parametrize_with_checks(MODELS)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def mixed(rng, rows=300):
+    y = rng.integers(0, 3, rows)
+    frame = pd.DataFrame(
+        {
+            "text": np.array(list("abc"))[(y + (rng.random(rows) < 0.3)) % 3],
+            "flag": (y == 1) ^ (rng.random(rows) < 0.2),
+            "few": y + rng.integers(0, 3, rows),
+            "many": np.round(8 * (y + rng.normal(size=rows))) / 8,
+        }
+    )
+    return frame.astype(object).mask(rng.random(frame.shape) < 0.05, None), y
+
+
+def test_dtypes_and_orders_change_nothing(rng, model):
+    X, y = mixed(rng)
+    expected = model.fit(X, y).predict_interval(X)
+    assert model.categorical_features_.tolist() == [True, True, False, False]
+    variants = [
+        X.astype({"text": "string", "flag": "boolean", "few": "Int8", "many": "Float32"}),
+        X.astype({"text": pd.CategoricalDtype(list("czba")), "few": float, "many": "f4"}),
+    ]
+    for other in variants:
+        assert model.fit(X, y).predict_interval(other) == expected
+        assert model.fit(other[::-1], pd.Series(y)).predict_interval(X) == expected
+    assert model.fit(X.to_numpy().tolist(), y).predict_interval(X.to_numpy()) == expected
+
+
+@pytest.mark.parametrize("categorical", ["auto", "all", [1]])
+def test_arrays_agree_with_frames(rng, model, categorical):
+    y = rng.integers(0, 2, 400)
+    X = (rng.integers(0, [4, 30, 3], (400, 3)) + y[:, None]) * [1, 1, -700]
+    model.set_params(categorical_features=categorical)
+    expected = model.fit(pd.DataFrame(X), y).predict_interval(pd.DataFrame(X + 1))
+    for other in (X, X.astype("f4"), np.asfortranarray(X, "i2")):
+        assert model.fit(other, y).predict_interval(other + 1) == expected
+
+
+def test_an_unseen_number_goes_to_the_nearest_level(model):
+    model.fit([[1], [10]] * 20, ["low", "high"] * 20)
+    assert model.predict([[-5], [5], [6], [1e9]]).tolist() == ["low", "low", "high", "high"]
+
+
+def test_awkward_tables(rng, model):
+    X = pd.DataFrame({"constant": 1, "empty": [None] * 50, "nan": np.nan, "x": [0, 1] * 25})
+    assert model.fit(X, X.x).predict_labels(X[:2].assign(empty="new")) == [[0], [1]]
+    assert model.fit(X, ["only"] * 50).predict_labels(X[:1]) == [["only"]]
+    assert_close(model.predict_interval(X[:1]), np.ones((2, 1, 1)))
+    y = np.arange(60) % 2
+    wide = (rng.random((60, 2000)) < 0.1) ^ y[:, None].astype(bool)
+    assert model.fit(wide, y).score(wide, y) > 0.9
+    assert not np.isnan(np.array(model.predict_interval(wide))).any()
+
+
+def test_a_hundred_thousand_levels(model):
+    ids = np.arange(300_000) // 3
+    X = pd.DataFrame({"id": pd.Categorical(ids)})
+    assert model.fit(X, ids % 2).score(X[:999], ids[:999] % 2) == 1
+
+
+def test_the_prediction_lies_in_the_set_and_the_interval(rng, model):
+    X, y = mixed(rng, 60)
+    new, _ = mixed(rng)
+    sets = model.fit(X, y).predict_set(new)
+    assert sets[np.arange(300), model.predict(new)].all()
+    assert 1 < sets.sum(-1).mean() < 3
+    assert model.predict_proba(new) in model.predict_interval(new)
+
+
+def mdl_by_definition(x, y):
+    def entropy(labels):
+        return stats.entropy(np.bincount(labels), base=2)
+
+    values = np.unique(x)
+    if len(values) < 2:
+        return []
+    cuts = (values[1:] + values[:-1]) / 2
+    left = [np.mean(x < c) * entropy(y[x < c]) + np.mean(x > c) * entropy(y[x > c]) for c in cuts]
+    cut = cuts[np.argmin(np.round(left, 12))]
+    k, parts = len(set(y)), (x < cut, x > cut)
+    delta = np.log2(3**k - 2) - k * entropy(y) + sum(len(set(y[p])) * entropy(y[p]) for p in parts)
+    if entropy(y) - min(left) <= (np.log2(len(y) - 1) + delta) / len(y):
+        return []
+    return sorted([cut, *(c for p in parts for c in mdl_by_definition(x[p], y[p]))])
+
+
+@pytest.mark.parametrize("load", [load_iris, load_wine])
+def test_cuts_against_the_definition(load):
+    X, y = load(return_X_y=True)
+    for cuts, column in zip(NaiveCredalClassifier().fit(X, y).cuts_, X.T, strict=True):
+        assert_close(cuts, mdl_by_definition(column, y))
+
+
+def leaf_by_definition(X, y, row, s):
+    def information(labels):
+        return len(labels) * IDM(np.bincount(labels, minlength=3), s).entropy().upper
+
+    falls = [information(y) - sum(information(y[x == v]) for v in set(x)) for x in X.T]
+    best = int(np.argmax(np.round(falls, 9)))
+    follow = X[:, best] == row[best]
+    if falls[best] < 1e-9 or not follow.any():
+        return np.bincount(y, minlength=3)
+    return leaf_by_definition(X[follow], y[follow], row, s)
+
+
+@pytest.mark.parametrize("s", [0.3, 1, 2])
+def test_trees_against_the_definition(rng, s):
+    X = rng.integers(-1, 3, (250, 4))
+    y = (X[:, 0] + X[:, 1] * (X[:, 2] > 0) + (rng.random(250) < 0.2)) % 3
+    coded = np.where(X < 0, np.nan, X)
+    tree = CredalTreeClassifier(s).fit(coded[:210], y[:210])
+    leaves = np.array([leaf_by_definition(X[:210], y[:210], row, s) for row in X[210:]])
+    assert_close(tree.predict_interval(coded[210:]), IDM(leaves, s).probability(), rtol=1e-14)
+    assert np.array_equal(
+        tree.predict_set(coded[210:]), leaves + s >= leaves.max(-1, keepdims=True)
+    )
+
+
+def test_a_tree_prints_and_obeys_its_limits():
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    assert str(CredalTreeClassifier(max_depth=1).fit(X, y)).splitlines() == [
+        "all: 0 50, 1 50, 2 50",
+        "  petal width (cm) <= 0.8: 0 50 -> 0",
+        "  petal width (cm) in (0.8, 1.75]: 1 49, 2 5 -> 1",
+        "  petal width (cm) > 1.75: 1 1, 2 45 -> 2",
+    ]
+    narrow = CredalTreeClassifier(min_samples_leaf=20).fit(X, y).predict_interval(X)
+    assert narrow.width.max() <= 1 / 21 + 1e-15
+
+
+def test_a_forest_depends_on_its_seed_alone(rng):
+    X, y = mixed(rng)
+    with threads(1):
+        one, other = (CredalForestClassifier(20, random_state=i).fit(X, y) for i in (0, 1))
+    assert (
+        clone(one).fit(X, y).predict_interval(X)
+        == one.predict_interval(X)
+        != other.predict_interval(X)
+    )
+
+
+def test_in_a_pipeline_and_a_parallel_search(model):
+    X, y = load_wine(return_X_y=True)
+    pipeline = make_pipeline(StandardScaler(), model)
+    grid = {f"{pipeline.steps[-1][0]}__s": [1, 500]}
+    search = GridSearchCV(pipeline, grid, scoring=u65_scorer, cv=3, n_jobs=2).fit(X, y)
+    assert list(search.best_params_.values()) == [1]
+    assert (
+        0.8 < search.best_score_ <= cross_val_score(pipeline, X, y, scoring=u80_scorer, cv=3).mean()
+    )
+    assert u65_scorer(search, X, y) > 0.9
+
+
+def test_set_report():
+    sets = [[1, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1], [1, 1, 0]]
+    report = set_report(pd.Series(list("aaba?")), np.array(sets, bool), ["a", "b", "c"])
+    assert_close([report.determinacy, report.single_accuracy], [0.4, 0.5])
+    assert_close([report.set_accuracy, report.set_size], [2 / 3, 7 / 3])
+    assert_close(5 * report.discounted_accuracy, 1 + 1 / 2 + 1 / 3)
+    assert_close(
+        [5 * report.u65, 5 * report.u80], [1.65 + 1.6 / 3 - 0.6 / 9, 1.8 + 2.2 / 3 - 1.2 / 9]
+    )
+    assert set_report([0], [[True, False]], [0, 1]).set_size is None
+
+
+@pytest.mark.parametrize(
+    ("options", "X", "y", "message"),
+    [
+        ({"s": 0}, [[1]], [0], "s must be positive"),
+        ({"categorical_features": ["x"]}, [[1]], [0], "'x', which is no column"),
+        ({}, [[1], [np.inf]], [0, 1], "column 0 of X must be finite.*position 1"),
+        ({}, [[1], [2]], ["a", None], "y has a missing value.*position 1"),
+        ({}, [[1], [2]], [0], "y has 1 entries"),
+    ],
+)
+def test_bad_input_leaves_it_unfitted(model, options, X, y, message):
+    with pytest.raises(ValueError, match=message):
+        model.set_params(**options).fit(X, y)
+    assert not hasattr(model, "n_features_in_")
+
+
+def test_text_where_numbers_were_is_refused(model):
+    with pytest.raises(TypeError, match="held numbers in training"):
+        model.fit([[1], [2]], [0, 1]).predict([["1"]])
