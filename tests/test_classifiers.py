@@ -63,7 +63,7 @@ def test_dtypes_and_orders_change_nothing(rng, model):
     ]
     for other in variants:
         assert model.fit(X, y).predict_interval(other) == expected
-        assert model.fit(other[::-1], pd.Series(y)).predict_interval(X) == expected
+        assert model.fit(other[::-1], y[::-1]).predict_interval(X) == expected
     assert model.fit(X.to_numpy().tolist(), y).predict_interval(X.to_numpy()) == expected
 
 
@@ -223,3 +223,24 @@ def test_bad_input_leaves_it_unfitted(model, options, X, y, message):
 def test_text_where_numbers_were_is_refused(model):
     with pytest.raises(TypeError, match="held numbers in training"):
         model.fit([[1], [2]], [0, 1]).predict([["1"]])
+    with pytest.raises(TypeError, match="another type"):
+        model.fit([["1"], ["2"]], [0, 1]).predict([[1]])
+
+
+def test_reordered_columns_are_refused(model):
+    X = pd.DataFrame([[0, 1], [1, 0]])
+    with pytest.raises(ValueError, match="same order"):
+        model.fit(X, [0, 1]).predict(X[[1, 0]])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_number_halfway_goes_down_in_any_width(model, dtype):
+    for low, middle, high in np.array([[0.5, 0.6, 0.7], [1.1, 1.2, 1.3], [0.7, 0.8, 0.9]], dtype):
+        assert model.fit(np.array([[low], [high]] * 9), [0, 1] * 9).predict([[middle]]) == 0
+
+
+def test_times_in_any_type(model):
+    X, y = pd.DataFrame({"day": pd.date_range("2020", periods=40)}), np.arange(40) // 20
+    expected = model.fit(X, y).predict_interval(X)
+    for other in (X.astype(object), X.assign(day=X.day.dt.date), X.astype("M8[s]")):
+        assert model.predict_interval(other) == model.fit(other, y).predict_interval(X) == expected

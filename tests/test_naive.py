@@ -119,6 +119,14 @@ def test_the_first_batch_fixes_cuts_and_classes():
     assert model.class_count_.tolist() == [50, 30, 0]
 
 
+@pytest.mark.parametrize("dtype", [int, float])
+def test_a_tiny_first_batch_does_not_fix_the_levels(dtype):
+    X = np.arange(15, dtype=dtype).repeat(4)[:, None]
+    y = X[:, 0] > 9
+    model = NaiveCredalClassifier().partial_fit(X[:28], y[:28]).partial_fit(X[28:], y[28:])
+    assert model.predict_interval(X) == NaiveCredalClassifier().fit(X, y).predict_interval(X)
+
+
 def test_prediction_needs_little_memory(rng):
     X, y = rng.integers(0, 5, (200_000, 20), "uint8"), rng.integers(0, 10, 200_000)
     model = NaiveCredalClassifier().fit(X, y)

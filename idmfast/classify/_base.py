@@ -1,5 +1,6 @@
 """What the credal classifiers share: reading X and y, the prediction methods, and pickling."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -18,9 +19,9 @@ from sklearn.utils.validation import (
 
 from idmfast._columns import factorize, label_column, refuse_missing
 from idmfast._labels import Labels
-from idmfast._matching import align_series
 from idmfast._model import FORMAT, check_format
 from idmfast._numbers import COUNT, checked_array, show
+from idmfast._spelling import tidy
 from idmfast._types import Array, is_pandas, is_pandas_column
 from idmfast.classify._encoder import Codes, Encoder
 from idmfast.classify._features import Feature, Target
@@ -48,7 +49,8 @@ class CredalClassifier(ClassifierMixin, BaseEstimator, ABC):
     def predict_labels(self, X: Any) -> list[list[Any]]:
         """`predict_set` as a list of labels for each row."""
         sets = self.predict_set(X)
-        return [self.classes_[row].tolist() for row in sets]
+        labels = list(map(tidy, self.classes_))
+        return [list(itertools.compress(labels, row)) for row in sets.tolist()]
 
     def predict_interval(self, X: Any) -> Interval:
         """Bounds on each class's probability, in shape (rows, classes)."""
@@ -89,6 +91,10 @@ class CredalClassifier(ClassifierMixin, BaseEstimator, ABC):
             X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
         if not first:
             validate_data(self, X, reset=False, skip_check_array=True)
+            # scikit-learn checks only names that are text.
+            names = list(X.columns) if is_pandas(X, "DataFrame") else self._encoder.names
+            if names != self._encoder.names and set(names) == set(self._encoder.names):
+                raise ValueError("the columns of X must be in the same order as in training")
         return X
 
     def _read(
@@ -98,8 +104,6 @@ class CredalClassifier(ClassifierMixin, BaseEstimator, ABC):
         if y is None:
             raise ValueError("This classifier requires y to be passed, but the target y is None")
         table = self._table(X, first=first)
-        if is_pandas(table, "DataFrame") and is_pandas(y, "Series"):
-            _, y, sample_weight = _by_index(table, y, sample_weight)
         column = y if is_pandas_column(y) else column_or_1d(_as_labels(y), warn=True)
         if len(column) != len(table):
             raise ValueError(f"y has {len(column)} entries, for {len(table)} rows of X")
@@ -124,7 +128,9 @@ class CredalClassifier(ClassifierMixin, BaseEstimator, ABC):
         choice = self.categorical_features
         categorical: list[bool | None] = [None] * len(names)
         if not (isinstance(choice, str) and choice == "auto"):
-            categorical = chosen(choice, names, "categorical_features", {"all": True}).tolist()
+            categorical = chosen(
+                choice, names, "categorical_features", {"auto": False, "all": True}
+            ).tolist()
         return (old or Encoder.blank(names)).learned(table, categorical, target)
 
     def _adopt(self, table: Any, encoder: Encoder, classes: NDArray[Any], **fitted: Any) -> None:
@@ -132,7 +138,7 @@ class CredalClassifier(ClassifierMixin, BaseEstimator, ABC):
         validate_data(self, table, reset=True, skip_check_array=True)
         self.__dict__.update(fitted, classes_=classes, _encoder=encoder)
         self.categorical_features_ = np.array([x.kind == "categories" for x in encoder.features])
-        self.cuts_ = [x.values if x.kind == "cuts" else None for x in encoder.features]
+        self.cuts_ = [x.cuts for x in encoder.features]
         self._prepare()
 
     def __sklearn_tags__(self) -> Any:
@@ -161,14 +167,7 @@ class CredalClassifier(ClassifierMixin, BaseEstimator, ABC):
 
 def _as_labels(y: Any) -> NDArray[Any]:
     array = np.asarray(y)
-    return np.array(y, object) if isinstance(y, list) and array.dtype.kind == "U" else array
-
-
-def _by_index(table: Any, y: Any, weights: Any) -> list[Any]:
-    """Series in another order than the rows are matched by index, and other ones by position."""
-    if table.index.equals(y.index) or not y.index.isin(table.index).all():
-        return [table, y, weights]
-    return align_series(X=table.index.to_series(), y=y, sample_weight=weights)
+    return np.array(y, object) if isinstance(y, list | tuple) and array.dtype.kind == "U" else array
 
 
 def class_array(labels: Labels, like: Any) -> NDArray[Any]:
@@ -188,13 +187,15 @@ def chosen(choice: Any, names: list[Any], name: str, words: dict[str, bool]) -> 
     """A mask of the features, from a word, a mask, or a list of names or positions."""
     if isinstance(choice, str) or not np.iterable(choice):
         if not isinstance(choice, str) or choice not in words:
-            raise ValueError(f"{name} must be one of its options or a list, got {show(choice)}")
+            raise ValueError(f"{name} must be a list or one of {list(words)}, got {show(choice)}")
         return np.full(len(names), words[choice])
     items = list(choice)
     if len(items) == len(names) and all(isinstance(x, bool | np.bool_) for x in items):
         return np.array(items)
     mask, positions = np.zeros(len(names), bool), {label: j for j, label in enumerate(names)}
     for item in items:
+        if isinstance(item, bool | np.bool_):
+            raise ValueError(f"a mask for {name} needs an entry for each of {len(names)} columns")
         if isinstance(item, int | np.integer) and 0 <= item < len(names):
             if positions.get(item, item) != item:
                 raise ValueError(f"{item} in {name} is both a position and another column's name")

@@ -40,10 +40,16 @@ class Encoder:
             for rows in _slices(table):
                 encoding.mark_small(_numbers(table[rows]), seen)
             for j in np.flatnonzero(~seen[:, -1].astype(bool)):
-                if categorical[j] or seen[j].sum() <= MAX_NUMERIC_LEVELS:
+                old = self.features[j]
+                levels = (
+                    seen[j].sum()
+                    if old.kind != "levels"
+                    else len(np.union1d(np.flatnonzero(seen[j]), old.values))
+                )
+                if categorical[j] or levels <= MAX_NUMERIC_LEVELS:
                     columns[j] = np.flatnonzero(seen[j]).astype(table.dtype)
         features = [
-            learn(old, column, kind, target, self._name(j))
+            learn(old, column, kind, target, j, self._name(j))
             for j, (old, column, kind) in enumerate(
                 zip(self.features, columns, categorical, strict=True)
             )

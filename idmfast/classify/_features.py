@@ -1,5 +1,6 @@
 """One feature: its levels, and how they are learned from a column."""
 
+import datetime
 import numbers
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from idmfast._columns import factorize, label_column
 from idmfast._kernels import encoding
 from idmfast._labels import ABSENT, Labels
 from idmfast._numbers import FINITE, as_floats, checked_array, show
+from idmfast._spelling import key_of
 from idmfast._types import Array, Positions, is_pandas
 
 # A numeric feature with more distinct values than this is discretised.
@@ -20,10 +22,13 @@ class Target(NamedTuple):
     classes: Positions
     weights: Array
     width: int
+    earlier: list[Array] | None = None  # for each feature, the counts so far by level and class
 
 
 class Feature(NamedTuple):
-    """`values` are the sorted Labels of "categories", or the numbers of "levels" or "cuts"."""
+    """`values` are the sorted Labels of "categories", the numbers of "levels", or for "cuts" the
+    two training values beside each cut.
+    """
 
     kind: str
     values: Any
@@ -36,30 +41,39 @@ class Feature(NamedTuple):
     def edges(self) -> Array | None:
         """For the kernel; None for categories that floats cannot tell apart."""
         if self.kind != "categories":
-            return (
-                self.values if self.kind == "cuts" else midpoints(self.values[:-1], self.values[1:])
+            below, above = (
+                self.values.T if self.kind == "cuts" else (self.values[:-1], self.values[1:])
             )
+            # A number exactly halfway goes down, whether it was rounded as float32 or as float64.
+            middle = below / 2 + above / 2
+            middle += np.minimum(2e-7 * np.maximum(-below, above), (above - below) / 8)
+            return np.minimum(middle, np.nextafter(above, below))
         whole = all(isinstance(x, int) and abs(x) < 2**53 for x in self.values.as_tuple)
         return np.array(self.values.as_tuple, float) if whole else None
+
+    @property
+    def cuts(self) -> Array | None:
+        return self.values.mean(-1) if self.kind == "cuts" else None
 
     def describe(self, code: int) -> str:
         if code == ABSENT:
             return "is missing"
-        if self.kind != "cuts":
-            return (
-                f"= {show(self.values[code])}"
-                if self.kind == "categories"
-                else f"= {self.values[code]:g}"
-            )
-        if code == 0:
-            return f"<= {self.values[0]:g}"
-        low = self.values[code - 1]
-        return f"> {low:g}" if code == len(self.values) else f"in ({low:g}, {self.values[code]:g}]"
+        if self.kind == "categories":
+            return f"= {show(self.values[code])}"
+        if self.cuts is None:
+            return f"= {self.values[code]:.12g}"
+        ends = [f"{x:.12g}" for x in self.cuts[max(code - 1, 0) : code + 1]]
+        if len(ends) == 2:
+            return f"in ({ends[0]}, {ends[1]}]"
+        return f"> {ends[0]}" if code else f"<= {ends[0]}"
 
     def encode(self, column: Any, name: str) -> Any:
         if self.kind == "categories":
             codes, labels = _factorized(column, name)
-            return np.append(self.values.positions_of(labels), ABSENT)[codes]
+            places = self.values.positions_of(labels)
+            if self.size and len(labels) and places.max() == ABSENT:
+                refuse_other_type(labels, self.values, name)
+            return np.append(places, ABSENT)[codes]
         if not self.size:
             return np.full(len(column), ABSENT)
         values = numbers_in(column, name)
@@ -73,7 +87,7 @@ class Feature(NamedTuple):
         if not self.size or self.kind == "cuts":
             return np.arange(self.size)
         if self.kind == "levels":
-            return np.searchsorted(grown.values, self.values)
+            return grown.encode(self.values, "")
         return grown.values.positions_of(self.values)
 
     def stored(self) -> tuple[str, Any]:
@@ -87,8 +101,11 @@ class Feature(NamedTuple):
 UNDECIDED = Feature("levels", np.empty(0))
 
 
-def midpoints(below: Array, above: Array) -> Array:
-    return np.minimum(below / 2 + above / 2, np.nextafter(above, below))
+def refuse_other_type(labels: Labels, known: Labels, name: str) -> None:
+    """Text never equals a number, so every such label would pass for unseen."""
+    new, old = ({isinstance(x, str) for x in side.as_tuple} for side in (labels, known))
+    if not new & old:
+        raise TypeError(f"{name} has the labels {labels}, of another type than {known}")
 
 
 def canonical(labels: Labels) -> Labels:
@@ -115,6 +132,12 @@ def numbers_in(column: Any, name: str) -> Array | None:
         values = as_floats(column, name)
     else:
         codes, labels = _factorized(column, name)
+        if len(labels) and all(isinstance(x, datetime.date) for x in labels.as_tuple):
+            days: Any = map(key_of, labels.as_tuple)
+            seconds = [
+                (x if x.tzinfo else x.replace(tzinfo=datetime.UTC)).timestamp() for x in days
+            ]
+            return np.append(seconds, np.nan)[codes]
         if not all(isinstance(x, numbers.Real | Decimal) for x in labels.as_tuple):
             return None
         values = np.append(as_floats(labels.as_array(), name), np.nan)[codes]
@@ -129,9 +152,9 @@ def looks_categorical(column: Any, name: str) -> bool:
 
 
 def learn(
-    old: Feature, column: Any, categorical: bool | None, target: Target, name: str
+    old: Feature, column: Any, categorical: bool | None, target: Target, index: int, name: str
 ) -> Feature:
-    """The feature after this column. Once it has levels, its kind and any cuts are fixed.
+    """The feature after this column. Whether it is numeric, and any cuts, are fixed once known.
 
     `categorical` is None if the column's type is to decide.
     """
@@ -151,9 +174,12 @@ def learn(
     levels = np.union1d(old.values if old.size else [], values[rows])
     if len(levels) <= MAX_NUMERIC_LEVELS:
         return Feature("levels", levels)
-    if old.size:
-        return old
-    rows = rows[np.argsort(values[rows])]
-    ordered = values[rows]
-    below = encoding.mdl_cuts(ordered, target.classes[rows], target.weights[rows], target.width)
-    return Feature("cuts", midpoints(ordered[below - 1], ordered[below]))
+    values, classes, weights = values[rows], target.classes[rows], target.weights[rows]
+    if old.size and target.earlier:  # the few earlier values are still known exactly
+        counts = target.earlier[index]
+        level, label = np.nonzero(counts)
+        values, classes = np.append(values, old.values[level]), np.append(classes, label)
+        weights = np.append(weights, counts[level, label])
+    order = np.argsort(values)
+    below = encoding.mdl_cuts(values[order], classes[order], weights[order], target.width)
+    return Feature("cuts", values[order[np.column_stack([below - 1, below])]])

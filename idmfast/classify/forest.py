@@ -85,7 +85,7 @@ class CredalForestClassifier(TreeEnsemble):
         if isinstance(choice, str):
             one_of(choice, "max_features", ["sqrt"])
             return math.ceil(math.sqrt(count))
-        if isinstance(choice, float):
+        if isinstance(choice, float | np.floating):
             return math.ceil(
                 count * one_number(choice, "max_features", Allowed(1e-9, 1, "in (0, 1]"))
             )

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from idmfast._columns import label_sequence, positions_in, read_labels
+from idmfast._columns import factorize, label_sequence, positions_in, read_labels
 from idmfast._labels import ABSENT
 from idmfast._numbers import COUNT, checked_array
 from idmfast._types import Array
+from idmfast.classify._features import refuse_other_type
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,10 @@ def set_report(y_true: Any, sets: Any, classes: Any, *, sample_weight: Any = Non
     (0.65, 0.8)
     """
     labels = read_labels(classes, "classes")
-    truth = positions_in(labels, label_sequence(y_true, "y_true"), "y_true")
+    column = label_sequence(y_true, "y_true")
+    truth = positions_in(labels, column, "y_true")
+    if truth.max(initial=ABSENT) == ABSENT and len(truth):
+        refuse_other_type(factorize(column, "y_true")[1], labels, "y_true")
     mask = np.asarray(sets)
     if mask.shape != (len(truth), len(labels)) or not len(truth) or not np.isin(mask, (0, 1)).all():
         raise ValueError(

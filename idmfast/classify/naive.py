@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from idmfast._columns import read_labels
 from idmfast._kernels import naive
-from idmfast._labels import Labels
 from idmfast._matching import known_positions
 from idmfast._numbers import PROBABILITY, STRENGTH, one_number
 from idmfast._types import Array, Positions
@@ -28,7 +27,7 @@ class NaiveCredalClassifier(CredalClassifier):
         Prior strength.
     epsilon : float from 0 to 1
         The share of `s` that is fixed at the uniform prior. One zero count stops a class from
-        dominating, which makes sparse data vague; a small `epsilon` such as 0.05 cures that.
+        dominating, which makes sparse data vague; a positive `epsilon` removes the zeros.
     missing : "ignore", "conservative", or a list of the features to treat conservatively
         ``"conservative"`` assumes nothing about why values are missing, in training or prediction.
     categorical_features : "auto", "all", or a list of names or positions
@@ -83,8 +82,6 @@ class NaiveCredalClassifier(CredalClassifier):
             one_number(self.epsilon, "epsilon", PROBABILITY),
         )
         table, present, target = self._read(X, y, sample_weight, first=first)
-        encoder = self._learn_features(table, target, None if first else self._encoder)
-        conservative = chosen(self.missing, encoder.names, "missing", TREATMENTS)
         fixed = classes is not None or (not first and self._classes_are_fixed)
         labels = read_labels(present if first else self.classes_, "classes")
         if classes is not None:
@@ -93,10 +90,21 @@ class NaiveCredalClassifier(CredalClassifier):
             labels = labels.union(read_labels(present, "y"))
         columns = known_positions(read_labels(present, "y"), labels, "y")[target.classes]
 
-        starts = _starts(encoder)
-        counts, totals = np.zeros((starts[-1], len(labels))), np.zeros(len(labels))
+        target, totals = target._replace(classes=columns, width=len(labels)), np.zeros(len(labels))
         if not first:
-            self._carry_over(encoder, labels, counts, totals)
+            places = known_positions(read_labels(self.classes_, "classes"), labels, "classes_")
+            earlier = np.zeros((len(self._counts), len(labels)))
+            earlier[:, places], totals[places] = self._counts, self.class_count_
+            parts = np.split(earlier, _starts(self._encoder)[1:-1])
+            target = target._replace(earlier=[part[1:] for part in parts])
+        encoder = self._learn_features(table, target, None if first else self._encoder)
+        conservative = chosen(self.missing, encoder.names, "missing", TREATMENTS)
+        starts = _starts(encoder)
+        counts = np.zeros((starts[-1], len(labels)))
+        if not first:
+            pairs = zip(self._encoder.features, encoder.features, starts, strict=False)
+            slots = [start + np.append(0, 1 + old.places_in(new)) for old, new, start in pairs]
+            np.add.at(counts, np.concatenate(slots), earlier)
         for rows, codes in encoder.blocks(table):
             naive.count(codes, columns[rows], target.weights[rows], starts, counts)
         totals += np.bincount(columns, target.weights, len(labels))
@@ -110,14 +118,6 @@ class NaiveCredalClassifier(CredalClassifier):
             _classes_are_fixed=fixed,
         )
         return self
-
-    def _carry_over(self, encoder: Encoder, classes: Labels, counts: Array, totals: Array) -> None:
-        """Add what is counted so far to tables that may have more levels and classes."""
-        pairs = zip(self._encoder.features, encoder.features, _starts(encoder), strict=False)
-        slots = [start + np.append(0, 1 + old.places_in(new)) for old, new, start in pairs]
-        columns = known_positions(read_labels(self.classes_, "classes"), classes, "classes_")
-        counts[np.ix_(np.concatenate(slots), columns)] += self._counts
-        totals[columns] += self.class_count_
 
     def _prepare(self) -> None:
         starts = _starts(self._encoder)
