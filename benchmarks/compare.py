@@ -8,6 +8,7 @@ import os
 import pkgutil
 import sys
 import timeit
+from functools import partial
 
 ROUNDS = 7
 
@@ -17,7 +18,7 @@ def workloads():
 
     for found in pkgutil.iter_modules(suite.__path__):
         module = importlib.import_module(f"suite.{found.name}")
-        for name, value in vars(module).items():
+        for name, value in list(vars(module).items()):
             if not name.startswith("_") and isinstance(value, type) and hasattr(value, "beside"):
                 yield value
 
@@ -30,6 +31,19 @@ def best_times(*functions):
         [timer.timeit(n) / n for timer, n in zip(timers, calls, strict=True)] for _ in range(ROUNDS)
     ]
     return [min(column) for column in zip(*rounds, strict=True)]
+
+
+def measure(workload):
+    if hasattr(workload, "items"):  # the item whose ratio is the median
+        functions = workload.one, workload.one_by_peer
+        pairs = [
+            [min(timeit.repeat(partial(f, item), number=1, repeat=2)) for f in functions]
+            for item in workload.items
+        ]
+        return sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2]
+    ours, theirs = best_times(workload.run, workload.peer)
+    # A peer too slow for the whole input is timed on a stated share of it.
+    return ours, theirs / getattr(workload, "peer_share", 1)
 
 
 def duration(seconds):
@@ -49,13 +63,12 @@ def main(wanted):
         for case, target in kind.targets.items():
             workload = kind()
             workload.setup(case)
-            ours, theirs = best_times(workload.run, workload.peer)
-            # A peer too slow for the whole input is timed on a stated share of it.
-            theirs /= getattr(workload, "peer_share", 1)
+            ours, theirs = measure(workload)
             ratio = theirs / ours
+            note = f" ({workload.note()})" if hasattr(workload, "note") else ""
             verdict = "" if target is None else times(target) + " MISSED" * (ratio < target)
             print(
-                f"| {kind.__name__}, {case} | {duration(ours)} | {kind.beside} "
+                f"| {kind.__name__}, {case}{note} | {duration(ours)} | {kind.beside} "
                 f"| {duration(theirs)} | {times(ratio)} | {verdict} |",
                 flush=True,
             )

@@ -31,6 +31,7 @@ from idmfast import (
 )
 from idmfast._model import FORMAT
 from idmfast.classify import CredalForestClassifier, CredalTreeClassifier, NaiveCredalClassifier
+from idmfast.network import CredalNetwork, dependency_tree
 
 FOLDER = Path(__file__).parent / "pickles"
 
@@ -77,6 +78,14 @@ SAMPLES = {
     "naive": (NaiveCredalClassifier(missing="conservative").fit(*ROWS), classifier_answers),
     "credal_tree": (CredalTreeClassifier().fit(*ROWS), classifier_answers),
     "forest": (CredalForestClassifier(3, random_state=0).fit(*ROWS), classifier_answers),
+    "network": (
+        CredalNetwork([("a", "b")]).fit({"a": ["x", "y"], "b": [1, 2]}),
+        lambda m: m.query("a", {"b": 2}).inner,
+    ),
+    "dependency_tree": (
+        dependency_tree(pd.DataFrame([[0, 1], [1, 0]])),
+        lambda x: (x.edges, x.certain),
+    ),
     "tree": (TREE, lambda tree: (tree.nodes, tree.leaves_under("bc"))),
     "tree_idm": (TreeIDM(TREE, [1, 2, 3], 1), lambda m: m.branch_probability()),
     "tree_dirichlet": (TreeDirichlet(TREE, [1, 2, 3]), lambda m: m.mean("bc")),

@@ -1,0 +1,102 @@
+"""Reads graphs, and the states and data of their nodes."""
+
+import graphlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from idmfast._columns import (
+    declared_categories,
+    factorize,
+    label_sequence,
+    read_label,
+    read_labels,
+)
+from idmfast._labels import ABSENT, Labels
+from idmfast._matching import refuse_unknown
+from idmfast._numbers import show
+from idmfast._types import Label, Positions, is_pandas
+
+Parents = dict[Label, tuple[Label, ...]]
+
+
+def read_structure(structure: Any) -> tuple[Parents, dict[Label, Any]]:
+    """The parents of each node, and the states that the source declares."""
+    nodes: Iterable[Any] = ()
+    states = {}
+    if hasattr(structure, "arcs"):  # pyAgrum
+        variables = {i: structure.variable(i) for i in sorted(structure.nodes())}
+        nodes = states = {variable.name(): variable.labels() for variable in variables.values()}
+        edges = [(variables[i].name(), variables[j].name()) for i, j in sorted(structure.arcs())]
+    elif hasattr(structure, "is_directed"):  # networkx, and pgmpy, whose models extend it
+        if not structure.is_directed():
+            raise ValueError("structure must be a directed graph")
+        nodes, edges = structure.nodes, list(structure.edges())
+        for table in getattr(structure, "cpds", ()):
+            states[table.variable] = table.state_names[table.variable]
+    elif isinstance(structure, str | Mapping) or is_pandas(structure, "DataFrame"):
+        raise TypeError(f"structure must be a list of edges or a graph, got {show(structure)}")
+    else:
+        edges = list(structure)
+    parents: dict[Label, list[Label]] = {read_label(node, "node"): [] for node in nodes}
+    for i, edge in enumerate(edges):
+        if isinstance(edge, str | set) or not np.iterable(edge) or len(edge) != 2:
+            raise ValueError(f"an edge is (parent, child), got {show(edge)} at position {i}")
+        parent, child = (read_label(node, "node") for node in edge)
+        parents.setdefault(parent, [])
+        parents.setdefault(child, []).append(parent)
+    return checked_graph({node: dict.fromkeys(x) for node, x in parents.items()}), states
+
+
+def checked_graph(parents: Mapping[Any, Any]) -> Parents:
+    if not parents:
+        raise ValueError("a network needs at least one node")
+    graph = {
+        read_label(node, "node"): read_labels(
+            x if isinstance(x, str) else list(x), f"the parents of {show(node)}"
+        ).as_tuple
+        for node, x in parents.items()
+    }
+    for node, own in graph.items():
+        for parent in own:
+            if parent not in graph:
+                raise ValueError(f"{show(node)} has the unknown parent {show(parent)}")
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        raise ValueError(
+            f"the network has a cycle: {' -> '.join(map(show, error.args[1]))}"
+        ) from None
+    return graph
+
+
+def read_states(states: Mapping[Any, Any], nodes: Iterable[Label]) -> dict[Label, Labels]:
+    for node in states.keys() - nodes:
+        raise ValueError(f"states has the unknown node {show(node)}")
+    return {node: read_labels(x, f"the states of {show(node)}") for node, x in states.items()}
+
+
+def read_column(frame: Any, node: Label, states: Labels | None) -> tuple[Positions, Labels]:
+    """Each row's state, and the states: those given, else declared by the column, else seen."""
+    name = f"column {show(node)}"
+    if node not in frame:
+        raise ValueError(f"the data have no {name}")
+    column = label_sequence(frame[node], name)
+    codes, seen = factorize(column, name)
+    if codes.min(initial=0) == ABSENT:
+        raise ValueError(
+            f"{name} has a missing value at position {codes.argmin()}; drop or fill it"
+        )
+    if states is None:
+        states = declared_categories(column) or seen.sorted()
+        if len(states) < 2:
+            raise ValueError(
+                f"{name} shows only the states {states}, which would pass for certain; "
+                "list all that it can have in states="
+            )
+    places = states.positions_of(seen)
+    if places.min(initial=0) == ABSENT:
+        code = int(places.argmin())
+        refuse_unknown(seen[code], states, name, f" at position {np.argmax(codes == code)}")
+    return places[codes], states

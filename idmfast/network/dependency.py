@@ -1,0 +1,110 @@
+"""The Chow-Liu tree, and which of its edges no prior could change."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idmfast._columns import read_labels
+from idmfast._numbers import STRENGTH, one_number, show
+from idmfast._progress import in_slices
+from idmfast._types import Array, Label, is_pandas
+from idmfast.contingency import ContingencyTable
+from idmfast.network._structure import read_column, read_states
+from idmfast.results import Bracket, interval
+
+Edge = tuple[Label, Label]
+MAX_VARIABLES = 2000
+MAX_PAIR_CELLS = 2**20
+
+
+@dataclass(frozen=True)
+class DependencyTree:
+    """What `dependency_tree` returns.
+
+    Attributes
+    ----------
+    edges : list of (parent, child)
+        A best tree, directed away from the first column, so that it can be a network's structure.
+    certain : list of (parent, child)
+        Those edges that are proved to be in the best tree under every prior.
+    information : Bracket
+        The expected mutual information along each of `edges`.
+    """
+
+    edges: list[Edge]
+    certain: list[Edge]
+    information: Bracket = field(repr=False)
+
+
+def dependency_tree(frame: Any, s: float = 1, *, states: Any = None) -> DependencyTree:
+    """The tree over the columns of a DataFrame with the greatest expected mutual information.
+
+    An edge is certain if its lower information beats the upper one of every other edge across
+    its cut. The tree itself is the best for the middles of the brackets.
+    """
+    if not is_pandas(frame, "DataFrame"):
+        raise TypeError(f"frame must be a DataFrame, got {show(frame)}")
+    nodes, s = read_labels(frame.columns, "the columns").as_tuple, one_number(s, "s", STRENGTH)
+    if not 0 < len(nodes) <= MAX_VARIABLES:
+        raise ValueError(f"frame must have 1 to {MAX_VARIABLES:,} columns, got {len(nodes):,}")
+    declared = read_states(states or {}, nodes)
+    columns = [read_column(frame, node, declared.get(node)) for node in nodes]
+    if np.prod(sorted(float(len(x)) for _, x in columns)[-2:]) > MAX_PAIR_CELLS:
+        widest = max(range(len(nodes)), key=lambda i: len(columns[i][1]))
+        raise ValueError(
+            f"{show(nodes[widest])} has too many states: a pair may have {MAX_PAIR_CELLS:,}"
+        )
+    ends = np.zeros((4, len(nodes), len(nodes)))  # those of inner, then those of outer
+
+    def measure(pairs: list[tuple[int, int]], tol: float) -> None:
+        for part in in_slices(len(pairs), 16, "pairs"):
+            for i, j in pairs[part]:
+                (one, rows), (other, width) = (
+                    (codes, len(x)) for codes, x in (columns[i], columns[j])
+                )
+                counts = np.bincount(one * width + other, minlength=rows * width).reshape(
+                    rows, width
+                )
+                found = ContingencyTable(counts, s).expected_mutual_information(tol=tol)
+                ends[:, i, j] = ends[:, j, i] = (*found.inner, *found.outer)
+
+    measure(list(itertools.combinations(range(len(nodes)), 2)), 1e-3)
+    # Only a contest that the brackets' gaps leave open is worth refining.
+    close = set()
+    for edge, rivals in _contests(_spanning_tree(ends[0] + ends[1])):
+        near = rivals & (ends[3] >= ends[2][edge])
+        if near.any() and ends[1][near].max() < ends[0][edge]:
+            close |= {(min(pair), max(pair)) for pair in [edge, *np.argwhere(near).tolist()]}
+    measure(sorted(close), 1e-7)
+
+    tree = _spanning_tree(ends[0] + ends[1])
+    sure = [edge for edge, rivals in _contests(tree) if (ends[3][rivals] < ends[2][edge]).all()]
+    found = ends[:, [i for i, _ in tree], [j for _, j in tree]]
+    edges, certain = ([(nodes[i], nodes[j]) for i, j in part] for part in (tree, sure))
+    return DependencyTree(
+        edges, certain, Bracket(*(interval((x[0], x[1])) for x in (found[:2], found[2:])))
+    )
+
+
+def _spanning_tree(weights: Array) -> list[tuple[int, int]]:
+    """The heaviest one, as (parent, child) with parents first."""
+    from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
+
+    costs = np.triu(weights.max() + 1 - weights, 1)
+    order, parents = breadth_first_order(minimum_spanning_tree(costs), 0, directed=False)
+    return [(int(parents[child]), int(child)) for child in order[1:]]
+
+
+def _contests(tree: list[tuple[int, int]]) -> Iterator[tuple[tuple[int, int], NDArray[np.bool_]]]:
+    """Each edge, with a mask of the other pairs across its cut."""
+    below = np.eye(len(tree) + 1, dtype=bool)
+    for parent, child in reversed(tree):
+        below[parent] |= below[child]
+    for parent, child in tree:
+        rivals = np.outer(~below[child], below[child])
+        rivals[parent, child] = False
+        yield (parent, child), rivals
