@@ -154,6 +154,10 @@ cdef Minimum bracket(
     found = branch_and_bound(relax, search, rows, top, found, tolerance, 0, scratch)
     if found.attained - found.bound <= tolerance:
         return found
+    # From a level beside 1, steps can be too short to notice. So aim well below the best as well.
+    total_at(search, 0.5 * (found.bound + found.attained), search.zeros, search.tops)
+    differentiate(&search.network, search.zeros, search.tops, search.choice, False)
+    descend(search, search.choice)
     search.network.pins = True
     pinned = branch_and_bound(relax, search, rows, top, found, tolerance, 0, scratch)
     search.network.pins = pinned.bound > found.bound

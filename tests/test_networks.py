@@ -169,6 +169,29 @@ def test_long_evidence_does_not_underflow(interleaved):
     assert_close([found.inner[0], found.outer[0]], [expected] * 2, rtol=1e-9)
 
 
+def test_an_extreme_of_tiny_probability_is_reached():
+    counts = {
+        0: [4e13, 0],
+        1: [0, 4e3, 0],
+        2: [
+            [[2e4, 3e8, 1e4], [30, 0, 0], [5e11, 0, 0]],
+            [[2e12, 3e5, 0], [4, 3e10, 0], [0, 0, 2e4]],
+        ],
+        3: [[[0, 0], [6e4, 0]], [[0, 0], [1e8, 50]], [[5e12, 0], [0, 4e13]]],
+        4: [[0, 0], [3, 6e13]],
+    }
+    network = CredalNetwork.from_counts({2: [0, 1], 3: [2, 0], 4: [0]}, counts, 2)
+    assert network.query(0, {1: 0, 3: 1, 4: 1}).gap.max() <= 1e-6
+
+
+def test_weights_are_matched_by_index():
+    data, weights = {"a": pd.Series([0, 1]), "b": pd.Series([0, 1])}, pd.Series([1, 5], [1, 0])
+    for frame in (data, pd.DataFrame(data)):
+        assert CredalNetwork([("a", "b")]).fit(frame, weights=weights).tables[
+            "a"
+        ].counts.tolist() == [5, 1]
+
+
 DATA = pd.DataFrame({"a": list("yyyn"), "b": [2, 2, 1, 1], "other": None})
 
 
@@ -226,6 +249,7 @@ CHAIN = CredalNetwork([("a", "b")])
         (lambda: CredalNetwork([("a", "b"), ("b", "a")]), "cycle: 'a' -> 'b' -> 'a'"),
         (lambda: CredalNetwork(networkx.Graph([(1, 2)])), "directed"),
         (lambda: CredalNetwork([(1, 2)], states={3: [0, 1]}), "unknown node 3"),
+        (lambda: CredalNetwork.from_counts({0: {1}}, {0: [[1]], 1: [1]}), "must be a list"),
         (lambda: CHAIN.query("a"), "no counts"),
         (lambda: CHAIN.fit(DATA[["a"]]), "no column 'b'"),
         (lambda: CHAIN.fit(DATA.assign(b=[1, None, 2, 1])), "missing value at position 1"),

@@ -1,7 +1,7 @@
 """Reads graphs, and the states and data of their nodes."""
 
 import graphlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -35,23 +35,30 @@ def read_structure(structure: Any) -> tuple[Parents, dict[Label, Any]]:
         nodes, edges = structure.nodes, list(structure.edges())
         for table in getattr(structure, "cpds", ()):
             states[table.variable] = table.state_names[table.variable]
-    elif isinstance(structure, str | Mapping) or is_pandas(structure, "DataFrame"):
+    elif (
+        isinstance(structure, str | Mapping)
+        or is_pandas(structure, "DataFrame")
+        or structure is None
+    ):
         raise TypeError(f"structure must be a list of edges or a graph, got {show(structure)}")
     else:
         edges = list(structure)
     parents: dict[Label, list[Label]] = {read_label(node, "node"): [] for node in nodes}
     for i, edge in enumerate(edges):
-        if isinstance(edge, str | set) or not np.iterable(edge) or len(edge) != 2:
+        if isinstance(edge, str | Set | Mapping) or not np.iterable(edge) or len(edge) != 2:
             raise ValueError(f"an edge is (parent, child), got {show(edge)} at position {i}")
         parent, child = (read_label(node, "node") for node in edge)
         parents.setdefault(parent, [])
         parents.setdefault(child, []).append(parent)
-    return checked_graph({node: dict.fromkeys(x) for node, x in parents.items()}), states
+    return checked_graph({node: list(dict.fromkeys(x)) for node, x in parents.items()}), states
 
 
 def checked_graph(parents: Mapping[Any, Any]) -> Parents:
     if not parents:
         raise ValueError("a network needs at least one node")
+    for node, own in parents.items():
+        if isinstance(own, Set) or own is None:
+            raise TypeError(f"the parents of {show(node)} must be a list, in the order of its axes")
     graph = {
         read_label(node, "node"): read_labels(
             x if isinstance(x, str) else list(x), f"the parents of {show(node)}"
@@ -72,6 +79,8 @@ def checked_graph(parents: Mapping[Any, Any]) -> Parents:
 
 
 def read_states(states: Mapping[Any, Any], nodes: Iterable[Label]) -> dict[Label, Labels]:
+    if not isinstance(states, Mapping):
+        raise TypeError(f"states must map nodes to lists of states, got {show(states)}")
     for node in states.keys() - nodes:
         raise ValueError(f"states has the unknown node {show(node)}")
     return {node: read_labels(x, f"the states of {show(node)}") for node, x in states.items()}

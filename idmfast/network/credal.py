@@ -62,7 +62,7 @@ class CredalNetwork(Model):
     def __init__(self, structure: Any, s: float = 1, *, states: Any = None) -> None:
         parents, declared = read_structure(structure)
         self._parents, self._s = parents, one_number(s, "s", STRENGTH)
-        self._declared = read_states({**declared, **(states or {})}, parents)
+        self._declared = read_states(declared, parents) | read_states(states or {}, parents)
         self._tables: dict[Label, IDM] = {}
 
     @classmethod
@@ -83,7 +83,7 @@ class CredalNetwork(Model):
         model._s, arrays = one_number(s, "s", STRENGTH), {}
         for node in model._parents:
             name = f"the counts of {show(node)}"
-            if node not in counts or is_labelled(counts[node]) or not np.size(counts[node]):
+            if node not in counts or is_labelled(counts[node]):
                 raise ValueError(
                     f"{name} must be an array, with an axis for each parent and itself"
                 )
@@ -100,12 +100,12 @@ class CredalNetwork(Model):
         if is_pandas(frame, "DataFrame"):
             weights = align_series(frame=frame.index.to_series(), weights=weights)[1]
         elif isinstance(frame, Mapping):
+            named = {
+                f"column {show(node)}": x for node, x in frame.items() if node in self._parents
+            }
+            *columns, weights = align_series(**named, weights=weights)
             frame = dict(
-                zip(
-                    frame,
-                    align_series(**{f"column {i}": x for i, x in enumerate(frame.values())}),
-                    strict=True,
-                )
+                zip((node for node in frame if node in self._parents), columns, strict=True)
             )
         else:
             raise TypeError(f"frame must be a DataFrame or a mapping of columns, got {show(frame)}")
@@ -220,6 +220,8 @@ class CredalNetwork(Model):
         observed = {}
         for key, value in evidence.items():
             node = self._node(key, "evidence")
+            if node in observed:
+                raise ValueError(f"evidence names {show(node)} twice")
             states, name = self._tables[node]._counts.categories, f"the evidence on {show(node)}"
             observed[node] = states.position(read_label(value, name))
             if observed[node] == ABSENT:
