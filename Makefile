@@ -3,9 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
-KERNELS := setup.py $(wildcard src/*.pyx src/*/* idmfast/_kernels/*.pxd)
+KERNELS := setup.py $(wildcard src/*.pyx src/*/* src/*.h idmfast/*.pxd idmfast/_kernels/*.pxd)
 
-.PHONY: demo test lint compare bench clean
+.PHONY: demo test lint docs sanitize compare bench clean
 
 demo: $(VENV)/.built
 	$(BIN)/python examples/demo.py
@@ -16,8 +16,21 @@ test: $(VENV)/.built $(VENV)/.group-test
 lint: $(VENV)/.built $(VENV)/.group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint src/*.pyx idmfast/_kernels/*.pxd
+	$(BIN)/cython-lint src/*.pyx idmfast/*.pxd idmfast/_kernels/*.pxd
 	$(BIN)/mypy
+
+docs: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-docs
+	$(BIN)/sphinx-build -W -q docs build/docs
+
+# A copy of the tree, built with bounds checks, AddressSanitizer and UBSan. Needs GCC.
+sanitize: $(VENV)/.built $(VENV)/.group-test
+	mkdir -p build/sanitize
+	cp -pR setup.py pyproject.toml README.md src idmfast tests examples docs build/sanitize
+	cd build/sanitize && find idmfast -name '*.so' -delete && \
+		IDMFAST_SANITIZE=1 python setup.py -q build_ext --inplace && \
+		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
+		PYTHONPATH="$$PWD" python -m pytest -q --capture=sys
 
 compare: $(VENV)/.built $(VENV)/.group-bench
 	$(BIN)/python benchmarks/compare.py $(ONLY)
@@ -26,7 +39,7 @@ bench: $(VENV)/.built $(VENV)/.group-bench
 	cd benchmarks && asv machine --yes && asv run --python=same $(ASV)
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info benchmarks/.asv idmfast/_kernels/*.so
+	rm -rf $(VENV) build dist *.egg-info benchmarks/.asv idmfast/*.so idmfast/_kernels/*.so
 
 $(VENV)/.created:
 	$(PYTHON) -m venv $(VENV)

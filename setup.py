@@ -11,11 +11,15 @@ from setuptools import Extension, setup
 # Never -ffast-math or -march=native: compensated sums need IEEE order, and wheels must be
 # portable. The two -fno flags change no value, and let loops with selections vectorise.
 GNU_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-Wno-unused-function"]
+# For `make sanitize`.
+SANITIZE = bool(os.environ.get("IDMFAST_SANITIZE"))
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-O1", "-g1"] * SANITIZE
 
 
 def extension(source: Path) -> Extension:
+    package = "idmfast" if source.stem == "capi" else "idmfast._kernels"
     # Cython notices changes to what a module cimports, but not to its own .pxd in another folder.
-    header = Path("idmfast/_kernels", f"{source.stem}.pxd")
+    header = Path(*package.split("."), f"{source.stem}.pxd")
     generated = Path("build/cython", source.with_suffix(".c"))
     if (
         header.exists()
@@ -25,12 +29,13 @@ def extension(source: Path) -> Extension:
         generated.unlink()
     c_sources = sorted(path.as_posix() for path in source.with_suffix("").glob("*.c"))
     return Extension(
-        f"idmfast._kernels.{source.stem}",
+        f"{package}.{source.stem}",
         [source.as_posix(), *c_sources],
         depends=[path.as_posix() for path in Path("src").rglob("*.h")],
         include_dirs=["src", numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_22_API_VERSION")],
-        extra_compile_args=[] if sys.platform == "win32" else GNU_FLAGS,
+        extra_compile_args=[] if sys.platform == "win32" else GNU_FLAGS + SANITIZERS,
+        extra_link_args=SANITIZERS,
     )
 
 
@@ -43,7 +48,7 @@ setup(
             "cdivision": True,
             "cpow": True,
             "initializedcheck": False,
-            "boundscheck": False,
+            "boundscheck": SANITIZE,
             "auto_pickle": False,
         },
     ),

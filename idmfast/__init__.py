@@ -14,6 +14,7 @@ except ModuleNotFoundError as error:
 from idmfast import families
 from idmfast._threads import threads
 from idmfast.category_tree import CategoryTree
+from idmfast.coarse import CoarseIDM
 from idmfast.contingency import ContingencyTable
 from idmfast.dirichlet import Dirichlet
 from idmfast.functions import event_bounds, log_normalizer, probability_bounds
@@ -26,6 +27,8 @@ from idmfast.mean import ImpreciseMean
 from idmfast.prediction import IDMM
 from idmfast.results import Bracket, Estimate, Interval
 from idmfast.simplex import IntervalSimplex
+from idmfast.survival import ImpreciseSurvival
+from idmfast.tally import Tally
 from idmfast.tree_models import TreeDirichlet, TreeIDM
 
 __version__ = "0.1.0"
@@ -37,12 +40,15 @@ __all__ = [
     "ILUCK",
     "Bracket",
     "CategoryTree",
+    "CoarseIDM",
     "ContingencyTable",
     "Dirichlet",
     "Estimate",
     "ImpreciseMean",
+    "ImpreciseSurvival",
     "Interval",
     "IntervalSimplex",
+    "Tally",
     "TreeDirichlet",
     "TreeIDM",
     "event_bounds",

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from idmfast._chance import Chance
 from idmfast._counts import Counts
+from idmfast._html import array_table
 from idmfast._kernels import bounds, greater
 from idmfast._labels import Labels
 from idmfast._matching import (
@@ -243,6 +244,11 @@ class IBM(Model):
             kept = self._axes[0].selected(np.asarray(np.arange(self.shape[0])[index]))
         labels = () if kept is None else (kept,)
         return self._derived(plain(self.successes[index]), plain(self.failures[index]), s, labels)
+
+    def _repr_html_(self) -> str:
+        lower, upper = self.probability()
+        counts = {"successes": self.successes, "failures": self.failures}
+        return array_table(repr(self), **counts, lower=lower, upper=upper)
 
     def __repr__(self) -> str:
         s = "<varies>" if shape_of(self.s) else f"{self.s:g}"

@@ -1,12 +1,13 @@
 """The imprecise Dirichlet model."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from idmfast import _decisions, _pairs
+from idmfast import _decisions, _html, _pairs
 from idmfast._chance import Chance
 from idmfast._columns import read_label, read_labels
 from idmfast._counts import Counts
@@ -498,6 +499,25 @@ class IDM(Model):
     def _plus(self, data: Data, name: str) -> Self:
         counts = self._counts.plus(data.counts, name)
         return self._of(counts, self._strength.updated(self._counts, data, counts))
+
+    def _repr_html_(self) -> str:
+        counts, total = self._counts, math.prod(self._counts.table.shape)
+        rows, columns = np.divmod(
+            np.arange(min(total, _html.MAX_ROWS)), max(len(counts.categories), 1)
+        )
+        cells: dict[str, Any] = {}
+        if self.shape:
+            places = np.unravel_index(rows, self.shape) if total else (rows,) * len(self.shape)
+            cells["group"] = [(counts.group_labels or ())[i] for i in places[0]]
+            lower, upper = self.take(places if len(places) > 1 else rows, columns)
+        else:
+            lower, upper = self.probability()[columns]
+        cells |= {
+            "category": [counts.categories[k] for k in columns],
+            "lower": lower,
+            "upper": upper,
+        }
+        return _html.table(repr(self), cells, total)
 
     def __repr__(self) -> str:
         note = "" if self.exhaustive else ", exhaustive=False"

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from idmfast._html import array_table
 from idmfast._numbers import THRESHOLD, check_not_above, checked, common_shape, plain, shape_of
 from idmfast._types import Array, Ends, Numbers, Shape
 
@@ -89,6 +90,9 @@ class Interval:
     def __reduce__(self) -> tuple[type["Interval"], Ends]:
         return Interval, self._ends
 
+    def _repr_html_(self) -> str:
+        return array_table("Interval", lower=self.lower, upper=self.upper)
+
     def __repr__(self) -> str:
         if not self.shape:
             return f"Interval(lower={self.lower!r}, upper={self.upper!r})"
@@ -127,6 +131,11 @@ class _Enclosure:
         """The larger distance between an end of `inner` and the same end of `outer`."""
         below = interval((self.outer.lower, self.inner.lower)).width
         return plain(np.maximum(below, interval((self.inner.upper, self.outer.upper)).width))
+
+    def _repr_html_(self) -> str:
+        lower, upper = self.inner
+        ends = {"outer_lower": self.lower, "inner_lower": lower, "inner_upper": upper}
+        return array_table(type(self).__name__, **ends, outer_upper=self.upper)
 
     def __iter__(self) -> NoReturn:
         raise TypeError(f"a {type(self).__name__} does not unpack; choose .inner or .outer")

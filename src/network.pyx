@@ -128,6 +128,10 @@ cdef Relaxation relax(double* low, double* high, void* context) noexcept nogil:
             descend(search, search.choice)
         if search.best - MARGIN > level - 0.1 * MARGIN:
             break
+    # Rounding can hide every disagreement, yet the bound is unproved: then try the rows in turn.
+    for row in range(search.network.row_count if result.variable < 0 else 0):
+        if search.first[row] < search.last[row]:
+            result.variable, result.split = row, search.first[row] + 0.5
     search.boxes += 1
     result.attained = search.best
     for _ in range(50):  # Dinkelbach's iteration again, down to a level that is proved

@@ -8,14 +8,7 @@ from idmfast._kernels.parallel cimport run_parallel
 
 cnp.import_array()
 
-cdef extern from * nogil:
-    """
-    #ifdef __GNUC__
-    #define prefetch __builtin_prefetch
-    #else
-    #define prefetch(address)
-    #endif
-    """
+cdef extern from "prefetch.h" nogil:
     void prefetch(const void* address)
 
 cdef enum:

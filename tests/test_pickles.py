@@ -18,12 +18,15 @@ from idmfast import (
     ILUCK,
     Bracket,
     CategoryTree,
+    CoarseIDM,
     ContingencyTable,
     Dirichlet,
     Estimate,
     ImpreciseMean,
+    ImpreciseSurvival,
     Interval,
     IntervalSimplex,
+    Tally,
     TreeDirichlet,
     TreeIDM,
     families,
@@ -49,6 +52,8 @@ def classifier_answers(model):
     return model.predict_labels(ROWS[0]), model.get_params()["s"]
 
 
+TALLY = Tally(1)
+TALLY.add(["a", None, 3], by=["g", "g", 1])
 # For each name: the model, and what must stay true of it.
 SAMPLES = {
     "interval": (Interval([0, 0.5], [1, np.inf]), lambda x: x),
@@ -86,6 +91,12 @@ SAMPLES = {
         dependency_tree(pd.DataFrame([[0, 1], [1, 0]])),
         lambda x: (x.edges, x.certain),
     ),
+    "survival": (ImpreciseSurvival([1, 2, 2], [1, 0, 1]), lambda m: m.survival(2)),
+    "coarse": (
+        CoarseIDM([{"a", "b"}, "c", None], categories=list("abc")),
+        lambda m: m.probability(),
+    ),
+    "tally": (TALLY, lambda m: m.lookup(["g", 1], "a")),
     "tree": (TREE, lambda tree: (tree.nodes, tree.leaves_under("bc"))),
     "tree_idm": (TreeIDM(TREE, [1, 2, 3], 1), lambda m: m.branch_probability()),
     "tree_dirichlet": (TreeDirichlet(TREE, [1, 2, 3]), lambda m: m.mean("bc")),

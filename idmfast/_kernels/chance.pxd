@@ -16,3 +16,4 @@ cdef Bounds span_of(Share start, Share end) noexcept nogil
 
 cdef inline Chance chance_in(const Item* item) noexcept nogil:
     return chance_of(item.numbers[0], item.numbers[1], item.numbers[2])
+cdef Bounds quantile_bounds(const Chance* chance, Share low_tails, Share high_tails) noexcept nogil

@@ -125,13 +125,14 @@ class CredalClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _learn_features(self, table: Any, target: Target, old: Encoder | None = None) -> Encoder:
         names = list(table.columns if is_pandas(table, "DataFrame") else range(table.shape[1]))
+        return (old or Encoder.blank(names)).learned(table, self._declared(names), target)
+
+    def _declared(self, names: list[Any]) -> list[bool | None]:
+        """Whether each feature is categorical; None where its type is to decide."""
         choice = self.categorical_features
-        categorical: list[bool | None] = [None] * len(names)
-        if not (isinstance(choice, str) and choice == "auto"):
-            categorical = chosen(
-                choice, names, "categorical_features", {"auto": False, "all": True}
-            ).tolist()
-        return (old or Encoder.blank(names)).learned(table, categorical, target)
+        if isinstance(choice, str) and choice == "auto":
+            return [None] * len(names)
+        return chosen(choice, names, "categorical_features", {"auto": False, "all": True}).tolist()
 
     def _adopt(self, table: Any, encoder: Encoder, classes: NDArray[Any], **fitted: Any) -> None:
         """Only here does fitting change the estimator, so that bad input changes nothing."""

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from idmfast._columns import read_labels
+from idmfast._columns import label_column, positions_in, read_labels
 from idmfast._kernels import naive
 from idmfast._matching import known_positions
 from idmfast._numbers import PROBABILITY, STRENGTH, one_number
@@ -118,6 +118,41 @@ class NaiveCredalClassifier(CredalClassifier):
             _classes_are_fixed=fixed,
         )
         return self
+
+    def _fit_marginals(self, like: Any, marginals: list[tuple[Any, Array]]) -> None:
+        """Fix classes, levels and cuts, from each feature's weighted (value, class) rows.
+
+        `like` is a DataFrame with the features' columns. The counts come from `_set_counts`.
+        """
+        names, features = list(like.columns), []
+        for name, kind, (rows, weights) in zip(
+            names, self._declared(names), marginals, strict=True
+        ):
+            part = NaiveCredalClassifier(self.s, epsilon=self.epsilon)
+            part.categorical_features = "auto" if kind is None else [kind]
+            features += part.fit(rows[[name]], rows.iloc[:, 1], weights)._encoder.features
+        encoder = Encoder(features, names)
+        self._adopt(
+            like,
+            encoder,
+            part.classes_,
+            class_count_=part.class_count_,
+            _counts=np.zeros((_starts(encoder)[-1], len(part.classes_))),
+            _settings=(chosen(self.missing, names, "missing", TREATMENTS), *part._settings[1:]),
+            _classes_are_fixed=False,
+        )
+
+    def _count(self, table: Any, y: Any) -> Array:
+        """The counts of these rows alone, over the fixed levels and classes."""
+        counts, starts = np.zeros_like(self._counts), _starts(self._encoder)
+        columns = positions_in(read_labels(self.classes_, "classes"), label_column(y, "y"), "y")
+        for rows, codes in self._encoder.blocks(table):
+            naive.count(codes, columns[rows], np.ones(len(codes)), starts, counts)
+        return counts
+
+    def _set_counts(self, counts: Array) -> None:
+        self._counts = counts
+        self._prepare()
 
     def _prepare(self) -> None:
         starts = _starts(self._encoder)

@@ -109,16 +109,27 @@ class CredalNetwork(Model):
             )
         else:
             raise TypeError(f"frame must be a DataFrame or a mapping of columns, got {show(frame)}")
-        codes, states = {}, {}
-        for node in self._parents:
+        return self._fit_families(dict.fromkeys(self._parents, (frame, weights)))
+
+    def _fit_families(self, data: Mapping[Label, tuple[Any, Any]]) -> Self:
+        """From rows and weights for each node, with columns for it and its parents."""
+        codes, states, arrays = {}, {}, {}
+        for node, (frame, _) in data.items():
             codes[node], states[node] = read_column(frame, node, self._declared.get(node))
-        number = checked(1 if weights is None else weights, "weights", COUNT)
-        lengths = {len(column) for column in codes.values()} | set(np.shape(number))
-        if len(lengths) > 1 or np.ndim(number) > 1:
-            raise ValueError(f"the columns and weights must be equally long, got {sorted(lengths)}")
-        number, arrays = np.broadcast_to(number, lengths.pop()), {}
         for node, shape in self._shapes(states).items():
-            cells = np.ravel_multi_index([codes[x] for x in (*self._parents[node], node)], shape)
+            frame, weights = data[node]
+            columns = [
+                codes[x] if data[x][0] is frame else read_column(frame, x, states[x])[0]
+                for x in (*self._parents[node], node)
+            ]
+            number = checked(1 if weights is None else weights, "weights", COUNT)
+            lengths = {len(codes[node]), *map(len, columns), *np.shape(number)}
+            if len(lengths) > 1 or np.ndim(number) > 1:
+                raise ValueError(f"columns and weights must be equally long, got {sorted(lengths)}")
+            cells, number = (
+                np.ravel_multi_index(columns, shape),
+                np.broadcast_to(number, lengths.pop()),
+            )
             arrays[node] = row_kernels.tally(cells, number, math.prod(shape)).reshape(shape)
         return self._fitted(arrays, states)
 

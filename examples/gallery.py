@@ -1,0 +1,39 @@
+"""Draws the manual's pictures into the folder given, or the current one."""
+
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+from idmfast import IDM, ILUCK, CategoryTree, ImpreciseSurvival, TreeIDM, ignorance_zone, plot
+
+rng = np.random.default_rng(0)
+bag = IDM({"blue": 3, "green": 2, "red": 1, "yellow": 0})
+menu = CategoryTree(
+    {"all": ["fish", "meat", "greens"], "meat": ["beef", "pork", "lamb"], "fish": ["cod", "eel"]}
+)
+coin = ILUCK("bernoulli", y=(0.2, 0.3), n=(1, 8))
+lifetimes, ends = rng.exponential([[10], [20]], (2, 30))
+
+PICTURES = {
+    "intervals": lambda: plot.intervals(bag),
+    "many": lambda: plot.intervals(IDM({f"word {k}": 300 // k for k in range(1, 51)})),
+    "cdf": lambda: plot.cdf(bag, "blue"),
+    "density": lambda: plot.density(bag, "green"),
+    "simplex": lambda: plot.simplex(IDM({"win": 6, "draw": 3, "lose": 2})),
+    "tree": lambda: plot.tree(TreeIDM(menu, {"cod": 5, "beef": 6, "pork": 2, "greens": 3})),
+    "parameter_set": lambda: plot.parameter_set(coin.update_statistic(15, 16)),
+    "sequence": lambda: plot.sequence(coin.sequence([4, 5, 0, 0, 1, 5, 1, 0], 5)),
+    "ignorance_zone": lambda: plot.ignorance_zone(ignorance_zone(8, trials=10, theta0=0.5)),
+    "survival": lambda: plot.survival(
+        ImpreciseSurvival(np.minimum(lifetimes, ends), lifetimes < ends)
+    ),
+}
+
+folder = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
+for name, draw in PICTURES.items():
+    figure = draw().figure
+    figure.savefig(folder / f"{name}.png", dpi=80)
+    plt.close(figure)
+    print(folder / f"{name}.png")

@@ -1,0 +1,34 @@
+"""Small tables for notebooks."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+MAX_ROWS = 12
+
+
+def table(title: str, columns: dict[str, Sequence[Any] | Any], total: int) -> str:
+    """The first rows of `total`, whose columns are given."""
+
+    def line(cells: Any, tag: str) -> str:
+        texts = (f"{x:.6g}" if isinstance(x, float) else html.escape(str(x)) for x in cells)
+        return f"<tr>{''.join(f'<{tag}>{text}</{tag}>' for text in texts)}</tr>"
+
+    rows = [line(cells, "td") for cells in zip(*columns.values(), strict=True)]
+    more = f"<p>and {total - len(rows):,} more</p>" if total > len(rows) else ""
+    body = line(columns, "th") + "".join(rows)
+    return f"<p><code>{html.escape(title)}</code></p><table>{body}</table>{more}"
+
+
+def array_table(title: str, **arrays: Any) -> str:
+    """Arrays of one shape, an element to a row."""
+    shape = np.shape(next(iter(arrays.values())))
+    total = int(np.prod(shape))
+    places = [tuple(map(int, np.unravel_index(i, shape))) for i in range(min(total, MAX_ROWS))]
+    index = {"": [", ".join(map(str, place)) for place in places]} if shape else {}
+    values = {
+        name.replace("_", " "): np.asarray(x).flat[:MAX_ROWS].tolist() for name, x in arrays.items()
+    }
+    return table(title, index | values, total)

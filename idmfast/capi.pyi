@@ -1,0 +1,1 @@
+from idmfast._single_queries import *  # noqa: F403

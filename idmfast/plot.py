@@ -1,0 +1,305 @@
+"""Pictures of models and results. Each function takes ``ax=`` and returns the axes.
+
+They need matplotlib. The colours are Okabe and Ito's, and no meaning rests on colour alone.
+"""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+from idmfast._numbers import show
+from idmfast._types import Array
+from idmfast.dirichlet import Dirichlet
+from idmfast.ibm import IBM
+from idmfast.idm import IDM
+from idmfast.ignorance import IgnoranceZone
+from idmfast.iluck import ILUCK
+from idmfast.iluck_results import Sequence
+from idmfast.results import Bracket, Estimate, Interval
+from idmfast.simplex import IntervalSimplex
+from idmfast.survival import ImpreciseSurvival
+from idmfast.tree_models import TreeIDM
+
+__all__ = [
+    "cdf",
+    "density",
+    "ignorance_zone",
+    "intervals",
+    "parameter_set",
+    "sequence",
+    "simplex",
+    "survival",
+    "tree",
+]
+
+BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
+MAX_ROWS = 200
+
+
+def _axes(ax: Any, size: tuple[float, float] = (6, 4), **labels: str) -> Any:
+    if ax is None:
+        ax = plt.subplots(figsize=size, layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.set(**labels)
+    return ax
+
+
+def _rows(ax: Any, labels: Any, xlabel: str, ylabel: str) -> Any:
+    """Axes with a row for each label, tall enough to read them."""
+    if len(labels) > MAX_ROWS:
+        raise ValueError(f"{len(labels):,} rows are too many to read; select at most {MAX_ROWS}")
+    ax = _axes(ax, (6.5, max(2.5, 1.3 + 0.2 * len(labels))), xlabel=xlabel, ylabel=ylabel)
+    ax.set_yticks(range(len(labels)), [str(x).replace("$", r"\$") for x in labels])
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.grid(axis="x", alpha=0.3)
+    return ax
+
+
+def _bars(ax: Any, bounds: Any, *, thick: bool, label: str | None = None) -> None:
+    rows, colour = np.arange(len(bounds.lower)), BLUE if thick else GREY
+    ax.hlines(
+        rows,
+        bounds.lower,
+        bounds.upper,
+        colour,
+        lw=6 if thick else 1.2,
+        label=label,
+        zorder=2 + thick,
+    )
+    # The end marks keep a narrow interval visible.
+    ax.plot(np.append(bounds.lower, bounds.upper), np.tile(rows, 2), "|", color=colour, ms=7)
+
+
+def _legend(ax: Any) -> None:
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize="small")
+
+
+def _single(shape: tuple[int, ...], what: str) -> None:
+    if shape:
+        raise ValueError(f"{what} draws one model and one event, but got shape {shape}; select one")
+
+
+def intervals(
+    model: Any, event: Any = None, *, labels: Any = None, level: float | None = 0.95, ax: Any = None
+) -> Any:
+    """A bar for each category of a model, or for each group's `event`, with its credible interval.
+
+    `model` may also be a mean by groups, or an `Interval` or `Bracket` with `labels`.
+    """
+    thin, names, xlabel, ylabel = None, None, "probability", "group"
+    if isinstance(model, Bracket | Estimate):
+        bounds, thin, legend, ylabel = model.inner, model.outer, ("inner", "outer"), "state"
+    elif isinstance(model, Interval):
+        bounds, legend, xlabel, ylabel = model, ("bounds", ""), "value", "item"
+    else:
+        of_event = () if event is None else (event,)
+        if hasattr(model, "probability"):
+            bounds = model.probability(*of_event)
+        else:
+            bounds, xlabel = model.expectation(), "mean"
+        legend = "lower to upper", f"{100 * (level or 0):g}% credible"
+        if level is not None and hasattr(model, "credible_interval") and len(bounds.shape) < 2:
+            thin = model.credible_interval(*of_event, level=level)
+        names = getattr(model, "groups", None) or [event]
+        if event is None and hasattr(model, "categories"):
+            names, ylabel = model.categories, "category"
+    if len(bounds.shape) > 1:
+        raise ValueError(
+            f"intervals draws one axis, got shape {bounds.shape}; pass an event or a group"
+        )
+    size = np.size(bounds.lower)
+    names = labels if labels is not None else names if names and len(names) == size else range(size)
+    if len(names) != size:
+        raise ValueError(f"labels has {len(names)} entries, for {size} intervals")
+    ax = _rows(ax, names, xlabel, ylabel)
+    for found, thick, text in ((bounds, True, legend[0]), (thin, False, legend[1])):
+        if found is not None:
+            _bars(ax, Interval(*map(np.atleast_1d, found)), thick=thick, label=text)
+    _legend(ax)
+    return ax
+
+
+def _grid(model: Any, of_event: tuple[Any, ...]) -> Array:
+    _single(model.quantile(0.5, *of_event).shape, "this plot")
+    low, high = model.quantile(0.001, *of_event).lower, model.quantile(0.999, *of_event).upper
+    if not np.isfinite(high):
+        high = 10 * max(model.quantile(0.999, *of_event).lower, 1)
+    return np.linspace(low, high, 301)
+
+
+def cdf(model: Any, event: Any = None, *, ax: Any = None) -> Any:
+    """The band between the lower and the upper cdf of a chance, mean, ratio or iLUCK parameter."""
+    of_event = () if event is None else (event,)
+    u = _grid(model, of_event)
+    lower, upper = model.cdf(u, *of_event)
+    ax = _axes(
+        ax,
+        xlabel="u" if event is None else f"u, for the chance of {show(event)}",
+        ylabel="probability of at most u",
+    )
+    ax.fill_between(u, lower, upper, color=BLUE, alpha=0.2, lw=0)
+    ax.plot(u, upper, color=ORANGE, ls="--", label="upper")
+    ax.plot(u, lower, color=BLUE, label="lower")
+    _legend(ax)
+    return ax
+
+
+def density(model: IDM | IBM, event: Any = None, *, ax: Any = None) -> Any:
+    """The two extreme Beta densities of a chance. A point mass is drawn as a vertical line."""
+    u = _grid(model, () if event is None else (event,)).clip(1e-4, 1 - 1e-4)
+    inside, outside, s, _ = model._chance if isinstance(model, IBM) else model._chance(event)
+    ax = _axes(
+        ax, xlabel=f"chance of {'success' if event is None else show(event)}", ylabel="density"
+    )
+    for alpha, colour, style in (
+        ((inside, outside + s), BLUE, "-"),
+        ((inside + s, outside), ORANGE, "--"),
+    ):
+        line = {"color": colour, "ls": style, "label": "Beta({:g}, {:g})".format(*alpha)}
+        if min(alpha) == 0:
+            ax.axvline(float(alpha[1] == 0), **line)
+        else:
+            ax.plot(u, np.exp(Dirichlet(alpha).logpdf(np.column_stack([u, 1 - u]))), **line)
+    ax.set_ylim(bottom=0)
+    _legend(ax)
+    return ax
+
+
+def simplex(model: IDM | Dirichlet | IntervalSimplex, *, ax: Any = None) -> Any:
+    """Three categories on a triangle: the credal set of the next observation, and density contours.
+
+    For an IDM the contours are those of the posterior from the uniform prior mean.
+    """
+    if len(model.categories) != 3 or (not isinstance(model, IntervalSimplex) and model.shape):
+        raise ValueError("simplex draws one model with three categories; pool or select first")
+    corners = np.array([[0, 0], [1, 0], [0.5, np.sqrt(0.75)]])
+    ax = _axes(ax, (5, 4.8))
+    ax.set(aspect="equal", xlim=(-0.08, 1.08), ylim=(-0.08, 0.95))
+    ax.set_axis_off()
+    ax.fill(*corners.T, fill=False, color="black", lw=1)
+    for (x, y), label in zip(corners, model.categories, strict=True):
+        ax.text(x, y + (0.02 if y else -0.06), str(label), ha="center")
+    if not isinstance(model, IntervalSimplex):
+        alpha = model.alpha if isinstance(model, Dirichlet) else model.counts + model.s / 3
+        i, j = np.tril_indices(200)
+        theta = np.column_stack([j, i - j, 199 - i]) / 200 + 1 / 600
+        height = Dirichlet(alpha).logpdf(theta)
+        if np.ptp(height) > 1e-9:
+            relative = np.exp(height - height.max())
+            ax.tricontour(
+                *(theta @ corners).T, relative, np.arange(0.1, 1, 0.2), colors=GREY, linewidths=0.8
+            )
+            ax.plot([], [], color=GREY, lw=0.8, label="Dirichlet density")
+    if not isinstance(model, Dirichlet):
+        box = model if isinstance(model, IntervalSimplex) else IntervalSimplex(*model.probability())
+        points = np.concatenate(list(box.extreme_points())) @ corners
+        around = np.argsort(np.arctan2(*(points - points.mean(0)).T))
+        ax.fill(*points[around].T, fc=f"{BLUE}55", ec=BLUE, label="credal set", zorder=3)
+    if ax.get_legend_handles_labels()[0]:
+        _legend(ax)
+    return ax
+
+
+def tree(model: TreeIDM, *, max_depth: int | None = None, ax: Any = None) -> Any:
+    """The nodes of a category tree as an indented outline, each with its probability bounds."""
+    _single(model.shape, "tree")
+    parents, nodes = model.tree.parents, model.tree.nodes
+    shown: list[int] = []
+    labels, pending = [], [(int(parents.argmin()), 0)]
+    while pending and len(shown) <= MAX_ROWS:
+        node, depth = pending.pop()
+        label = nodes[node]
+        if model.tree.root == () and isinstance(label, tuple):
+            label = label[-1] if label else "all"
+        shown.append(node)
+        labels.append(f"{'│  ' * (depth - 1)}{'├ ' * (depth > 0)}{label}")
+        if depth != max_depth:
+            pending += [(child, depth + 1) for child in np.flatnonzero(parents == node)[::-1]]
+    width = max(map(len, labels))
+    ax = _rows(ax, [label.ljust(width) for label in labels], "probability", "node")
+    ax.tick_params(axis="y", labelfontfamily="monospace", length=0)
+    _bars(ax, model.probability()[shown], thick=True)
+    return ax
+
+
+def parameter_set(model: ILUCK, *, ax: Any = None) -> Any:
+    """The prior box of an iLUCK model, and the curved set that the data turn it into."""
+    box = model._set
+    _single(box.shape, "parameter_set")
+    ax = _axes(ax, xlabel="strength n", ylabel="mean y")
+    n = np.linspace(box.n_lower, box.n_upper, 200)
+    ax.fill_between(n, box.y_lower, box.y_upper, fc=f"{GREY}33", ec=GREY, hatch="//", label="prior")
+    if box.size or box.tau:
+        edges = ((n * y + box.tau) / (n + box.size) for y in box[:2])
+        ax.fill_between(n + box.size, *edges, fc=f"{BLUE}55", ec=BLUE, label="posterior")
+    if box.size:
+        ax.axhline(box.tau / box.size, color=ORANGE, ls="--", lw=1, label="sample mean")
+    _legend(ax)
+    return ax
+
+
+def sequence(course: Sequence, *, ax: Any = None) -> Any:
+    """The direct range of y at each step, inside the rectangularized one."""
+    _single(course.conflict.shape[1:], "sequence")
+    steps = np.arange(len(course.conflict)) + 1
+    ax = _axes(ax, xlabel="step", ylabel="range of y")
+    ax.fill_between(steps, *course.direct, fc=f"{BLUE}55", ec=BLUE, label="direct")
+    for end, label in zip(course.rectangularized, ("rectangularized", None), strict=True):
+        ax.plot(steps, end, color=ORANGE, ls="--", label=label)
+    ax.xaxis.get_major_locator().set_params(integer=True)
+    _legend(ax)
+    return ax
+
+
+def ignorance_zone(test: IgnoranceZone, *, ax: Any = None) -> Any:
+    """Each p-value and objective Bayesian answer, against the IBM's bounds."""
+    _single(test.zone.shape, "ignorance_zone")
+    names = [f"fixed {rule}, {kind}" for rule, kind in test.p_values] + list(test.bayesian)
+    ax = _rows(ax, names, "p-value, or probability that θ ≤ θ₀", "method")
+    rows = np.arange(len(names))
+    ax.axvspan(*test.zone, color=BLUE, alpha=0.15, lw=0, label="IBM")
+    ax.plot(
+        list(test.p_values.values()), rows[: len(test.p_values)], "o", color=BLUE, label="p-value"
+    )
+    ax.plot(
+        list(test.bayesian.values()),
+        rows[len(test.p_values) :],
+        "s",
+        color=ORANGE,
+        label="Bayesian",
+    )
+    _legend(ax)
+    return ax
+
+
+def survival(
+    model: ImpreciseSurvival,
+    *,
+    level: float | None = 0.95,
+    label: str = "survival",
+    colour: str = BLUE,
+    ax: Any = None,
+) -> Any:
+    """The lower and upper survival curves, and the pointwise credible band."""
+    end = 1.05 * model.times.max(initial=0) or 1
+    steps = np.append(0, model.times) if len(model.times) <= 200 else np.linspace(0, end, 200)[:-1]
+    after, t = np.append(np.nextafter(steps, np.inf), end), np.append(steps, end)
+    ax = _axes(ax, xlabel="time", ylabel="probability of survival")
+    if level is not None:
+        band = model.credible_band(after, level=level)
+        ax.fill_between(
+            t,
+            *band,
+            step="post",
+            color=colour,
+            alpha=0.12,
+            lw=0,
+            label=f"{100 * level:g}% credible",
+        )
+    ax.fill_between(
+        t, *model.survival(after), step="post", fc=colour, ec=colour, alpha=0.55, label=label
+    )
+    ax.set(ylim=(0, 1.02))
+    _legend(ax)
+    return ax

@@ -1,0 +1,152 @@
+"""Survival curves from right-censored lifetimes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from idmfast._kernels import survival
+from idmfast._matching import align_series
+from idmfast._model import Model
+from idmfast._numbers import (
+    COUNT,
+    LEVEL,
+    PROBABILITY,
+    STRENGTH,
+    THRESHOLD,
+    check_whole,
+    checked,
+    checked_array,
+    common_shape,
+    frozen,
+    one_number,
+    plain,
+    shape_of,
+)
+from idmfast._types import Array, Ends, Numbers
+from idmfast.results import Interval, interval
+
+
+class ImpreciseSurvival(Model):
+    """The IDM for right-censored lifetimes (Coolen, 1997).
+
+    The upper curve is Kaplan and Meier's with `s` added to every risk set. The lower one is that
+    times ``R / (R + s)``, where R subjects are known to outlive the time in question.
+
+    Parameters
+    ----------
+    times : array_like
+        Not negative.
+    observed : array_like of bool
+        True for a death, and False for a subject who was still alive at that time.
+    s : float
+
+    Examples
+    --------
+    >>> ImpreciseSurvival([1, 2, 3, 4, 5, 6], [1, 1, 0, 1, 0, 1]).survival(2.5)
+    Interval(lower=0.5, upper=0.75)
+    """
+
+    __slots__ = ("_censored", "_deaths", "_left", "_s", "_times", "_upper")
+
+    def __init__(self, times: ArrayLike, observed: ArrayLike, s: float = 2) -> None:
+        times, observed = align_series(times=times, observed=observed)
+        lifetimes, died = (
+            checked_array(times, "times", COUNT),
+            checked_array(observed, "observed", PROBABILITY),
+        )
+        check_whole(died, "observed")
+        if lifetimes.ndim != 1 or died.shape not in ((), lifetimes.shape):
+            raise ValueError(
+                f"times and observed must be equally long, got {lifetimes.shape} and {died.shape}"
+            )
+        distinct, places = np.unique(lifetimes, return_inverse=True)
+        if str(getattr(times, "dtype", "")).lower() == "float32":  # so that t = 0.1 meets 0.1
+            distinct = distinct.astype(np.float32).astype(str).astype(float)
+        deaths = np.bincount(places, np.broadcast_to(died, places.shape), len(distinct))
+        self._set(
+            distinct,
+            deaths,
+            np.bincount(places, minlength=len(distinct)) - deaths,
+            one_number(s, "s", STRENGTH),
+        )
+
+    def _set(self, times: Array, deaths: Any, censored: Any, s: float) -> None:
+        self._times, self._deaths, self._censored, self._s = frozen(times), deaths, censored, s
+        # Both have an entry for before the first time, then one for just after each.
+        self._left = np.append((deaths + censored)[::-1].cumsum()[::-1], 0.0)
+        at_risk = self._left[:-1]
+        self._upper = np.append(1.0, np.cumprod((at_risk - deaths + s) / (at_risk + s)))
+
+    @property
+    def times(self) -> Array:
+        """The distinct times, at which the curves step."""
+        return self._times.view()
+
+    @property
+    def s(self) -> float:
+        return self._s
+
+    def survival(self, t: ArrayLike) -> Interval:
+        """The probability of outliving `t`."""
+        time, passed, alive = self._state(t)
+        upper = self._upper[passed]
+        return _from_time_zero(time, (upper * (alive / (alive + self._s)), upper))
+
+    def quantile(self, q: ArrayLike) -> Interval:
+        """Where each curve first falls to ``1 - q``. The upper end is infinite if it never does."""
+        level = (1 - checked(q, "q", PROBABILITY)) * (1 + 1e-12)  # a tie counts, despite rounding
+        times = np.concatenate([[0], self._times, [np.inf]])
+        curves = self._upper * (self._left / (self._left + self._s)), self._upper
+        lower, upper = (plain(times[np.searchsorted(-curve, -level)]) for curve in curves)
+        return interval((lower, upper))
+
+    def credible_band(self, t: ArrayLike, *, level: ArrayLike = 0.95) -> Interval:
+        """At each `t` on its own, an equal-tailed interval for the survival under every prior."""
+        time, passed, alive = self._state(t)
+        tail = (1 - checked(level, "level", LEVEL)) / 2
+        shape = common_shape(t=shape_of(time), level=shape_of(tail))
+        counts = self._deaths.astype(np.intp)
+        before = np.append(0, counts.cumsum())
+        # The ith of the deaths at one time leaves i fewer at risk.
+        rates = (
+            np.repeat(self._left[:-1] + before[:-1], counts)
+            - np.arange(1, before[-1] + 1)
+            + self._s
+        )
+        states = np.stack(np.broadcast_arrays(before[passed], alive, tail), -1).reshape(-1, 3)
+        distinct, places = np.unique(states, axis=0, return_inverse=True)
+        ends = survival.band(
+            np.append(rates, 1.0), distinct[:, 0], distinct[:, 1], self._s, distinct[:, 2]
+        )
+        return _from_time_zero(
+            time, (ends[0][places].reshape(shape), ends[1][places].reshape(shape))
+        )
+
+    def _state(self, t: ArrayLike) -> tuple[Numbers, Any, Numbers]:
+        """`t`, how many distinct times it has reached, and how many are known to outlive it."""
+        time = checked(t, "t", THRESHOLD)
+        passed = np.searchsorted(self._times, time, "right")
+        exactly = np.append(np.nan, self._times)[passed] == time
+        return time, passed, self._left[passed] + exactly * np.append(0, self._censored)[passed]
+
+    def __repr__(self) -> str:
+        size = f"{self._left[0]:,.0f} subjects, {self._deaths.sum():,.0f} deaths"
+        return f"ImpreciseSurvival(<{size}>, s={self._s:g})"
+
+    def _stored(self) -> dict[str, Any]:
+        return {
+            "times": self._times,
+            "deaths": self._deaths,
+            "censored": self._censored,
+            "s": self._s,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._set(state["times"], state["deaths"], state["censored"], state["s"])
+
+
+def _from_time_zero(time: Numbers, ends: Ends) -> Interval:
+    """Everyone outlives a negative time."""
+    lower, upper = (plain(np.where(time < 0, 1.0, end)) for end in ends)
+    return interval((lower, upper))

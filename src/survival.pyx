@@ -1,0 +1,119 @@
+"""Quantiles of the products of Betas that bound a survival probability.
+
+With a whole number of deaths d, -log Beta(a, d) is a sum of exponentials with rates a, a + 1, ...
+So minus the log of the product is a weighted sum of Gammas, whose tails are a contour integral.
+"""
+
+from libc.math cimport NAN, exp, floor, log, log1p, sqrt
+
+from idmfast._kernels.batch cimport Batch, Item
+from idmfast._kernels.beta cimport Beta, Share, beta_of, beta_quantile, beta_tails, flipped, share
+from idmfast._kernels.beta_integral cimport Hints, Node, integrate_beta, last_point
+from idmfast._kernels.contour cimport GammaSum, chance_of_positive
+from idmfast._kernels.search cimport find_root
+from idmfast._kernels.wide cimport wide
+
+# A Gamma of this shape, scaled down, is a constant to all digits.
+cdef double CONSTANT = 2.0 ** 120
+cdef enum:
+    MOST_EXTRA = 64  # a whole s up to this adds exponentials; any other needs one more integral
+
+ctypedef struct Product:
+    const double* rates
+    Py_ssize_t deaths, extra
+    double at_risk  # the first of the extra rates
+    const Beta* factor  # a further Beta, or NULL
+    bint beyond  # the tail in question is that above x
+    double tail
+    double x
+    double* scratch
+
+
+cdef inline double rate_at(const Product* product, Py_ssize_t i) noexcept nogil:
+    return product.rates[i] if i < product.deaths else product.at_risk + (i - product.deaths)
+
+
+cdef double sum_tail(const Product* product, double x) noexcept nogil:
+    cdef Py_ssize_t i, size = product.deaths + product.extra + 1
+    cdef double* at = product.scratch
+    cdef GammaSum terms = GammaSum(size, at, at + size, at + 2 * size, at + 3 * size)
+    cdef double sign = 1 if product.beyond else -1
+    if x <= 1e-250:
+        return product.beyond
+    for i in range(size - 1):
+        terms.shapes[i], terms.slopes[i], terms.slope_errors[i] = 1, sign / rate_at(product, i), 0
+    i = size - 1
+    terms.shapes[i], terms.slopes[i], terms.slope_errors[i] = CONSTANT, -sign * x / CONSTANT, 0
+    return chance_of_positive(&terms)
+
+
+cdef inline double minus_log(Share point) noexcept nogil:
+    return -log(point.x) if point.x < 0.5 else -log1p(-point.y)
+
+
+cdef double given_factor(const Node* node, void* context) noexcept nogil:
+    cdef const Product* product = <Product*>context
+    return sum_tail(product, product.x - minus_log(node.point))
+
+
+cdef double overshoot(double log_x, void* context) noexcept nogil:
+    cdef Product* product = <Product*>context
+    cdef double tail = sum_tail(product, exp(log_x))
+    if product.factor != NULL:
+        product.x = exp(log_x)
+        tail *= beta_tails(product.factor, flipped(last_point())).y
+        tail += integrate_beta(
+            product.factor, given_factor, product,
+            Hints(1e-8, -product.x - log1p(-exp(-product.x)), NAN, 1, False),
+        )
+    tail = log(max(tail, 1e-300) / product.tail)
+    return -tail if product.beyond else tail
+
+
+cdef double sum_quantile(Product* product) noexcept nogil:
+    cdef double mean = 0, variance = 0, spread
+    cdef Py_ssize_t i
+    for i in range(product.deaths + product.extra):
+        mean += 1 / rate_at(product, i)
+        variance += 1 / rate_at(product, i) ** 2
+    if not mean:
+        return 0
+    spread = sqrt(variance) / mean * (3 - log(product.tail))
+    return exp(find_root(overshoot, product, log(mean) - spread, log(mean) + log1p(spread), 1e-11))
+
+
+cdef double lower_end(Product* product, double s) noexcept nogil:
+    if product.at_risk == 0:
+        return 0
+    if s == floor(s) and s <= MOST_EXTRA:
+        product.extra = <Py_ssize_t>s
+        return exp(-sum_quantile(product))
+    cdef Beta factor = beta_of(wide(product.at_risk), wide(s))
+    cdef Share alone = beta_quantile(&factor, share(product.tail))
+    if not product.deaths or alone.x == 0:
+        return alone.x
+    # The quantile of a sum is beyond each term's, and within the sum of those for half the tail.
+    cdef double least = max(sum_quantile(product), minus_log(alone))
+    product.tail /= 2
+    cdef double most = sum_quantile(product)
+    most += minus_log(beta_quantile(&factor, share(product.tail)))
+    product.tail *= 2
+    product.factor = &factor
+    return exp(-exp(find_root(overshoot, product, log(least), log(min(most, 800.0)), 1e-10)))
+
+
+cdef void band_item(Item* item) noexcept nogil:
+    cdef const double* x = item.numbers
+    cdef Product product = Product(
+        item.rows[0].values, <Py_ssize_t>x[0], 0, x[1], NULL, False, x[3], 0, item.scratch
+    )
+    item.out[1][0] = exp(-sum_quantile(&product))
+    product.beyond = True
+    item.out[0][0] = min(lower_end(&product, x[2]), item.out[1][0])
+
+
+def band(rates, deaths, at_risk, double s, tail):
+    """`rates` has an entry for each death in order. A query takes the first `deaths`."""
+    cdef Batch batch = Batch((rates,), (deaths, at_risk, s, tail), (None, None))
+    batch.scratch = 5 * (len(rates) + MOST_EXTRA + 1)
+    return batch.by_items(band_item, (1 if s == floor(s) else 100) * (5e5 + 1000 * len(rates)))

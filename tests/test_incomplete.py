@@ -1,0 +1,132 @@
+"""Censored and coarse data, and streams."""
+
+import itertools
+import pickle
+
+import numpy as np
+import pytest
+from references import assert_close
+from scipy import special, stats
+
+from idmfast import IBM, IDM, CoarseIDM, ImpreciseSurvival, Interval, Tally
+
+# The 6-MP arm of Gehan's trial (1965).
+TIMES = [6, 6, 6, 6, 7, 9, 10, 10, 11, 13, 16, 17, 19, 20, 22, 23, 25, 32, 32, 34, 35]
+RELAPSED = [1, 1, 1, 0, 1, 0, 1, 0, 0, 1, 1, 0, 0, 0, 1, 1, 0, 0, 0, 0, 0]
+
+
+def test_gehans_trial():
+    found = ImpreciseSurvival(TIMES, RELAPSED).survival([12.5, 30])
+    assert_close(
+        found, [[0.6645770436320981, 0.34459550410553247], [0.7753398842374478, 0.5168932561582986]]
+    )
+
+
+def test_against_the_prior_mass_at_every_position(rng):
+    grid = np.arange(0, 9, 0.25)
+    for _ in range(10):
+        times, died, s = rng.integers(1, 8, 12), rng.random(12) < 0.6, rng.choice([0.5, 2])
+        # In the limit, the prior at one position is s more deaths there.
+        risk = (times >= grid[:, None]).sum(-1) + s * (grid[:, None] >= grid)
+        deaths = ((times == grid[:, None]) & died).sum(-1) + s * np.eye(len(grid))
+        curves = np.cumprod(1 - deaths / np.maximum(risk, 1e-9), -1)[:, :-2:2]
+        model, t = ImpreciseSurvival(times, died, s), grid[:-2:2]
+        assert_close(model.survival(t), [curves.min(0), curves.max(0)], atol=1e-15)
+        kaplan_meier = stats.ecdf(stats.CensoredData.right_censored(times, ~died)).sf.evaluate(t)
+        lower, upper = model.survival(t)
+        assert (lower <= kaplan_meier + 1e-15).all() and (kaplan_meier <= upper + 1e-15).all()
+
+
+@pytest.mark.parametrize("s", [1, 2, 0.3, 100])
+def test_without_censoring_it_is_the_idm(s):
+    times, t = np.array([1, 2, 2, 2, 5, 7]), np.array([0.5, 1, 2, 6, 7])
+    model, plain = (
+        ImpreciseSurvival(times, True, s),
+        IBM((times > t[:, None]).sum(-1), trials=6, s=s),
+    )
+    assert_close(model.survival(t), plain.probability(), rtol=1e-14)
+    assert_close(model.credible_band(t, level=0.9), plain.credible_interval(level=0.9), rtol=1e-8)
+
+
+@pytest.mark.parametrize("s", [2, 1.5])
+def test_the_band_against_draws_of_the_product(rng, s):
+    lower, upper = ImpreciseSurvival(TIMES, RELAPSED, s).credible_band(12.5)
+    draws = rng.beta(np.array([18, 16, 14]) + s, [3, 1, 1], (400_000, 3)).prod(-1)
+    assert_close(
+        [special.betainc(12, s, (lower / draws).clip(0, 1)).mean(), np.mean(draws > upper)],
+        [0.025] * 2,
+        atol=8e-4,
+    )
+
+
+def test_quantiles_are_where_the_curves_fall():
+    model = ImpreciseSurvival(TIMES, RELAPSED)
+    t, q = np.arange(40.0), np.array([0, 0.05, 0.3, 0.45, 1])
+    fallen = np.array(model.survival(t + 1e-9))[:, None] <= 1 - q[:, None]
+    assert_close(model.quantile(q), np.where(fallen, t, np.inf).min(-1))
+    assert ImpreciseSurvival([], []).survival([-1, 3]) == Interval([1, 0], [1, 1])
+    assert ImpreciseSurvival([], []).credible_band(3) == Interval(0, 1)
+
+
+def test_a_large_study(rng):
+    lifetimes, ends = rng.exponential(size=(2, 100_000))
+    model = ImpreciseSurvival(np.minimum(lifetimes, ends), lifetimes < ends)
+    band = model.credible_band(1, level=0.999)
+    assert np.exp(-1) in band and band.width < 0.02
+
+
+def test_coarse_bounds_against_every_completion(rng):
+    events = [list(x) for size in range(4) for x in itertools.combinations(range(3), size)]
+    for _ in range(8):
+        sets, values = [events[i] for i in rng.integers(1, 8, 5)], rng.normal(size=3)
+        counts = [np.bincount(x, minlength=3) for x in itertools.product(*sets, range(3))]
+        coarse, every = CoarseIDM([*sets, None], categories=range(3)), IDM(counts)
+        queries = [("probability", x) for x in [None, *events]] + [("expectation", values)]
+        queries += [("conditional", x, given) for x in [None, *events] for given in events[1:]]
+        for name, *arguments in queries:
+            lower, upper = getattr(every, name)(*arguments)
+            assert_close(getattr(coarse, name)(*arguments), [lower.min(0), upper.max(0)], 1e-13)
+
+
+@pytest.mark.parametrize("labels", [[5, -7, 2**62], ["a", 0, 1.5, (1, 2), None], [2.0, 3, np.nan]])
+def test_a_tally_equals_one_count_of_everything(rng, labels):
+    pool = np.fromiter(labels, object)
+    x, by, weights = (
+        rng.choice(pool, 900),
+        rng.choice(np.array([0, *"abcdefgh"], object), 900),
+        rng.integers(0, 9, 900) / 4,
+    )
+    tally = Tally(1)
+    for part in np.array_split(np.arange(900), 40):
+        tally.add(x[part].tolist(), by=by[part], weights=weights[part])
+    whole = IDM.from_observations(x, 1, by=by, weights=weights)
+    for frozen in (tally.freeze(), pickle.loads(pickle.dumps(tally)).freeze()):
+        assert (frozen.groups, frozen.categories) == (whole.groups, whole.categories)
+        assert frozen.probability() == whole.probability()
+    queries = np.array([["a"], [0], ["new"]], object), [*labels[:2], "unseen"]
+    assert tally.lookup(*queries) == whole.lookup(*queries)
+
+
+def test_a_tally_without_groups_and_after_bad_input():
+    tally = Tally()
+    assert tally.lookup(None, 3) == tally.freeze().probability(3) == Interval(0, 1)
+    tally.add(np.arange(6))
+    for bad in ({"weights": [-1]}, {"by": ["g"]}, {"weights": [1, 2]}):
+        with pytest.raises(ValueError):
+            tally.add([3], **bad)
+    assert tally.lookup(None, 3) == Interval(0.125, 0.375)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: ImpreciseSurvival([1, -1], [1, 1]), "times must be non-negative"),
+        (lambda: ImpreciseSurvival([1, 2], [1, 2]), "observed must be between 0 and 1"),
+        (lambda: ImpreciseSurvival([1, 2], [1]), "equally long"),
+        (lambda: CoarseIDM([set()], categories=["a", "b"]), "empty set at position 0"),
+        (lambda: CoarseIDM(["a", {"a", "c"}], categories=["a"]), "'c' at position 1"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
