@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from idmfast._counts import Counts
-from idmfast._kernels import chance, shortest
+from idmfast._kernels import chance, chance_blocks, shortest
 from idmfast._kernels import rows as row_kernels
 from idmfast._matching import Axes, along
 from idmfast._numbers import (
@@ -54,20 +54,24 @@ class Chance(NamedTuple):
         return interval(chance.variance(self.inside, self.outside, self.s))
 
     def cdf(self, u: Any) -> Interval:
-        return interval(chance.cdf(*self.arguments(u, "u", THRESHOLD)))
+        return interval(chance_blocks.tail(*self.arguments(u, "u", THRESHOLD), False))
 
     def sf(self, u: Any) -> Interval:
-        return interval(chance.sf(*self.arguments(u, "u", THRESHOLD)))
+        return interval(chance_blocks.tail(*self.arguments(u, "u", THRESHOLD), True))
 
     def quantile(self, q: Any) -> Interval:
-        return interval(chance.quantile(*self.arguments(q, "q", PROBABILITY)))
+        return interval(chance_blocks.quantiles(*self.arguments(q, "q", PROBABILITY), False))
 
     def credible_interval(self, level: Any, method: str = "equal-tailed") -> Interval:
         one_of(method, "method", ("equal-tailed", "shortest"))
-        kernel = shortest.shortest if method == "shortest" else chance.equal_tailed
-        return interval(kernel(*self.arguments(level, "level", LEVEL)))
+        inside, outside, s, level = self.arguments(level, "level", LEVEL)
+        if method == "shortest":
+            return interval(shortest.shortest(inside, outside, s, level))
+        return interval(chance_blocks.quantiles(inside, outside, s, (1 - level) / 2, True))
 
-    def arguments(self, value: Any, name: str, allowed: Allowed) -> tuple[Numbers, ...]:
+    def arguments(
+        self, value: Any, name: str, allowed: Allowed
+    ) -> tuple[Numbers, Numbers, Numbers, Numbers]:
         query = along(value, self.axes, name, allowed)
         common_shape(**{"the result": shape_of(self.inside), name: shape_of(query)})
         return self.inside, self.outside, self.s, query

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -59,7 +60,8 @@ class IDM(Model):
     Interval(lower=0.0, upper=0.25)
     """
 
-    __slots__ = ("_counts", "_strength")
+    # One short row of plain counts. It answers for a single label before the rest is built.
+    _few: tuple[bytes, float] | None = None
 
     def __init__(
         self,
@@ -69,7 +71,20 @@ class IDM(Model):
         categories: Any = None,
         exhaustive: bool | None = None,
     ) -> None:
-        self._set(*Strength.read(s, read_counts(counts, categories, exhaustive)))
+        if categories is None and exhaustive is None and (few := bounds.few_counts(counts, s)):
+            self._few = few
+        else:
+            self._set(*Strength.read(s, read_counts(counts, categories, exhaustive)))
+
+    @cached_property
+    def _counts(self) -> Counts:
+        assert self._few is not None
+        return read_counts(np.frombuffer(self._few[0])).counts
+
+    @cached_property
+    def _strength(self) -> Strength:
+        assert self._few is not None
+        return Strength(self._few[1], self._few[1])
 
     def _set(self, counts: Counts, strength: Strength) -> None:
         if counts.closed and not counts.table.shape[-1]:
@@ -156,6 +171,8 @@ class IDM(Model):
         This is also the expectation of the event's chance. The empty event has [0, 0], and the
         whole of a closed list [1, 1].
         """
+        if self._few and type(event) is int and (ends := bounds.one_of_few(*self._few, event)):
+            return interval(ends)
         counts = self._counts
         if event is None:
             if self.exhaustive and len(counts.categories) == 1:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._kernels import chance
+from idmfast._kernels import chance_blocks
 from idmfast._numbers import LEVEL, plain
 from idmfast._types import Numbers
 from idmfast.ibm import IBM
@@ -90,7 +90,7 @@ def ignorance_zone(
     a, b, _, threshold = model._chance.arguments(theta0, "theta0", LEVEL)
 
     def posterior(prior: tuple[float, float]) -> Numbers:
-        return chance.cdf(a + prior[0], b + prior[1], 0.0, threshold)[0]
+        return chance_blocks.tail(a + prior[0], b + prior[1], 0.0, threshold, False)[0]
 
     whole = (a % 1 == 0) & (b % 1 == 0)
     possible = {"size": whole, "successes": whole & (a > 0), "failures": whole & (b > 0)}
@@ -106,7 +106,11 @@ def ignorance_zone(
     bayesian: dict[str, Numbers] = {}
     for name, prior in PRIORS.items():
         bayesian |= _defined({name: posterior(prior)}, a + b + sum(prior) > 0)
-    return IgnoranceZone(p_values, bayesian, model.cdf(threshold))
+    zone = model.cdf(threshold)
+    if np.all(model.s >= 1):  # the zone holds every answer, though rounding may differ among them
+        answers = [np.ma.getdata(x) for x in (*p_values.values(), *bayesian.values())]
+        zone = Interval(np.min([zone.lower, *answers], 0), np.max([zone.upper, *answers], 0))
+    return IgnoranceZone(p_values, bayesian, zone)
 
 
 def _defined(answers: dict[Any, Numbers], where: Any) -> dict[Any, Numbers]:

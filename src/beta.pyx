@@ -4,7 +4,7 @@ Throughout, `excess` is (a + b) x - a, the distance from the mean in units of co
 exactly, which is what keeps the digits at huge parameters. The kernel is x^a y^b / B(a, b).
 """
 
-from libc.math cimport exp, expm1, fabs, log, log1p, sqrt
+from libc.math cimport M_PI, M_SQRT1_2, erfc, exp, expm1, fabs, log, log1p, sqrt
 
 from idmfast._kernels.gamma cimport deviance, log_peak, log_rising
 from idmfast._kernels.quadrature cimport kronrod
@@ -141,6 +141,23 @@ cdef Share shifted(Share point, double step) noexcept nogil:
     return Share(max(x / (x + point.y), TINY), point.y / (x + point.y))
 
 
+cdef inline double rough_deviate(double log_tail) noexcept nogil:
+    """To three digits (Abramowitz and Stegun 26.2.22)."""
+    cdef double t = sqrt(-2 * log_tail)
+    return (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t)) - t
+
+
+cdef double normal_deviate(double tail) noexcept nogil:
+    """The standard normal's quantile of a lower tail of at most one half, by Halley's method."""
+    tail = max(tail, 1e-307)
+    cdef double step, z = rough_deviate(log(tail))
+    cdef int _
+    for _ in range(3):
+        step = (0.5 * erfc(-z * M_SQRT1_2) - tail) * sqrt(2 * M_PI) * exp(0.5 * z * z)
+        z -= step / (1 + 0.5 * z * step)
+    return 0 if tail == 0.5 else z
+
+
 cdef double first_guess(const Beta* beta, double log_tail) noexcept nogil:
     """log(x / y) near the quantile of a lower tail of at most one half."""
     cdef double a = beta.a.high, b = beta.b.high
@@ -150,9 +167,7 @@ cdef double first_guess(const Beta* beta, double log_tail) noexcept nogil:
         return max(far_left, log_tail / a - log(-expm1(log_tail / a)))
     if a < 1:
         return far_left
-    # A normal deviate to three digits (Abramowitz and Stegun 26.2.22), with a term for skewness.
-    cdef double t = sqrt(-2 * log_tail)
-    cdef double z = (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t)) - t
+    cdef double z = rough_deviate(log_tail)
     cdef double skew = (1 / b - 1 / a) * (min(z * z, 4 * min(a, b)) + 2) / 6
     return max(far_left, log(a / b) + z * sqrt(1 / a + 1 / b) + skew)
 

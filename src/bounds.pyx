@@ -104,3 +104,30 @@ def few_row_bounds(counts, s):
     ):
         return lower, upper
     return None
+
+
+def few_counts(counts, s):
+    """(A copy as bytes, s) for one short row of clean counts. None for any other input."""
+    if not (cnp.PyArray_CheckExact(counts) and (type(s) is int or type(s) is float)):
+        return None
+    cdef cnp.ndarray array = counts
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(array)
+    if not (cnp.PyArray_NDIM(array) == 1 and 1 < size <= CHUNK and 0 < s <= LARGEST):
+        return None
+    if not (cnp.PyArray_ISINTEGER(array) or cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE):
+        return None
+    cdef int flags = cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
+    array = cnp.PyArray_FROM_OTF(array, cnp.NPY_DOUBLE, flags)
+    if not loops().all_within(<double*>array.data, size, 0, LARGEST):
+        return None
+    return array.data[:size * sizeof(double)], float(s)
+
+
+def one_of_few(bytes counts, double s, column):
+    """Bounds for one column of such a row, or None if it has no such column."""
+    cdef const double* x = <const double*><const char*>counts
+    cdef Py_ssize_t size = len(counts) // sizeof(double)
+    if not 0 <= column < size:
+        return None
+    cdef Bounds bounds = next_bounds(x[<Py_ssize_t>column], loops().sum(x, size), s)
+    return bounds.lower, bounds.upper

@@ -3,7 +3,7 @@
 from libc.math cimport nextafter
 
 from idmfast._kernels.batch cimport Batch, ordered, put_bounds
-from idmfast._kernels.beta cimport beta_of, beta_quantile, beta_tails, flipped, share
+from idmfast._kernels.beta cimport beta_of, beta_quantile, beta_tails, share
 from idmfast._kernels.wide cimport exact_sum, wide
 
 
@@ -75,46 +75,8 @@ cdef Bounds variance_bounds(double inside, double outside, double s) noexcept no
     )
 
 
-cdef void cdf_item(Item* item) noexcept nogil:
-    cdef Chance chance = chance_in(item)
-    put_bounds(item, cdf_bounds(&chance, share(item.numbers[3])))
-
-
-cdef void sf_item(Item* item) noexcept nogil:
-    cdef Chance chance = chance_in(item)
-    put_bounds(item, sf_bounds(&chance, share(item.numbers[3])))
-
-
-cdef void quantile_item(Item* item) noexcept nogil:
-    cdef Chance chance = chance_in(item)
-    cdef Share tails = share(item.numbers[3])
-    put_bounds(item, quantile_bounds(&chance, tails, tails))
-
-
-cdef void equal_tailed_item(Item* item) noexcept nogil:
-    cdef Chance chance = chance_in(item)
-    cdef Share tails = share(0.5 * (1 - item.numbers[3]))
-    put_bounds(item, quantile_bounds(&chance, tails, flipped(tails)))
-
-
 cdef void variance_item(Item* item) noexcept nogil:
     put_bounds(item, variance_bounds(item.numbers[0], item.numbers[1], item.numbers[2]))
-
-
-def cdf(inside, outside, s, u):
-    return Batch((), (inside, outside, s, u), (None, None)).by_items(cdf_item, 500)
-
-
-def sf(inside, outside, s, u):
-    return Batch((), (inside, outside, s, u), (None, None)).by_items(sf_item, 500)
-
-
-def quantile(inside, outside, s, q):
-    return Batch((), (inside, outside, s, q), (None, None)).by_items(quantile_item, 1500)
-
-
-def equal_tailed(inside, outside, s, level):
-    return Batch((), (inside, outside, s, level), (None, None)).by_items(equal_tailed_item, 1500)
 
 
 def variance(inside, outside, s):

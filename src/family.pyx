@@ -3,7 +3,7 @@
 A member with y on the edge of its range is a point mass, taken as a limit.
 """
 
-from libc.math cimport INFINITY, M_PI, M_SQRT1_2, erfc, exp, floor, isinf, log, log1p, sqrt
+from libc.math cimport INFINITY, M_SQRT1_2, erfc, exp, floor, isinf, log1p, sqrt
 
 from idmfast._kernels.batch cimport ordered
 from idmfast._kernels.beta cimport (
@@ -12,6 +12,7 @@ from idmfast._kernels.beta cimport (
     beta_quantile,
     beta_tails,
     flipped,
+    normal_deviate,
     share,
     share_of,
     tails_at,
@@ -69,13 +70,8 @@ cdef inline Share normal_tails(double z) noexcept nogil:
 
 
 cdef double normal_quantile(Share tails) noexcept nogil:
-    cdef double tail = max(min(tails.x, tails.y), 1e-307), t = sqrt(-2 * log(tail)), step
-    cdef double z = (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t)) - t
-    cdef int _
-    for _ in range(3):  # Halley's method, from three digits
-        step = (0.5 * erfc(-z * M_SQRT1_2) - tail) * sqrt(2 * M_PI) * exp(0.5 * z * z)
-        z -= step / (1 + 0.5 * z * step)
-    return 0 if tail == 0.5 else z if tails.x < tails.y else -z
+    cdef double z = normal_deviate(min(tails.x, tails.y))
+    return z if tails.x < tails.y else -z
 
 
 cdef Share member_tails(const Family* family, Member member, double u) noexcept nogil:

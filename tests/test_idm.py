@@ -179,6 +179,17 @@ def test_a_model_owns_its_data():
         model.s = 3
 
 
+@pytest.mark.parametrize("dtype", ["f8", "u1", ">i8"])
+def test_a_short_array_gives_the_same_model_as_a_list(dtype):
+    counts = np.array([200, 0, 100], dtype)
+    model, expected = IDM(counts, 1.5), IDM(counts.tolist(), 1.5)
+    counts[:] = 1
+    assert [model.probability(k) for k in range(3)] == [expected.probability(k) for k in range(3)]
+    assert model.cdf(0.5) == expected.cdf(0.5)
+    with pytest.raises(ValueError, match="unknown label 3"):
+        model.probability(3)
+
+
 def test_repr_is_short():
     assert repr(IDM([1, 2.5])) == "IDM([1, 2.5], s=2)"
     assert repr(IDM(np.ones((3, 1000)))) == "IDM(<3 groups, 1,000 categories, total 3,000>, s=2)"

@@ -69,7 +69,7 @@ def test_progress_shows_only_in_a_terminal(rng, monkeypatch, capsys):
     assert not capsys.readouterr().err
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     implications(traits(rng, 5000, 3))
-    assert "0 of 5,000" in capsys.readouterr().err
+    assert "0/5000" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import sparse, special
 
-from idmfast import IBM, IDM, log_normalizer, probability_bounds
+from idmfast import IBM, IDM, log_normalizer, probability_bounds, threads
 
 from .workload import _Workload, shape_of
 
@@ -22,9 +22,40 @@ class ProbabilityBounds(_Workload):
         return self.counts / strength, (self.counts + 2) / strength
 
 
+class BoundsInPlace(ProbabilityBounds):
+    beside = "copying into the same two arrays"
+    targets = {"1,000,000 x 4": 0.8, "100,000 x 100": 0.8}
+    params = list(targets)
+
+    def setup(self, case):
+        super().setup(case)
+        self.out = np.ones_like(self.counts), np.ones_like(self.counts)
+
+    def run(self):
+        return probability_bounds(self.counts, 2, out=self.out)
+
+    def peer(self):
+        for array in self.out:
+            np.copyto(array, self.counts)
+
+
+class OneQuery(ProbabilityBounds):
+    """Construction included."""
+
+    targets = {"5": 1}
+    params = list(targets)
+
+    def run(self):
+        return IDM(self.counts).probability(3)
+
+    def peer(self):
+        count, strength = self.counts[3], self.counts.sum() + 2
+        return count / strength, (count + 2) / strength
+
+
 class LogNormalizer(_Workload):
     beside = "SciPy's gammaln expression"
-    targets = {"100,000 x 100": 3, "10 x 1,000,000": 3, "1,000,000 x 4": None}
+    targets = {"100,000 x 100": 5, "10 x 1,000,000": 5, "1,000,000 x 4": 5}
     params = list(targets)
 
     def setup(self, case):
@@ -63,8 +94,7 @@ class Take(_Workload):
 
 
 class _Binomials(_Workload):
-    targets = {"200,000 models": None}
-    params = list(targets)
+    params = ("200,000 models",)
 
     def setup(self, case):
         rng = np.random.default_rng(0)
@@ -75,6 +105,7 @@ class _Binomials(_Workload):
 
 class BetaCdf(_Binomials):
     beside = "two betainc calls"
+    targets = {"200,000 models": 4}
 
     def run(self):
         return self.model.cdf(self.u)
@@ -86,6 +117,7 @@ class BetaCdf(_Binomials):
 
 class CredibleInterval(_Binomials):
     beside = "two betaincinv calls"
+    targets = {"200,000 models": 3}
 
     def run(self):
         return self.model.credible_interval()
@@ -93,6 +125,19 @@ class CredibleInterval(_Binomials):
     def peer(self):
         a, b = self.a, self.b
         return special.betaincinv(a, b + 2, 0.025), special.betaincinv(a + 2, b, 0.975)
+
+
+class TwoThreads(_Binomials):
+    beside = "one thread"
+    targets = {"200,000 models": 1.7}
+
+    def run(self):
+        with threads(2):
+            return self.model.credible_interval()
+
+    def peer(self):
+        with threads(1):
+            return self.model.credible_interval()
 
 
 class Observations(_Workload):

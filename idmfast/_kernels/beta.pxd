@@ -30,3 +30,4 @@ cdef Share tails_at(const Beta* beta, Share point, double excess) noexcept nogil
 cdef Share shifted(Share point, double step) noexcept nogil
 cdef Share beta_tails(const Beta* beta, Share point) noexcept nogil
 cdef Share beta_quantile(const Beta* beta, Share tails) noexcept nogil
+cdef double normal_deviate(double tail) noexcept nogil

@@ -19,5 +19,8 @@ cdef extern from "vector/vector.h" nogil:
             const double*, const double*, const double*, ptrdiff_t, ptrdiff_t, double*
         ) noexcept nogil
         void (*entropy_terms)(double*, ptrdiff_t) noexcept nogil
+        void (*beta_tails)(
+            const double*, const double*, const double*, ptrdiff_t, double*, double*
+        ) noexcept nogil
 
 cdef const Loops* loops() noexcept nogil

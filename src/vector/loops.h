@@ -9,6 +9,8 @@
 
 #include "log_gamma.h"
 
+#include "beta.h"
+
 #define LANES 8
 /* Numbers handled between two passes, few enough to stay in the first-level cache. */
 #define BLOCK 1024
@@ -176,5 +178,5 @@ static TARGET void entropy_terms(double *p, ptrdiff_t n)
 
 const Loops LOOPS = {
     NAME, all_within, sum, event_bounds, row_bounds, normalizer_parts, normalizer_finish,
-    entropy_terms,
+    entropy_terms, beta_tails,
 };

@@ -34,6 +34,10 @@ typedef struct {
                               ptrdiff_t rows, ptrdiff_t k, double *out);
     /* Replaces each p by -p log(p). n is a multiple of 8. */
     void (*entropy_terms)(double *p, ptrdiff_t n);
+    /* log(x^a (1 - x)^b / B(a, b)), and that kernel over the tail on x's side of the mean, negated
+       for the upper tail. The parameters are at least 8, and n is a multiple of 16. */
+    void (*beta_tails)(const double *a, const double *b, const double *x, ptrdiff_t n,
+                       double *log_kernel, double *slope);
 } Loops;
 
 extern const Loops portable_loops, avx2_loops, avx512_loops;
