@@ -138,20 +138,31 @@ def _is_sparse_column(dtype: Any) -> bool:
 
 
 def read_observations(
-    observations: Any, categories: Labels | None, by: Any, weights: Any, missing: str
+    observations: Any,
+    categories: Labels | None,
+    by: Any,
+    weights: Any,
+    missing: str,
+    groups: Labels | None = None,
 ) -> Data:
-    """Count the observations over `categories`, or else over those that they hold or declare."""
+    """Count over `categories` and `groups`, or else over those that the data hold or declare."""
     observations, by, weights = align_series(observations=observations, by=by, weights=weights)
     column = label_sequence(observations, "observations")
     if categories is None:
         categories = declared_categories(column)
     closed = categories is not None
     columns, categories = _positions(column, categories, "observations")
-    return count_observations(columns, categories, closed, by, weights, missing)
+    return count_observations(columns, categories, closed, by, weights, missing, groups)
 
 
 def count_observations(
-    columns: Positions, categories: Labels, closed: bool, by: Any, weights: Any, missing: str
+    columns: Positions,
+    categories: Labels,
+    closed: bool,
+    by: Any,
+    weights: Any,
+    missing: str,
+    groups: Labels | None = None,
 ) -> Data:
     """Count observations that are given by their column, or ABSENT."""
     one_of(missing, "missing", ("conservative", "ignore"))
@@ -160,12 +171,12 @@ def count_observations(
         raise ValueError(f"weights has shape {weights.shape}, for {len(columns)} observations")
     weights = np.broadcast_to(weights, columns.shape)
 
-    rows, groups = np.zeros_like(columns), None
+    rows = np.zeros_like(columns)
     if by is not None:
         group_column = label_sequence(by, "by")
         if len(group_column) != len(columns):
             raise ValueError(f"by has {len(group_column)} entries, for {len(columns)} observations")
-        rows, groups = _positions(group_column, declared_categories(group_column), "by")
+        rows, groups = _positions(group_column, groups or declared_categories(group_column), "by")
         if missing == "conservative" and rows.min(initial=0) == ABSENT:
             raise ValueError(
                 f"by is missing at position {np.argmin(rows)}, so that observation has no group; "

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from idmfast._types import Label, is_missing
+from idmfast._types import Array, Label, is_missing
 
 
 def tidy(label: Any) -> Label:
@@ -53,3 +53,12 @@ def key_of(label: Any) -> Label:
     if getattr(label, "nanosecond", 0) or getattr(label, "nanoseconds", 0):
         return tidy(label.to_numpy())
     return label
+
+
+def as_typed(values: Array) -> Array:
+    """Widened float32 values as the decimals that they print as: 0.1 for 0.100000001."""
+    typed = np.array(values)
+    narrow = typed.clip(-(2**24), 2**24).astype(np.float32)
+    widened = (narrow == typed) & (typed != np.floor(typed))
+    typed[widened] = np.asarray(narrow)[widened].astype(str).astype(float)
+    return typed

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from idmfast._columns import factorize, is_one_label, label_sequence, read_labels
 from idmfast._events import read_event
+from idmfast._kernels.rows import complements
 from idmfast._labels import ABSENT, Labels
 from idmfast._matching import align_series, per_category, refuse_unknown
 from idmfast._model import Model
@@ -128,7 +129,8 @@ class CoarseIDM(Model):
             chosen = condition
             meets = (weights @ sets) * chosen
             inside = ((weights * (sizes == 1)) @ sets) * chosen
-            meets_rest = np.maximum(weights[within > 0].sum() - (weights * (within == 1)) @ sets, 0)
+            only = ((weights * (within == 1)) @ sets) * chosen
+            meets_rest = weights[within > 1].sum() + complements(only)
             contained = weights * (within == sizes)
             inside_rest = np.maximum(contained.sum() - contained @ sets, 0)
         else:

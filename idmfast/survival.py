@@ -23,6 +23,7 @@ from idmfast._numbers import (
     plain,
     shape_of,
 )
+from idmfast._spelling import as_typed
 from idmfast._types import Array, Ends, Numbers
 from idmfast.results import Interval, interval
 
@@ -61,8 +62,8 @@ class ImpreciseSurvival(Model):
                 f"times and observed must be equally long, got {lifetimes.shape} and {died.shape}"
             )
         distinct, places = np.unique(lifetimes, return_inverse=True)
-        if str(getattr(times, "dtype", "")).lower() == "float32":  # so that t = 0.1 meets 0.1
-            distinct = distinct.astype(np.float32).astype(str).astype(float)
+        if np.asarray(times).dtype.type is np.float32:  # so that t = 0.1 meets a time of 0.1
+            distinct = as_typed(distinct)
         deaths = np.bincount(places, np.broadcast_to(died, places.shape), len(distinct))
         self._set(
             distinct,
@@ -126,9 +127,13 @@ class ImpreciseSurvival(Model):
     def _state(self, t: ArrayLike) -> tuple[Numbers, Any, Numbers]:
         """`t`, how many distinct times it has reached, and how many are known to outlive it."""
         time = checked(t, "t", THRESHOLD)
-        passed = np.searchsorted(self._times, time, "right")
-        exactly = np.append(np.nan, self._times)[passed] == time
+        typed = as_typed(time)
+        time = plain(np.where(self._is_time(typed) & ~self._is_time(time), typed, time))
+        passed, exactly = np.searchsorted(self._times, time, "right"), self._is_time(time)
         return time, passed, self._left[passed] + exactly * np.append(0, self._censored)[passed]
+
+    def _is_time(self, t: Numbers) -> Any:
+        return np.searchsorted(self._times, t, "left") < np.searchsorted(self._times, t, "right")
 
     def __repr__(self) -> str:
         size = f"{self._left[0]:,.0f} subjects, {self._deaths.sum():,.0f} deaths"

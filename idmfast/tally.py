@@ -4,30 +4,27 @@ import threading
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from idmfast._columns import factorize, label_column, label_sequence, refuse_missing
+from idmfast._columns import label_column, label_sequence
 from idmfast._kernels import bounds
 from idmfast._kernels.tally import PairTable
-from idmfast._labels import ABSENT
+from idmfast._keyring import MISSING, NAMED_CATEGORY, NAMED_GROUP, Keyring
+from idmfast._labels import Labels
 from idmfast._matching import align_series
 from idmfast._model import Model
 from idmfast._numbers import COUNT, STRENGTH, checked, common_shape, one_number, plain, shape_of
-from idmfast._spelling import key_of
-from idmfast._types import Label
+from idmfast._reading import read_observations
+from idmfast._strength import Strength
 from idmfast.idm import IDM
 from idmfast.results import Interval, interval
-
-Keys = NDArray[np.int64]
-# An integer label is its own key. The kinds say which keys instead number another label.
-NAMED_GROUP, NAMED_CATEGORY, MISSING = 1, 2, 4
 
 
 class Tally(Model):
     """Counts by group and category that grow as a stream arrives. It is the one mutable model.
 
     New groups and categories may come at any time, and an addition costs the same however much is
-    stored. The list of categories is open. Threads may share a tally.
+    stored. Threads may share a tally.
 
     Examples
     --------
@@ -37,13 +34,12 @@ class Tally(Model):
     Interval(lower=0.25, upper=0.75)
     """
 
-    __slots__ = ("_cells", "_grouped", "_lock", "_names", "_numbers", "_s", "_totals")
+    __slots__ = ("_categories", "_cells", "_grouped", "_groups", "_lock", "_s", "_totals")
 
     def __init__(self, s: float = 2) -> None:
         self._s = one_number(s, "s", STRENGTH)
         self._cells, self._totals, self._lock = PairTable(), PairTable(), threading.Lock()
-        self._names: list[Label] = []
-        self._numbers: dict[Label, int] = {}
+        self._groups, self._categories = Keyring(NAMED_GROUP), Keyring(NAMED_CATEGORY)
         self._grouped: bool | None = None
 
     @property
@@ -61,27 +57,27 @@ class Tally(Model):
                 raise ValueError(f"{name} has shape {shape}, for {len(column)} observations")
         with self._lock:
             self._check_grouping(by, "by")
-            rows, row_kinds = self._keys(groups, "by", NAMED_GROUP, learn=True)
-            columns, kinds = self._keys(
-                column, "observations", NAMED_CATEGORY, learn=True, may_lack=True
-            )
+            rows, row_kinds = self._groups.learn(groups, "by")
+            columns, kinds = self._categories.learn(column, "observations")
             rows, row_kinds, kinds, number = (
                 np.broadcast_to(x, columns.shape)
                 for x in (rows, row_kinds, kinds | row_kinds, number)
             )
             self._cells.add(rows, columns, kinds, number)
             self._totals.add(rows, np.broadcast_to(np.int64(0), rows.shape), row_kinds, number)
+            self._groups.note_declared(groups, first=self._grouped is None)
+            self._categories.note_declared(column, first=self._grouped is None)
             self._grouped = by is not None
 
     def lookup(self, groups: Any, categories: Any) -> Interval:
-        """As `IDM.lookup`, on everything so far. `groups` is None if the stream has none."""
+        """As `IDM.lookup` on an open list, so far. `groups` is None if the stream has none."""
         groups, categories = align_series(groups=groups, categories=categories)
         with self._lock:
             self._check_grouping(groups, "groups")
             column = label_column(0 if groups is None else groups, "groups")
-            rows, row_kinds = self._keys(column, "groups", NAMED_GROUP)
-            columns, kinds = self._keys(
-                label_column(categories, "categories"), "categories", NAMED_CATEGORY
+            rows, row_kinds = self._groups.find(column, "groups")
+            columns, kinds = self._categories.find(
+                label_column(categories, "categories"), "categories"
             )
             shape = common_shape(groups=rows.shape, categories=columns.shape)
             rows, row_kinds, columns, kinds = (
@@ -99,45 +95,25 @@ class Tally(Model):
         return interval((lower, upper))
 
     def freeze(self) -> IDM:
-        """The model that one `IDM.from_observations` over everything so far would give."""
+        """The model that one `IDM.from_observations` over everything so far would give.
+
+        Its list is closed only if every addition was a pandas categorical with the same categories.
+        """
         state = self._stored()
-        return IDM.from_observations(
-            state["categories"], self._s, by=state["groups"], weights=state["weights"]
+        groups, categories = map(_restored, state["declared"])
+        data = read_observations(
+            state["categories"],
+            categories,
+            state["groups"],
+            state["weights"],
+            "conservative",
+            groups,
         )
+        return IDM._of(*Strength.read(self._s, data))
 
     def _check_grouping(self, groups: Any, name: str) -> None:
         if self._grouped == (groups is None):
             raise ValueError(f"{name} must be given exactly if the first addition had groups")
-
-    def _keys(
-        self, column: Any, name: str, named: int, *, learn: bool = False, may_lack: bool = False
-    ) -> tuple[Keys, NDArray[np.uint8]]:
-        if isinstance(column, np.ndarray) and column.dtype == np.int64:
-            return column, np.zeros((), np.uint8)
-        codes, labels = factorize(column, name)
-        if not may_lack:
-            refuse_missing(codes, name)
-        pairs = [(0, MISSING)] * (len(labels) + 1)
-        label: Any
-        for i, label in enumerate(labels.as_tuple):
-            if isinstance(label, int | float) and abs(label) < 2**63 and label == int(label):
-                pairs[i] = int(label), 0
-                continue
-            if learn and self._numbers.setdefault(key_of(label), len(self._names)) == len(
-                self._names
-            ):
-                self._names.append(label)
-            pairs[i] = self._numbers.get(key_of(label), ABSENT), named
-        keys, kinds = np.array(pairs, np.int64).T
-        return np.asarray(keys[codes]), np.asarray(kinds.astype(np.uint8)[codes])
-
-    def _labels(self, keys: Keys, is_named: Any, is_missing: Any) -> NDArray[Any]:
-        if not (is_named.any() or is_missing.any()):
-            return keys
-        labels = keys.astype(object)
-        labels[is_named] = np.fromiter(self._names, object, len(self._names))[keys[is_named]]
-        labels[is_missing] = None
-        return labels
 
     def __repr__(self) -> str:
         return f"Tally(<{self._cells.size:,} pairs>, s={self._s:g})"
@@ -145,13 +121,23 @@ class Tally(Model):
     def _stored(self) -> dict[str, Any]:
         with self._lock:
             rows, columns, kinds, weights = self._cells.entries()
-            groups = (
-                self._labels(rows, kinds & NAMED_GROUP > 0, kinds > 8) if self._grouped else None
-            )
-            categories = self._labels(columns, kinds & NAMED_CATEGORY > 0, kinds & MISSING > 0)
-        return {"groups": groups, "categories": categories, "weights": weights, "s": self._s}
+            return {
+                "groups": self._groups.labels(rows, kinds) if self._grouped else None,
+                "categories": self._categories.labels(columns, kinds),
+                "weights": weights,
+                "declared": [
+                    None if labels is None else (labels.stored(), labels.given_order)
+                    for labels in (self._groups.declared, self._categories.declared)
+                ],
+                "s": self._s,
+            }
 
     def _restore(self, state: dict[str, Any]) -> None:
         Tally.__init__(self, state["s"])
-        if len(state["weights"]):
+        if len(state["weights"]) or state["groups"] is not None or any(state["declared"]):
             self.add(state["categories"], by=state["groups"], weights=state["weights"])
+        self._groups.declared, self._categories.declared = map(_restored, state["declared"])
+
+
+def _restored(declared: Any) -> Labels | None:
+    return None if declared is None else Labels.restored(*declared)

@@ -4,6 +4,7 @@ import itertools
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from references import assert_close
 from scipy import special, stats
@@ -68,6 +69,19 @@ def test_quantiles_are_where_the_curves_fall():
     assert ImpreciseSurvival([], []).credible_band(3) == Interval(0, 1)
 
 
+def test_single_precision_times_and_queries_meet():
+    typed = [0.1, 0.7, 0.9]
+    single = np.float32(typed)
+    expected = ImpreciseSurvival(typed, [1, 0, 1]).survival(typed)
+    assert_close(expected, [[0.4, 0.4, 0], [0.8, 0.8, 0.8 * 2 / 3]])
+    for times in (typed, single, list(single), pd.Series(single, dtype="Float32")):
+        model = ImpreciseSurvival(times, [1, 0, 1])
+        for t in (typed, single, single.astype(float)):
+            assert model.survival(t) == expected
+        assert model.survival(single[1]) == expected[1]
+    assert ImpreciseSurvival(single.astype(float), [1, 0, 1]).survival(single) == expected
+
+
 def test_a_large_study(rng):
     lifetimes, ends = rng.exponential(size=(2, 100_000))
     model = ImpreciseSurvival(np.minimum(lifetimes, ends), lifetimes < ends)
@@ -88,6 +102,11 @@ def test_coarse_bounds_against_every_completion(rng):
             assert_close(getattr(coarse, name)(*arguments), [lower.min(0), upper.max(0)], 1e-13)
 
 
+def test_a_small_weight_beside_a_huge_one():
+    model = CoarseIDM([{0, 2}, 1, 0], 1, categories=range(3), weights=[1e18, 10, 1])
+    assert_close(model.conditional(None, [0, 1]).lower, [1 / 12, 10 / (1e18 + 12), 0])
+
+
 @pytest.mark.parametrize("labels", [[5, -7, 2**62], ["a", 0, 1.5, (1, 2), None], [2.0, 3, np.nan]])
 def test_a_tally_equals_one_count_of_everything(rng, labels):
     pool = np.fromiter(labels, object)
@@ -105,6 +124,22 @@ def test_a_tally_equals_one_count_of_everything(rng, labels):
         assert frozen.probability() == whole.probability()
     queries = np.array([["a"], [0], ["new"]], object), [*labels[:2], "unseen"]
     assert tally.lookup(*queries) == whole.lookup(*queries)
+
+
+def test_a_tally_keeps_booleans_and_declared_lists():
+    tally, kind = Tally(), pd.CategoricalDtype(["z", "a", "m"], ordered=True)
+    tally.add([True, False, True])
+    assert repr(tally.freeze()) == repr(IDM.from_observations([True, False, True]))
+    tally, x = Tally(), pd.Series(["a", "z", None, "a"], dtype=kind)
+    by = pd.Series(["m", "m", "z", "z"], dtype=kind)
+    tally.add(x[:1], by=by[:1])
+    tally.add(x[1:], by=by[1:])
+    whole = IDM.from_observations(x, by=by)
+    for frozen in (tally.freeze(), pickle.loads(pickle.dumps(tally)).freeze()):
+        assert frozen.exhaustive and frozen.groups == frozen.categories == ("z", "a", "m")
+        assert frozen.probability() == whole.probability()
+    tally.add(["new"], by=["m"])
+    assert not tally.freeze().exhaustive
 
 
 def test_a_tally_without_groups_and_after_bad_input():
