@@ -49,6 +49,7 @@ setup(
             "cpow": True,
             "initializedcheck": False,
             "boundscheck": SANITIZE,
+            "show_performance_hints": not SANITIZE,
             "auto_pickle": False,
         },
     ),

@@ -7,7 +7,7 @@ import numpy as np
 
 from idmfast._kernels import keys
 from idmfast._labels import ABSENT, Labels, as_integers
-from idmfast._numbers import position_of, show
+from idmfast._numbers import aligned, position_of, show
 from idmfast._spelling import key_of, tidy, tidy_times
 from idmfast._types import Label, Positions, is_pandas, is_pandas_column
 
@@ -32,7 +32,7 @@ def label_column(data: Any, name: str) -> Any:
         return items if isinstance(items, np.ndarray) else np.fromiter(items, object, len(items))
     array = np.asarray(data)
     if array.dtype.kind == "i" or (array.dtype.kind == "u" and array.max(initial=0) < 2**63):
-        return array.astype(np.int64, copy=False)
+        return aligned(array.astype(np.int64, copy=False))
     return array
 
 

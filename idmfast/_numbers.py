@@ -40,16 +40,21 @@ def position_of(flat: int, shape: Shape) -> str:
     return f" at position {index[0] if len(index) == 1 else index}" if index else ""
 
 
+def aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """Kernels cannot read a field of a packed record where it lies."""
+    return array if array.flags.aligned else array.copy()
+
+
 def as_floats(value: Any, name: str) -> Array:
     """A float64 array, the same one if possible. Missing entries become NaN."""
     if type(value) is np.ndarray and value.dtype == np.float64:
-        return value
+        return aligned(value)
     if is_pandas(value, "Series") and value.dtype.kind in "biuf":  # nullable ones too
-        return value.to_numpy(np.float64, na_value=np.nan)
+        return aligned(value.to_numpy(np.float64, na_value=np.nan))
     array = as_array(value, name)
     if array.dtype.kind in "biuf":
         with np.errstate(over="ignore"):  # a long double turns infinite, and is refused as such
-            array = array.astype(np.float64, copy=False)
+            array = aligned(array.astype(np.float64, copy=False))
     elif array.dtype.kind in "mM":
         raise TypeError(f"{name} must be real numbers, got dtype {array.dtype}")
     else:

@@ -9,7 +9,7 @@ from idmfast._counts import Counts
 from idmfast._kernels import checks, pairs
 from idmfast._labels import ABSENT
 from idmfast._matching import align_series, refuse_unknown
-from idmfast._numbers import common_shape, position_of, show
+from idmfast._numbers import aligned, common_shape, position_of, show
 from idmfast._types import Numbers, Positions
 from idmfast.results import Interval, interval
 
@@ -53,7 +53,7 @@ def _positions(value: Any, size: int, name: str) -> Positions:
     array = np.asarray(value)
     if array.dtype.kind not in "iu" and array.size:
         raise TypeError(f"{name} must be integer positions, got {show(array.flat[0])}")
-    positions = array.astype(np.intp, copy=False)
+    positions = aligned(array.astype(np.intp, copy=False))
     if not checks.all_positions(positions, size):
         flat = int(np.argmax((array < 0) | (array >= size)))
         raise ValueError(

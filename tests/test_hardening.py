@@ -3,6 +3,7 @@
 import gc
 import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 
 import idmfast as im
 from idmfast import IBM, IDM, ILUCK, Bracket, Dirichlet, Estimate, Interval
+from idmfast._kernels import vector
 from idmfast.classify import CredalForestClassifier, CredalTreeClassifier, NaiveCredalClassifier
 from idmfast.network import CredalNetwork, dependency_tree
 
@@ -18,6 +20,7 @@ PLAIN = np.array([[3.0, 1, 2], [1, 4, 2]])
 VALUES = [-1, 0.5, 2]
 UTILITIES = [[1, 0, 0], [0, 1, 1], [0.4, 0.4, 0.4]]
 TREE = im.CategoryTree.from_parents([-1, 0, 0, 1, 1])
+CLASSIFIERS = NaiveCredalClassifier, CredalTreeClassifier, CredalForestClassifier
 ROWS = np.array([[0, 0], [0, 1], [1, 1], [1, 0], [2, 1], [2, 2]])
 
 
@@ -213,3 +216,56 @@ def test_repeated_calls_leak_no_memory(call):
         tracemalloc.stop()
         gc.unfreeze()
     pytest.fail(f"each call keeps {growth / repeats:.0f} bytes")
+
+
+def test_fields_of_packed_records():
+    records = np.zeros(40, [("pad", "u1"), ("label", "i8"), ("weight", "f8"), ("X", "f8", 2)])
+    records["label"], records["weight"], records["X"] = np.arange(40) % 3, 0.5, ROWS[[1, 5] * 20]
+
+    def answers(label, weight, X):
+        model, stream = IDM.from_observations(label, by=label, weights=weight), im.Tally()
+        stream.add(label, by=label, weights=weight)
+        naive = NaiveCredalClassifier().fit(X, label, weight)
+        pairs = model.take(label, label), model.lookup(label, label), stream.lookup(label, label)
+        return numbers([*pairs, naive.predict_interval(X)])
+
+    fields = [records[name] for name in ("label", "weight", "X")]
+    assert np.array_equal(answers(*fields), answers(*map(np.copy, fields)))
+
+
+def test_every_vector_build_agrees_with_the_portable_one(variant, rng):
+    def answers():
+        model = IDM(counts)
+        found = [model.probability(), model.entropy(), im.log_normalizer(counts), *credible(model)]
+        return numbers([*found, im.event_bounds(counts, 1e4)])
+
+    for width in (2, 3, 4, 7, 16, 100, 300):
+        counts = 10 ** rng.uniform(-1, 3, (19, width))
+        vector.use_variant("portable")
+        expected = answers()
+        vector.use_variant(variant)
+        np.testing.assert_allclose(answers(), expected, 1e-11, 1e-300)
+
+
+@each_call
+def test_concurrent_calls_agree_with_serial_ones(call):
+    tables = [PLAIN + k for k in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda x: numbers(call(x, 2)), tables))
+    assert all(np.array_equal(y, numbers(call(x, 2))) for x, y in zip(tables, found, strict=True))
+
+
+def test_threads_can_share_fitted_models(rng):
+    X = rng.integers(0, 3, (3000, 4))
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    models = [kind().fit(X, X[:, 0] + X[:, 1] % 2) for kind in CLASSIFIERS]
+    net = CredalNetwork([("a", "b"), ("a", "c"), ("b", "d"), ("c", "d")]).fit(frame[:60])
+
+    def answers(k):
+        return numbers(
+            [*(m.predict_interval(X[k::6]) for m in models), net.query("a", {"d": k % 3})]
+        )
+
+    with ThreadPoolExecutor(6) as pool:
+        found = list(pool.map(answers, range(6)))
+    assert all(np.array_equal(y, answers(k)) for k, y in enumerate(found))

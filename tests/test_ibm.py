@@ -36,19 +36,27 @@ def test_quantiles_against_mpmath(rng, x):
             assert u * (1 + 1e-11) >= 1 or beta_tails(a, b, u * (1 + 1e-11))[0] >= q
 
 
-def test_moderate_counts_in_every_vector_build(variant, rng):
-    x, y = log_uniform(rng, 8, 2400, (2, 60))
-    q = np.where(rng.random(60) < 0.5, rng.random(60), log_uniform(rng, 1e-30, 1, 60))
-    model = IBM(x, failures=y, s=1.5)
+@pytest.mark.parametrize("s", [1.5, 2, 4])
+def test_moderate_counts_in_every_vector_build(variant, rng, s):
+    x, y = log_uniform(rng, 1, 2400, (2, 24))
+    y[:4] = log_uniform(rng, 1e4, 1e12, 4)
+    q = np.where(rng.random(24) < 0.5, rng.random(24), log_uniform(rng, 1e-15, 1, 24))
+    model = IBM(x, failures=y, s=s)
     u, (start, end) = model.quantile(q).lower, model.credible_interval()
     cdf, sf = model.cdf(u), model.sf(u)
-    for i in range(60):
-        betas = extreme_betas(x[i], y[i], 1.5)
+    for i in range(24):
+        betas = extreme_betas(x[i], y[i], s)
         low, high = (beta_tails(a, b, u[i]) for a, b in betas)
         assert_close([cdf[i], sf[i]], [[high[0], low[0]], [low[1], high[1]]], rtol=1e-12)
         tails = low[0], beta_tails(*betas[0], start[i])[0], beta_tails(*betas[1], end[i])[1]
         assert_close(tails, [q[i], 0.025, 0.025], rtol=1e-11)
-        assert IBM(x[i], failures=y[i], s=1.5).cdf(u[i]) == cdf[i]
+        assert IBM(x[i], failures=y[i], s=s).cdf(u[i]) == cdf[i]
+
+
+def test_the_upper_cdf_outlives_the_underflow_of_the_lower():
+    u = np.logspace(-19, -13, 13)
+    exact = [float(beta_tails(17, 7, x)[0]) for x in u]
+    assert_close(IBM(17, failures=3, s=4).cdf(u).upper, exact, rtol=1e-11, atol=1e-320)
 
 
 def test_quantile_inverts_the_cdf_at_every_scale(rng):

@@ -1,5 +1,5 @@
 cdef extern from "vector/vector.h" nogil:
-    enum: CHUNK
+    enum: CHUNK, BETA_LANES
     const double LARGEST
 
     ctypedef struct Loops:
@@ -20,7 +20,7 @@ cdef extern from "vector/vector.h" nogil:
         ) noexcept nogil
         void (*entropy_terms)(double*, ptrdiff_t) noexcept nogil
         void (*beta_tails)(
-            const double*, const double*, const double*, ptrdiff_t, double*, double*
+            const double*, const double*, const double*, const double*, double*, double*
         ) noexcept nogil
 
 cdef const Loops* loops() noexcept nogil

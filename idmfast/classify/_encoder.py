@@ -91,7 +91,7 @@ def _is_numeric(table: Any) -> bool:
 
 def _numbers(block: NDArray[Any]) -> NDArray[Any]:
     whole = block.dtype.kind in "bi" or (block.dtype.itemsize < 8 and block.dtype.kind == "u")
-    return np.ascontiguousarray(block, np.longlong if whole else np.float64)
+    return np.require(block, np.longlong if whole else np.float64, ["C", "A"])
 
 
 def _columns(table: Any) -> list[Any]:

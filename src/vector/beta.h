@@ -1,6 +1,7 @@
-/* Beta tails for moderate parameters, across rows. The method is that of src/beta.pyx. */
+/* Beta tails across rows. The method and the terms are those of src/beta.pyx. */
 
-#define GROUP 16
+/* Kept as a loop, which vectorises where unrolled copies would not. */
+#define EACH_LANE _Pragma("GCC unroll 1") for (int i = 0; i < BETA_LANES; i++)
 
 /* a log(a / m) + m - a, given excess = m - a. */
 INLINE double deviance(double a, double m, double excess)
@@ -9,62 +10,76 @@ INLINE double deviance(double a, double m, double excess)
     return excess - a * (scaled_log(u, 0) + (t < -0.5 ? 0 : (t - (u - 1)) / u));
 }
 
-/* kernel / tail for GROUP rows. Each row stops changing at its own convergence, so that its value
-   does not depend on its neighbours. */
+/* Stirling's remainder, at x + 8 for a small x. */
+INLINE double lifted_remainder(double x)
+{
+    return stirling_remainder(x < STIRLING_FROM ? x + 8 : x);
+}
+
+/* What that falls short of the remainder at x. */
+INLINE double remainder_shortfall(double x)
+{
+    double z = x < STIRLING_FROM ? x : 1;
+    double shortfall = (z + 7.5) * scaled_log(z + 8, 0) - (z - 0.5) * scaled_log(z, 0) - 8 -
+                       scaled_log(lifted_rising(z), 64);
+    return x < STIRLING_FROM ? shortfall : 0;
+}
+
+/* kernel / tail. Each lane keeps the value at which it converged, whatever its neighbours do. */
 INLINE void continued_fractions(const double *a, const double *b, const double *x, const double *y,
                                 const double *excess, double *restrict slope)
 {
-    double top[GROUP], earlier_top[GROUP], earlier_bottom[GROUP], reciprocal[GROUP], open[GROUP];
-    for (int i = 0; i < GROUP; i++) {
+    double top[BETA_LANES], earlier_top[BETA_LANES], bottom[BETA_LANES], earlier_bottom[BETA_LANES];
+    double reciprocal[BETA_LANES], open[BETA_LANES];
+    EACH_LANE {
         reciprocal[i] = 1 / (a[i] + 1);
         slope[i] = top[i] = a[i] * reciprocal[i] * (1 - excess[i]);
-        earlier_top[i] = open[i] = 1, earlier_bottom[i] = 0;
+        earlier_top[i] = bottom[i] = open[i] = 1, earlier_bottom[i] = 0;
     }
-    for (double first = 1; first < 500; first += 4) {
-        int64_t any_open = 0;
-#pragma GCC unroll 1
-        for (int i = 0; i < GROUP; i++) {
-            double p = top[i], p0 = earlier_top[i], q = 1, q0 = earlier_bottom[i], r = reciprocal[i];
-#pragma GCC unroll 4
-            for (int step = 0; step < 4; step++) {
-                double m = first + step, scale = m * (b[i] - m) * x[i] * r;
+    for (int first = 1; first < 2000; first += 4) {
+        for (double m = first; m < first + 4; m++)
+            EACH_LANE {
+                double r = reciprocal[i], scale = m * (b[i] - m) * x[i] * r;
                 double numerator = scale * (a[i] + (m - 1)) * r * (a[i] + b[i] + (m - 1)) * x[i];
-                r = 1 / (a[i] + (2 * m + 1));
+                reciprocal[i] = r = 1 / (a[i] + (2 * m + 1));
                 double denominator = m + scale + (a[i] + m) * r * (1 - excess[i] + m * (1 + y[i]));
-                double next_p = denominator * p + numerator * p0;
-                double next_q = denominator * q + numerator * q0;
-                p0 = p, q0 = q, p = next_p, q = next_q;
+                double next_top = denominator * top[i] + numerator * earlier_top[i];
+                double next_bottom = denominator * bottom[i] + numerator * earlier_bottom[i];
+                earlier_top[i] = top[i], earlier_bottom[i] = bottom[i];
+                top[i] = next_top, bottom[i] = next_bottom;
             }
-            double unit = 1 / q;
-            top[i] = p * unit, earlier_top[i] = p0 * unit, earlier_bottom[i] = q0 * unit;
-            reciprocal[i] = r;
+        int64_t any_open = 0;
+        EACH_LANE {
+            double unit = 1 / bottom[i];
+            top[i] *= unit, earlier_top[i] *= unit, earlier_bottom[i] *= unit, bottom[i] = 1;
             slope[i] = open[i] > 0 ? top[i] : slope[i];
-            open[i] = fabs(top[i] * q0 - p0) > 2e-15 * fabs(p0) ? open[i] : 0;
-            any_open |= open[i] > 0;
+            double change = fabs(top[i] * earlier_bottom[i] - earlier_top[i]);
+            open[i] = change > 2e-15 * fabs(earlier_top[i]) ? open[i] : 0;
         }
+        EACH_LANE any_open |= open[i] > 0;
         if (!any_open)
             return;
     }
 }
 
-static TARGET void beta_tails(const double *a, const double *b, const double *x, ptrdiff_t n,
+static TARGET void beta_tails(const double *a, const double *b, const double *x, const double *y,
                               double *restrict log_kernel, double *restrict slope)
 {
-    for (ptrdiff_t at = 0; at < n; at += GROUP) {
-        double near[GROUP], far[GROUP], u[GROUP], v[GROUP], excess[GROUP], side[GROUP];
-#pragma GCC unroll 1
-        for (int i = 0; i < GROUP; i++) {
-            double p = a[at + i], q = b[at + i], s = x[at + i], t = 1 - s, total = p + q;
-            double d = q * s - p * t;
-            log_kernel[at + i] = 0.5 * scaled_log(p * q / total, 0) - HALF_LOG_TWO_PI +
-                                 stirling_remainder(total) - stirling_remainder(p) -
-                                 stirling_remainder(q) - deviance(p, total * s, d) -
-                                 deviance(q, total * t, -d);
-            near[i] = d > 0 ? q : p, far[i] = d > 0 ? p : q, excess[i] = -fabs(d);
-            u[i] = d > 0 ? t : s, v[i] = d > 0 ? s : t, side[i] = d > 0 ? -1 : 1;
-        }
-        continued_fractions(near, far, u, v, excess, slope + at);
-        for (int i = 0; i < GROUP; i++)
-            slope[at + i] *= side[i];
+    double near[BETA_LANES], far[BETA_LANES], u[BETA_LANES], v[BETA_LANES];
+    double excess[BETA_LANES], side[BETA_LANES];
+    int64_t any_small = 0;
+    EACH_LANE {
+        double p = a[i], q = b[i], s = x[i], t = y[i], total = p + q, d = q * s - p * t;
+        log_kernel[i] = 0.5 * scaled_log(p * q / total, 0) - HALF_LOG_TWO_PI +
+                        lifted_remainder(total) - lifted_remainder(p) - lifted_remainder(q) -
+                        deviance(p, total * s, d) - deviance(q, total * t, -d);
+        near[i] = d > 0 ? q : p, far[i] = d > 0 ? p : q, excess[i] = -fabs(d);
+        u[i] = d > 0 ? t : s, v[i] = d > 0 ? s : t, side[i] = d > 0 ? -1 : 1;
     }
+    EACH_LANE any_small |= (a[i] < STIRLING_FROM) | (b[i] < STIRLING_FROM);
+    if (any_small)
+        EACH_LANE log_kernel[i] += remainder_shortfall(a[i] + b[i]) - remainder_shortfall(a[i]) -
+                                   remainder_shortfall(b[i]);
+    continued_fractions(near, far, u, v, excess, slope);
+    EACH_LANE slope[i] *= side[i];
 }

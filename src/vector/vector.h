@@ -6,6 +6,7 @@
 
 /* The longest row that these loops take whole. Callers cut longer ones into chunks. */
 #define CHUNK 256
+#define BETA_LANES 16
 /* The largest count, strength or value. Products of three such numbers stay finite. */
 #define LARGEST 1e100
 
@@ -35,8 +36,8 @@ typedef struct {
     /* Replaces each p by -p log(p). n is a multiple of 8. */
     void (*entropy_terms)(double *p, ptrdiff_t n);
     /* log(x^a (1 - x)^b / B(a, b)), and that kernel over the tail on x's side of the mean, negated
-       for the upper tail. The parameters are at least 8, and n is a multiple of 16. */
-    void (*beta_tails)(const double *a, const double *b, const double *x, ptrdiff_t n,
+       for the upper tail. It takes BETA_LANES rows, with y = 1 - x and parameters of at least 1. */
+    void (*beta_tails)(const double *a, const double *b, const double *x, const double *y,
                        double *log_kernel, double *slope);
 } Loops;
 
