@@ -1,5 +1,7 @@
 """Decision rules. Pairwise comparisons are kernels; mixtures are linear programs."""
 
+import threading
+from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,8 @@ RULES = {
     "gamma-maximin": Rule.MAXIMIN,
     "gamma-maximax": Rule.MAXIMAX,
 }
+# Coefficients from which the interior-point method is faster, and a solve takes long.
+LARGE_PROGRAM = 30_000
 
 
 def decide(counts: Counts, s: Numbers, utilities: Any, rule: str) -> NDArray[np.bool_]:
@@ -71,8 +75,6 @@ def _best_mixture(gains: Array) -> Array:
 
     Columns enter the program only when they bind, so a million categories stay cheap.
     """
-    from scipy.optimize import linprog
-
     # The value lies between the pure maximin and minimax, which set the scale that matters.
     actions, pure = len(gains), int(gains.min(-1).argmax())
     least, most = gains[pure].min(), gains.max(0).min()
@@ -83,13 +85,12 @@ def _best_mixture(gains: Array) -> Array:
     units = 1 / np.sqrt(np.abs(scaled).max(-1).clip(1))
     columns = np.unique(scaled.argmin(-1))
     while True:
-        solution = linprog(
+        solution = _solve(
             np.append(np.zeros(actions), -1),
             A_ub=np.column_stack([-scaled[:, columns].T * units, np.ones(len(columns))]),
             b_ub=np.zeros(len(columns)),
             A_eq=np.append(units, 0)[None],
             b_eq=[1],
-            options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
         )
         if not solution.success:
             raise ArithmeticError(f"HiGHS could not solve for the mixture: {solution.message}")
@@ -100,3 +101,22 @@ def _best_mixture(gains: Array) -> Array:
         if not len(binding):
             return mixture
         columns = np.append(columns, binding[np.argsort(values[binding])[: 2 * actions + 20]])
+
+
+def _solve(costs: Array, **program: Any) -> Any:
+    from scipy.optimize import linprog
+
+    options = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+    if program["A_ub"].size < LARGE_PROGRAM:
+        return linprog(costs, **program, options=options)
+    # HiGHS cannot be interrupted, but waiting for it can.
+    solution: Future[Any] = Future()
+
+    def solve() -> None:
+        try:
+            solution.set_result(linprog(costs, **program, method="highs-ipm", options=options))
+        except Exception as error:
+            solution.set_exception(error)
+
+    threading.Thread(target=solve, daemon=True).start()
+    return solution.result()

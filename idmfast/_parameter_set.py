@@ -102,30 +102,20 @@ def adopting(value: Any, labels: tuple[Labels, ...], name: str) -> tuple[Any, tu
 
 def extremes(family: Family, query: iluck.Query, *numbers: Numbers) -> Interval:
     """Bounds on one query, for the fields of a parameter set followed by the query's arguments."""
-    failures: list[BaseException] = []
     latest: dict[tuple[float, float], Any] = {}
 
     def ask(method: str, n: float, y: float, argument: float, size: float) -> float:
-        if failures:
-            return 0.0
-        try:
-            if method.startswith("next "):
-                answer = getattr(family.predictive(size, n, y), method[5:])(argument)
-            else:
-                if (n, y) not in latest:
-                    latest.clear()
-                    latest[n, y] = family.distribution(n, y)
-                answer = getattr(latest[n, y], method)(*[argument][: method != "var"])
-            if math.isnan(answer):
-                raise ValueError(f"{family!r} gave NaN for {method} at n = {n}, y = {y}")
-            return float(answer)
-        except BaseException as error:  # it cannot pass through the kernel
-            failures.append(error)
-            return 0.0
+        if method.startswith("next "):
+            answer = getattr(family.predictive(size, n, y), method[5:])(argument)
+        else:
+            if (n, y) not in latest:
+                latest.clear()
+                latest[n, y] = family.distribution(n, y)
+            answer = getattr(latest[n, y], method)(*[argument][: method != "var"])
+        if math.isnan(answer):
+            raise ValueError(f"{family!r} gave NaN for {method} at n = {n}, y = {y}")
+        return float(answer)
 
     kind = KERNELS.get(type(family), Kind.CUSTOM)
     sigma = family.sigma if isinstance(family, Normal) else 1.0
-    ends = iluck.extremes(query, kind, sigma, ask, numbers)
-    if failures:
-        raise failures[0]
-    return interval(ends)
+    return interval(iluck.extremes(query, kind, sigma, ask, numbers))

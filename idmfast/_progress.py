@@ -1,4 +1,4 @@
-"""Progress of long computations."""
+"""Progress of long computations. A bar shows in a terminal, if tqdm is installed."""
 
 import importlib.util
 import sys
@@ -9,23 +9,33 @@ from typing import Any
 QUIET_SECONDS = 2
 
 
+class Progress:
+    def __init__(self, total: int, what: str) -> None:
+        self._total, self._what, self._began = total, what, time.monotonic()
+        self._bar: Any = None
+
+    def reach(self, done: int) -> None:
+        if self._bar is not None:
+            self._bar.update(done - self._bar.n)
+        elif self._total > 1 and time.monotonic() - self._began >= QUIET_SECONDS and _can_show():
+            from tqdm import tqdm
+
+            self._bar = tqdm(desc=self._what, total=self._total, initial=done, leave=False)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
 def in_slices(total: int, size: int, what: str) -> Iterator[slice]:
-    """Slices that cover `total` items. A long run in a terminal shows a bar, if tqdm is there."""
-    began = time.monotonic()
-    bar: Any = None
+    """Slices that cover `total` items."""
+    progress = Progress(total, what)
     try:
         for start in range(0, total, size):
-            if bar is None and time.monotonic() - began >= QUIET_SECONDS and _can_show():
-                from tqdm import tqdm
-
-                bar = tqdm(desc=what, total=total, initial=start, leave=False)
-            stop = min(start + size, total)
-            yield slice(start, stop)
-            if bar is not None:
-                bar.update(stop - start)
+            progress.reach(start)
+            yield slice(start, min(start + size, total))
     finally:
-        if bar is not None:
-            bar.close()
+        progress.close()
 
 
 def _can_show() -> bool:

@@ -47,7 +47,10 @@ class Tally(Model):
         return self._s
 
     def add(self, observations: Any, *, by: Any = None, weights: ArrayLike | None = None) -> None:
-        """Count a sequence of labels. A missing one adds its weight to its group's `s`."""
+        """Count a sequence of labels. A missing one adds its weight to its group's `s`.
+
+        After Ctrl-C, the tally holds the observations up to some point.
+        """
         observations, by, weights = align_series(observations=observations, by=by, weights=weights)
         column = label_sequence(observations, "observations")
         groups = np.zeros((), np.int64) if by is None else label_sequence(by, "by")
@@ -59,15 +62,11 @@ class Tally(Model):
             self._check_grouping(by, "by")
             rows, row_kinds = self._groups.learn(groups, "by")
             columns, kinds = self._categories.learn(column, "observations")
-            rows, row_kinds, kinds, number = (
-                np.broadcast_to(x, columns.shape)
-                for x in (rows, row_kinds, kinds | row_kinds, number)
-            )
-            self._cells.add(rows, columns, kinds, number)
-            self._totals.add(rows, np.broadcast_to(np.int64(0), rows.shape), row_kinds, number)
             self._groups.note_declared(groups, first=self._grouped is None)
             self._categories.note_declared(column, first=self._grouped is None)
             self._grouped = by is not None
+            entries: list[Any] = [rows, row_kinds, columns, kinds, number]
+            self._cells.add(self._totals, *(np.broadcast_to(x, columns.shape) for x in entries))
 
     def lookup(self, groups: Any, categories: Any) -> Interval:
         """As `IDM.lookup` on an open list, so far. `groups` is None if the stream has none."""

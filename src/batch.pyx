@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 
-from idmfast._kernels.parallel cimport run_parallel
+from idmfast._kernels.parallel cimport run_parallel, stopping
 
 cnp.import_array()
 
@@ -135,7 +135,10 @@ cdef class Batch:
         """Run the kernel, and say whether it met bad input."""
         self.plan.run_kernel = kernel
         self.plan.first.context = self.context
-        return run_parallel(walk, &self.plan, self.size, max(item_ns, 0.1), self.scratch)
+        self.plan.slow = item_ns >= 5000
+        return run_parallel(
+            walk, &self.plan, self.size, max(item_ns, 0.1), self.scratch, self.serial
+        )
 
     cdef object by_items(self, ItemKernel kernel, double item_ns):
         """Run the kernel, and return the results."""
@@ -187,6 +190,8 @@ cdef void walk_items(Plan* plan, Run* run) noexcept nogil:
     cdef int i, inputs = plan.row_count + plan.number_count
     item.context, item.scratch = run.context, run.scratch
     for member in range(run.count):
+        if plan.slow and stopping():
+            return
         for i in range(plan.row_count):
             at = run.data[i] + member * run.step[i]
             if plan.sparse[i].columns == NULL:

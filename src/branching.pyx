@@ -1,5 +1,7 @@
 """Best-first branch and bound over a box. It is deterministic, and valid whenever it stops."""
 
+from idmfast._kernels.parallel cimport stopping
+
 # A box is its parent's with one side moved, so it takes constant space.
 ctypedef struct Box:
     Py_ssize_t parent
@@ -81,6 +83,6 @@ cdef Minimum branch_and_bound(
         known.bound = min(boxes[parent].relaxed.bound, known.attained)
         if (
             known.attained - known.bound <= tolerance or boxes[parent].relaxed.variable < 0
-            or tree.box_count > 2 * steps - 1
+            or tree.box_count > 2 * steps - 1 or stopping()
         ):
             return known

@@ -25,6 +25,7 @@ from libc.math cimport (
     sqrt,
 )
 
+from idmfast._kernels.parallel cimport stopping
 from idmfast._kernels.quadrature cimport integrate
 from idmfast._kernels.search cimport find_root
 from idmfast._kernels.wide cimport Wide, accumulate, exact_product, rounded
@@ -146,6 +147,8 @@ cdef inline Complex relative_m(const Path* path, Complex z) noexcept nogil:
 
 cdef double along_segment(double t, void* context) noexcept nogil:
     cdef const Path* path = <Path*>context
+    if path.near_count > 1000 and stopping():
+        return 0
     cdef Complex z = Complex(path.start.re + t * path.step.re, path.start.im + t * path.step.im)
     return product(relative_m(path, z), quotient(path.step, z)).im
 
@@ -195,7 +198,7 @@ cdef double follow(Path* path) noexcept nogil:
     for _ in range(3000):
         value, terrain = relative_m(path, z), survey(path, z)
         size, distance = hypot(value.re, value.im), hypot(z.re, z.im)
-        if not size > NEGLIGIBLE * fabs(total):
+        if not size > NEGLIGIBLE * fabs(total) or stopping():
             break
         if terrain.reach > HUGE or distance > HUGE or (
             path.near_count == path.terms.size
@@ -216,6 +219,8 @@ cdef double chance_of_positive(GammaSum* terms) noexcept nogil:
     cdef double rising = 0, top = 0
     cdef int exponent
     cdef Py_ssize_t k
+    if stopping():
+        return 0
     for k in range(terms.size):
         top = max(top, terms.slopes[k])
         rising += terms.shapes[k] if terms.slopes[k] > 0 else 0

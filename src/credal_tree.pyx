@@ -8,14 +8,13 @@ The children lie together, in order of level. A row for which there is no child 
 import numpy as np
 
 cimport cython
-from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
 from idmfast._kernels.batch cimport Row
 from idmfast._kernels.entropy cimport entropy_scratch, upper_entropy
-from idmfast._kernels.parallel cimport run_parallel
+from idmfast._kernels.parallel cimport run_parallel, stopping
 
 # The columns of the table of nodes.
 cpdef enum Field:
@@ -67,20 +66,19 @@ cdef class Grower:
         self.features, self.scratch = np.arange(len(codes)), np.empty(entropy_scratch(width))
 
     def grow(self):
-        """The table of nodes, and their class counts."""
-        cdef Py_ssize_t i, work, node = 0
+        """The table of nodes, and their class counts. Call it through `parallel.each`."""
+        cdef Py_ssize_t i, node = 0
         for i in range(self.rows.shape[0]):
             self.counts[0, self.classes[self.rows[i]]] += self.weights[self.rows[i]]
         self.add_node(-1, 0, self.rows.shape[0], 0)
-        while node < self.size:
-            with nogil:
-                work = 0
-                while node < self.size and work < 10_000_000:
-                    work += (self.spans[node, 1] - self.spans[node, 0] + 20) * self.tried
-                    self.split(node)
-                    node += 1
-            PyErr_CheckSignals()
+        with nogil:
+            while node < self.size and not (self.is_checkpoint(node) and stopping()):
+                self.split(node)
+                node += 1
         return np.array(self.nodes[:self.size]), np.array(self.counts[:self.size])
+
+    cdef inline bint is_checkpoint(self, Py_ssize_t node) noexcept nogil:
+        return node % 256 == 0 or self.spans[node, 1] - self.spans[node, 0] > 1000
 
     cdef void add_node(
         self, int level, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t depth
@@ -163,7 +161,7 @@ cdef class Grower:
             other = self.rows[self.spans[node, 0] + i]
             self.node_classes[i], self.node_weights[i] = self.classes[other], self.weights[other]
         for i in range(count):
-            if i >= self.tried and best >= 0:
+            if (i >= self.tried and best >= 0) or (self.is_checkpoint(node) and stopping()):
                 break
             if self.tried < count:
                 self.state = self.state * 6364136223846793005ULL + 1442695040888963407ULL

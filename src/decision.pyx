@@ -6,6 +6,7 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, fabs
 
 from idmfast._kernels.batch cimport Batch, Item, Row, column_at, contents, row_length
+from idmfast._kernels.parallel cimport stopping
 from idmfast._kernels.wide cimport Wide, accumulate, rounded
 
 cnp.import_array()
@@ -72,6 +73,8 @@ cdef void choice_item(Item* item) noexcept nogil:
         return
     # Beating is transitive, so only actions still kept need be tried as rivals.
     for action in range(problem.actions):
+        if problem.actions > 100 and stopping():
+            return
         for rival in range(problem.actions):
             if not kept[action]:
                 break

@@ -7,6 +7,8 @@ from idmfast._kernels.gamma cimport deviance, log_peak
 from idmfast._kernels.rows cimport row_sum, strided_sum
 from idmfast._kernels.wide cimport Wide, accumulate, rounded
 
+from idmfast._kernels import draws
+
 
 cdef void logpdf_item(Item* item) noexcept nogil:
     cdef const double* alpha = item.rows[0].values
@@ -71,9 +73,9 @@ def sample(alpha, shape, rng):
     """Draws of this shape, to which `alpha` broadcasts."""
     width = shape[-1]
     if alpha.min(initial=1.0) >= 0.1:
-        gammas = rng.standard_gamma(alpha, shape)
+        gammas = draws.gammas(alpha, shape, rng)
         return Batch((gammas,), (), (gammas,)).by_items(plain_draw_item, 5 + width)
     # Gamma(a) underflows at small a. It is Gamma(a + 1) exp(-E / a), which has a logarithm.
-    gammas = rng.standard_gamma(alpha + 1, shape)
-    cdef Batch batch = Batch((gammas, rng.standard_exponential(shape), alpha), (), (gammas,))
+    gammas = draws.gammas(alpha + 1, shape, rng)
+    cdef Batch batch = Batch((gammas, draws.exponentials(shape, rng), alpha), (), (gammas,))
     return batch.by_items(boosted_draw_item, 20 * width)

@@ -18,6 +18,7 @@ from idmfast._kernels.batch cimport (
     row_length,
 )
 from idmfast._kernels.gamma cimport digamma_step
+from idmfast._kernels.parallel cimport stopping_at
 from idmfast._kernels.rows cimport row_sum, strided_sum
 from idmfast._kernels.vector cimport loops
 from idmfast._kernels.water cimport water_level
@@ -130,6 +131,8 @@ cdef Bounds entropy_bounds(Row row, double s, bint expected, double* scratch) no
     cdef Prepared prepared = prepare(row, s, scratch, scratch + count)
     if expected:
         for i in range(count):
+            if stopping_at(i):
+                break
             if scratch[i]:
                 scratch[i] *= digamma_step(
                     scratch[i] * prepared.total + 1, (1 - scratch[i]) * prepared.total

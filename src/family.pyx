@@ -19,6 +19,7 @@ from idmfast._kernels.beta cimport (
 )
 from idmfast._kernels.chance cimport span_of
 from idmfast._kernels.future_tails cimport count_tails
+from idmfast._kernels.parallel cimport stop, stopping
 from idmfast._kernels.search cimport find_root
 from idmfast._kernels.shortest cimport shortest_interval
 from idmfast._kernels.wide cimport exact_sum, minus, over, plus, times, wide
@@ -35,9 +36,12 @@ ctypedef struct Coverage:
 cdef double ask(
     const Family* family, const char* method, Member member, double first, double second
 ) noexcept with gil:
-    return (<object>family.custom)(
-        method.decode(), member.n.high, member.weighted.high / member.n.high, first, second
-    )
+    cdef double n = member.n.high, y = member.weighted.high / n
+    try:
+        return 0 if stopping() else (<object>family.custom)(method.decode(), n, y, first, second)
+    except BaseException as error:
+        stop(error)
+        return 0
 
 
 cdef inline Beta beta_member(Member member) noexcept nogil:

@@ -10,6 +10,7 @@ from idmfast._kernels.batch cimport Batch, Bounds, Item, ordered, put_bounds
 from idmfast._kernels.beta cimport beta_of, share
 from idmfast._kernels.beta_order cimport beta_order
 from idmfast._kernels.chance cimport Chance, chance_in
+from idmfast._kernels.parallel cimport stopping
 from idmfast._kernels.wide cimport exact_sum
 
 # A tail that equals its target but for rounding counts as equal.
@@ -46,7 +47,7 @@ cdef double count_quantile(const Beta* chance, double m, double tail, bint upper
     cdef Share tails
     while True:
         middle = floor(0.5 * (too_few + enough))
-        if not too_few < middle < enough:
+        if not too_few < middle < enough or stopping():
             return enough
         tails = count_tails(chance, m, middle)
         if tails.y <= tail * (1 + TIE) if upper else tails.x >= tail * (1 - TIE):

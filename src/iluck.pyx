@@ -164,10 +164,9 @@ cdef void query_item(Item* item) noexcept nogil:
 
 
 def extremes(Query query, Kind kind, double sigma, custom, tuple numbers):
-    """`custom` answers for a family of kind CUSTOM, and must not raise."""
+    """`custom` answers for a family of kind CUSTOM."""
     cdef Job job = Job(Family(kind, sigma, <void*>custom), query)
     cdef Batch batch = Batch((), numbers, (None, None))
     batch.context = &job
-    if kind == CUSTOM:  # it needs the GIL, so threads would only queue
-        return batch.by_items(query_item, -3)
+    batch.serial = kind == CUSTOM  # it needs the GIL, so threads would only queue
     return batch.by_items(query_item, 2e6 if query == SHORTEST else 2e4)

@@ -12,6 +12,7 @@ from libc.string cimport memset
 from idmfast._kernels.batch cimport Batch, Item
 from idmfast._kernels.branching cimport Minimum, Relaxation, branch_and_bound, branching_scratch
 from idmfast._kernels.gamma cimport Polygammas, digamma_step, polygammas
+from idmfast._kernels.parallel cimport stopping, stopping_at
 from idmfast._kernels.water cimport water_level
 from idmfast._kernels.wide cimport Wide, accumulate, rounded
 
@@ -37,6 +38,10 @@ ctypedef struct Table:
     double* chord_starts  # each chord's height at no added strength
     double* gradient  # of the relaxed problem, by cell
     double* spare
+
+
+cdef inline bint abandoned(const Table* table) noexcept nogil:
+    return table.cells > 1000 and stopping()
 
 
 cdef inline double gain_at(const Table* table, Py_ssize_t term, double added) noexcept nogil:
@@ -176,7 +181,7 @@ cdef Relaxation relax_least(double* low, double* high, void* context) noexcept n
         return Relaxation(INFINITY, INFINITY, -1, 0)
     for attempt in range(30):
         fall = set_gradient(table, table.slopes, table.chord_slopes, 1)
-        if fall <= 0.02 * table.tolerance or attempt == 29:
+        if fall <= 0.02 * table.tolerance or attempt == 29 or abandoned(table):
             break
         fill_cells(table)
     update_margins(table)
@@ -217,7 +222,7 @@ cdef Relaxation relax_greatest(double* low, double* high, void* context) noexcep
         return Relaxation(INFINITY, INFINITY, -1, 0)
     for attempt in range(200):
         fall = set_gradient(table, table.chord_slopes, table.slopes, -1)
-        if fall <= 0.02 * table.tolerance or attempt == 199:
+        if fall <= 0.02 * table.tolerance or attempt == 199 or abandoned(table):
             break
         trade(table)
     return conclude(table, -total_gain(table), fall, 0, table.cells, low, high)
@@ -273,6 +278,8 @@ cdef void information_item(Item* item) noexcept nogil:
         total += table.counts[term]
     sum_margins(&table, table.counts, table.counts + cells)
     for term in range(n):
+        if stopping_at(term):
+            return
         table.added[term] = -1
         set_added(&table, term, 0)
         table.bare[term] = polygammas(table.counts[term] + 1).digamma
@@ -285,6 +292,8 @@ cdef void information_item(Item* item) noexcept nogil:
         Minimum(-constant, go_to_best_vertex(&table, 1)),
         table.tolerance, steps_for(cells), at + ARRAYS * n,
     )
+    if abandoned(&table):
+        return
     cdef Minimum greatest = branch_and_bound(
         relax_greatest, &table, cells, table.s,
         Minimum(constant - item.numbers[2] * total, go_to_best_vertex(&table, -1)),

@@ -10,7 +10,7 @@ import numpy as np
 
 from libc.math cimport INFINITY, exp, fabs, log
 
-from idmfast._kernels.parallel cimport run_parallel
+from idmfast._kernels.parallel cimport run_parallel, stopping
 
 cdef enum:
     LANES = 8
@@ -252,6 +252,8 @@ cdef bint task(void* context, Py_ssize_t start, Py_ssize_t stop, double* scratch
     cdef Py_ssize_t i, at
     cdef const int* codes
     for i in range(start, stop):
+        if job.model.features * job.model.classes > 500 and stopping():
+            break
         codes, at = job.codes + i * job.model.features, i * job.model.classes
         if job.output == SETS:
             undominated(job.model, codes, scratch, job.sets + at)

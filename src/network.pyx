@@ -7,7 +7,6 @@ and from branching on the row whose contexts disagree most about where to put s.
 
 import numpy as np
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport ceil, floor
 from libc.stdint cimport int32_t
 
@@ -20,6 +19,7 @@ from idmfast._kernels.elimination cimport (
     differentiate,
     eliminate,
 )
+from idmfast._kernels.parallel cimport run_parallel, stopping
 
 # Bounds are proved this far inside, which covers the rounding of an elimination.
 cdef double MARGIN = 1e-12
@@ -36,26 +36,22 @@ ctypedef struct Search:
     int32_t* trial
     double best
     Py_ssize_t boxes
-    double unwatched  # cells visited since Python last saw its signals
-    void* error  # a list, for what a signal handler raised
     bint stopped
 
-
-cdef void watch(Search* search) noexcept with gil:
-    try:
-        PyErr_CheckSignals()
-    except BaseException as error:
-        (<list>search.error).append(error)
-        search.stopped = True
+ctypedef struct Job:
+    Search search
+    const double* payoffs
+    Py_ssize_t states
+    const int32_t* unset  # by row: -1
+    double top, tolerance
+    Py_ssize_t steps, steps_if_wide
+    Minimum* found
 
 
 cdef inline Cell total_at(
     Search* search, double level, const int32_t* first, const int32_t* last
 ) noexcept nogil:
-    search.unwatched += search.network.steps[search.network.step_count - 1].stop
-    if search.unwatched > 3e6:
-        search.unwatched = 0
-        watch(search)
+    search.stopped = stopping()
     return eliminate(&search.network, search.payoff, level, first, last)
 
 
@@ -188,22 +184,32 @@ def index_cells(const Py_ssize_t[:, ::1] axes, int32_t[::1] sources, int32_t[::1
             size *= axes[axis, 0]
 
 
+cdef bint task(void* context, Py_ssize_t start, Py_ssize_t stop, double* scratch) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef Search* search = &job.search
+    cdef Py_ssize_t i
+    for i in range(start, stop):
+        search.payoff, search.best, search.boxes = job.payoffs + i * job.states, 1, 0
+        descend(search, job.unset)
+        job.found[i] = bracket(
+            search, job.top, job.tolerance, job.steps, job.steps_if_wide, scratch
+        )
+    return False
+
+
 def least_expectations(
     const Py_ssize_t[:, ::1] steps, const double[::1] lower, const double[::1] width,
     const int32_t[:, ::1] indices, const int32_t[::1] tops, const double[:, ::1] payoffs,
     double tolerance, Py_ssize_t steps_each, Py_ssize_t steps_if_wide,
 ):
-    """For each payoff in [0, 1] on the target's states: a value attained, and a lower bound."""
-    cdef Py_ssize_t i, cells = indices.shape[1], rows = width.shape[0]
+    """For each payoff in [0, 1] on the target's states: a lower bound, and a value attained."""
+    cdef Py_ssize_t cells = indices.shape[1], rows = width.shape[0]
     cdef double[::1] numbers = np.empty(3 * cells + lower.shape[0] + rows)
     cdef double[::1] more = np.empty(2 * cells + rows)
-    cdef double[::1] scratch = np.empty(branching_scratch(rows, max(steps_each, steps_if_wide)))
     cdef int32_t[:, ::1] by_cell = np.zeros((2, cells), np.int32)
     cdef int32_t[:, ::1] by_row = np.zeros((7, rows), np.int32)
     cdef Search search
-    cdef Minimum found
-    cdef double top = np.max(tops)
-    errors, results = [], np.empty((2, payoffs.shape[0]))
+    cdef double[:, ::1] found = np.empty((payoffs.shape[0], 2))
     search.network = Network(
         steps.shape[0], rows, payoffs.shape[1], <Step*>&steps[0, 0], &lower[0], &width[0],
         &indices[0, 0], &indices[1, 0], <Cell*>&numbers[0], &by_cell[0, 0], &by_cell[1, 0],
@@ -213,14 +219,12 @@ def least_expectations(
     bound_reach(&search.network)
     search.zeros, search.tops, search.first = &by_row[0, 0], &tops[0], &by_row[1, 0]
     search.last, search.choice, search.trial = &by_row[2, 0], &by_row[3, 0], &by_row[6, 0]
-    search.unwatched, search.error, search.stopped = 0, <void*>errors, False
+    search.stopped = False
     by_row[5, :] = -1
-    for i in range(payoffs.shape[0]):
-        search.payoff, search.best, search.boxes = &payoffs[i, 0], 1, 0
-        with nogil:
-            descend(&search, &by_row[5, 0])
-            found = bracket(&search, top, tolerance, steps_each, steps_if_wide, &scratch[0])
-        if errors:
-            raise errors[0]
-        results[:, i] = found.attained, found.bound
-    return results.clip(0, 1)
+    cdef Job job = Job(
+        search, &payoffs[0, 0], payoffs.shape[1], &by_row[5, 0], np.max(tops), tolerance,
+        steps_each, steps_if_wide, <Minimum*>&found[0, 0],
+    )
+    scratch = branching_scratch(rows, max(steps_each, steps_if_wide))
+    run_parallel(task, &job, payoffs.shape[0], 1e6, scratch, True, "bounds")  # one workspace
+    return np.clip(found, 0, 1).T

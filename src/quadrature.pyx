@@ -2,6 +2,8 @@
 
 from libc.math cimport fabs
 
+from idmfast._kernels.parallel cimport stopping
+
 # The positive half of the 21-point Gauss-Kronrod rule, and of the Gauss rule within it.
 cdef double[10] NODES = [
     0.14887433898163122, 0.2943928627014602, 0.4333953941292472, 0.5627571346686047,
@@ -40,6 +42,8 @@ cdef double integrate(
     cdef Panel halved
     cdef double total, error
     cdef int i, worst, count = cut_count - 1
+    if stopping():
+        return 0
     for i in range(count):
         panels[i] = kronrod(f, context, cuts[i], cuts[i + 1])
     while True:
@@ -49,7 +53,7 @@ cdef double integrate(
             error += panels[i].error
             if panels[i].error > panels[worst].error:
                 worst = i
-        if count == MAX_PANELS or not error > max(relative * fabs(total), absolute):
+        if count == MAX_PANELS or not error > max(relative * fabs(total), absolute) or stopping():
             return total
         halved = panels[worst]
         panels[worst] = kronrod(f, context, halved.low, 0.5 * (halved.low + halved.high))

@@ -2,6 +2,8 @@
 
 from libc.math cimport INFINITY, fabs
 
+from idmfast._kernels.parallel cimport stopping
+
 cdef int MAX_STEPS = 300
 cdef double GOLDEN = 0.3819660112501051
 
@@ -35,7 +37,7 @@ cdef double find_root(
             across, f_across = new, f_new
         new, f_new = x, f_x
         least_step = (2.3e-16 * fabs(new) + 0.5 * tolerance) / fabs(across - new)
-        if f_new == 0 or not least_step < 0.5:
+        if f_new == 0 or not least_step < 0.5 or stopping():
             break
         spacing = (new - across) / (old - across)
         rise = (f_new - f_across) / (f_old - f_across)

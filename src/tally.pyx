@@ -3,6 +3,7 @@
 import numpy as np
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t, uint64_t
 
 from idmfast._kernels.wide cimport Wide, accumulate, rounded
@@ -12,6 +13,7 @@ cdef extern from "prefetch.h" nogil:
 
 cdef enum:
     AHEAD = 16  # slots fetched before they are needed
+    CHECK_EVERY = 4096
 
 ctypedef struct Slot:
     int64_t group
@@ -52,34 +54,54 @@ cdef class PairTable:
 
     cdef int resize(self, uint64_t capacity) except -1:
         cdef unsigned char[::1] memory = np.zeros(capacity * sizeof(Slot), np.uint8)
-        cdef Slot* old = self.slots
-        cdef uint64_t i, count = self.mask + 1 if self.size else 0
-        self.slots, self.mask = <Slot*>&memory[0], capacity - 1
-        for i in range(count):
-            if old[i].tag:
-                self.find(old[i].group, old[i].category, old[i].tag & 7)[0] = old[i]
-        self.memory = memory
+        cdef Slot* slots = <Slot*>&memory[0]
+        cdef uint64_t i, place
+        for i in range(self.mask + 1 if self.size else 0):
+            if i % CHECK_EVERY == 0:
+                PyErr_CheckSignals()
+            if self.slots[i].tag:
+                place = hash_of(self.slots[i].group, self.slots[i].category) & (capacity - 1)
+                while slots[place].tag:
+                    place = (place + 1) & (capacity - 1)
+                slots[place] = self.slots[i]
+        self.memory, self.slots, self.mask = memory, slots, capacity - 1
         return 0
 
-    def add(
-        self, const int64_t[:] groups, const int64_t[:] categories, const unsigned char[:] kinds,
-        const double[:] weights,
-    ):
-        cdef Py_ssize_t i, count = groups.shape[0]
-        cdef Slot* slot
-        cdef uint64_t place
-        for i in range(count):
-            if i + AHEAD < count and self.mask > 4096:
-                place = hash_of(groups[i + AHEAD], categories[i + AHEAD]) & self.mask
-                prefetch(self.slots + place)
-            slot = self.find(groups[i], categories[i], kinds[i])
-            if slot.tag:
-                accumulate(&slot.weight, weights[i])
-                continue
+    cdef inline int make_room(self) except -1:
+        if 3 * <uint64_t>self.size >= 2 * self.mask:
+            self.resize((self.mask + 1) * (4 if self.mask < 1 << 22 else 2))
+        return 0
+
+    cdef inline void expect(self, int64_t group, int64_t category) noexcept:
+        if self.mask > 4096:
+            prefetch(self.slots + (hash_of(group, category) & self.mask))
+
+    cdef inline void add_one(
+        self, int64_t group, int64_t category, int64_t kind, double weight
+    ) noexcept:
+        cdef Slot* slot = self.find(group, category, kind)
+        if slot.tag:
+            accumulate(&slot.weight, weight)
+        else:
             self.size += 1
-            slot[0] = Slot(groups[i], categories[i], Wide(weights[i], 0), 8 * self.size + kinds[i])
-            if 3 * <uint64_t>self.size > 2 * self.mask:
-                self.resize((self.mask + 1) * (4 if self.mask < 1 << 22 else 2))
+            slot[0] = Slot(group, category, Wide(weight, 0), 8 * self.size + kind)
+
+    def add(
+        self, PairTable totals, const int64_t[:] groups, const unsigned char[:] group_kinds,
+        const int64_t[:] categories, const unsigned char[:] kinds, const double[:] weights,
+    ):
+        """`totals` gets each weight under category 0. The two agree whenever Ctrl-C is seen."""
+        cdef Py_ssize_t i, count = groups.shape[0]
+        for i in range(count):
+            if i % CHECK_EVERY == 0:
+                PyErr_CheckSignals()
+            self.make_room()
+            totals.make_room()
+            if i + AHEAD < count:
+                self.expect(groups[i + AHEAD], categories[i + AHEAD])
+                totals.expect(groups[i + AHEAD], 0)
+            self.add_one(groups[i], categories[i], kinds[i] | group_kinds[i], weights[i])
+            totals.add_one(groups[i], 0, group_kinds[i], weights[i])
 
     def weights(
         self, const int64_t[:] groups, const int64_t[:] categories, const unsigned char[:] kinds

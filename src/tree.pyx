@@ -10,6 +10,8 @@ from idmfast._kernels.batch cimport Batch, Bounds, Item, Row, column_at, content
 from idmfast._kernels.bounds cimport next_bounds
 from idmfast._kernels.wide cimport Wide, exact_sum
 
+from idmfast._kernels import draws
+
 cnp.import_array()
 
 ctypedef struct Links:
@@ -111,8 +113,8 @@ cdef class Structure:
     def sample(self, sums, shape, rng):
         """Chances of the leaves, as products of independent draws among siblings."""
         shape = (*shape, *sums.shape)
-        draws = rng.standard_gamma(sums + 1, shape), rng.standard_exponential(shape)
-        cdef Batch batch = Batch((sums, *draws), (), (self.links.leaf_count,))
+        drawn = draws.gammas(sums + 1, shape, rng), draws.exponentials(shape, rng)
+        cdef Batch batch = Batch((sums, *drawn), (), (self.links.leaf_count,))
         batch.context, batch.scratch = &self.links, 3 * self.links.size
         return batch.by_items(draw_item, 30 * self.links.size)
 

@@ -6,6 +6,7 @@ from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy
 
 from idmfast._kernels.batch cimport Batch, Bounds, Item, Run
+from idmfast._kernels.parallel cimport stopping_at
 from idmfast._kernels.wide cimport Wide, accumulate, rounded
 
 # Two means this close, relatively, are the same but for rounding.
@@ -99,6 +100,8 @@ cdef void sequence_item(Item* item) noexcept nogil:
     cdef double tau, size, seen
     cdef Py_ssize_t step
     for step in range(item.rows[0].size):
+        if stopping_at(step):
+            return
         tau, size, seen = item.rows[0].values[step], item.rows[1].values[step], rounded(all_size)
         item.out[4][step] = distance(direct, tau, size)
         if n.lower < n.upper:

@@ -95,3 +95,10 @@ def test_utilities_are_matched_by_label():
 def test_bad_input(utilities, rule, message):
     with pytest.raises((TypeError, ValueError), match=message):
         IDM([1, 2]).decide(utilities, rule)
+
+
+def test_a_large_game_has_the_value_of_its_dual(rng):
+    payoffs = rng.random((250, 250))
+    vacuous = IDM(np.zeros(250))
+    mine, theirs = vacuous.maximin_strategy(payoffs), vacuous.maximin_strategy(-payoffs.T)
+    assert (mine @ payoffs).min() == pytest.approx((payoffs @ theirs).max(), abs=1e-9)

@@ -1,16 +1,20 @@
+import contextlib
 import os
 import signal
 import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy import sparse
 
-from idmfast import IBM, IDM, log_normalizer, probability_bounds, threads
+from idmfast import IBM, IDM, Tally, log_normalizer, probability_bounds, threads
 from idmfast._kernels.parallel import thread_count
+from idmfast.classify import CredalForestClassifier
+from idmfast.network import CredalNetwork
 
 
 @pytest.fixture
@@ -81,15 +85,81 @@ def test_a_forked_child_works_after_threads():
     assert status == 0
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
-def test_ctrl_c_stops_a_call_that_would_take_minutes():
-    status = run_script("""
-        model = idmfast.IBM(np.full(20_000_000, 900.0), failures=800)
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.2)
-        try:
-            model.credible_interval(method="shortest")
-        except KeyboardInterrupt:
-            os._exit(3)
-    """)
-    assert status == 3
+class Interrupt(BaseException):
+    pass
+
+
+@contextlib.contextmanager
+def interrupted_after(seconds):
+    def interrupt(*_):
+        raise Interrupt
+
+    previous = signal.signal(signal.SIGALRM, interrupt)
+    try:
+        with pytest.raises(Interrupt):
+            signal.setitimer(signal.ITIMER_REAL, seconds)
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+needs_timer = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
+
+
+def many_items(rng):
+    return partial(
+        IBM(np.full(2_000_000, 900.0), failures=800).credible_interval, method="shortest"
+    )
+
+
+def one_long_item(rng):
+    mean = IDM(rng.random(500_000) * 1e-5).mean_of(rng.standard_cauchy(500_000))
+    return mean.credible_interval
+
+
+def forest(rng):
+    X = rng.integers(0, 5, (20_000, 20))
+    return partial(CredalForestClassifier(100_000).fit, X, X[:, 0] + X[:, 1])
+
+
+def network(rng):
+    parents = {i: rng.choice(i, min(i, 3), replace=False).tolist() for i in range(40)}
+    counts = {i: rng.integers(0, 5, (2,) * (len(own) + 1)) for i, own in parents.items()}
+    model = CredalNetwork.from_counts(parents, counts)
+    return partial(model.query, 0, {39: 1, 38: 0}, max_steps=10**6, tol=0)
+
+
+@needs_timer
+@pytest.mark.parametrize("long_call", [many_items, one_long_item, forest, network])
+def test_ctrl_c_stops_a_long_call_and_not_the_next(long_call, rng):
+    call, expected = long_call(rng), IDM([3, 1, 2]).mean_of().quantile(0.3)
+    with interrupted_after(0.2):
+        call()
+    assert IDM([3, 1, 2]).mean_of().quantile(0.3) == expected
+
+
+@needs_timer
+def test_an_interrupted_tally_holds_a_prefix():
+    tally, labels = Tally(), np.arange(10_000_000)
+    with interrupted_after(0.05):
+        tally.add(labels)
+    counts = tally.freeze().counts
+    assert len(counts) < len(labels) and (counts == 1).all()
+    assert tally.lookup(None, -1).upper == 2 / (len(counts) + 2)
+
+
+@needs_timer
+@pytest.mark.parametrize(("long_call", "name"), [(forest, "trees"), (many_items, "idmfast")])
+def test_a_long_call_shows_progress(long_call, name, rng, monkeypatch, capsys):
+    def show(**options):
+        shown.append(options["desc"])
+        raise Interrupt
+
+    shown, call = [], long_call(rng)
+    monkeypatch.setattr("idmfast._progress.QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr("tqdm.tqdm", show)
+    with interrupted_after(60):
+        call()
+    assert shown == [name]

@@ -43,6 +43,7 @@ ctypedef struct Plan:
     Row sparse[MAX_OPERANDS]
     RunKernel run_kernel
     ItemKernel item_kernel
+    bint slow  # whether to look for Ctrl-C before each item
 
 
 cdef class SparseRows:
@@ -57,6 +58,7 @@ cdef class Batch:
     cdef Py_ssize_t size
     cdef void* context
     cdef Py_ssize_t scratch  # doubles for each thread
+    cdef bint serial
 
     cdef int add(self, array, bint has_rows) except -1
     cdef void merge_axes(self) noexcept

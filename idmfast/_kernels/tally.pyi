@@ -7,7 +7,9 @@ class PairTable:
     size: int
     def add(
         self,
+        totals: PairTable,
         groups: NDArray[np.int64],
+        group_kinds: NDArray[np.uint8],
         categories: NDArray[np.int64],
         kinds: NDArray[np.uint8],
         weights: Array,

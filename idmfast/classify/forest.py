@@ -1,7 +1,6 @@
 """Random forests of credal trees."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,6 @@ from sklearn.utils import check_random_state
 from idmfast._kernels import keys, parallel
 from idmfast._kernels import rows as row_kernels
 from idmfast._numbers import Allowed, one_number, one_of, whole_number
-from idmfast._progress import in_slices
 from idmfast._types import Array, Positions
 from idmfast.classify._encoder import Codes
 from idmfast.classify._features import Target
@@ -70,12 +68,7 @@ class CredalForestClassifier(TreeEnsemble):
             draws = np.random.default_rng(seed).poisson(np.minimum(weights, 1e18))
             return grow(draws.astype(float), tried, seed)
 
-        trees: list[Tree] = []
-        workers = parallel.thread_count()
-        with ThreadPoolExecutor(workers) as pool:
-            for part in in_slices(count, workers * (1 if codes.size > 10**6 else 10), "trees"):
-                trees += pool.map(one_tree, seeds[part])
-        self._adopt_trees(table, encoder, classes, trees)
+        self._adopt_trees(table, encoder, classes, parallel.each(one_tree, seeds, "trees"))
         return self
 
     def _features_to_try(self, count: int) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from idmfast._kernels import credal_tree
+from idmfast._kernels import credal_tree, parallel
 from idmfast._numbers import COUNT, STRENGTH, one_number, show, whole_number
 from idmfast._types import Array, Positions
 from idmfast.classify._base import CredalClassifier
@@ -108,8 +108,9 @@ class CredalTreeClassifier(TreeEnsemble):
         table, classes, target = self._read(X, y, sample_weight)
         encoder = self._learn_features(table, target)
         grow = self._grower(encoder, encoder.by_feature(table), target.classes, target.width)
-        tree = grow(np.ascontiguousarray(target.weights), table.shape[1], 0)
-        self._adopt_trees(table, encoder, classes, [tree])
+        weights, width = np.ascontiguousarray(target.weights), table.shape[1]
+        trees = parallel.each(lambda seed: grow(weights, width, seed), [0], "trees")
+        self._adopt_trees(table, encoder, classes, trees)
         return self
 
     def export_text(self, max_lines: int | None = None) -> str:

@@ -207,7 +207,7 @@ class CredalNetwork(Model):
         if max_steps is None:
             passes = DEFAULT_WORK / len(payoffs) / (planned.indices.shape[1] + len(planned.width))
             steps = int(passes), min(int(WIDE_GAP_FACTOR * passes), 5000)
-        attained, bound = network.least_expectations(*planned, payoffs, tolerance, *steps)
+        bound, attained = network.least_expectations(*planned, payoffs, tolerance, *steps)
         others = slice(None, None, -1) if size == 2 else slice(size, None)
         lower, upper = attained[:size], np.maximum(1 - attained[others], attained[:size])
         floor, ceiling = bound[:size], 1 - bound[others]
