@@ -94,10 +94,12 @@ class CredalForestClassifier(TreeEnsemble):
 
 def _distinct_rows(codes: Codes, target: Target) -> tuple[Codes, Positions, Array]:
     """Sorted, with summed weights, so that neither the rows' order nor their repetition matters."""
-    rows = np.column_stack([codes.T, target.classes.astype(np.intc)]).astype(">i4", order="C")
+    narrow = np.min_scalar_type(-1 - max(int(codes.max()), target.width)).newbyteorder(">")
+    rows = np.empty((codes.shape[1], len(codes) + 1), narrow)
+    rows[:, :-1], rows[:, -1] = codes.T, target.classes
     table = keys.KeyTable(rows.view(f"V{rows.strides[0]}"))
     distinct = table.distinct()
     order = np.argsort(distinct.view(f"S{distinct.itemsize}"))
-    columns = distinct[order].view(">i4").reshape(len(order), -1).T
+    columns = distinct[order].view(narrow).reshape(len(order), -1).T
     weights = row_kernels.tally(table.codes, target.weights, len(order))[order]
     return np.ascontiguousarray(columns[:-1], np.intc), columns[-1].astype(np.intp), weights
