@@ -7,18 +7,9 @@ import numpy as np
 from idmfast._counts import Counts
 from idmfast._kernels import chance, chance_blocks, shortest
 from idmfast._kernels import rows as row_kernels
-from idmfast._matching import Axes, along
-from idmfast._numbers import (
-    LEVEL,
-    PROBABILITY,
-    THRESHOLD,
-    Allowed,
-    common_shape,
-    one_of,
-    per_row,
-    plain,
-    shape_of,
-)
+from idmfast._matching import Axes, read_query
+from idmfast._numbers import LEVEL, PROBABILITY, THRESHOLD, Allowed, one_of
+from idmfast._shapes import per_row, plain, shape_of
 from idmfast._types import Numbers
 from idmfast.results import Interval, interval
 
@@ -72,6 +63,5 @@ class Chance(NamedTuple):
     def arguments(
         self, value: Any, name: str, allowed: Allowed
     ) -> tuple[Numbers, Numbers, Numbers, Numbers]:
-        query = along(value, self.axes, name, allowed)
-        common_shape(**{"the result": shape_of(self.inside), name: shape_of(query)})
+        query = read_query(value, self.axes, shape_of(self.inside), name, allowed)
         return self.inside, self.outside, self.s, query

@@ -11,7 +11,9 @@ from idmfast._events import Event, read_event
 from idmfast._kernels import rows as row_kernels
 from idmfast._labels import ABSENT, NO_LABELS, Labels
 from idmfast._matching import Axes, batch_index, entry_positions, known_positions
-from idmfast._numbers import COUNT, checked_array, common_shape, show
+from idmfast._model import Model
+from idmfast._numbers import COUNT, checked_array, show
+from idmfast._shapes import common_shape
 from idmfast._tables import DenseTable, SparseTable, Table, restored_table, table_of_cells
 from idmfast._types import Label, Numbers, Positions, Shape
 
@@ -221,6 +223,28 @@ class Counts(NamedTuple):
             return f"[{', '.join(numbers)}]"
         pairs = (f"{show(self.categories[k])}: {text}" for k, text in enumerate(numbers))
         return f"{{{', '.join(pairs)}}}"
+
+
+class CountsModel(Model):
+    """A model of one table of counts."""
+
+    __slots__ = ()
+    _counts: Counts
+
+    @property
+    def categories(self) -> tuple[Label, ...]:
+        return self._counts.categories.as_tuple
+
+    @property
+    def groups(self) -> tuple[Label, ...] | None:
+        """The labels of the first batch axis; None for a single model."""
+        labels = self._counts.group_labels
+        return None if labels is None else labels.as_tuple
+
+    @property
+    def shape(self) -> Shape:
+        """The shape of the batch."""
+        return self._counts.batch
 
 
 def _added(parts: list[Any], batch: Shape) -> Table:

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from idmfast._columns import read_labels
 from idmfast._labels import ABSENT, Labels
 from idmfast._numbers import FINITE, Allowed, as_array, checked, checked_array, show
-from idmfast._types import Array, Numbers, Positions, is_pandas, is_sparse
+from idmfast._shapes import common_shape, shape_of
+from idmfast._types import Array, Numbers, Positions, Shape, is_pandas, is_sparse
 
 # The labels of each axis of a batch or a result; None where an axis has none.
 Axes: TypeAlias = tuple[Labels | None, ...]
@@ -84,6 +85,13 @@ def along(value: Any, axes: Axes, name: str, allowed: Allowed) -> Numbers:
     if type(value) is not float and is_labelled(value):
         value = in_order(value, axes, name)
     return checked(value, name, allowed)
+
+
+def read_query(value: Any, axes: Axes, result: Shape, name: str, allowed: Allowed) -> Numbers:
+    """The same for a query's argument, which must broadcast against a result of this shape."""
+    query = along(value, axes, name, allowed)
+    common_shape(**{"the result": result, name: shape_of(query)})
+    return query
 
 
 def per_category(values: Any, axes: Axes, name: str, allowed: Allowed = FINITE) -> Array:

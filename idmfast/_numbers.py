@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from idmfast._kernels import checks
 from idmfast._kernels.vector import LARGEST_NUMBER
+from idmfast._shapes import plain, shape_of
 from idmfast._types import Array, Numbers, Shape, is_missing, is_pandas
 
 T = TypeVar("T")
@@ -151,6 +152,14 @@ def one_number(value: Any, name: str, allowed: Allowed) -> float:
     return number
 
 
+def read_weights(weights: Any, length: int) -> Array:
+    """One for each observation; by default 1."""
+    number = checked(1 if weights is None else weights, "weights", COUNT)
+    if shape_of(number) not in ((), (length,)):
+        raise ValueError(f"weights has shape {number.shape}, for {length} observations")
+    return np.broadcast_to(number, length)
+
+
 def nats_per_unit(base: float | None) -> float:
     allowed = Allowed(math.nextafter(1, 2), LARGEST_NUMBER, "above 1")
     return 1.0 if base is None else math.log(one_number(base, "base", allowed))
@@ -166,39 +175,3 @@ def one_of(value: T, name: str, options: Sequence[T]) -> T:
             f"{name} must be one of {', '.join(map(repr, options))}; got {show(value)}"
         )
     return value
-
-
-def shape_of(value: Numbers) -> Shape:
-    return () if type(value) is float else value.shape
-
-
-def common_shape(**shapes: Shape) -> Shape:
-    distinct = set(shapes.values()) - {()}
-    if len(distinct) < 2:
-        return distinct.pop() if distinct else ()
-    try:
-        return np.broadcast_shapes(*distinct)
-    except ValueError:
-        listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items() if shape)
-        raise ValueError(f"these shapes do not broadcast together: {listed}") from None
-
-
-def plain(value: Numbers) -> Numbers:
-    return value if isinstance(value, np.ndarray) and value.ndim else float(value)
-
-
-def per_row(value: Numbers) -> Numbers:
-    """One number per batch member, made to broadcast along a last axis."""
-    return value if type(value) is float else value[..., None]
-
-
-def frozen(value: T) -> T:
-    """Make an array of our own read-only."""
-    if isinstance(value, np.ndarray):
-        value.setflags(write=False)
-    return value
-
-
-def owned(value: Numbers, shape: Shape) -> Numbers:
-    """A read-only copy, broadcast to `shape`."""
-    return frozen(np.array(np.broadcast_to(value, shape), order="C")) if shape else float(value)

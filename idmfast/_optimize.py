@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from idmfast._numbers import plain
+from idmfast._shapes import plain
 from idmfast._types import Array, Numbers
 from idmfast._vertices import block_rows, call, refuse_nan, vertex_blocks
 from idmfast.results import Optimum, interval

@@ -9,7 +9,8 @@ from idmfast._counts import Counts
 from idmfast._kernels import checks, pairs
 from idmfast._labels import ABSENT
 from idmfast._matching import align_series, refuse_unknown
-from idmfast._numbers import aligned, common_shape, position_of, show
+from idmfast._numbers import aligned, position_of, show
+from idmfast._shapes import common_shape
 from idmfast._types import Numbers, Positions
 from idmfast.results import Interval, interval
 

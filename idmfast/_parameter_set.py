@@ -7,18 +7,8 @@ from idmfast._kernels import iluck
 from idmfast._kernels.family import Kind
 from idmfast._labels import Labels
 from idmfast._matching import in_order, is_labelled, labelled_axes
-from idmfast._numbers import (
-    STRENGTH,
-    Allowed,
-    check_not_above,
-    checked,
-    common_shape,
-    one_of,
-    owned,
-    per_row,
-    shape_of,
-    show,
-)
+from idmfast._numbers import STRENGTH, Allowed, check_not_above, checked, one_of, show
+from idmfast._shapes import common_shape, owned, per_row, shape_of
 from idmfast._types import Ends, Numbers, Shape
 from idmfast.families import Bernoulli, Exponential, Family, Multinomial, Normal, Poisson
 from idmfast.results import Interval, interval

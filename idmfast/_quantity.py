@@ -5,9 +5,9 @@ from typing import Generic, TypeVar
 
 from numpy.typing import ArrayLike
 
-from idmfast._matching import Axes, along
+from idmfast._matching import Axes, read_query
 from idmfast._model import Model
-from idmfast._numbers import LEVEL, PROBABILITY, THRESHOLD, Allowed, common_shape, shape_of
+from idmfast._numbers import LEVEL, PROBABILITY, THRESHOLD, Allowed
 from idmfast._types import Ends, Numbers, Shape
 from idmfast.results import Interval, interval
 
@@ -56,6 +56,4 @@ class Quantity(Model, Generic[Answer]):
         return interval(self._quantiles(tail, 1 - tail, tail))
 
     def _query(self, value: ArrayLike, name: str, allowed: Allowed) -> Numbers:
-        query = along(value, self._axes, name, allowed)
-        common_shape(**{"the result": self.shape, name: shape_of(query)})
-        return query
+        return read_query(value, self._axes, self.shape, name, allowed)

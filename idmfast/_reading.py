@@ -1,4 +1,4 @@
-"""Turns counts or observations, as users hold them, into Counts."""
+"""Turns counts, as users hold them, into Counts."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -14,10 +14,10 @@ from idmfast._columns import (
 )
 from idmfast._counts import Counts
 from idmfast._labels import ABSENT, Labels
-from idmfast._matching import align_series, is_labelled, last_axis, refuse_unknown, require_order
-from idmfast._numbers import COUNT, checked, checked_array, one_of, shape_of, show
+from idmfast._matching import is_labelled, last_axis, require_order
+from idmfast._numbers import COUNT, checked_array, show
 from idmfast._tables import DenseTable, SparseTable, Table, check_dense_size, table_of_cells
-from idmfast._types import Array, Numbers, Positions, is_pandas, is_sparse
+from idmfast._types import Array, Numbers, is_pandas, is_sparse
 
 
 class Data(NamedTuple):
@@ -135,75 +135,3 @@ def refuse_totals(frame: Any, array: Array, name: str) -> None:
 
 def _is_sparse_column(dtype: Any) -> bool:
     return is_pandas(dtype, "SparseDtype") and np.array_equal(dtype.fill_value, 0)
-
-
-def read_observations(
-    observations: Any,
-    categories: Labels | None,
-    by: Any,
-    weights: Any,
-    missing: str,
-    groups: Labels | None = None,
-) -> Data:
-    """Count over `categories` and `groups`, or else over those that the data hold or declare."""
-    observations, by, weights = align_series(observations=observations, by=by, weights=weights)
-    column = label_sequence(observations, "observations")
-    if categories is None:
-        categories = declared_categories(column)
-    closed = categories is not None
-    columns, categories = _positions(column, categories, "observations")
-    return count_observations(columns, categories, closed, by, weights, missing, groups)
-
-
-def count_observations(
-    columns: Positions,
-    categories: Labels,
-    closed: bool,
-    by: Any,
-    weights: Any,
-    missing: str,
-    groups: Labels | None = None,
-) -> Data:
-    """Count observations that are given by their column, or ABSENT."""
-    one_of(missing, "missing", ("conservative", "ignore"))
-    weights = checked(1 if weights is None else weights, "weights", COUNT)
-    if shape_of(weights) not in ((), columns.shape):
-        raise ValueError(f"weights has shape {weights.shape}, for {len(columns)} observations")
-    weights = np.broadcast_to(weights, columns.shape)
-
-    rows = np.zeros_like(columns)
-    if by is not None:
-        group_column = label_sequence(by, "by")
-        if len(group_column) != len(columns):
-            raise ValueError(f"by has {len(group_column)} entries, for {len(columns)} observations")
-        rows, groups = _positions(group_column, groups or declared_categories(group_column), "by")
-        if missing == "conservative" and rows.min(initial=0) == ABSENT:
-            raise ValueError(
-                f"by is missing at position {np.argmin(rows)}, so that observation has no group; "
-                "give it a label, or drop it with missing='ignore'"
-            )
-
-    batch = () if groups is None else (len(groups),)
-    absent, unknown_weight = columns == ABSENT, 0.0
-    if missing == "conservative" and absent.any():
-        lost = table_of_cells(rows[absent], columns[absent] + 1, weights[absent], (*batch, 1))
-        unknown_weight = lost.total
-    kept = ~absent & (rows != ABSENT)
-    if not kept.all():
-        rows, columns, weights = rows[kept], columns[kept], weights[kept]
-    table = table_of_cells(rows, columns, weights, (*batch, len(categories)))
-    return Data(Counts(table, categories, groups, closed).within_limit(), unknown_weight)
-
-
-def _positions(column: Any, listed: Labels | None, name: str) -> tuple[Positions, Labels]:
-    """Where each entry stands among the listed labels, or else among its own, sorted."""
-    codes, seen = factorize(column, name)
-    if listed is None:
-        order = seen.sorting()
-        listed, places = seen.take(order), np.argsort(order)
-    else:
-        places = listed.positions_of(seen)
-        if places.min(initial=0) == ABSENT:
-            code = int(np.argmin(places))
-            refuse_unknown(seen[code], listed, name, f" at position {np.argmax(codes == code)}")
-    return np.append(places, ABSENT)[codes], listed

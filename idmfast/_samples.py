@@ -7,16 +7,11 @@ import numpy as np
 from idmfast._columns import label_column, positions_in
 from idmfast._kernels import rows as row_kernels
 from idmfast._labels import ABSENT, Labels
-from idmfast._matching import (
-    Axes,
-    align_series,
-    is_labelled,
-    refuse_unknown,
-    require_order,
-)
-from idmfast._numbers import COUNT, FINITE, checked, checked_array, common_shape, per_row, shape_of
+from idmfast._matching import Axes, align_series, is_labelled, refuse_unknown, require_order
+from idmfast._numbers import COUNT, FINITE, checked, checked_array
 from idmfast._parameter_set import adopting
 from idmfast._reading import read_counts
+from idmfast._shapes import common_shape, per_row, shape_of
 from idmfast._tables import table_of_cells
 from idmfast._types import Array, Numbers, is_pandas
 from idmfast.families import Family, Multinomial

@@ -6,8 +6,9 @@ import numpy as np
 
 from idmfast._counts import Counts
 from idmfast._matching import Axes, along, is_labelled, labelled_axes
-from idmfast._numbers import STRENGTH, checked, common_shape, owned, shape_of
+from idmfast._numbers import STRENGTH, checked
 from idmfast._reading import Data
+from idmfast._shapes import common_shape, owned, shape_of
 from idmfast._types import Numbers, Positions
 
 
@@ -60,6 +61,3 @@ class Strength(NamedTuple):
         s[groups.positions_of(mine)] = self.s
         s[groups.positions_of(theirs)] += data.missing
         return self._replace(s=owned(s, new.batch))
-
-    def describe(self) -> str:
-        return "<varies>" if shape_of(self.s) else f"{self.s:g}"

@@ -1,4 +1,4 @@
-"""Tidy tables of results. The only place that imports pandas."""
+"""Tidy tables of results."""
 
 import itertools
 from typing import Any

@@ -7,7 +7,7 @@ import numpy as np
 
 from idmfast._kernels import rows as row_kernels
 from idmfast._kernels.batch import SparseRows
-from idmfast._numbers import frozen
+from idmfast._shapes import frozen
 from idmfast._types import Array, Positions, Shape
 
 # The most cells, 2 GiB of float64, that an answer about sparse counts may spread into.

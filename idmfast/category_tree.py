@@ -20,7 +20,8 @@ from idmfast._kernels.tree import Structure, number_prefixes
 from idmfast._labels import ABSENT, Labels
 from idmfast._matching import along, refuse_unknown
 from idmfast._model import Model
-from idmfast._numbers import Allowed, check_whole, frozen, show
+from idmfast._numbers import Allowed, check_whole, show
+from idmfast._shapes import frozen
 from idmfast._spelling import tidy
 from idmfast._types import Label, Positions, is_pandas
 

@@ -13,7 +13,8 @@ from idmfast._kernels.rows import complements
 from idmfast._labels import ABSENT, Labels
 from idmfast._matching import align_series, per_category, refuse_unknown
 from idmfast._model import Model
-from idmfast._numbers import COUNT, STRENGTH, checked, one_number, plain, shape_of, show
+from idmfast._numbers import STRENGTH, one_number, read_weights, show
+from idmfast._shapes import plain
 from idmfast._tables import SparseTable
 from idmfast._types import Array, Label, is_pandas
 from idmfast.results import Interval, interval
@@ -61,9 +62,7 @@ class CoarseIDM(Model):
         sizes = np.fromiter(map(len, sets), np.intp, len(sets))
         if not sizes.all():
             raise ValueError(f"observations has an empty set at position {sizes.argmin()}")
-        number = checked(1 if weights is None else weights, "weights", COUNT)
-        if shape_of(number) not in ((), sizes.shape):
-            raise ValueError(f"weights has shape {number.shape}, for {len(sets)} observations")
+        number = read_weights(weights, len(sets))
         members = label_sequence(list(itertools.chain(*sets)), "observations")
         codes, seen = factorize(members, "observations")
         rows, places = np.repeat(np.arange(len(sets)), sizes), self._categories.positions_of(seen)
@@ -72,7 +71,7 @@ class CoarseIDM(Model):
             refuse_unknown(seen[int(places.argmin())], self._categories, "observations", where)
         # An observation that could be anything acts exactly as more prior strength.
         known = np.bincount(rows[codes == ABSENT], minlength=len(sets)) == 0
-        number, kept = np.broadcast_to(number, sizes.shape), known[rows]
+        kept = known[rows]
         self._weights, self._unknown = number[known], float(number[~known].sum())
         shape = int(known.sum()), len(self._categories)
         table = SparseTable.from_cells(

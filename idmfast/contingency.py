@@ -13,15 +13,8 @@ from idmfast._kernels import rows as row_kernels
 from idmfast._labels import ABSENT, Labels
 from idmfast._matching import Axes, along, refuse_unknown
 from idmfast._model import Model
-from idmfast._numbers import (
-    STRENGTH,
-    THRESHOLD,
-    common_shape,
-    one_number,
-    owned,
-    plain,
-    shape_of,
-)
+from idmfast._numbers import STRENGTH, THRESHOLD, one_number
+from idmfast._shapes import brief, common_shape, owned, plain, shape_of
 from idmfast._strength import read_s
 from idmfast._summary import frame, group_column
 from idmfast._types import Array, Label, Numbers, Shape
@@ -217,9 +210,8 @@ class ContingencyTable(Model):
         )
 
     def __repr__(self) -> str:
-        s = "<varies>" if shape_of(self._s) else f"{self._s:g}"
         size = " x ".join(f"{n:,}" for n in self._counts.shape)
-        return f"ContingencyTable(<{size}, total {self._counts.sum():,.10g}>, s={s})"
+        return f"ContingencyTable(<{size}, total {self._counts.sum():,.10g}>, s={brief(self._s)})"
 
     def _stored(self) -> dict[str, Any]:
         labels = self._rows.stored(), self._columns.stored()

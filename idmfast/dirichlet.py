@@ -7,22 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._chance import Chance
-from idmfast._counts import Counts
+from idmfast._counts import Counts, CountsModel
 from idmfast._kernels import bounds, dirichlet, normalizer
 from idmfast._kernels import rows as row_kernels
 from idmfast._matching import per_category
-from idmfast._model import Model
-from idmfast._numbers import (
-    PROBABILITY,
-    common_shape,
-    one_of,
-    per_row,
-    position_of,
-    sample_shape,
-)
+from idmfast._numbers import PROBABILITY, one_of, position_of, sample_shape
 from idmfast._reading import read_counts, read_update
+from idmfast._shapes import common_shape, per_row
 from idmfast._tables import DenseTable
-from idmfast._types import Array, Label, Numbers, Shape
+from idmfast._types import Array, Numbers, Shape
 from idmfast.mean import DirichletMean
 from idmfast.prediction import DirichletMultinomial
 
@@ -30,7 +23,7 @@ from idmfast.prediction import DirichletMultinomial
 SIMPLEX_TOLERANCE = 1e-6
 
 
-class Dirichlet(Model):
+class Dirichlet(CountsModel):
     """The Dirichlet distribution of the chances of a closed list of categories.
 
     Parameters
@@ -94,21 +87,6 @@ class Dirichlet(Model):
     @property
     def alpha(self) -> Any:
         return self._counts.table.public()
-
-    @property
-    def categories(self) -> tuple[Label, ...]:
-        return self._counts.categories.as_tuple
-
-    @property
-    def groups(self) -> tuple[Label, ...] | None:
-        """The labels of the first batch axis."""
-        labels = self._counts.group_labels
-        return None if labels is None else labels.as_tuple
-
-    @property
-    def shape(self) -> Shape:
-        """The shape of the batch."""
-        return self._counts.batch
 
     def mean(self, event: Any = None) -> Numbers:
         """The expected chance of an event: its share of the total strength."""

@@ -14,13 +14,12 @@ from idmfast._numbers import (
     check_not_above,
     checked,
     checked_array,
-    common_shape,
     position_of,
     refuse,
-    shape_of,
     show,
 )
 from idmfast._reading import read_counts
+from idmfast._shapes import common_shape, shape_of
 from idmfast._types import Array, Numbers, Shape, is_sparse
 from idmfast.idm import IDM
 from idmfast.results import Interval, interval

@@ -27,13 +27,10 @@ from idmfast._numbers import (
     THRESHOLD,
     check_not_above,
     checked,
-    common_shape,
     one_number,
-    owned,
-    plain,
-    shape_of,
     show,
 )
+from idmfast._shapes import brief, common_shape, owned, plain, shape_of
 from idmfast._strength import strength_of_new_groups
 from idmfast._summary import frame, group_column
 from idmfast._tables import DenseTable
@@ -251,7 +248,7 @@ class IBM(Model):
         return array_table(repr(self), **counts, lower=lower, upper=upper)
 
     def __repr__(self) -> str:
-        s = "<varies>" if shape_of(self.s) else f"{self.s:g}"
+        s = brief(self.s)
         if self.shape:
             return f"IBM(<{' x '.join(f'{n:,}' for n in self.shape)} groups>, s={s})"
         return f"IBM({self.successes:.10g}, failures={self.failures:.10g}, s={s})"

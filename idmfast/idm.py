@@ -11,17 +11,18 @@ from numpy.typing import ArrayLike, NDArray
 from idmfast import _decisions, _html, _pairs
 from idmfast._chance import Chance
 from idmfast._columns import read_label, read_labels
-from idmfast._counts import Counts
+from idmfast._counts import Counts, CountsModel
 from idmfast._kernels import bounds, entropy
 from idmfast._labels import ABSENT
-from idmfast._model import Model
-from idmfast._numbers import LEVEL, frozen, nats_per_unit, one_number, one_of, per_row
+from idmfast._numbers import LEVEL, nats_per_unit, one_number, one_of
+from idmfast._observations import read_observations
 from idmfast._optimize import optimize
-from idmfast._reading import Data, read_counts, read_observations, read_update
+from idmfast._reading import Data, read_counts, read_update
+from idmfast._shapes import brief, frozen, per_row
 from idmfast._strength import Strength
 from idmfast._summary import frame, group_column
 from idmfast._tables import DenseTable, check_dense_size
-from idmfast._types import Array, Label, Numbers, Shape
+from idmfast._types import Array, Numbers
 from idmfast._vertices import block_rows, vertex_blocks
 from idmfast.mean import ImpreciseMean
 from idmfast.prediction import IDMM
@@ -30,7 +31,7 @@ from idmfast.results import Interval, Optimum, interval
 from idmfast.simulation import Simulation
 
 
-class IDM(Model):
+class IDM(CountsModel):
     """The imprecise Dirichlet model (Walley, 1996).
 
     It holds every posterior ``Dirichlet(x + s t)`` for counts ``x`` and prior means ``t`` in the
@@ -77,7 +78,7 @@ class IDM(Model):
             self._set(*Strength.read(s, read_counts(counts, categories, exhaustive)))
 
     @cached_property
-    def _counts(self) -> Counts:
+    def _counts(self) -> Counts:  # type: ignore[override]
         assert self._few is not None
         return read_counts(np.frombuffer(self._few[0])).counts
 
@@ -147,23 +148,8 @@ class IDM(Model):
         return self._strength.s
 
     @property
-    def categories(self) -> tuple[Label, ...]:
-        return self._counts.categories.as_tuple
-
-    @property
-    def groups(self) -> tuple[Label, ...] | None:
-        """The labels of the first batch axis; None for a single model."""
-        labels = self._counts.group_labels
-        return None if labels is None else labels.as_tuple
-
-    @property
     def exhaustive(self) -> bool:
         return self._counts.closed
-
-    @property
-    def shape(self) -> Shape:
-        """The shape of the batch."""
-        return self._counts.batch
 
     def probability(self, event: Any = None) -> Interval:
         """The probability that the next observation is in the event: ``[x, x + s] / (n + s)``.
@@ -538,7 +524,7 @@ class IDM(Model):
 
     def __repr__(self) -> str:
         note = "" if self.exhaustive else ", exhaustive=False"
-        return f"IDM({self._counts.describe()}, s={self._strength.describe()}{note})"
+        return f"IDM({self._counts.describe()}, s={brief(self.s)}{note})"
 
     def _stored(self) -> dict[str, Any]:
         return {**self._counts.stored(), "s": self.s, "s_of_new_groups": self._strength.fresh}

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._kernels import chance_blocks
-from idmfast._numbers import LEVEL, plain
+from idmfast._numbers import LEVEL
+from idmfast._shapes import plain
 from idmfast._types import Numbers
 from idmfast.ibm import IBM
 from idmfast.results import Interval

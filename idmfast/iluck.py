@@ -11,7 +11,7 @@ from idmfast._kernels import rows as row_kernels
 from idmfast._kernels import simplex as simplex_kernels
 from idmfast._kernels.iluck import Query
 from idmfast._labels import Labels
-from idmfast._matching import Axes, along
+from idmfast._matching import Axes, read_query
 from idmfast._model import Model
 from idmfast._numbers import (
     COUNT,
@@ -22,14 +22,10 @@ from idmfast._numbers import (
     Allowed,
     check_whole,
     checked,
-    common_shape,
-    frozen,
-    per_row,
-    plain,
-    shape_of,
 )
 from idmfast._parameter_set import ParameterSet, adopting, extremes, read_box, read_family
 from idmfast._samples import read_data, read_sample, read_steps
+from idmfast._shapes import common_shape, frozen, per_row, plain, shape_of
 from idmfast._summary import group_column
 from idmfast._types import Label, Numbers, Shape, is_pandas
 from idmfast.families import Bernoulli, Family, Multinomial
@@ -259,9 +255,7 @@ class ILUCK(Model):
         return self._derived(old._replace(tau=tau, size=size), labels)
 
     def _query(self, value: ArrayLike, name: str, allowed: Allowed) -> Numbers:
-        query = along(value, self._axes, name, allowed)
-        common_shape(**{"the result": self._set.shape, name: shape_of(query)})
-        return query
+        return read_query(value, self._axes, self._set.shape, name, allowed)
 
     def __repr__(self) -> str:
         if self._set.shape:

@@ -10,8 +10,9 @@ from idmfast._kernels.iluck import Query
 from idmfast._labels import Labels
 from idmfast._matching import Axes, along
 from idmfast._model import Model
-from idmfast._numbers import THRESHOLD, common_shape, frozen, shape_of
+from idmfast._numbers import THRESHOLD
 from idmfast._parameter_set import ParameterSet, extremes
+from idmfast._shapes import brief, common_shape, frozen, shape_of
 from idmfast._summary import frame
 from idmfast._types import Array, Numbers
 from idmfast.families import Family
@@ -48,8 +49,7 @@ class NextSample(Model):
         return extremes(self._family, query, *self._set, value, self._size)
 
     def __repr__(self) -> str:
-        size = "<varies>" if shape_of(self._size) else f"{self._size:g}"
-        return f"NextSample({self._family!r}, size={size})"
+        return f"NextSample({self._family!r}, size={brief(self._size)})"
 
     def _stored(self) -> dict[str, Any]:
         labels = [None if axis is None else axis.stored() for axis in self._axes]

@@ -11,15 +11,13 @@ from idmfast._kernels import association
 from idmfast._labels import Labels
 from idmfast._matching import align_series
 from idmfast._numbers import (
-    COUNT,
     LEVEL,
     STRENGTH,
     Allowed,
     as_floats,
-    checked,
     one_number,
     one_of,
-    shape_of,
+    read_weights,
     show,
 )
 from idmfast._progress import in_slices
@@ -134,10 +132,7 @@ def _pair_counts(data: Any, weights: Any) -> tuple[Labels, Array]:
         )
     length, width = data.shape
     names = names or Labels.default(width)
-    weights = checked(1 if weights is None else weights, "weights", COUNT)
-    if shape_of(weights) not in ((), (length,)):
-        raise ValueError(f"weights has shape {weights.shape}, for {length} rows")
-    weights = np.broadcast_to(weights, length)[:, None]
+    weights = read_weights(weights, length)[:, None]
 
     counts = np.zeros((4, width, width))
     for rows in in_slices(length, max(BLOCK_CELLS // max(width, 1), 2048), "counting rows"):

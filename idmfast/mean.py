@@ -10,18 +10,10 @@ from idmfast._kernels import mean
 from idmfast._kernels import rows as row_kernels
 from idmfast._labels import ABSENT, Labels
 from idmfast._matching import Axes, align_series, per_category
-from idmfast._numbers import (
-    FINITE,
-    LEVEL,
-    Allowed,
-    as_floats,
-    checked_array,
-    common_shape,
-    one_number,
-    owned,
-)
+from idmfast._numbers import FINITE, LEVEL, Allowed, as_floats, checked_array, one_number
+from idmfast._observations import count_observations
 from idmfast._quantity import Answer, Quantity
-from idmfast._reading import count_observations
+from idmfast._shapes import common_shape, owned
 from idmfast._strength import Strength
 from idmfast._summary import frame, group_column
 from idmfast._types import Array, Ends, Label, Numbers, Shape

@@ -11,19 +11,9 @@ from idmfast._kernels import bounds, future_counts, future_tails
 from idmfast._kernels import rows as row_kernels
 from idmfast._matching import along
 from idmfast._model import Model
-from idmfast._numbers import (
-    LEVEL,
-    THRESHOLD,
-    Allowed,
-    check_whole,
-    common_shape,
-    frozen,
-    owned,
-    per_row,
-    position_of,
-    shape_of,
-)
+from idmfast._numbers import LEVEL, THRESHOLD, Allowed, check_whole, position_of
 from idmfast._reading import read_update
+from idmfast._shapes import brief, common_shape, frozen, owned, per_row, shape_of
 from idmfast._types import Ends, Numbers
 from idmfast.results import Interval, interval
 
@@ -92,8 +82,7 @@ class _Prediction(Model, Generic[Answer]):
         return inside, outside, s, m, query
 
     def __repr__(self) -> str:
-        m = "<varies>" if shape_of(self._m) else f"{self._m:.0f}"
-        return f"{type(self).__name__}({self._counts.describe()}, m={m})"
+        return f"{type(self).__name__}({self._counts.describe()}, m={brief(self._m)})"
 
     def _stored(self) -> dict[str, Any]:
         return {**self._counts.stored(), "s": self._s, "m": self._m}

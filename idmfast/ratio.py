@@ -7,8 +7,9 @@ from idmfast._counts import Counts
 from idmfast._kernels import ratio
 from idmfast._labels import Labels
 from idmfast._matching import Axes
-from idmfast._numbers import shape_of, show
+from idmfast._numbers import show
 from idmfast._quantity import Quantity
+from idmfast._shapes import shape_of
 from idmfast._types import Ends, Numbers, Shape
 from idmfast.results import Interval, interval
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from idmfast._html import array_table
-from idmfast._numbers import THRESHOLD, check_not_above, checked, common_shape, plain, shape_of
+from idmfast._numbers import THRESHOLD, check_not_above, checked
+from idmfast._shapes import common_shape, plain, shape_of
 from idmfast._types import Array, Ends, Numbers, Shape
 
 

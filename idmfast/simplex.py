@@ -11,15 +11,8 @@ from idmfast._kernels import simplex
 from idmfast._labels import Labels
 from idmfast._matching import in_order, is_labelled, labelled_axes, per_category, require_order
 from idmfast._model import Model
-from idmfast._numbers import (
-    PROBABILITY,
-    as_array,
-    check_not_above,
-    checked_array,
-    common_shape,
-    frozen,
-    position_of,
-)
+from idmfast._numbers import PROBABILITY, as_array, check_not_above, checked_array, position_of
+from idmfast._shapes import common_shape, frozen
 from idmfast._types import Array, Label
 from idmfast._vertices import block_rows
 from idmfast.results import Interval, interval

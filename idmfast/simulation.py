@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from idmfast._counts import Counts
 from idmfast._kernels import dirichlet
 from idmfast._matching import along
-from idmfast._numbers import THRESHOLD, common_shape, per_row, plain, shape_of, whole_number
+from idmfast._numbers import THRESHOLD, whole_number
+from idmfast._shapes import common_shape, per_row, plain, shape_of
 from idmfast._types import Array, Numbers
 from idmfast._vertices import block_rows, call, refuse_nan, vertex_blocks
 from idmfast.results import Estimate, interval

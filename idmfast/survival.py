@@ -17,12 +17,9 @@ from idmfast._numbers import (
     check_whole,
     checked,
     checked_array,
-    common_shape,
-    frozen,
     one_number,
-    plain,
-    shape_of,
 )
+from idmfast._shapes import common_shape, frozen, plain, shape_of
 from idmfast._spelling import as_typed
 from idmfast._types import Array, Ends, Numbers
 from idmfast.results import Interval, interval

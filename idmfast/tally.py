@@ -13,8 +13,9 @@ from idmfast._keyring import MISSING, NAMED_CATEGORY, NAMED_GROUP, Keyring
 from idmfast._labels import Labels
 from idmfast._matching import align_series
 from idmfast._model import Model
-from idmfast._numbers import COUNT, STRENGTH, checked, common_shape, one_number, plain, shape_of
-from idmfast._reading import read_observations
+from idmfast._numbers import STRENGTH, one_number, read_weights
+from idmfast._observations import read_observations
+from idmfast._shapes import common_shape, plain
 from idmfast._strength import Strength
 from idmfast.idm import IDM
 from idmfast.results import Interval, interval
@@ -54,10 +55,9 @@ class Tally(Model):
         observations, by, weights = align_series(observations=observations, by=by, weights=weights)
         column = label_sequence(observations, "observations")
         groups = np.zeros((), np.int64) if by is None else label_sequence(by, "by")
-        number = checked(1 if weights is None else weights, "weights", COUNT)
-        for name, shape in (("by", groups.shape), ("weights", shape_of(number))):
-            if shape not in ((), column.shape):
-                raise ValueError(f"{name} has shape {shape}, for {len(column)} observations")
+        if groups.shape not in ((), column.shape):
+            raise ValueError(f"by has {len(groups)} entries, for {len(column)} observations")
+        number = read_weights(weights, len(column))
         with self._lock:
             self._check_grouping(by, "by")
             rows, row_kinds = self._groups.learn(groups, "by")

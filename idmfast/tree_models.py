@@ -12,8 +12,9 @@ from idmfast._kernels import bounds
 from idmfast._labels import ABSENT
 from idmfast._matching import is_labelled, refuse_unknown
 from idmfast._model import Model
-from idmfast._numbers import frozen, per_row, plain, sample_shape, show
+from idmfast._numbers import sample_shape, show
 from idmfast._reading import Data, read_counts
+from idmfast._shapes import frozen, per_row, plain
 from idmfast._strength import Strength
 from idmfast._tables import check_dense_size
 from idmfast._types import Array, Numbers, Positions, Shape

@@ -4,7 +4,6 @@ ctypedef struct Polygammas:
     double tetragamma
 
 cdef Polygammas polygammas(double x) noexcept nogil
-cdef double log1p_minus(double t) noexcept nogil
 cdef double stirling_beyond_first(double x) noexcept nogil
 cdef double log_gamma(double x) noexcept nogil
 cdef double log_rising(double x, double h) noexcept nogil

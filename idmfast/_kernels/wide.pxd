@@ -42,6 +42,5 @@ cdef inline Wide over(Wide a, Wide b) noexcept nogil:
     cdef double quotient = a.high / b.high
     return exact_sum(quotient, minus(a, times(b, wide(quotient))).high / b.high)
 
-cdef Wide wide_log(Wide x) noexcept nogil
 cdef Wide wide_log_gamma(Wide x) noexcept nogil
 cdef Wide wide_log_rising(Wide x, Wide h) noexcept nogil

@@ -6,13 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from idmfast._columns import (
-    declared_categories,
-    factorize,
-    label_sequence,
-    read_label,
-    read_labels,
-)
+from idmfast._columns import declared_categories, factorize, label_sequence, read_label, read_labels
 from idmfast._labels import ABSENT, Labels
 from idmfast._matching import refuse_unknown
 from idmfast._numbers import show

@@ -15,18 +15,21 @@ from idmfast._kernels import rows as row_kernels
 from idmfast._labels import ABSENT, Labels
 from idmfast._matching import align_series, is_labelled, refuse_unknown
 from idmfast._model import Model
-from idmfast._numbers import COUNT, STRENGTH, checked, checked_array, one_number, show, whole_number
+from idmfast._numbers import (
+    COUNT,
+    STRENGTH,
+    checked_array,
+    one_number,
+    read_weights,
+    show,
+    whole_number,
+)
 from idmfast._strength import Strength
 from idmfast._tables import DenseTable
 from idmfast._types import Array, Label, is_pandas
 from idmfast.idm import IDM
 from idmfast.network._plan import plan
-from idmfast.network._structure import (
-    checked_graph,
-    read_column,
-    read_states,
-    read_structure,
-)
+from idmfast.network._structure import checked_graph, read_column, read_states, read_structure
 from idmfast.results import Bracket, Interval, interval
 
 # The most cells in all the tables of a network.
@@ -122,14 +125,9 @@ class CredalNetwork(Model):
                 codes[x] if data[x][0] is frame else read_column(frame, x, states[x])[0]
                 for x in (*self._parents[node], node)
             ]
-            number = checked(1 if weights is None else weights, "weights", COUNT)
-            lengths = {len(codes[node]), *map(len, columns), *np.shape(number)}
-            if len(lengths) > 1 or np.ndim(number) > 1:
-                raise ValueError(f"columns and weights must be equally long, got {sorted(lengths)}")
-            cells, number = (
-                np.ravel_multi_index(columns, shape),
-                np.broadcast_to(number, lengths.pop()),
-            )
+            if len(lengths := set(map(len, columns))) > 1:
+                raise ValueError(f"the columns must be equally long, got {sorted(lengths)}")
+            cells, number = np.ravel_multi_index(columns, shape), read_weights(weights, *lengths)
             arrays[node] = row_kernels.tally(cells, number, math.prod(shape)).reshape(shape)
         return self._fitted(arrays, states)
 
