@@ -1,17 +1,22 @@
 # Each target sets up what it needs in a local virtual environment.
 PYTHON ?= python3
 VENV ?= .venv
+GROUP ?= test
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 KERNELS := setup.py $(wildcard src/*.pyx src/*/* src/*.h idmfast/*.pxd idmfast/_kernels/*.pxd)
 
-.PHONY: demo test lint docs sanitize compare bench clean
+.PHONY: demo test oldest lint docs sanitize compare bench clean
 
 demo: $(VENV)/.built
 	$(BIN)/python examples/demo.py
 
-test: $(VENV)/.built $(VENV)/.group-test
+test: $(VENV)/.built $(VENV)/.group-$(GROUP)
 	$(BIN)/python -m pytest -q
+
+# On the oldest dependencies that pyproject.toml allows. Those need Python 3.11 or 3.12.
+oldest:
+	$(MAKE) test VENV=build/oldest GROUP=oldest
 
 lint: $(VENV)/.built $(VENV)/.group-lint
 	$(BIN)/ruff check .

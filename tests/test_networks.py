@@ -123,9 +123,9 @@ def test_small_networks_against_every_vertex(rng):
 @functools.cache
 def learned(name):
     with warnings.catch_warnings(action="ignore"):
-        from pgmpy.utils import get_example_model
+        utils = pytest.importorskip("pgmpy.utils", reason="pgmpy needs NumPy 2")
 
-        source = get_example_model(name)
+        source = utils.get_example_model(name)
         data = source.simulate(2000, seed=0, show_progress=False)
     return CredalNetwork(source).fit(data), data
 

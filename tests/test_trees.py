@@ -82,7 +82,12 @@ def test_the_normalizer_factorises_over_inner_nodes(rng):
     alpha = rng.gamma(1, 3, len(tree.leaves))
     strengths = TreeIDM(tree, alpha).node_counts
     factors = [log_normalizer(strengths[parents == node]) for node in set(parents) - {-1}]
-    assert_close(TreeDirichlet(tree, alpha).log_normalizer(), sum(factors), rtol=1e-12)
+    model = TreeDirichlet(tree, alpha)
+    assert_close(
+        [model.log_normalizer(), model.to_dirichlet().log_normalizer()],
+        [sum(factors)] * 2,
+        rtol=1e-12,
+    )
 
 
 @pytest.mark.parametrize("alpha", [[4, 1, 0.5, 2, 3], [0.3, 0.2, 0.4, 0.1, 0.5]])
