@@ -72,7 +72,7 @@ def test_numba():
         sums(np.array([-1, 2, 1]), np.ones(3))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def cluster():
     options = {
         "n_workers": 2,
