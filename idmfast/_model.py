@@ -3,16 +3,33 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-# Raise this with any change to what a model stores, and migrate older states in __setstate__.
+import numpy as np
+
+from idmfast._numbers import aligned
+
+# Raise this with any change to what a model stores, and migrate older states in `opened`.
 FORMAT = 1
 
 
-def check_format(model: object, state: dict[str, Any]) -> None:
+def opened(model: object, state: dict[str, Any]) -> dict[str, Any]:
+    """A pickled state, ready for use."""
     if state["format"] > FORMAT:
         raise ValueError(
             f"this {type(model).__name__} was stored in format {state['format']}, and this "
             f"idmfast reads up to format {FORMAT}; upgrade idmfast"
         )
+    return _realigned(state)
+
+
+def _realigned(value: Any) -> Any:
+    """Dask unpickles arrays where they lie in a network buffer."""
+    if isinstance(value, np.ndarray):
+        return aligned(value)
+    if type(value) is dict:
+        return {name: _realigned(x) for name, x in value.items()}
+    if type(value) in (list, tuple) and {np.ndarray, dict, list, tuple} & set(map(type, value)):
+        return type(value)(map(_realigned, value))
+    return value
 
 
 class Model(ABC):
@@ -30,5 +47,4 @@ class Model(ABC):
         return {"format": FORMAT, **self._stored()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        check_format(self, state)
-        self._restore(state)
+        self._restore(opened(self, state))

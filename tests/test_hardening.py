@@ -4,6 +4,7 @@ import gc
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,12 @@ import pytest
 import idmfast as im
 from idmfast import IBM, IDM, ILUCK, Bracket, Dirichlet, Estimate, Interval
 from idmfast._kernels import vector
-from idmfast.classify import CredalForestClassifier, CredalTreeClassifier, NaiveCredalClassifier
+from idmfast.classify import (
+    CredalForestClassifier,
+    CredalTreeClassifier,
+    NaiveCredalClassifier,
+    set_report,
+)
 from idmfast.network import CredalNetwork, dependency_tree
 
 MAGNITUDES = [0, 0, 1e-300, 1e-100, 1e-17, 1e-6, 0.5, 1, 3, 1e3, 1e9, 2.0**53, 1e18]
@@ -20,6 +26,7 @@ PLAIN = np.array([[3.0, 1, 2], [1, 4, 2]])
 VALUES = [-1, 0.5, 2]
 UTILITIES = [[1, 0, 0], [0, 1, 1], [0.4, 0.4, 0.4]]
 TREE = im.CategoryTree.from_parents([-1, 0, 0, 1, 1])
+FAMILIES = "bernoulli", "normal", "poisson", "exponential"
 CLASSIFIERS = NaiveCredalClassifier, CredalTreeClassifier, CredalForestClassifier
 ROWS = np.array([[0, 0], [0, 1], [1, 1], [1, 0], [2, 1], [2, 2]])
 
@@ -39,6 +46,21 @@ def binomial(x, s):
 def iluck(family, x, s):
     model = ILUCK(family, y=(0.2, 0.6), n=(s, 2 * s))
     return model.update_statistic(x[0, 0], float(x[0, 0]) + float(x[0, 1]))
+
+
+def next_sample(family, x, s):
+    model, size = iluck(family, x, s), float(x[1, 0]) + float(x[1, 1])
+    course = model.sequence(x[1, :1].repeat(2), size)
+    return (
+        *(model.variance(), model.rectangularize().y, model.conflict(x[1, 0], size)),
+        *(model.predict(3).cdf(1), model.predict(3).sf(1), course.direct, course.rectangularized),
+    )
+
+
+def in_two_batches(x, s):
+    model = NaiveCredalClassifier(s).partial_fit(ROWS, [0, 0, 1, 1, 0, 1])
+    model.partial_fit(ROWS[::-1], [0, 2, 1, 1, 0, 2], sample_weight=x.ravel())
+    return model.predict_interval(ROWS), model.predict_set(ROWS)
 
 
 def classify(model, x):
@@ -76,6 +98,12 @@ CALLS = {
     "log_normalizer": lambda x, s: im.log_normalizer(x),
     "dirichlet": lambda x, s: (*chance(d := Dirichlet(x)), d.mean(), d.variance()),
     "dirichlet_sample": lambda x, s: Dirichlet.objective("perks", x).sample(3, rng=0),
+    "dirichlet_next": lambda x, s: (
+        (d := Dirichlet(x)).logpdf([0.2, 0.3, 0.5]),
+        d.predict(5).cdf(2, 0),
+    ),
+    "summary": lambda x, s: IDM(x, s).summary(),
+    "vertices": lambda x, s: list(IDM(x[0], s).extreme_points()),
     "idm": lambda x, s: ((m := IDM(x, s)).probability(), m.variance(), m.expectation(VALUES)),
     "conditional": lambda x, s: IDM(x, s).update(x).conditional(0, [0, 1]),
     "pool": lambda x, s: IDM(x, s).pool({"a": [0, 1]}).probability(),
@@ -101,12 +129,19 @@ CALLS = {
     "greater": lambda x, s: binomial(x[:, 0], s).greater(binomial(x[:, 1], s)),
     "ignorance": lambda x, s: im.ignorance_zone(x[0, 0], failures=x[0, 1], theta0=0.3, s=s).zone,
     "association": lambda x, s: im.ContingencyTable(x, s).association(),
+    "associations": lambda x, s: im.ContingencyTable(x, s).summary(),
+    "compare_models": lambda x, s: im.ContingencyTable(x[:, :2], s).compare_models(),
     "information": lambda x, s: im.ContingencyTable(x, s).expected_mutual_information(tol=1e-2),
     "implications": lambda x, s: im.implications(x.T.clip(0, 1).round(), guarantee=0.1, s=s),
     **{
         family: lambda x, s, family=family: ((m := iluck(family, x, s)).y, *credible(m))
-        for family in ("bernoulli", "normal", "poisson", "exponential")
+        for family in FAMILIES
     },
+    **{f"{family}_next": partial(next_sample, family) for family in FAMILIES},
+    **{f"{f}_hdi": lambda x, s, f=f: iluck(f, x, s).hdi_union() for f in FAMILIES},
+    "worst_width": lambda x, s: [
+        iluck("bernoulli", x, s).worst_width(rectangularize=boxed) for boxed in (True, False)
+    ],
     "multinomial": lambda x, s: (
         ILUCK("multinomial", y=[0.2, 0.3, 0.5], n=(s, 2 * s))
         .update_statistic(x[0], x[0].astype(float).sum())
@@ -114,6 +149,10 @@ CALLS = {
     ),
     "happiness": lambda x, s: im.strong_happiness((0.2, 0.6), (s, s + float(x[0, 0])), 0.3),
     "naive": lambda x, s: classify(NaiveCredalClassifier(s), x),
+    "partial_fit": in_two_batches,
+    "set_report": lambda x, s: (
+        set_report(ROWS[:, 0], ROWS[:, :1] >= [0, 1, 2], [0, 1, 2], sample_weight=x.ravel()).u65
+    ),
     "credal_tree": lambda x, s: classify(CredalTreeClassifier(s), x),
     "forest": lambda x, s: classify(CredalForestClassifier(2, s=s, random_state=0), x),
     "network": network,

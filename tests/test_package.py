@@ -36,8 +36,10 @@ def test_example_scripts(script, tmp_path):
 
 
 def test_no_optional_package_is_imported(tmp_path):
-    code = "import sys, idmfast; idmfast.IDM({'a': 1}).cdf(0.5); print('pandas' in sys.modules)"
-    assert python("-c", code, cwd=tmp_path).stdout.strip() == "False"
+    code = "import sys, idmfast; idmfast.IDM({'a': 1}).cdf(0.5); print(*sys.modules)"
+    loaded = set(python("-c", code, cwd=tmp_path).stdout.split())
+    assert "idmfast" in loaded
+    assert not loaded & {"pandas", "sklearn", "matplotlib", "dask", "numba", "tqdm", "scipy.stats"}
 
 
 def test_an_unbuilt_checkout_says_so(tmp_path):

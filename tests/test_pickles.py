@@ -119,6 +119,15 @@ def test_fresh_and_stored_pickles_open_whole(name):
         assert b"idmfast._" not in data
 
 
+@pytest.mark.parametrize("name", SAMPLES)
+def test_arrays_may_arrive_at_odd_addresses(name):
+    """As from Dask. Only the sanitizer notices a kernel that reads them there."""
+    (model, answers), buffers = SAMPLES[name], []
+    data = pickle.dumps(model, protocol=5, buffer_callback=buffers.append)
+    shifted = [memoryview(b"\0" + bytes(buffer.raw()))[1:] for buffer in buffers]
+    assert answers(pickle.loads(data, buffers=shifted)) == answers(model)
+
+
 def test_an_unpickled_model_is_read_only():
     model = pickle.loads(pickle.dumps(SAMPLES["idm_open"][0]))
     assert not (model.counts.flags.writeable or model.s.flags.writeable)

@@ -19,7 +19,7 @@ from sklearn.utils.validation import (
 
 from idmfast._columns import factorize, label_column, refuse_missing
 from idmfast._labels import Labels
-from idmfast._model import FORMAT, check_format
+from idmfast._model import FORMAT, opened
 from idmfast._numbers import COUNT, checked_array, show
 from idmfast._spelling import tidy
 from idmfast._types import Array, is_pandas, is_pandas_column
@@ -155,7 +155,7 @@ class CredalClassifier(ClassifierMixin, BaseEstimator, ABC):
         return {"format": FORMAT, **state}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        check_format(self, state)
+        state = opened(self, state)
         self.__dict__.update(
             {k: x for k, x in state.items() if k not in ("format", "features", "names")}
         )

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from idmfast._columns import label_column, positions_in, read_labels
 from idmfast._kernels import naive
 from idmfast._matching import known_positions
-from idmfast._numbers import PROBABILITY, STRENGTH, one_number
+from idmfast._numbers import PROBABILITY, STRENGTH, aligned, one_number
 from idmfast._types import Array, Positions
 from idmfast.classify._base import CredalClassifier, chosen, class_array
 from idmfast.classify._encoder import Codes, Encoder
@@ -151,7 +151,7 @@ class NaiveCredalClassifier(CredalClassifier):
         return counts
 
     def _set_counts(self, counts: Array) -> None:
-        self._counts = counts
+        self._counts = aligned(counts)
         self._prepare()
 
     def _prepare(self) -> None:
