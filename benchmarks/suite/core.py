@@ -2,6 +2,7 @@ import numpy as np
 from scipy import sparse, special
 
 from idmfast import IBM, IDM, log_normalizer, probability_bounds, threads
+from idmfast._kernels import vector
 
 from .workload import _Workload, shape_of
 
@@ -55,7 +56,10 @@ class OneQuery(ProbabilityBounds):
 
 class LogNormalizer(_Workload):
     beside = "SciPy's gammaln expression"
-    targets = {"100,000 x 100": 5, "10 x 1,000,000": 5, "1,000,000 x 4": 5}
+    targets = dict.fromkeys(
+        ["100,000 x 100", "10 x 1,000,000", "1,000,000 x 4"],
+        5 if "avx512" in vector.variants() else 3.5,
+    )
     params = list(targets)
 
     def setup(self, case):
