@@ -1,6 +1,5 @@
 """Small tables for notebooks."""
 
-import html
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ MAX_ROWS = 12
 
 def table(title: str, columns: dict[str, Sequence[Any] | Any], total: int) -> str:
     """The first rows of `total`, whose columns are given."""
+    import html  # slow to import, and only notebooks need it
 
     def line(cells: Any, tag: str) -> str:
         texts = (f"{x:.6g}" if isinstance(x, float) else html.escape(str(x)) for x in cells)
