@@ -1,6 +1,7 @@
 """Decision rules. Pairwise comparisons are kernels; mixtures are linear programs."""
 
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future
 from typing import Any
 
@@ -11,6 +12,7 @@ from idmfast._counts import Counts
 from idmfast._kernels.decision import Rule, choose
 from idmfast._matching import per_category
 from idmfast._numbers import one_of
+from idmfast._progress import tracked
 from idmfast._types import Array, Numbers
 
 # The kernel's rule for each name. E-admissible actions are sought among the maximal ones.
@@ -32,9 +34,9 @@ def decide(counts: Counts, s: Numbers, utilities: Any, rule: str) -> NDArray[np.
         return kept
     strengths = np.broadcast_to(s, counts.batch)
     # Of two maximal actions each is best somewhere, or the other would beat it.
-    for row in map(tuple, np.argwhere(kept.sum(-1) > 2)):
+    for row in _models_where(kept.sum(-1) > 2):
         rivals = np.flatnonzero(kept[row])
-        for action in rivals:
+        for action in tracked(rivals, len(rivals), "actions"):
             # An action is best under some prior unless a mixture beats it under all of them.
             gains = _at_vertices(
                 table[rivals] - table[action], sums[row][rivals], sums[row][action], strengths[row]
@@ -49,11 +51,16 @@ def maximin_strategy(counts: Counts, s: Numbers, utilities: Any) -> Array:
     table = _read(utilities, counts)
     kept, sums, _ = choose(counts.table.rows, s, table, Rule.MAXIMALITY)
     strategy, strengths = kept.astype(float), np.broadcast_to(s, counts.batch)
-    for row in map(tuple, np.argwhere(kept.sum(-1) > 1)):
+    for row in _models_where(kept.sum(-1) > 1):
         rivals = np.flatnonzero(kept[row])
         gains = _at_vertices(table[rivals], sums[row][rivals], sums[row].max(), strengths[row])
         strategy[row][rivals] = _best_mixture(gains)
     return strategy
+
+
+def _models_where(mask: Any) -> Iterator[tuple[int, ...]]:
+    rows = np.argwhere(mask)
+    return tracked(map(tuple, rows), len(rows), "models")
 
 
 def _read(utilities: Any, counts: Counts) -> Array:
@@ -109,7 +116,8 @@ def _solve(costs: Array, **program: Any) -> Any:
     options = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
     if program["A_ub"].size < LARGE_PROGRAM:
         return linprog(costs, **program, options=options)
-    # HiGHS cannot be interrupted, but waiting for it can.
+    # HiGHS cannot be interrupted, but waiting for it can. A daemon thread that came back from it
+    # while Python exits would abort the process.
     solution: Future[Any] = Future()
 
     def solve() -> None:
@@ -118,5 +126,5 @@ def _solve(costs: Array, **program: Any) -> Any:
         except Exception as error:
             solution.set_exception(error)
 
-    threading.Thread(target=solve, daemon=True).start()
+    threading.Thread(target=solve, daemon=False).start()
     return solution.result()

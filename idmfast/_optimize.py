@@ -1,11 +1,14 @@
 """Bounds on a function of the posterior parameters that only the user can evaluate."""
 
+import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from idmfast._progress import Progress, in_slices, tracked
 from idmfast._shapes import plain
 from idmfast._types import Array, Numbers
 from idmfast._vertices import block_rows, call, refuse_nan, vertex_blocks
@@ -49,7 +52,7 @@ class Objective:
     def towards_vertices(self, t: Array, steps: Array) -> Array:
         """For each k, the value at t + steps[k] (e_k - t)."""
         parts = []
-        for block in _slices(self.size):
+        for block in in_slices(self.size, block_rows(None, self.size), "slopes"):
             columns = np.arange(block.start, block.stop)
             means = np.outer(1 - steps[block], t)
             means[columns - block.start, columns] += steps[block]
@@ -57,7 +60,8 @@ class Objective:
         return np.concatenate(parts)
 
     def scan(self) -> Array:
-        blocks = vertex_blocks(self.counts, self.s, block_rows(None, self.size))
+        rows = block_rows(None, self.size)
+        blocks = tracked(vertex_blocks(self.counts, self.s, rows), self.size, "vertices", rows)
         return np.concatenate([self.values(block) for block in blocks])
 
     def slopes(self, t: Array) -> Array:
@@ -102,6 +106,7 @@ class Objective:
 
         def loss(weights: Array) -> tuple[float, Array]:
             nonlocal best
+            progress.reach(min(next(steps), evaluations))
             point = self.at(weights / weights.sum())
             best = max(best, point, key=lambda found: found.value)
             slopes = np.nan_to_num(self.slopes(point.t) / self.spread, posinf=1e9, neginf=-1e9)
@@ -110,14 +115,16 @@ class Objective:
 
         cells = self.size * (20 if self.gradient else 2 * self.size)
         evaluations = min(max(SEARCH_CELLS // cells, 10), 1000)
-        minimize(
-            loss,
-            start * self.size,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=Bounds(MARGIN, np.inf),
-            options={"maxfun": evaluations, "ftol": 1e-16, "gtol": 1e-11},
-        )
+        progress, steps = Progress(evaluations, "search"), itertools.count()
+        with closing(progress):
+            minimize(
+                loss,
+                start * self.size,
+                jac=True,
+                method="L-BFGS-B",
+                bounds=Bounds(MARGIN, np.inf),
+                options={"maxfun": evaluations, "ftol": 1e-16, "gtol": 1e-11},
+            )
         return best
 
     def ceiling(self, best: Point) -> float:
@@ -143,11 +150,6 @@ class Objective:
             if ceiling <= enough:
                 break
         return ceiling
-
-
-def _slices(size: int) -> Iterator[slice]:
-    rows = block_rows(None, size)
-    return (slice(start, min(start + rows, size)) for start in range(0, size, rows))
 
 
 def _scattered(size: int, count: int) -> Array:
@@ -223,7 +225,7 @@ def optimize(
     batch = counts.shape[:-1]
     ends, places = np.empty((4, *batch)), np.empty((2, *counts.shape))
     strengths = np.broadcast_to(s, batch)
-    for row in np.ndindex(batch):
+    for row in tracked(np.ndindex(batch), math.prod(batch), "models"):
         with np.errstate(invalid="ignore", over="ignore"):  # f may be infinite
             low, floor, high, ceiling = _extremes(
                 Objective(f, gradient, counts[row], float(strengths[row])), shape

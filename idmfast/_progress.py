@@ -3,8 +3,11 @@
 import importlib.util
 import sys
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 QUIET_SECONDS = 2
 
@@ -27,15 +30,18 @@ class Progress:
             self._bar.close()
 
 
+def tracked(items: Iterable[T], total: int, what: str, step: int = 1) -> Iterator[T]:
+    """The same items, each of which is `step` of the total."""
+    with closing(Progress(total, what)) as progress:
+        for i, item in enumerate(items):
+            progress.reach(i * step)
+            yield item
+
+
 def in_slices(total: int, size: int, what: str) -> Iterator[slice]:
     """Slices that cover `total` items."""
-    progress = Progress(total, what)
-    try:
-        for start in range(0, total, size):
-            progress.reach(start)
-            yield slice(start, min(start + size, total))
-    finally:
-        progress.close()
+    slices = (slice(start, min(start + size, total)) for start in range(0, total, size))
+    return tracked(slices, total, what, size)
 
 
 def _can_show() -> bool:

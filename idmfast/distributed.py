@@ -1,6 +1,9 @@
 """Counting over a Dask DataFrame. Partitions are counted apart, and merged by label."""
 
-from collections.abc import Callable
+import copy
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import dask
@@ -15,6 +18,19 @@ from idmfast.network import CredalNetwork
 MAX_DISTINCT = 2**16
 
 
+@contextmanager
+def _without_positions() -> Iterator[None]:
+    """A position in a partition, or among merged rows, would point to the wrong row of the data."""
+    try:
+        yield
+    except (ValueError, TypeError, KeyError) as error:
+        error.args = tuple(
+            re.sub(r" at position \d+", "", x) if isinstance(x, str) else x for x in error.args
+        )
+        raise
+
+
+@_without_positions()
 def count(
     dask_frame: Any, column: Any, by: Any = None, s: Any = 2, *, missing: str = "conservative"
 ) -> IDM:
@@ -24,6 +40,7 @@ def count(
     return IDM.from_observations(rows[column], s, by=groups, weights=weights, missing=missing)
 
 
+@_without_positions()
 def fit(model: Any, dask_frame: Any, target: Any = None) -> Any:
     """Fit a `NaiveCredalClassifier` to predict the column `target`, or a `CredalNetwork`.
 
@@ -43,13 +60,12 @@ def fit(model: Any, dask_frame: Any, target: Any = None) -> Any:
     pairs = [[name, target] for name in names]
     thin = [name for name, kind in zip(names, model._declared(names), strict=True) if not kind]
     marginals = _tallies(dask_frame, pairs, thin)
-    model._fit_marginals(dask_frame._meta[names], marginals)
-    parts = [
-        dask.delayed(_naive_counts)(part, dask_model, names, target)
-        for dask_model in [dask.delayed(model, traverse=False)]
-        for part in dask_frame.to_delayed()
-    ]
-    model._set_counts(_reduced(parts, np.add))
+    draft = copy.copy(model)  # the caller's changes only once both passes are through
+    draft._fit_marginals(dask_frame._meta[names], marginals)
+    shared = dask.delayed(draft, traverse=False)
+    parts = [dask.delayed(_naive_counts)(x, shared, names, target) for x in dask_frame.to_delayed()]
+    draft._set_counts(_reduced(parts, np.add))
+    model.__dict__ = draft.__dict__
     return model
 
 

@@ -11,6 +11,7 @@ from idmfast._counts import Counts
 from idmfast._kernels import dirichlet
 from idmfast._matching import along
 from idmfast._numbers import THRESHOLD, whole_number
+from idmfast._progress import in_slices
 from idmfast._shapes import common_shape, per_row, plain, shape_of
 from idmfast._types import Array, Numbers
 from idmfast._vertices import block_rows, call, refuse_nan, vertex_blocks
@@ -73,8 +74,8 @@ class Simulation:
         """Values of g in blocks of shape (draws, ..., K). NaN marks a skipped vertex."""
         rng, width = np.random.default_rng(self._seed), self._strengths.shape[-1] - 1
         rows = block_rows(None, self._strengths.size * width)
-        for start in range(0, self._draws, rows):
-            shape = (min(rows, self._draws - start), *self._strengths.shape)
+        for draws in in_slices(self._draws, rows, "draws"):
+            shape = (draws.stop - draws.start, *self._strengths.shape)
             drawn = dirichlet.sample(self._strengths, shape, rng)
             drawn = np.maximum(drawn, 1e-300 * (self._strengths > 0))  # no zeros from underflow
             data, prior = drawn[..., :-1], drawn[..., -1:]

@@ -1,6 +1,7 @@
 """Bounds on the probability of the next observation."""
 
 cimport numpy as cnp
+from libc.math cimport fabs
 
 from idmfast._kernels.batch cimport Batch, Run
 from idmfast._kernels.rows cimport PIECE, strided_sum
@@ -129,5 +130,6 @@ def one_of_few(bytes counts, double s, column):
     cdef Py_ssize_t size = len(counts) // sizeof(double)
     if not 0 <= column < size:
         return None
-    cdef Bounds bounds = next_bounds(x[<Py_ssize_t>column], loops().sum(x, size), s)
+    cdef double count = fabs(x[<Py_ssize_t>column])  # not -0.0
+    cdef Bounds bounds = next_bounds(count, loops().sum(x, size), s)
     return bounds.lower, bounds.upper

@@ -155,6 +155,7 @@ def number_objects(list labels):
     cdef dict seen = {}
     cdef Py_ssize_t i
     for i in range(len(codes)):
+        PyErr_CheckSignals()
         label = labels[i]
         if type(label) is float and label != label:
             label = None  # every NaN would be a key of its own
@@ -168,6 +169,7 @@ def find_objects(dict positions, list labels):
     cdef PyObject* found
     cdef Py_ssize_t i
     for i in range(len(codes)):
+        PyErr_CheckSignals()
         found = PyDict_GetItemWithError(positions, labels[i])
         code[i] = -1 if found == NULL else <Py_ssize_t><object>found
     return codes

@@ -3,6 +3,7 @@
 import numpy as np
 
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, exp, log
 from libc.string cimport memset
 
@@ -194,6 +195,7 @@ def number_prefixes(list paths):
     cdef tuple path
     cdef Py_ssize_t known, depth
     for path in paths:
+        PyErr_CheckSignals()
         known = len(path)
         while path[:known] not in numbers:
             known -= 1

@@ -127,6 +127,25 @@ def test_dask_counts_and_fits_as_memory_does(cluster, data):
     )
 
 
+def test_a_dask_fit_that_fails_in_its_second_pass_changes_nothing(data, monkeypatch):
+    def fail(*_):
+        raise OSError("a partition is gone")
+
+    whole = data.compute()
+    X = whole.drop(columns="y")
+    model = NaiveCredalClassifier().fit(X, whole.few)
+    expected = model.predict_interval(X)
+    monkeypatch.setattr(distributed, "_naive_counts", fail)
+    with pytest.raises(OSError, match="gone"):
+        distributed.fit(model, data, "y")
+    assert model.predict_interval(X) == expected
+
+
+def test_dask_errors_name_no_position_among_merged_rows(data):
+    with pytest.raises(ValueError, match="'text' has a missing value; drop"):
+        distributed.fit(CredalNetwork([("y", "text")]), data)
+
+
 def test_thinning_moves_cuts_only_a_little(monkeypatch, rng):
     monkeypatch.setattr(distributed, "MAX_DISTINCT", 500)
     frame = pd.DataFrame({"x": rng.random(20_000)}).assign(y=lambda rows: rows.x > 0.4)

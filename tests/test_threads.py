@@ -6,14 +6,16 @@ import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from scipy import sparse
 
 from idmfast import IBM, IDM, Tally, log_normalizer, probability_bounds, threads
+from idmfast._kernels import keys
 from idmfast._kernels.parallel import thread_count
-from idmfast.classify import CredalForestClassifier
+from idmfast.classify import CredalForestClassifier, CredalTreeClassifier, NaiveCredalClassifier
 from idmfast.network import CredalNetwork
 
 
@@ -130,6 +132,23 @@ def network(rng):
     return partial(model.query, 0, {39: 1, 38: 0}, max_steps=10**6, tol=0)
 
 
+def vertices(rng):
+    return partial(IDM(rng.random(30_000)).optimize, lambda a: np.sqrt(a).sum(-1))
+
+
+def simulation(rng):
+    return partial(IDM(rng.random(500)).simulate, lambda t: t.max(-1), draws=30_000)
+
+
+def admissible(rng):
+    return partial(IDM(np.zeros(20)).decide, rng.random((50, 20)), "e-admissibility")
+
+
+def prediction(rng):
+    X = rng.integers(0, 5, (5000, 3))
+    return partial(NaiveCredalClassifier().fit(X, X[:, 0]).predict_set, X)
+
+
 @needs_timer
 @pytest.mark.parametrize("long_call", [many_items, one_long_item, forest, network])
 def test_ctrl_c_stops_a_long_call_and_not_the_next(long_call, rng):
@@ -150,11 +169,23 @@ def test_an_interrupted_tally_holds_a_prefix():
 
 
 @needs_timer
-@pytest.mark.parametrize(("long_call", "name"), [(forest, "trees"), (many_items, "idmfast")])
+@pytest.mark.parametrize(
+    ("long_call", "name"),
+    [
+        (forest, "trees"),
+        (many_items, "idmfast"),
+        (vertices, "vertices"),
+        (simulation, "draws"),
+        (admissible, "actions"),
+        (prediction, "rows"),
+    ],
+)
 def test_a_long_call_shows_progress(long_call, name, rng, monkeypatch, capsys):
     def show(**options):
         shown.append(options["desc"])
-        raise Interrupt
+        if options["desc"] == name:
+            raise Interrupt
+        return Mock(n=0)
 
     shown, call = [], long_call(rng)
     monkeypatch.setattr("idmfast._progress.QUIET_SECONDS", 0)
@@ -162,4 +193,45 @@ def test_a_long_call_shows_progress(long_call, name, rng, monkeypatch, capsys):
     monkeypatch.setattr("tqdm.tqdm", show)
     with interrupted_after(60):
         call()
-    assert shown == [name]
+    assert shown[-1] == name
+
+
+@needs_timer
+def test_ctrl_c_is_seen_while_objects_are_hashed():
+    labels = [tuple(range(10_000))] * 10_000_000  # each hash reads the whole tuple: many minutes
+    for call in (partial(keys.number_objects, labels), partial(keys.find_objects, {}, labels)):
+        with interrupted_after(0.05):
+            call()
+
+
+@needs_timer
+def test_python_exits_cleanly_after_ctrl_c_in_a_linear_program():
+    status = run_script("""
+        model, utilities = idmfast.IDM(np.zeros(300)), np.random.default_rng(0).random((300, 300))
+        model.maximin_strategy(utilities)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.1)
+            while True:
+                model.maximin_strategy(utilities)
+        except KeyboardInterrupt:
+            pass
+    """)
+    assert status == 0
+
+
+@pytest.mark.parametrize(
+    "kind", [NaiveCredalClassifier, CredalTreeClassifier, CredalForestClassifier]
+)
+def test_a_refit_that_is_interrupted_at_its_end_changes_nothing(kind, rng, monkeypatch):
+    def interrupt(_):
+        raise Interrupt
+
+    X = rng.integers(0, 3, (60, 3))
+    model = kind().fit(X, X[:, 0] % 2)
+    expected = model.predict_interval(X)
+    monkeypatch.setattr(kind, "_prepare", interrupt)
+    with pytest.raises(Interrupt):
+        model.fit(X[:, 1:], X[:, 1])
+    assert model.classes_.tolist() == [0, 1]
+    assert model.predict_interval(X) == expected

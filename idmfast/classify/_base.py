@@ -135,12 +135,14 @@ class CredalClassifier(ClassifierMixin, BaseEstimator, ABC):
         return chosen(choice, names, "categorical_features", {"auto": False, "all": True}).tolist()
 
     def _adopt(self, table: Any, encoder: Encoder, classes: NDArray[Any], **fitted: Any) -> None:
-        """Only here does fitting change the estimator, so that bad input changes nothing."""
-        validate_data(self, table, reset=True, skip_check_array=True)
-        self.__dict__.update(fitted, classes_=classes, _encoder=encoder)
-        self.categorical_features_ = np.array([x.kind == "categories" for x in encoder.features])
-        self.cuts_ = [x.cuts for x in encoder.features]
-        self._prepare()
+        """Fitting changes the estimator in one step, so bad input or Ctrl-C changes nothing."""
+        draft = object.__new__(type(self))
+        draft.__dict__.update(vars(self) | fitted, classes_=classes, _encoder=encoder)
+        validate_data(draft, table, reset=True, skip_check_array=True)
+        draft.categorical_features_ = np.array([x.kind == "categories" for x in encoder.features])
+        draft.cuts_ = [x.cuts for x in encoder.features]
+        draft._prepare()
+        self.__dict__ = draft.__dict__
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from idmfast._kernels import encoding
 from idmfast._numbers import show
+from idmfast._progress import in_slices, tracked
 from idmfast._types import is_pandas
 from idmfast.classify._features import MAX_NUMERIC_LEVELS, UNDECIDED, Feature, Target, learn
 
@@ -48,11 +49,10 @@ class Encoder:
                 )
                 if categorical[j] or levels <= MAX_NUMERIC_LEVELS:
                     columns[j] = np.flatnonzero(seen[j]).astype(table.dtype)
+        each = zip(self.features, columns, categorical, strict=True)
         features = [
             learn(old, column, kind, target, j, self._name(j))
-            for j, (old, column, kind) in enumerate(
-                zip(self.features, columns, categorical, strict=True)
-            )
+            for j, (old, column, kind) in tracked(enumerate(each), len(columns), "features")
         ]
         return Encoder(features, self.names)
 
@@ -103,4 +103,4 @@ def _columns(table: Any) -> list[Any]:
 def _slices(table: Any, least: int = 1) -> Iterator[slice]:
     length, width = table.shape
     size = max(min(BLOCK_CELLS // width, max(length // 32, 1024)), least)
-    return (slice(start, min(start + size, length)) for start in range(0, length, size))
+    return in_slices(length, size, "rows")
