@@ -20,13 +20,12 @@ from idmfast._kernels.batch cimport (
 from idmfast._kernels.gamma cimport digamma_step
 from idmfast._kernels.parallel cimport stopping_at
 from idmfast._kernels.rows cimport row_sum, strided_sum
-from idmfast._kernels.vector cimport loops
+from idmfast._kernels.vector cimport ENTROPY_LANES, loops
 from idmfast._kernels.water cimport water_level
 from idmfast._kernels.wide cimport Wide, accumulate, rounded, wide
 
 cdef enum:
     SHORT = 32
-    BLOCK = 16
     TABULATED = 1024
 
 cdef double WHOLE_TERMS[TABULATED]
@@ -121,11 +120,6 @@ cdef inline Bounds add_up(
     return ordered(rounded(lower), rounded(upper) + levelled * extra[2])
 
 
-cdef inline void shares_to_terms(double* shares, Py_ssize_t count) noexcept nogil:
-    memset(shares + count, 0, 8 * sizeof(double))
-    loops().entropy_terms(shares, (count + 7) // 8 * 8)
-
-
 cdef Bounds entropy_bounds(Row row, double s, bint expected, double* scratch) noexcept nogil:
     cdef Py_ssize_t i, count = row.size + 3
     cdef Prepared prepared = prepare(row, s, scratch, scratch + count)
@@ -138,7 +132,8 @@ cdef Bounds entropy_bounds(Row row, double s, bint expected, double* scratch) no
                     scratch[i] * prepared.total + 1, (1 - scratch[i]) * prepared.total
                 )
     else:
-        shares_to_terms(scratch, count)
+        memset(scratch + count, 0, 8 * sizeof(double))
+        loops().entropy_terms(scratch, (count + 7) // 8 * 8)
     return add_up(row, s, expected, &prepared, scratch)
 
 
@@ -161,25 +156,26 @@ cdef double upper_entropy(Row row, double s, double* scratch) noexcept nogil:
 
 
 cdef bint short_rows_run(Run* run) noexcept nogil:
-    """The plain entropy of short dense rows, whose logarithms are taken many rows at a time."""
-    cdef Prepared prepared[BLOCK]
-    cdef double shares[BLOCK * (SHORT + 3) + 8]
-    cdef double scratch[2 * SHORT + 2]
-    cdef Row row = Row(NULL, NULL, run.width[0], run.width[0])
-    cdef Py_ssize_t i, start, stop = 0, pitch = row.size + 3
-    cdef double s, unit = run.data[2][0]
+    """The plain entropy of short dense rows, a row to each lane of the vector loop."""
+    cdef double counts[SHORT][ENTROPY_LANES]
+    cdef double s[ENTROPY_LANES]
+    cdef double lower[ENTROPY_LANES]
+    cdef double upper[ENTROPY_LANES]
+    cdef Py_ssize_t i, j, row, start, stop = 0
+    cdef double unit = run.data[2][0]
     cdef Bounds nats
     while stop < run.count:
-        start, stop = stop, min(stop + BLOCK, run.count)
-        for i in range(start, stop):
-            row.values, s = run.data[0] + i * run.step[0], run.data[1][i * run.step[1]]
-            prepared[i - start] = prepare(row, s, shares + (i - start) * pitch, scratch)
-        shares_to_terms(shares, (stop - start) * pitch)
-        for i in range(start, stop):
-            row.values, s = run.data[0] + i * run.step[0], run.data[1][i * run.step[1]]
-            nats = add_up(row, s, False, prepared + (i - start), shares + (i - start) * pitch)
-            run.data[3][i * run.step[3]] = nats.lower / unit
-            run.data[4][i * run.step[4]] = nats.upper / unit
+        start, stop = stop, min(stop + ENTROPY_LANES, run.count)
+        for i in range(ENTROPY_LANES):
+            row = min(start + i, stop - 1)
+            s[i] = run.data[1][row * run.step[1]]
+            for j in range(run.width[0]):
+                counts[j][i] = run.data[0][row * run.step[0] + j]
+        loops().short_entropies(counts, run.width[0], s, lower, upper)
+        for row in range(start, stop):
+            nats = ordered(lower[row - start], upper[row - start])
+            run.data[3][row * run.step[3]] = nats.lower / unit
+            run.data[4][row * run.step[4]] = nats.upper / unit
     return False
 
 
@@ -192,8 +188,8 @@ cdef void entropy_item(Item* item) noexcept nogil:
 
 def entropy(rows, s, double unit, bint expected):
     cdef Batch batch = Batch((rows,), (s, unit), (None, None))
-    if not (expected or isinstance(rows, SparseRows)) and rows.shape[-1] <= SHORT:
-        batch.by_runs(short_rows_run, 50 + 5 * rows.shape[-1])
+    if not (expected or isinstance(rows, SparseRows)) and 1 < rows.shape[-1] <= SHORT:
+        batch.by_runs(short_rows_run, 15 + 4 * rows.shape[-1])
         return batch.results()
     batch.context, batch.scratch = &expected, entropy_scratch(longest_row(rows))
     return batch.by_items(entropy_item, 60 + (30 if expected else 4) * row_length(rows))

@@ -49,6 +49,21 @@ def test_against_mpmath_at_any_scale(variant, rng, low, high):
         assert_close(IDM(counts, s).expected_entropy(), mean, rtol=1e-13)
 
 
+@pytest.mark.parametrize("size", [2, 3, 10, 32])
+def test_short_rows_of_unlike_scales_share_a_batch(variant, rng, size):
+    scales = [0, 0, 0, 1e-30, 1e-9, 0.5, 1, 1, 3, 1e9, 1e18]
+    counts = np.array([rng.choice(rng.choice(scales, 3), size) for _ in range(70)])
+    strengths = rng.choice([1e-20, 0.5, 2, 1e9], 70)
+    for row, s, found in zip(
+        counts, strengths, np.transpose(tuple(IDM(counts, strengths).entropy())), strict=True
+    ):
+        with mp.workdps(100):
+            ends, total = by_sorting(row, exact(s)), mp.fsum(map(exact, row)) + exact(s)
+            plain = [-mp.fsum(a / total * mp.log(a / total) for a in end if a) for end in ends]
+        assert_close(found, plain, 1e-13, 1e-90)
+        assert tuple(found) == tuple(IDM(row, s).entropy())
+
+
 def test_the_distributions_attain_the_bounds(rng):
     model = IDM(rng.poisson(1, (50, 6)) / 2, rng.random(50) * 9 + 0.1)
     extremes = np.array([model.min_entropy_distribution(), model.max_entropy_distribution()])

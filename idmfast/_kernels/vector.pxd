@@ -1,5 +1,5 @@
 cdef extern from "vector/vector.h" nogil:
-    enum: CHUNK, BETA_LANES
+    enum: CHUNK, BETA_LANES, ENTROPY_LANES
     const double LARGEST
 
     ctypedef struct Loops:
@@ -19,6 +19,9 @@ cdef extern from "vector/vector.h" nogil:
             const double*, const double*, const double*, ptrdiff_t, ptrdiff_t, double*
         ) noexcept nogil
         void (*entropy_terms)(double*, ptrdiff_t) noexcept nogil
+        void (*short_entropies)(
+            double (*)[ENTROPY_LANES], ptrdiff_t, const double*, double*, double*
+        ) noexcept nogil
         void (*beta_tails)(
             const double*, const double*, const double*, const double*, double*, double*
         ) noexcept nogil

@@ -170,13 +170,9 @@ static TARGET void normalizer_finish(const double *largest, const double *rest,
     }
 }
 
-static TARGET void entropy_terms(double *p, ptrdiff_t n)
-{
-    for (ptrdiff_t i = 0; i < n; i++)
-        p[i] = 0 - p[i] * scaled_log(p[i] > 0 ? p[i] * 0x1p64 : 1, 64);
-}
+#include "entropy.h"
 
 const Loops LOOPS = {
     NAME, all_within, sum, event_bounds, row_bounds, normalizer_parts, normalizer_finish,
-    entropy_terms, beta_tails,
+    entropy_terms, short_entropies, beta_tails,
 };

@@ -7,6 +7,7 @@
 /* The longest row that these loops take whole. Callers cut longer ones into chunks. */
 #define CHUNK 256
 #define BETA_LANES 16
+#define ENTROPY_LANES 32
 /* The largest count, strength or value. Products of three such numbers stay finite. */
 #define LARGEST 1e100
 
@@ -35,6 +36,9 @@ typedef struct {
                               ptrdiff_t rows, ptrdiff_t k, double *out);
     /* Replaces each p by -p log(p). n is a multiple of 8. */
     void (*entropy_terms)(double *p, ptrdiff_t n);
+    /* Entropy bounds for ENTROPY_LANES rows of k >= 2 counts, given by column. Reorders them. */
+    void (*short_entropies)(double counts[][ENTROPY_LANES], ptrdiff_t k, const double *s,
+                            double *lower, double *upper);
     /* log(x^a (1 - x)^b / B(a, b)), and that kernel over the tail on x's side of the mean, negated
        for the upper tail. It takes BETA_LANES rows, with y = 1 - x and parameters of at least 1. */
     void (*beta_tails)(const double *a, const double *b, const double *x, const double *y,
