@@ -11,9 +11,8 @@ static TARGET void entropy_terms(double *p, ptrdiff_t n)
 /* The term of part / (part + rest), exact even if the part is nearly everything. */
 INLINE double largest_term(double part, double rest)
 {
-    double odds = rest / part, whole = 1 + odds;
-    /* Kahan's log1p: the quotient cancels the rounding of 1 + odds. */
-    return (whole == 1 ? odds : scaled_log(whole, 0) * (odds / (whole - 1))) / whole;
+    double odds = rest / part;
+    return log_one_plus(odds) / (1 + odds);
 }
 
 /* The water level above each lane's least count. Every pass levels the counts that are under

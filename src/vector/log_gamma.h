@@ -28,6 +28,13 @@ INLINE double scaled_log(double x, double scale)
     return exponent * 0.69314718055994531 + z * (2 + z2 * series);
 }
 
+/* log(1 + t) for t >= 0. The second term restores what rounding took from the sum. */
+INLINE double log_one_plus(double t)
+{
+    double u = 1 + t;
+    return scaled_log(u, 0) + (t - (u - 1)) / u;
+}
+
 /* log Gamma(x) minus Stirling's formula, for x >= STIRLING_FROM. */
 INLINE double stirling_remainder(double x)
 {
@@ -57,8 +64,6 @@ INLINE double log_gamma_step(double x, double h)
 {
     double z = x < STIRLING_FROM ? x + 8 : x;
     double skipped = x < STIRLING_FROM ? lifted_rising(x + h) / lifted_rising(x) : 1;
-    double t = h / z, u = 1 + t;
-    double log1p_t = scaled_log(u, 0) + (t - (u - 1)) / u;
-    return (z - 0.5) * log1p_t + h * (scaled_log(z + h, 0) - 1) +
+    return (z - 0.5) * log_one_plus(h / z) + h * (scaled_log(z + h, 0) - 1) +
            (stirling_remainder(z + h) - stirling_remainder(z)) - scaled_log(skipped, 0);
 }
