@@ -1,6 +1,5 @@
 """Counting over a Dask DataFrame. Partitions are counted apart, and merged by label."""
 
-import copy
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -60,7 +59,7 @@ def fit(model: Any, dask_frame: Any, target: Any = None) -> Any:
     pairs = [[name, target] for name in names]
     thin = [name for name, kind in zip(names, model._declared(names), strict=True) if not kind]
     marginals = _tallies(dask_frame, pairs, thin)
-    draft = copy.copy(model)  # the caller's changes only once both passes are through
+    draft = model._draft()  # the caller's changes only once both passes are through
     draft._fit_marginals(dask_frame._meta[names], marginals)
     shared = dask.delayed(draft, traverse=False)
     parts = [dask.delayed(_naive_counts)(x, shared, names, target) for x in dask_frame.to_delayed()]

@@ -3,7 +3,7 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -134,10 +134,16 @@ class CredalClassifier(ClassifierMixin, BaseEstimator, ABC):
             return [None] * len(names)
         return chosen(choice, names, "categorical_features", {"auto": False, "all": True}).tolist()
 
+    def _draft(self) -> Self:
+        """A shallow copy. `copy.copy` would go through the stored form and rebuild the tables."""
+        draft = object.__new__(type(self))
+        draft.__dict__.update(vars(self))
+        return draft
+
     def _adopt(self, table: Any, encoder: Encoder, classes: NDArray[Any], **fitted: Any) -> None:
         """Fitting changes the estimator in one step, so bad input or Ctrl-C changes nothing."""
-        draft = object.__new__(type(self))
-        draft.__dict__.update(vars(self) | fitted, classes_=classes, _encoder=encoder)
+        draft = self._draft()
+        draft.__dict__.update(fitted, classes_=classes, _encoder=encoder)
         validate_data(draft, table, reset=True, skip_check_array=True)
         draft.categorical_features_ = np.array([x.kind == "categories" for x in encoder.features])
         draft.cuts_ = [x.cuts for x in encoder.features]
