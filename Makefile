@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 KERNELS := setup.py $(wildcard src/*.pyx src/*/* src/*.h idmfast/*.pxd idmfast/_kernels/*.pxd)
 
-.PHONY: demo test oldest lint docs sanitize compare bench clean
+.PHONY: demo test oldest newest lint docs sanitize compare bench clean
 
 demo: $(VENV)/.built
 	$(BIN)/python examples/demo.py
@@ -17,6 +17,11 @@ test: $(VENV)/.built $(VENV)/.group-$(GROUP)
 # On the oldest dependencies that pyproject.toml allows. Those need Python 3.11 or 3.12.
 oldest:
 	$(MAKE) test VENV=build/oldest GROUP=oldest
+
+# On the newest of everything, in a fresh environment: `make newest PYTHON=python3.15`.
+newest:
+	rm -rf build/newest
+	$(MAKE) test VENV=build/newest
 
 lint: $(VENV)/.built $(VENV)/.group-lint
 	$(BIN)/ruff check .

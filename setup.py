@@ -11,6 +11,7 @@ from setuptools import Extension, setup
 # Never -ffast-math or -march=native: compensated sums need IEEE order, and wheels must be
 # portable. The two -fno flags change no value, and let loops with selections vectorise.
 GNU_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-Wno-unused-function"]
+MSVC_FLAGS = ["/std:c11"]  # for `restrict`
 # For `make sanitize`.
 SANITIZE = bool(os.environ.get("IDMFAST_SANITIZE"))
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-O1", "-g1"] * SANITIZE
@@ -34,7 +35,7 @@ def extension(source: Path) -> Extension:
         depends=[path.as_posix() for path in Path("src").rglob("*.h")],
         include_dirs=["src", numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_22_API_VERSION")],
-        extra_compile_args=[] if sys.platform == "win32" else GNU_FLAGS + SANITIZERS,
+        extra_compile_args=MSVC_FLAGS if sys.platform == "win32" else GNU_FLAGS + SANITIZERS,
         extra_link_args=SANITIZERS,
     )
 

@@ -51,6 +51,10 @@ class Counts(NamedTuple):
     def axes(self) -> Axes:
         return (*self.batch_axes, self.categories)
 
+    def as_inferred(self) -> "Counts":
+        """For a list that came from the data, in which a lone category is only the one seen."""
+        return self._replace(closed=False) if len(self.categories) == 1 else self
+
     def event(self, event: Any, name: str = "event") -> Event:
         chosen = read_event(event, self.categories, self.closed, name)
         self.refuse_pooled(chosen.unseen, name)

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 MAX_ROWS = 12
+# Without these classes, a notebook's MathJax typesets the text between two dollar signs.
+NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 
 def table(title: str, columns: dict[str, Sequence[Any] | Any], total: int) -> str:
@@ -19,7 +21,8 @@ def table(title: str, columns: dict[str, Sequence[Any] | Any], total: int) -> st
     rows = [line(cells, "td") for cells in zip(*columns.values(), strict=True)]
     more = f"<p>and {total - len(rows):,} more</p>" if total > len(rows) else ""
     body = line(columns, "th") + "".join(rows)
-    return f"<p><code>{html.escape(title)}</code></p><table>{body}</table>{more}"
+    content = f"<p><code>{html.escape(title)}</code></p><table>{body}</table>{more}"
+    return f'<div class="{NO_MATH}">{content}</div>'
 
 
 def array_table(title: str, **arrays: Any) -> str:

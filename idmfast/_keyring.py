@@ -1,6 +1,6 @@
 """The integer keys under which a tally files the labels of one column."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from idmfast._columns import declared_categories, factorize, refuse_missing
 from idmfast._labels import ABSENT, Labels
 from idmfast._spelling import key_of
-from idmfast._types import Label
+from idmfast._types import Label, Positions
 
 Keys = NDArray[np.int64]
 Kinds = NDArray[np.uint8]
@@ -16,56 +16,76 @@ Kinds = NDArray[np.uint8]
 NAMED_GROUP, NAMED_CATEGORY, MISSING = 1, 2, 4
 
 
-class Keyring:
-    def __init__(self, named: int) -> None:
-        self._named = named
-        self._names: list[Label] = []
-        self._numbers: dict[Label, int] = {}
-        self._booleans: set[bool] = set()
-        # The whole list, for as long as every addition is a pandas categorical that declares it.
-        self.declared: Labels | None = None
+class Keyring(NamedTuple):
+    """Learning gives a new keyring, and leaves this one as it was.
+
+    The two share `names`, which only grows. What lies beyond a keyring's own `size` is left from
+    an addition that failed: no weight is filed under it, and the next addition discards it.
+    """
+
+    named: int  # the kind of a key that numbers a label
+    names: dict[Label, tuple[int, Label]]  # the number and the first spelling of each such label
+    size: int = 0
+    booleans: frozenset[bool] = frozenset()  # the integer keys that were spelt as booleans
+    # The whole list, for as long as every addition is a pandas categorical that declares it.
+    declared: Labels | None = None
 
     def find(self, column: Any, name: str) -> tuple[Keys, Kinds]:
-        return self._keys(column, name, learn=False)
+        if _is_integers(column):
+            return column, np.zeros((), np.uint8)
+        codes, labels = factorize(column, name)
+        refuse_missing(codes, name)
+        return self._keys(codes, labels)
 
-    def learn(self, column: Any, name: str) -> tuple[Keys, Kinds]:
-        return self._keys(column, name, learn=True)
-
-    def note_declared(self, column: Any, first: bool) -> None:
-        declared, held = declared_categories(column), self.declared
-        if first:
-            self.declared = declared
-        elif not (held and declared and len(held) == len(declared) and not held.lacking(declared)):
-            self.declared = None
+    def learn(self, column: Any, name: str, *, first: bool) -> tuple["Keyring", Keys, Kinds]:
+        declared = declared_categories(column)
+        if not first:
+            declared = self.declared if _same_list(self.declared, declared) else None
+        if _is_integers(column):
+            return self._replace(declared=declared), column, np.zeros((), np.uint8)
+        codes, labels = factorize(column, name)
+        if self.named == NAMED_GROUP:
+            refuse_missing(codes, name)
+        while len(self.names) > self.size:
+            self.names.popitem()
+        for label in labels.as_tuple:
+            if not _is_own_key(label):
+                self.names.setdefault(key_of(label), (len(self.names), label))
+        booleans = self.booleans.union(x for x in labels.as_tuple if isinstance(x, bool))
+        learned = self._replace(size=len(self.names), booleans=booleans, declared=declared)
+        return learned, *self._keys(codes, labels)
 
     def labels(self, keys: Keys, kinds: Kinds) -> NDArray[Any]:
-        is_named = kinds & self._named > 0
-        is_missing = (kinds & MISSING > 0) & (self._named == NAMED_CATEGORY)
-        if not (is_named.any() or is_missing.any() or self._booleans):
+        is_named = kinds & self.named > 0
+        is_missing = (kinds & MISSING > 0) & (self.named == NAMED_CATEGORY)
+        if not (is_named.any() or is_missing.any() or self.booleans):
             return keys
         labels = keys.astype(object)
-        for boolean in self._booleans:
+        for boolean in self.booleans:
             labels[keys == boolean] = boolean
-        labels[is_named] = np.fromiter(self._names, object, len(self._names))[keys[is_named]]
+        spellings = np.fromiter((label for _, label in self.names.values()), object, self.size)
+        labels[is_named] = spellings[keys[is_named]]
         labels[is_missing] = None
         return labels
 
-    def _keys(self, column: Any, name: str, *, learn: bool) -> tuple[Keys, Kinds]:
-        if isinstance(column, np.ndarray) and column.dtype == np.int64:
-            return column, np.zeros((), np.uint8)
-        codes, labels = factorize(column, name)
-        if not (learn and self._named == NAMED_CATEGORY):
-            refuse_missing(codes, name)
-        pairs = [*(self._key(label, learn) for label in labels.as_tuple), (0, MISSING)]
+    def _keys(self, codes: Positions, labels: Labels) -> tuple[Keys, Kinds]:
+        pairs = [*map(self._key, labels.as_tuple), (0, MISSING)]
         keys, kinds = np.array(pairs, np.int64).T
         return np.asarray(keys[codes]), np.asarray(kinds.astype(np.uint8)[codes])
 
-    def _key(self, label: Any, learn: bool) -> tuple[int, int]:
-        if learn and isinstance(label, bool):
-            self._booleans.add(label)
-        if isinstance(label, int | float) and abs(label) < 2**63 and label == int(label):
+    def _key(self, label: Any) -> tuple[int, int]:
+        if _is_own_key(label):
             return int(label), 0
-        if learn and key_of(label) not in self._numbers:
-            self._numbers[key_of(label)] = len(self._names)
-            self._names.append(label)
-        return self._numbers.get(key_of(label), ABSENT), self._named
+        return self.names.get(key_of(label), (ABSENT, None))[0], self.named
+
+
+def _is_integers(column: Any) -> bool:
+    return isinstance(column, np.ndarray) and column.dtype == np.int64
+
+
+def _is_own_key(label: Any) -> bool:
+    return isinstance(label, int | float) and abs(label) < 2**63 and label == int(label)
+
+
+def _same_list(one: Labels | None, other: Labels | None) -> bool:
+    return bool(one and other and len(one) == len(other) and not one.lacking(other))

@@ -1,24 +1,43 @@
 """How models are pickled."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
 from idmfast._numbers import aligned
 
-# Raise this with any change to what a model stores, and migrate older states in `opened`.
-FORMAT = 1
+State: TypeAlias = dict[str, Any]
 
 
-def opened(model: object, state: dict[str, Any]) -> dict[str, Any]:
-    """A pickled state, ready for use."""
-    if state["format"] > FORMAT:
-        raise ValueError(
-            f"this {type(model).__name__} was stored in format {state['format']}, and this "
-            f"idmfast reads up to format {FORMAT}; upgrade idmfast"
-        )
-    return _realigned(state)
+class Stored:
+    """Pickles as plain counts, labels and parameters, with a format number."""
+
+    __slots__ = ()
+    # To change what a class stores, give it a function that brings a state from the format before.
+    # The first of them takes format 1 to 2, so their count sets the present format.
+    _migrations: ClassVar[tuple[Callable[[State], State], ...]] = ()
+
+    @abstractmethod
+    def _stored(self) -> State: ...
+
+    @abstractmethod
+    def _restore(self, state: State) -> None: ...
+
+    def __getstate__(self) -> State:
+        return {"format": 1 + len(self._migrations), **self._stored()}
+
+    def __setstate__(self, state: State) -> None:
+        present = 1 + len(self._migrations)
+        if state["format"] > present:
+            raise ValueError(
+                f"this {type(self).__name__} was stored in format {state['format']}, and this "
+                f"idmfast reads up to format {present}; upgrade idmfast"
+            )
+        for migrate in self._migrations[state["format"] - 1 :]:
+            state = migrate(state)
+        self._restore(_realigned({name: x for name, x in state.items() if name != "format"}))
 
 
 def _realigned(value: Any) -> Any:
@@ -32,19 +51,7 @@ def _realigned(value: Any) -> Any:
     return value
 
 
-class Model(ABC):
-    """An immutable model, stored as plain counts, labels and parameters with a format number."""
+class Model(Stored, ABC):
+    """An immutable model."""
 
     __slots__ = ("__weakref__",)
-
-    @abstractmethod
-    def _stored(self) -> dict[str, Any]: ...
-
-    @abstractmethod
-    def _restore(self, state: dict[str, Any]) -> None: ...
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"format": FORMAT, **self._stored()}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self._restore(opened(self, state))

@@ -25,11 +25,10 @@ def read_observations(
     """Count over `categories` and `groups`, or else over those that the data hold or declare."""
     observations, by, weights = align_series(observations=observations, by=by, weights=weights)
     column = label_sequence(observations, "observations")
-    if categories is None:
-        categories = declared_categories(column)
-    closed = categories is not None
-    columns, categories = _positions(column, categories, "observations")
-    return count_observations(columns, categories, closed, by, weights, missing, groups)
+    listed = declared_categories(column) if categories is None else categories
+    columns, labels = _positions(column, listed, "observations")
+    data = count_observations(columns, labels, listed is not None, by, weights, missing, groups)
+    return data._replace(counts=data.counts.as_inferred()) if categories is None else data
 
 
 def count_observations(

@@ -1,6 +1,8 @@
 """The exact parameter set of an iLUCK model, and the search for extremes over it."""
 
 import math
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from idmfast._kernels import iluck
@@ -14,6 +16,7 @@ from idmfast.families import Bernoulli, Exponential, Family, Multinomial, Normal
 from idmfast.results import Interval, interval
 from idmfast.simplex import IntervalSimplex
 
+REMEMBERED_ANSWERS = 2**15
 # By exact type: a subclass may have changed the distribution.
 KERNELS: dict[type[Family], Kind] = {
     Bernoulli: Kind.BERNOULLI,
@@ -50,21 +53,38 @@ def read_family(family: Any) -> Family:
 
 def read_box(family: Family, y: Any, n: Any) -> tuple[ParameterSet, tuple[Labels, ...]]:
     """Also the labels that the caller gave, for the last axes."""
+    _refuse_listed_range(n, "n", lambda ends: _range(ends, "n", STRENGTH, ()))
     if isinstance(family, Multinomial):
+        _refuse_listed_range(y, "y", lambda ends: IntervalSimplex(*ends))
         simplex = y if isinstance(y, IntervalSimplex) else IntervalSimplex(*_ends(y, "y"))
         strengths, groups = _range(n, "n", STRENGTH, simplex._axes[:-1])
         box = ParameterSet(simplex.lower, simplex.upper, *map(per_row, strengths))
         return box, (*groups, simplex._axes[-1])
+    _refuse_listed_range(y, "y", lambda ends: _range(ends, "y", family._allowed(), ()))
     means, labels = _range(y, "y", family._allowed(), ())
     strengths, labels = _range(n, "n", STRENGTH, labels)
     return ParameterSet(*means, *strengths), labels
+
+
+def _refuse_listed_range(value: Any, name: str, read_range: Callable[[Any], object]) -> None:
+    """JSON and YAML turn a tuple into a list, which would pass for two precise priors."""
+    if not isinstance(value, list) or len(value) != 2:
+        return
+    try:
+        read_range(tuple(value))
+    except (ValueError, TypeError):
+        return
+    raise ValueError(
+        f"{name} is a list of two, {show(value)}, which could be a range or a batch; use a tuple "
+        "for the range (lower, upper), or a NumPy array for two models"
+    )
 
 
 def _ends(value: Any, name: str) -> tuple[Any, Any]:
     if not isinstance(value, tuple | Interval):
         return value, value
     if len(ends := tuple(value)) != 2:
-        raise ValueError(f"a tuple for {name} is (lower, upper), got {show(value)}; use a list")
+        raise ValueError(f"a tuple for {name} is (lower, upper), got {show(value)}; use an array")
     return ends[0], ends[1]
 
 
@@ -92,16 +112,17 @@ def adopting(value: Any, labels: tuple[Labels, ...], name: str) -> tuple[Any, tu
 
 def extremes(family: Family, query: iluck.Query, *numbers: Numbers) -> Interval:
     """Bounds on one query, for the fields of a parameter set followed by the query's arguments."""
-    latest: dict[tuple[float, float], Any] = {}
+    distribution = lru_cache(1)(family.distribution)
 
+    # The searches for the two ends, and for each centre of a variance, start from one grid.
+    @lru_cache(REMEMBERED_ANSWERS)
     def ask(method: str, n: float, y: float, argument: float, size: float) -> float:
         if method.startswith("next "):
-            answer = getattr(family.predictive(size, n, y), method[5:])(argument)
+            answer = getattr(family.predictive(size, n, y), method.removeprefix("next "))(argument)
+        elif method == "var":
+            answer = distribution(n, y).var()
         else:
-            if (n, y) not in latest:
-                latest.clear()
-                latest[n, y] = family.distribution(n, y)
-            answer = getattr(latest[n, y], method)(*[argument][: method != "var"])
+            answer = getattr(distribution(n, y), method)(argument)
         if math.isnan(answer):
             raise ValueError(f"{family!r} gave NaN for {method} at n = {n}, y = {y}")
         return float(answer)

@@ -45,4 +45,8 @@ def in_slices(total: int, size: int, what: str) -> Iterator[slice]:
 
 
 def _can_show() -> bool:
-    return bool(sys.stderr and sys.stderr.isatty() and importlib.util.find_spec("tqdm"))
+    try:
+        is_terminal = sys.stderr.isatty()
+    except (AttributeError, OSError, ValueError):  # None, a logger in its place, or closed
+        return False
+    return bool(is_terminal and importlib.util.find_spec("tqdm"))

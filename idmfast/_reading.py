@@ -45,7 +45,9 @@ def read_counts(
             read = read.over(listed, name)._replace(closed=True)
     else:
         read, missing = _positional(counts, listed, name), 0.0
-    return Data(read if exhaustive is None else read._replace(closed=bool(exhaustive)), missing)
+    if exhaustive is not None:
+        return Data(read._replace(closed=bool(exhaustive)), missing)
+    return Data(read.as_inferred() if listed is None else read, missing)
 
 
 def read_update(counts: Any, categories: Labels, name: str = "counts") -> Data:

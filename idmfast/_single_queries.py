@@ -25,7 +25,7 @@ def event_bounds(count: float, total: float, s: float) -> Ends:
 
 
 def expectation_bounds(counts: Array, values: Array, s: float) -> Ends:
-    return IDM(counts, s).expectation(values)._ends
+    return IDM(counts, s, exhaustive=True).expectation(values)._ends
 
 
 def log_normalizer(alpha: Array) -> float:
@@ -33,11 +33,11 @@ def log_normalizer(alpha: Array) -> float:
 
 
 def entropy_bounds(counts: Array, s: float) -> Ends:
-    return IDM(counts, s).entropy()._ends
+    return IDM(counts, s, exhaustive=True).entropy()._ends
 
 
 def expected_entropy_bounds(counts: Array, s: float) -> Ends:
-    return IDM(counts, s).expected_entropy()._ends
+    return IDM(counts, s, exhaustive=True).expected_entropy()._ends
 
 
 def beta_cdf_bounds(successes: float, failures: float, s: float, u: float) -> Ends:

@@ -11,9 +11,9 @@ from idmfast._numbers import whole_number
 def threads(n: int) -> Iterator[None]:
     """Use at most `n` threads inside a ``with`` block.
 
-    Without it, a large call uses every core that the process may run on, or ``OMP_NUM_THREADS``
-    of them. The limit holds for the whole process, and the block entered last decides.
-    Results never depend on the number of threads.
+    Without it, a large call uses every core that the process's affinity and CPU quota allow, or
+    ``OMP_NUM_THREADS`` of them. The limit holds for the whole process, and the block entered last
+    decides. Results never depend on the number of threads.
 
     Examples
     --------

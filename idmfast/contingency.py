@@ -13,7 +13,7 @@ from idmfast._kernels import rows as row_kernels
 from idmfast._labels import ABSENT, Labels
 from idmfast._matching import Axes, along, refuse_unknown
 from idmfast._model import Model
-from idmfast._numbers import STRENGTH, THRESHOLD, one_number
+from idmfast._numbers import STRENGTH, THRESHOLD, one_number, show
 from idmfast._shapes import brief, common_shape, owned, plain, shape_of
 from idmfast._strength import read_s
 from idmfast._summary import frame, group_column
@@ -30,6 +30,9 @@ class ContingencyTable(Model):
     counts : array_like of shape (..., I, J), DataFrame, or counts keyed by (row, column)
         Leading axes are a batch. Counts under a missing label add to `s`.
     s : float or array_like
+    exhaustive : bool
+        Declares that a single row or column is the only one possible. Otherwise it is only the one
+        that was seen, and the table allows for others.
 
     Examples
     --------
@@ -38,9 +41,13 @@ class ContingencyTable(Model):
     [0.856, 0.985]
     """
 
-    __slots__ = ("_columns", "_counts", "_rows", "_s")
+    __slots__ = ("_columns", "_counts", "_exhaustive", "_rows", "_s")
+    _migrations = (lambda state: state | {"exhaustive": False},)
 
-    def __init__(self, counts: Any, s: ArrayLike = 2) -> None:
+    def __init__(self, counts: Any, s: ArrayLike = 2, *, exhaustive: bool = False) -> None:
+        if not isinstance(exhaustive, bool | np.bool_):
+            raise TypeError(f"exhaustive must be True or False, got {show(exhaustive)}")
+        self._exhaustive = bool(exhaustive)
         array, rows, columns, missing = read_crosstab(counts)
         axes = tuple(map(Labels.default, array.shape[:-2]))
         self._set(array, rows, columns, read_s(s, axes) + missing)
@@ -83,8 +90,7 @@ class ContingencyTable(Model):
 
         The rate is ``theta_ij / (theta_i. theta_.j) - 1``: 0 under independence, and -1 for a cell
         that never occurs. By default the cell is the first, and ``above=0``. The bounds are the
-        extremes over all priors, to 1e-8 at threshold 0 and 1e-5 elsewhere. With a single row or
-        column the rate is 0 for sure.
+        extremes over all priors, to 1e-8 at threshold 0 and 1e-5 elsewhere.
         """
         i, j = _place(self._rows, row, "row"), _place(self._columns, column, "column")
         cells = tuple(cell[..., i, j] for cell in self._pooled())
@@ -171,14 +177,21 @@ class ContingencyTable(Model):
         """
         tolerance = one_number(tol, "tol", STRENGTH)
         rows, columns = self._counts.shape[-2:]
-        if rows == 1 or columns == 1:
-            return Bracket(*[Interval(np.zeros(self.shape), 0)] * 2)
         cells = self._counts.reshape(*self.shape, rows * columns)
+        if self._is_constant:
+            return Bracket(*[Interval(np.zeros(self.shape), 0)] * 2)
+        if rows == 1 or columns == 1:
+            return _information_beside_unseen(cells, self._s)
         # Neither variable can share more than it has. For near-functions that is the tight bound.
         margins = map(row_kernels.totals, (self._counts, self._counts.swapaxes(-1, -2)))
         most = np.minimum(*(entropy.entropy(margin, self._s, 1, True)[1] for margin in margins))
         ends = information.expected_information(cells, columns, self._s, tolerance, most)
         return Bracket(interval(ends[:2]), interval(ends[2:]))
+
+    @property
+    def _is_constant(self) -> bool:
+        """Whether one of the variables can take only one value."""
+        return self._exhaustive and 1 in self._counts.shape[-2:]
 
     @property
     def _batch_axes(self) -> Axes:
@@ -201,7 +214,7 @@ class ContingencyTable(Model):
         name, value = ("below", below) if below is not None else ("above", above)
         threshold = along(0 if value is None else value, axes, name, THRESHOLD)
         shape = common_shape(**{"the result": cells[0].shape, name: shape_of(threshold)})
-        if 1 in self._counts.shape[-2:]:
+        if self._is_constant:
             sure = np.broadcast_to(threshold < 0 if name == "above" else threshold > 0, shape)
             return Interval(sure, sure)
         threshold = plain(np.clip(threshold, -1, 1e100))
@@ -215,11 +228,35 @@ class ContingencyTable(Model):
 
     def _stored(self) -> dict[str, Any]:
         labels = self._rows.stored(), self._columns.stored()
-        return {"counts": self._counts, "labels": labels, "s": self._s}
+        return {
+            "counts": self._counts,
+            "labels": labels,
+            "s": self._s,
+            "exhaustive": self._exhaustive,
+        }
 
     def _restore(self, state: dict[str, Any]) -> None:
         rows, columns = (Labels.restored(axis, False) for axis in state["labels"])
+        self._exhaustive = state["exhaustive"]
         self._set(state["counts"], rows, columns, state["s"])
+
+
+def _information_beside_unseen(counts: Array, s: Numbers) -> Bracket:
+    """For the counts of a lone row (or column), beside any number of rows that were not seen.
+
+    The information is the entropy of the columns, less that within the rows. It is 0 with s on the
+    row that was seen. It is greatest with an unseen row for each column, which has no entropy
+    within it, and with the columns levelled. A lone column has unseen ones without end beside it.
+    """
+    total = row_kernels.totals(counts)
+    seen = total / (total + s)
+    if counts.shape[-1] == 1:
+        most = entropy.entropy_beside_unseen(total, s)
+    else:
+        within = entropy.entropy(counts, math.ulp(0), 1, True)[0]
+        most = np.maximum(entropy.entropy(counts, s, 1, True)[1] - seen * within, 0)
+    rounding = 1e-13 * (1 + math.log(counts.shape[-1]) + most)
+    return Bracket(Interval(0, most), Interval(0, most + rounding))
 
 
 def _place(labels: Labels, label: Any, name: str) -> int:

@@ -27,8 +27,8 @@ __all__ = ["Bernoulli", "Exponential", "Family", "Multinomial", "Normal", "Poiss
 class Family(ABC):
     """A sampling model whose prior ``(n, y)`` updates to ``(n + size, (n y + tau) / (n + size))``.
 
-    To add one, define `distribution`, and override what else differs. The searches assume that
-    the parameter rises stochastically with ``y``, and has mean ``y``.
+    To add one, define `distribution`, and override what else differs. The parameter must have
+    mean ``y``; its distribution may have any shape.
     """
 
     #: The range of the mean parameter, and so of ``y`` and of ``tau / size``.

@@ -33,7 +33,7 @@ def probability_bounds(counts: Any, s: ArrayLike = 2, *, out: Out | None = None)
     Parameters
     ----------
     counts : array_like, shape (..., K)
-        Read once, and not copied if float64. A row is a closed list, so a lone category is certain.
+        Read once, and not copied if float64. A lone category is not taken as certain.
     s : float or array_like
         Prior strength; it broadcasts against the leading axes.
     out : (ndarray, ndarray), optional
@@ -50,10 +50,8 @@ def probability_bounds(counts: Any, s: ArrayLike = 2, *, out: Out | None = None)
         return _written(IDM(counts, s).probability(), out)
     array, strength = _rows(counts, "counts"), checked(s, "s", STRENGTH)
     shape = (*common_shape(counts=array.shape[:-1], s=shape_of(strength)), array.shape[-1])
-    if out is not None or shape[-1] == 1 or 0 in shape:
+    if out is not None or 0 in shape:
         checked_array(array, "counts", COUNT)
-    if shape[-1] == 1:
-        return _written(interval((np.ones(shape), np.ones(shape))), out)
     targets = None
     if out is not None:
         targets = _targets(out, shape)

@@ -51,6 +51,7 @@ class IDM(CountsModel):
     exhaustive : bool, optional
         Whether no other category can occur. By default a mapping or Series is open, unless
         `categories` is given or its index is categorical, and everything else is closed.
+        A lone category is open unless `categories` or `exhaustive` declares it.
 
     Examples
     --------
@@ -116,7 +117,8 @@ class IDM(CountsModel):
         observations : sequence of labels
         s : float or array_like
         categories : sequence of labels, optional
-            Closes the list, as a pandas categorical does. Otherwise it is open, and sorted.
+            Closes the list, as a pandas categorical of two or more does. Otherwise it is open,
+            and sorted.
         by : sequence of labels, optional
             The group of each observation. A large, mostly empty table is stored sparsely.
         weights : array_like, optional
@@ -511,12 +513,12 @@ class IDM(CountsModel):
         cells: dict[str, Any] = {}
         if self.shape:
             places = np.unravel_index(rows, self.shape) if total else (rows,) * len(self.shape)
-            cells["group"] = [(counts.group_labels or ())[i] for i in places[0]]
+            cells["group"] = [str((counts.group_labels or ())[i]) for i in places[0]]
             lower, upper = self.take(places if len(places) > 1 else rows, columns)
         else:
             lower, upper = self.probability()[columns]
         cells |= {
-            "category": [counts.categories[k] for k in columns],
+            "category": [str(counts.categories[k]) for k in columns],
             "lower": lower,
             "upper": upper,
         }

@@ -35,13 +35,16 @@ __all__ = [
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
 MAX_ROWS = 200
+# For text that holds a user's labels, which matplotlib would otherwise read as TeX.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
-def _axes(ax: Any, size: tuple[float, float] = (6, 4), **labels: str) -> Any:
+def _axes(ax: Any, size: tuple[float, float] = (6, 4), xlabel: str = "", ylabel: str = "") -> Any:
     if ax is None:
         ax = plt.subplots(figsize=size, layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
-    ax.set(**labels)
+    ax.set_xlabel(xlabel, **LITERAL)
+    ax.set_ylabel(ylabel, **LITERAL)
     return ax
 
 
@@ -50,7 +53,7 @@ def _rows(ax: Any, labels: Any, xlabel: str, ylabel: str) -> Any:
     if len(labels) > MAX_ROWS:
         raise ValueError(f"{len(labels):,} rows are too many to read; select at most {MAX_ROWS}")
     ax = _axes(ax, (6.5, max(2.5, 1.3 + 0.2 * len(labels))), xlabel=xlabel, ylabel=ylabel)
-    ax.set_yticks(range(len(labels)), [str(x).replace("$", r"\$") for x in labels])
+    ax.set_yticks(range(len(labels)), [str(x) for x in labels], **LITERAL)
     ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.grid(axis="x", alpha=0.3)
     return ax
@@ -73,6 +76,14 @@ def _bars(ax: Any, bounds: Any, *, thick: bool, label: str | None = None) -> Non
 
 def _legend(ax: Any) -> None:
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize="small")
+
+
+def _legend_entry(label: Any) -> str | None:
+    """Escaped, since the caller may draw the legend anew. It would skip a leading underscore."""
+    if label is None:
+        return None
+    text = str(label).replace("$", r"\$")
+    return f"\N{ZERO WIDTH SPACE}{text}" if text.startswith("_") else text
 
 
 def _single(shape: tuple[int, ...], what: str) -> None:
@@ -179,7 +190,7 @@ def simplex(model: IDM | Dirichlet | IntervalSimplex, *, ax: Any = None) -> Any:
     ax.set_axis_off()
     ax.fill(*corners.T, fill=False, color="black", lw=1)
     for (x, y), label in zip(corners, model.categories, strict=True):
-        ax.text(x, y + (0.02 if y else -0.06), str(label), ha="center")
+        ax.text(x, y + (0.02 if y else -0.06), str(label), ha="center", **LITERAL)
     if not isinstance(model, IntervalSimplex):
         alpha = model.alpha if isinstance(model, Dirichlet) else model.counts + model.s / 3
         i, j = np.tril_indices(200)
@@ -298,7 +309,13 @@ def survival(
             label=f"{100 * level:g}% credible",
         )
     ax.fill_between(
-        t, *model.survival(after), step="post", fc=colour, ec=colour, alpha=0.55, label=label
+        t,
+        *model.survival(after),
+        step="post",
+        fc=colour,
+        ec=colour,
+        alpha=0.55,
+        label=_legend_entry(label),
     )
     ax.set(ylim=(0, 1.02))
     _legend(ax)

@@ -178,7 +178,8 @@ class Optimum(Bracket):
 class Estimate(_Enclosure):
     """Like a `Bracket`, but from sampling, and so without its guarantee.
 
-    `stderr` is the largest standard error among the ends that were estimated.
+    `stderr` is the largest standard error among the ends that were estimated. It is infinite where
+    the draws cannot bound the error.
     """
 
     stderr: Numbers = field(compare=False)

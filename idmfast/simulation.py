@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from idmfast._counts import Counts
 from idmfast._kernels import dirichlet
 from idmfast._matching import along
 from idmfast._numbers import THRESHOLD, whole_number
 from idmfast._progress import in_slices
+from idmfast._sampling_error import Moments, UpperTails, proportion_error
 from idmfast._shapes import common_shape, per_row, plain, shape_of
-from idmfast._types import Array, Numbers
+from idmfast._types import Array, Numbers, Shape
 from idmfast._vertices import block_rows, call, refuse_nan, vertex_blocks
 from idmfast.results import Estimate, interval
 
@@ -55,20 +56,61 @@ class Simulation:
         self._kept = list(self._draw()) if cells <= KEPT_VALUES else None
 
     def expectation(self) -> Estimate:
-        """The expectation of ``g(theta)``."""
-        return self._average(lambda values: values, (-math.inf, math.inf), 1)
+        """The expectation of ``g(theta)``.
+
+        The standard error is infinite if the tail of the draws is too heavy to have a variance.
+        """
+        moments, tails = Moments(), UpperTails(self._draws, 2 * math.prod(self._batch))
+        for values in self._with_extremes(lambda values: values, growth=1):
+            moments.add(values)
+            tails.add(values[..., -2:] * (-1, 1))
+        found = self._estimate(moments.means(), moments.errors(), (-math.inf, math.inf))
+        is_heavy = tails.lack_variance().any(-1)
+        is_flat = (found.stderr == 0) & self._is_random
+        if not (is_heavy.any() or is_flat.any()):
+            return found
+        # Draws that are all equal may have missed a rare event, which could lie anywhere in range.
+        span = self._span()
+        error = np.where(is_flat, span * proportion_error(0, self._draws), found.stderr)
+        error = np.where(is_heavy & (span == math.inf), math.inf, error)
+        return Estimate(found.inner, found.outer, plain(error))
 
     def cdf(self, u: ArrayLike) -> Estimate:
-        """The probability that ``g(theta) <= u``."""
-        threshold, batch = along(u, self._axes, "u", THRESHOLD), self._strengths.shape[:-1]
-        shape = common_shape(**{"the batch": batch, "u": shape_of(threshold)})
-        new_axes = tuple(range(1, 1 + len(shape) - len(batch)))
+        """The probability that ``g(theta) <= u``. Its error allows for a tail without a draw."""
+        threshold = along(u, self._axes, "u", THRESHOLD)
+        shape = common_shape(**{"the batch": self._batch, "u": shape_of(threshold)})
+        new_axes = tuple(range(1, 1 + len(shape) - len(self._batch)))
 
         def indicator(values: Array) -> Array:
             values = np.expand_dims(values, new_axes)
             return np.where(np.isnan(values), np.nan, values <= per_row(threshold))
 
-        return self._average(indicator, (0.0, 1.0), math.prod(shape_of(threshold)))
+        moments = Moments()
+        for values in self._with_extremes(indicator, growth=math.prod(shape_of(threshold))):
+            moments.add(values)
+        errors = proportion_error(moments.means(), moments.count) * self._is_random[..., None]
+        return self._estimate(moments.means(), errors, (0.0, 1.0))
+
+    @property
+    def _batch(self) -> Shape:
+        return self._strengths.shape[:-1]
+
+    @property
+    def _is_random(self) -> NDArray[np.bool_]:
+        """Without data, or with one category, every draw at a vertex is the same."""
+        counts = self._strengths[..., :-1]
+        return np.asarray(counts.any(-1) & (counts.shape[-1] > 1))
+
+    def _span(self) -> Array:
+        """The width of the range of g. Only a quasilinear one shows that, at the corners."""
+        if not self._quasilinear:
+            return np.full(self._batch, math.inf)
+        origin = np.zeros_like(self._strengths[None, ..., :-1])
+        blocks = vertex_blocks(origin, 1.0, block_rows(None, origin.size))
+        corners = np.concatenate([call(self._g, block, "g")[0] for block in blocks], axis=-1)
+        with np.errstate(invalid="ignore", over="ignore"):
+            span = np.fmax.reduce(corners, -1) - np.fmin.reduce(corners, -1)
+        return np.where(np.isnan(span), math.inf, span)
 
     def _draw(self) -> Iterator[Array]:
         """Values of g in blocks of shape (draws, ..., K). NaN marks a skipped vertex."""
@@ -91,17 +133,16 @@ class Simulation:
                 values = np.where(skipped.all(-1, keepdims=True), within[..., None], values)
             yield values
 
-    def _average(
-        self, transform: Callable[[Array], Array], whole_range: tuple[float, float], growth: int
-    ) -> Estimate:
-        moments = _Moments()
+    def _with_extremes(self, transform: Callable[[Array], Array], growth: int) -> Iterator[Array]:
+        """Blocks of transformed values at each vertex, followed by their least and greatest."""
         for block in self._kept or self._draw():
             rows = block_rows(None, block[0].size * growth)
             for start in range(0, len(block), rows):
                 values = transform(block[start : start + rows])
                 extremes = (pick.reduce(values, -1, keepdims=True) for pick in (np.fmin, np.fmax))
-                moments.add(np.concatenate([values, *extremes], axis=-1))
-        means, errors = moments.means_and_errors()
+                yield np.concatenate([values, *extremes], axis=-1)
+
+    def _estimate(self, means: Array, errors: Array, whole_range: tuple[float, float]) -> Estimate:
         vertices = means[..., :-2]
         inner = np.fmin.reduce(vertices, -1), np.fmax.reduce(vertices, -1)
         if np.isnan(inner[0]).any():
@@ -121,29 +162,3 @@ class Simulation:
 
     def __repr__(self) -> str:
         return f"Simulation(<{self._draws:,} draws, {self._strengths.shape[-1] - 1:,} categories>)"
-
-
-class _Moments:
-    """Running means and standard errors along the first axis, skipping NaN."""
-
-    def __init__(self) -> None:
-        self.origin: Any = None
-        self.count: Any = 0
-        self.first: Any = 0.0
-        self.second: Any = 0.0
-
-    def add(self, values: Array) -> None:
-        if self.origin is None:  # measuring from one draw stops the squares from cancelling
-            self.origin = np.where(np.isfinite(values[0]), values[0], 0)
-        present = ~np.isnan(values)
-        with np.errstate(invalid="ignore", over="ignore"):
-            shifted = np.where(present, values - self.origin, 0)
-            self.count += present.sum(0)
-            self.first += shifted.sum(0)
-            self.second += np.square(shifted).sum(0)
-
-    def means_and_errors(self) -> tuple[Array, Array]:
-        with np.errstate(all="ignore"):
-            shift = self.first / self.count
-            errors = np.sqrt(np.maximum(self.second / self.count - shift**2, 0) / (self.count - 1))
-        return self.origin + shift, np.where(np.isnan(errors), np.inf, errors)

@@ -24,6 +24,9 @@ from idmfast._spelling import as_typed
 from idmfast._types import Array, Ends, Numbers
 from idmfast.results import Interval, interval
 
+# A curve that is this close to a level, relatively, has reached it but for rounding.
+TIE = 1e-12
+
 
 class ImpreciseSurvival(Model):
     """The IDM for right-censored lifetimes (Coolen, 1997).
@@ -93,11 +96,20 @@ class ImpreciseSurvival(Model):
 
     def quantile(self, q: ArrayLike) -> Interval:
         """Where each curve first falls to ``1 - q``. The upper end is infinite if it never does."""
-        level = (1 - checked(q, "q", PROBABILITY)) * (1 + 1e-12)  # a tie counts, despite rounding
+        level = checked(q, "q", PROBABILITY)
+        # A small probability of death would be lost in 1 minus the survival, and the reverse.
+        hazards = self._deaths / (self._left[:-1] + self._s)
+        least_dead = np.append(0.0, np.cumsum(self._upper[:-1] * hazards))
+        most_dead = least_dead + self._upper * (self._s / (self._left + self._s))
+        least_alive = self._upper * (self._left / (self._left + self._s))
         times = np.concatenate([[0], self._times, [np.inf]])
-        curves = self._upper * (self._left / (self._left + self._s)), self._upper
-        lower, upper = (plain(times[np.searchsorted(-curve, -level)]) for curve in curves)
-        return interval((lower, upper))
+
+        def first_time(dead: Array, alive: Array) -> Numbers:
+            by_dead = np.searchsorted(dead, level * (1 - TIE))
+            by_alive = np.searchsorted(-alive, -(1 - level) * (1 + TIE))
+            return plain(times[np.where(level < 0.5, by_dead, by_alive)])
+
+        return interval((first_time(most_dead, least_alive), first_time(least_dead, self._upper)))
 
     def credible_band(self, t: ArrayLike, *, level: ArrayLike = 0.95) -> Interval:
         """At each `t` on its own, an equal-tailed interval for the survival under every prior."""

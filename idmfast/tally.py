@@ -1,14 +1,16 @@
 """Counts of a stream."""
 
+import os
 import threading
-from typing import Any
+import weakref
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._columns import label_column, label_sequence
 from idmfast._kernels import bounds
-from idmfast._kernels.tally import PairTable
+from idmfast._kernels.tally import Entries, Ledger
 from idmfast._keyring import MISSING, NAMED_CATEGORY, NAMED_GROUP, Keyring
 from idmfast._labels import Labels
 from idmfast._matching import align_series
@@ -19,6 +21,18 @@ from idmfast._shapes import common_shape, plain
 from idmfast._strength import Strength
 from idmfast.idm import IDM
 from idmfast.results import Interval, interval
+
+
+class _Notes(NamedTuple):
+    """What changes together with the weights."""
+
+    groups: Keyring
+    categories: Keyring
+    grouped: bool | None = None  # None before the first addition
+
+    def check_grouping(self, groups: Any, name: str) -> None:
+        if self.grouped == (groups is None):
+            raise ValueError(f"{name} must be given exactly if the first addition had groups")
 
 
 class Tally(Model):
@@ -35,13 +49,13 @@ class Tally(Model):
     Interval(lower=0.25, upper=0.75)
     """
 
-    __slots__ = ("_categories", "_cells", "_grouped", "_groups", "_lock", "_s", "_totals")
+    __slots__ = ("_ledger", "_lock", "_s")
 
     def __init__(self, s: float = 2) -> None:
         self._s = one_number(s, "s", STRENGTH)
-        self._cells, self._totals, self._lock = PairTable(), PairTable(), threading.Lock()
-        self._groups, self._categories = Keyring(NAMED_GROUP), Keyring(NAMED_CATEGORY)
-        self._grouped: bool | None = None
+        self._ledger = Ledger(_Notes(Keyring(NAMED_GROUP, {}), Keyring(NAMED_CATEGORY, {})))
+        self._lock = threading.Lock()
+        _LIVING.add(self)
 
     @property
     def s(self) -> float:
@@ -50,7 +64,7 @@ class Tally(Model):
     def add(self, observations: Any, *, by: Any = None, weights: ArrayLike | None = None) -> None:
         """Count a sequence of labels. A missing one adds its weight to its group's `s`.
 
-        After Ctrl-C, the tally holds the observations up to some point.
+        The addition happens whole or not at all, under Ctrl-C and lack of memory too.
         """
         observations, by, weights = align_series(observations=observations, by=by, weights=weights)
         column = label_sequence(observations, "observations")
@@ -59,23 +73,30 @@ class Tally(Model):
             raise ValueError(f"by has {len(groups)} entries, for {len(column)} observations")
         number = read_weights(weights, len(column))
         with self._lock:
-            self._check_grouping(by, "by")
-            rows, row_kinds = self._groups.learn(groups, "by")
-            columns, kinds = self._categories.learn(column, "observations")
-            self._groups.note_declared(groups, first=self._grouped is None)
-            self._categories.note_declared(column, first=self._grouped is None)
-            self._grouped = by is not None
-            entries: list[Any] = [rows, row_kinds, columns, kinds, number]
-            self._cells.add(self._totals, *(np.broadcast_to(x, columns.shape) for x in entries))
+            notes = self._ledger.notes
+            notes.check_grouping(by, "by")
+            first = notes.grouped is None
+            group_keys, rows, row_kinds = notes.groups.learn(groups, "by", first=first)
+            keys, columns, kinds = notes.categories.learn(column, "observations", first=first)
+            rows, row_kinds, kinds, zeros = (
+                np.broadcast_to(x, columns.shape)
+                for x in (rows, row_kinds, kinds | row_kinds, np.int64(0))
+            )
+            self._ledger.add(
+                Entries(rows, columns, kinds, number),
+                Entries(rows, zeros, row_kinds, number),
+                _Notes(group_keys, keys, grouped=by is not None),
+            )
 
     def lookup(self, groups: Any, categories: Any) -> Interval:
         """As `IDM.lookup` on an open list, so far. `groups` is None if the stream has none."""
         groups, categories = align_series(groups=groups, categories=categories)
         with self._lock:
-            self._check_grouping(groups, "groups")
+            notes, cells = self._ledger.notes, self._ledger.cells
+            notes.check_grouping(groups, "groups")
             column = label_column(0 if groups is None else groups, "groups")
-            rows, row_kinds = self._groups.find(column, "groups")
-            columns, kinds = self._categories.find(
+            rows, row_kinds = notes.groups.find(column, "groups")
+            columns, kinds = notes.categories.find(
                 label_column(categories, "categories"), "categories"
             )
             shape = common_shape(groups=rows.shape, categories=columns.shape)
@@ -85,10 +106,10 @@ class Tally(Model):
             )
             none = np.zeros_like(rows)
             count, total = (
-                self._cells.weights(rows, columns, kinds),
-                self._totals.weights(rows, none, row_kinds),
+                cells.weights(rows, columns, kinds),
+                self._ledger.totals.weights(rows, none, row_kinds),
             )
-            unknown = self._cells.weights(rows, none, row_kinds | np.uint8(MISSING))
+            unknown = cells.weights(rows, none, row_kinds | np.uint8(MISSING))
         ends = bounds.event_bounds(count, np.maximum(total - unknown, count), self._s + unknown)
         lower, upper = (plain(end.reshape(shape)) for end in ends)
         return interval((lower, upper))
@@ -96,7 +117,8 @@ class Tally(Model):
     def freeze(self) -> IDM:
         """The model that one `IDM.from_observations` over everything so far would give.
 
-        Its list is closed only if every addition was a pandas categorical with the same categories.
+        Its list is closed only if every addition was a pandas categorical with the same two or more
+        categories.
         """
         state = self._stored()
         groups, categories = map(_restored, state["declared"])
@@ -108,25 +130,22 @@ class Tally(Model):
             "conservative",
             groups,
         )
-        return IDM._of(*Strength.read(self._s, data))
-
-    def _check_grouping(self, groups: Any, name: str) -> None:
-        if self._grouped == (groups is None):
-            raise ValueError(f"{name} must be given exactly if the first addition had groups")
+        return IDM._of(*Strength.read(self._s, data._replace(counts=data.counts.as_inferred())))
 
     def __repr__(self) -> str:
-        return f"Tally(<{self._cells.size:,} pairs>, s={self._s:g})"
+        return f"Tally(<{self._ledger.cells.size:,} pairs>, s={self._s:g})"
 
     def _stored(self) -> dict[str, Any]:
         with self._lock:
-            rows, columns, kinds, weights = self._cells.entries()
+            notes = self._ledger.notes
+            rows, columns, kinds, weights = self._ledger.cells.entries()
             return {
-                "groups": self._groups.labels(rows, kinds) if self._grouped else None,
-                "categories": self._categories.labels(columns, kinds),
+                "groups": notes.groups.labels(rows, kinds) if notes.grouped else None,
+                "categories": notes.categories.labels(columns, kinds),
                 "weights": weights,
                 "declared": [
                     None if labels is None else (labels.stored(), labels.given_order)
-                    for labels in (self._groups.declared, self._categories.declared)
+                    for labels in (notes.groups.declared, notes.categories.declared)
                 ],
                 "s": self._s,
             }
@@ -135,8 +154,25 @@ class Tally(Model):
         Tally.__init__(self, state["s"])
         if len(state["weights"]) or state["groups"] is not None or any(state["declared"]):
             self.add(state["categories"], by=state["groups"], weights=state["weights"])
-        self._groups.declared, self._categories.declared = map(_restored, state["declared"])
+        notes, (groups, categories) = self._ledger.notes, map(_restored, state["declared"])
+        self._ledger.notes = notes._replace(
+            groups=notes.groups._replace(declared=groups),
+            categories=notes.categories._replace(declared=categories),
+        )
 
 
 def _restored(declared: Any) -> Labels | None:
     return None if declared is None else Labels.restored(*declared)
+
+
+_LIVING: weakref.WeakSet[Tally] = weakref.WeakSet()
+
+
+def _unlock_all() -> None:
+    """A forked child lacks the thread that held a lock. Its addition is whole, or has not begun."""
+    for tally in _LIVING:
+        tally._lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(after_in_child=_unlock_all)

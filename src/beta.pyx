@@ -149,9 +149,14 @@ cdef inline double rough_deviate(double log_tail) noexcept nogil:
 
 cdef double normal_deviate(double tail) noexcept nogil:
     """The standard normal's quantile of a lower tail of at most one half, by Halley's method."""
-    tail = max(tail, 1e-307)
-    cdef double step, z = rough_deviate(log(tail))
+    cdef double step, r, z = rough_deviate(log(tail))
     cdef int _
+    if tail < 1e-300:  # the density's reciprocal would overflow; Mills' ratio has a short series
+        for _ in range(5):
+            r = 1 / (z * z)
+            r = (1 - r * (1 - 3 * r * (1 - 5 * r * (1 - 7 * r)))) / (-z * sqrt(2 * M_PI))
+            z = -sqrt(2 * (log(r) - log(tail)))
+        return z
     for _ in range(3):
         step = (0.5 * erfc(-z * M_SQRT1_2) - tail) * sqrt(2 * M_PI) * exp(0.5 * z * z)
         z -= step / (1 + 0.5 * z * step)

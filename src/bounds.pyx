@@ -100,7 +100,7 @@ def few_row_bounds(counts, s):
     cdef Py_ssize_t width = cnp.PyArray_DIM(array, axes - 1)
     lower = cnp.PyArray_EMPTY(axes, cnp.PyArray_DIMS(array), cnp.NPY_DOUBLE, 0)
     upper = cnp.PyArray_EMPTY(axes, cnp.PyArray_DIMS(array), cnp.NPY_DOUBLE, 0)
-    if width > 1 and loops().row_bounds(
+    if loops().row_bounds(
         <double*>array.data, size // width, width, s, <double*>lower.data, <double*>upper.data
     ):
         return lower, upper

@@ -63,7 +63,8 @@ cdef class Grower:
         self.levels, levels = sizes, sizes.max()
         self.table, self.level_weights = np.zeros((levels + 1, width)), np.zeros(levels + 1)
         self.touched, self.places = np.empty(levels + 2, np.intc), np.zeros(levels + 1, np.intp)
-        self.features, self.scratch = np.arange(len(codes)), np.empty(entropy_scratch(width))
+        self.features = np.arange(len(codes), dtype=np.intp)
+        self.scratch = np.empty(entropy_scratch(width))
 
     def grow(self):
         """The table of nodes, and their class counts. Call it through `parallel.each`."""

@@ -195,6 +195,16 @@ def entropy(rows, s, double unit, bint expected):
     return batch.by_items(entropy_item, 60 + (30 if expected else 4) * row_length(rows))
 
 
+cdef void beside_unseen_item(Item* item) noexcept nogil:
+    cdef double count = item.numbers[0], s = item.numbers[1]
+    item.out[0][0] = term(count, s, True) + s / (count + s) * digamma_step(1, count + s)
+
+
+def entropy_beside_unseen(count, s):
+    """The expected entropy of one category, with s spread over ever more others."""
+    return Batch((), (count, s), (None,)).by_items(beside_unseen_item, 100)
+
+
 cdef void flattest_item(Item* item) noexcept nogil:
     cdef Row row = item.rows[0]
     cdef double least = extremes_of(row).least

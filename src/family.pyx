@@ -3,11 +3,9 @@
 A member with y on the edge of its range is a point mass, taken as a limit.
 """
 
-from libc.math cimport INFINITY, M_SQRT1_2, erfc, exp, floor, isinf, log1p, sqrt
+from libc.math cimport INFINITY, M_SQRT1_2, erfc, floor, isinf, log1p, sqrt
 
-from idmfast._kernels.batch cimport ordered
 from idmfast._kernels.beta cimport (
-    Beta,
     beta_of,
     beta_quantile,
     beta_tails,
@@ -20,17 +18,7 @@ from idmfast._kernels.beta cimport (
 from idmfast._kernels.chance cimport span_of
 from idmfast._kernels.future_tails cimport count_tails
 from idmfast._kernels.parallel cimport stop, stopping
-from idmfast._kernels.search cimport find_root
-from idmfast._kernels.shortest cimport shortest_interval
 from idmfast._kernels.wide cimport exact_sum, minus, over, plus, times, wide
-
-# Log-odds of a split between two tails, beyond which one is lost in rounding.
-cdef double REACH = 37
-
-ctypedef struct Coverage:
-    const Family* family
-    Member member
-    double level
 
 
 cdef double ask(
@@ -44,7 +32,7 @@ cdef double ask(
         return 0
 
 
-cdef inline Beta beta_member(Member member) noexcept nogil:
+cdef Beta beta_member(Member member) noexcept nogil:
     cdef Wide rest = minus(member.n, member.weighted)
     return beta_of(member.weighted, rest if rest.high > 0 else wide(0))
 
@@ -139,47 +127,19 @@ cdef double member_variance(const Family* family, Member member) noexcept nogil:
     return ask(family, "var", member, 0, 0)
 
 
-cdef Bounds span_at(const Coverage* coverage, double log_odds) noexcept nogil:
-    """The interval that splits the spare probability between its two sides at these odds."""
-    cdef double spare = 1 - coverage.level
-    cdef double below = spare / (1 + exp(-log_odds)), above = spare / (1 + exp(log_odds))
-    return ordered(
-        member_quantile(coverage.family, coverage.member, Share(below, 1 - below)).lower,
-        member_quantile(coverage.family, coverage.member, Share(1 - above, above)).upper,
-    )
-
-
-cdef double widening(double log_odds, void* context) noexcept nogil:
-    """The log of the density at the start of the interval over that at its end."""
-    cdef const Coverage* coverage = <Coverage*>context
-    cdef Bounds span = span_at(coverage, log_odds)
-    cdef double n = coverage.member.n.high, weighted = coverage.member.weighted.high
+cdef double member_log_density_ratio(
+    const Family* family, Member member, Bounds span
+) noexcept nogil:
+    """The log of the density at the start of a span over that at its end."""
+    cdef double n = member.n.high, weighted = member.weighted.high
     cdef double width = span.upper - span.lower, stretch = log1p(width / max(span.lower, 1e-300))
-    if coverage.family.kind == POISSON:
+    if family.kind == POISSON:
         return n * width - (weighted - 1) * stretch
-    if coverage.family.kind == EXPONENTIAL:
+    if family.kind == EXPONENTIAL:
         return (n + 2) * stretch - weighted / span.lower * (width / span.upper)
     return (
-        ask(coverage.family, "logpdf", coverage.member, span.lower, 0)
-        - ask(coverage.family, "logpdf", coverage.member, span.upper, 0)
+        ask(family, "logpdf", member, span.lower, 0) - ask(family, "logpdf", member, span.upper, 0)
     )
-
-
-cdef Bounds member_shortest(const Family* family, Member member, double level) noexcept nogil:
-    cdef Coverage coverage = Coverage(family, member, level)
-    cdef Beta beta
-    if family.kind == BERNOULLI:
-        beta = beta_member(member)
-        return shortest_interval(beta.a.high, beta.b.high, 0, level)
-    if family.kind == NORMAL:
-        return span_at(&coverage, 0)
-    if family.kind == POISSON and member.weighted.high <= 1:
-        return Bounds(0, span_at(&coverage, -REACH).upper)
-    if family.kind == EXPONENTIAL and member.weighted.high == 0:
-        return Bounds(0, 0)
-    cdef double split = find_root(widening, &coverage, -REACH, REACH, 1e-11)
-    # At either extreme, one side has no probability at all.
-    return span_at(&coverage, split if -REACH < split < REACH else split * INFINITY)
 
 
 cdef Share member_prediction(

@@ -1,28 +1,42 @@
 """Extremes over the posterior set of a generalised iLUCK model.
 
-Every quantity is monotone or convex in y0, so only the two edges of the prior box matter. None need
-be monotone in n0, so each edge is searched, over log(n0). Arguments: the ends of y0, those of n0,
-tau and size, then a query.
+Nothing need be monotone in n0, so every line of constant y0 is searched, over log(n0). In the
+built-in families each quantity is monotone, convex or concave in y0 as its bound needs, so only the
+two edges of the prior box matter. Nothing is known of a user's family, so there y0 is searched too.
+Arguments: the ends of y0, those of n0, tau and size, then a query.
 """
 
-from libc.math cimport INFINITY, exp, isinf, log
+from libc.math cimport INFINITY, NAN, asinh, exp, fabs, isinf, log, sinh
 
 from idmfast._kernels.batch cimport Batch, Bounds, Item, ordered, put_bounds
 from idmfast._kernels.beta cimport Share, share
+from idmfast._kernels.densest cimport LOWER, UPPER, Side, shortest_end
 from idmfast._kernels.family cimport (
+    BERNOULLI,
     CUSTOM,
     NORMAL,
+    POISSON,
     Family,
     Kind,
     Member,
     member_prediction,
     member_quantile,
-    member_shortest,
     member_tails,
     member_variance,
 )
-from idmfast._kernels.search cimport Search, find_peak
+from idmfast._kernels.search cimport PeakSearch, find_peak
 from idmfast._kernels.wide cimport exact_product, exact_sum, minus, plus, times, wide
+
+# Steps of the first grid, in log(n0). A member changes little within a factor of e, but a shortest
+# interval turns sharply where a J shape ends.
+cdef double N_SPACING = 0.5
+cdef double SHORTEST_N_SPACING = 1.0 / 12
+# The same in a user's range of y0: so many steps at least, and none longer in log|y0|.
+cdef double Y_STEPS = 8
+cdef double Y_SPACING = 1
+# A peak is located to this share of a step, and further while its height is in doubt by PRECISION.
+cdef double TOLERANCE = 6e-5
+cdef double PRECISION = 1e-8
 
 cpdef enum Query:
     CDF
@@ -33,105 +47,177 @@ cpdef enum Query:
     SHORTEST  # the level
     VARIANCE
 
-ctypedef struct Job:
+ctypedef struct Question:
     Family family
     Query query
 
-ctypedef struct Edge:
-    Job* job
-    double* x  # the arguments
-    Bounds logs  # of the ends of n0
-    double y
-    bint at_top  # whether y is the upper end of its range
-    double sign  # the search is for the greatest of sign times the answer
-    double centre  # for the variance
-    double score  # the best so far, with its answer and its member's mean
+ctypedef struct PriorBox:
+    Bounds y
+    Bounds n
+    double tau
+    double size
+
+# One member's answer. The variance also needs the member's mean.
+ctypedef struct Candidate:
+    double score  # greater is more extreme
     double answer
     double mean
 
+ctypedef struct Hunt:
+    const Question* question
+    PriorBox box
+    const double* arguments  # of the query
+    Side side
+    double centre  # for the upper variance
+    Bounds log_n
+    double y  # of the line that is being searched
+    double y_unit  # y0 = y_unit * sinh(place), which is linear near 0 and logarithmic far from it
+    Bounds y_places
+    Candidate best
 
-cdef inline Member member_at(const double* x, double n, double y) noexcept nogil:
-    return Member(exact_sum(n, x[5]), plus(exact_product(n, y), wide(x[4])))
+
+cdef inline Member member_at(const PriorBox* box, double n, double y) noexcept nogil:
+    return Member(exact_sum(n, box.size), plus(exact_product(n, y), wide(box.tau)))
 
 
-cdef inline double offset_mean(const double* x, Member member) noexcept nogil:
+cdef inline double offset_mean(const PriorBox* box, Member member) noexcept nogil:
     """From one corner's, since the means may differ by less than their own rounding."""
-    cdef double origin = (x[2] * x[0] + x[4]) / (x[2] + x[5])
+    cdef double origin = (box.n.lower * box.y.lower + box.tau) / (box.n.lower + box.size)
     return minus(member.weighted, times(member.n, wide(origin))).high / member.n.high
 
 
-cdef double score_at(double log_n, void* context) noexcept nogil:
-    cdef Edge* edge = <Edge*>context
-    cdef double* x = edge.x
-    cdef Family* family = &edge.job.family
-    cdef Query query = edge.job.query
-    cdef double answer, score, n = exp(log_n)
-    if log_n <= edge.logs.lower or log_n >= edge.logs.upper:
-        n = x[2] if log_n <= edge.logs.lower else x[3]
-    cdef Member member = member_at(x, n, edge.y)
-    cdef double mean = 0
+cdef inline bint is_probability(Query query) noexcept nogil:
+    return query == CDF or query == SF or query == NEXT_CDF or query == NEXT_SF
+
+
+cdef Candidate candidate_at(const Hunt* hunt, Member member) noexcept nogil:
+    """Its score is for the upper side, which for probabilities is that of the upper tail."""
+    cdef const Family* family = &hunt.question.family
+    cdef const double* given = hunt.arguments
+    cdef Query query = hunt.question.query
+    cdef double answer, mean = 0
     cdef Share tails
-    cdef Bounds span
-    if query == VARIANCE:
-        answer, mean = member_variance(family, member), offset_mean(x, member)
-        score = answer = answer + (mean - edge.centre) ** 2 if edge.sign > 0 else answer
-    elif query == QUANTILES or query == SHORTEST:
-        if query == SHORTEST:
-            span = member_shortest(family, member, x[6])
-        else:
-            tails = Share(x[7], x[8]) if edge.at_top else share(x[6])
-            span = member_quantile(family, member, tails)
-        score = answer = span.upper if edge.at_top else span.lower
-    else:
+    if is_probability(query):
         if query == CDF or query == SF:
-            tails = member_tails(family, member, x[6])
+            tails = member_tails(family, member, given[0])
         else:
-            tails = member_prediction(family, member, x[7], x[6])
-        answer = tails.x if query == CDF or query == NEXT_CDF else tails.y
+            tails = member_prediction(family, member, given[1], given[0])
         # Log-odds still show a slope where a probability has rounded to 1.
-        score = log(max(tails.y, 5e-324)) - log(max(tails.x, 5e-324))
-    score = min(max(edge.sign * score, -1e308), 1e308)
-    if score > edge.score:
-        edge.score, edge.answer, edge.mean = score, answer, mean
-    return score
+        return Candidate(
+            score=log(max(tails.y, 5e-324)) - log(max(tails.x, 5e-324)),
+            answer=tails.x if query == CDF or query == NEXT_CDF else tails.y,
+            mean=0,
+        )
+    if query == VARIANCE:
+        answer, mean = member_variance(family, member), offset_mean(&hunt.box, member)
+        if hunt.side == UPPER:
+            answer += (mean - hunt.centre) ** 2
+    elif query == SHORTEST:
+        answer = shortest_end(family, member, given[0], hunt.side)
+    elif hunt.side == UPPER:
+        answer = member_quantile(family, member, Share(given[1], given[2])).upper
+    else:
+        answer = member_quantile(family, member, share(given[0])).lower
+    return Candidate(score=answer, answer=answer, mean=mean)
 
 
-cdef Edge search(Item* item, bint at_top, double sign, double centre) noexcept nogil:
-    cdef double* x = item.numbers
-    cdef Bounds logs = Bounds(log(x[2]), log(x[3]))
-    cdef Edge edge = Edge(
-        <Job*>item.context, x, logs, x[at_top], at_top, sign, centre, -INFINITY, 0, 0
+cdef double score_at(double log_n, void* context) noexcept nogil:
+    cdef Hunt* hunt = <Hunt*>context
+    cdef double n = exp(log_n)
+    if log_n <= hunt.log_n.lower or log_n >= hunt.log_n.upper:
+        n = hunt.box.n.lower if log_n <= hunt.log_n.lower else hunt.box.n.upper
+    cdef Candidate found = candidate_at(hunt, member_at(&hunt.box, n, hunt.y))
+    found.score = min(max(hunt.side * found.score, -1e308), 1e308)
+    if found.score > hunt.best.score:
+        hunt.best = found
+    return found.score
+
+
+cdef PeakSearch search_for(
+    const Hunt* hunt, Bounds places, double spacing, double likely
+) noexcept nogil:
+    spacing = min(spacing, 0.5 * (places.upper - places.lower))
+    return PeakSearch(
+        spacing=spacing, likely=likely, tolerance=TOLERANCE * spacing,
+        absolute=PRECISION if is_probability(hunt.question.query) else 0, relative=PRECISION,
+        enough=1e308,
     )
-    # Points per factor of e. A shortest interval turns sharply where a J shape ends.
-    cdef double density = 12 if edge.job.query == SHORTEST else 2
-    cdef double length, start = logs.lower, stop = -INFINITY
-    cdef Search grid
-    while stop < logs.upper:
-        stop = min(start + 60 / density, logs.upper)
-        length = stop - start
-        grid = Search(3 + <int>(density * length), 3e-5 / max(length, 1.0), 1e308)
-        find_peak(score_at, &edge, start, stop, grid)
-        start = stop
-    return edge
 
 
-cdef Edge best_of_both(Item* item, double sign, double centre) noexcept nogil:
-    cdef Edge low = search(item, False, sign, centre), high = search(item, True, sign, centre)
-    return low if low.score > high.score else high
+cdef double end_of_j_shape(const Hunt* hunt) noexcept nogil:
+    """log(n0) where a mode leaves an edge. Up to there a shortest interval may touch that edge."""
+    cdef const PriorBox* box = &hunt.box
+    cdef Kind kind = hunt.question.family.kind
+    if kind == BERNOULLI and hunt.side == UPPER:
+        return log((1 - (box.size - box.tau)) / (1 - hunt.y))
+    return log((1 - box.tau) / hunt.y) if kind == BERNOULLI or kind == POISSON else NAN
 
 
-cdef Bounds variance_bounds(Item* item) noexcept nogil:
-    """The upper is the least, over c, of the greatest E(theta - c)^2, which is convex in c."""
-    cdef double* x = item.numbers
-    cdef double left = INFINITY, right = -INFINITY, centre, upper = INFINITY, lowest
-    cdef Edge worst
-    cdef int i, _
-    for i in range(4):
-        centre = offset_mean(x, member_at(x, x[2 + i // 2], x[i % 2]))
-        left, right = min(left, centre), max(right, centre)
+cdef double search_line(Hunt* hunt, double y) noexcept nogil:
+    """The best score over n0."""
+    cdef PeakSearch search
+    hunt.y = y
+    if hunt.question.query == SHORTEST:
+        search = search_for(hunt, hunt.log_n, SHORTEST_N_SPACING, end_of_j_shape(hunt))
+    else:
+        search = search_for(hunt, hunt.log_n, N_SPACING, NAN)
+    return find_peak(score_at, hunt, hunt.log_n.lower, hunt.log_n.upper, search)
+
+
+cdef double score_of_line(double place, void* context) noexcept nogil:
+    cdef Hunt* hunt = <Hunt*>context
+    cdef Bounds y = hunt.box.y
+    if place <= hunt.y_places.lower or place >= hunt.y_places.upper:
+        return search_line(hunt, y.lower if place <= hunt.y_places.lower else y.upper)
+    return search_line(hunt, min(max(hunt.y_unit * sinh(place), y.lower), y.upper))
+
+
+cdef void search_box(Hunt* hunt) noexcept nogil:
+    cdef Bounds y = hunt.box.y
+    cdef double largest = max(fabs(y.lower), fabs(y.upper))
+    # A range with 0 inside has no least size, so the unit there is 1, or the range's own.
+    hunt.y_unit = min(fabs(y.lower), fabs(y.upper)) if y.lower > 0 or y.upper < 0 else 1
+    hunt.y_unit = max(min(hunt.y_unit, largest), 1e-30 * largest, 5e-324)
+    cdef Bounds places = Bounds(asinh(y.lower / hunt.y_unit), asinh(y.upper / hunt.y_unit))
+    cdef double spacing = min((places.upper - places.lower) / Y_STEPS, Y_SPACING)
+    hunt.y_places = places
+    find_peak(score_of_line, hunt, places.lower, places.upper, search_for(hunt, places, spacing, 0))
+
+
+cdef inline PriorBox box_in(Item* item) noexcept nogil:
+    cdef const double* x = item.numbers
+    return PriorBox(y=Bounds(x[0], x[1]), n=Bounds(x[2], x[3]), tau=x[4], size=x[5])
+
+
+cdef Candidate most_extreme(Item* item, Side side, double centre) noexcept nogil:
+    cdef Hunt hunt
+    hunt.question, hunt.box = <Question*>item.context, box_in(item)
+    hunt.arguments, hunt.side, hunt.centre = &item.numbers[6], side, centre
+    hunt.log_n = Bounds(log(hunt.box.n.lower), log(hunt.box.n.upper))
+    hunt.best = Candidate(score=-INFINITY, answer=0, mean=0)
+    if hunt.question.family.kind == CUSTOM:
+        search_box(&hunt)
+        return hunt.best
+    if side == LOWER or hunt.question.query == VARIANCE:
+        search_line(&hunt, hunt.box.y.lower)
+    if side == UPPER or hunt.question.query == VARIANCE:
+        search_line(&hunt, hunt.box.y.upper)
+    return hunt.best
+
+
+cdef double upper_variance(Item* item) noexcept nogil:
+    """The least, over c, of the greatest E(theta - c)^2, which is convex in c."""
+    cdef PriorBox box = box_in(item)
+    cdef double left = INFINITY, right = -INFINITY, centre, upper = INFINITY, lowest, n, y
+    cdef Candidate worst
+    cdef int _
+    for n in (box.n.lower, box.n.upper):
+        for y in (box.y.lower, box.y.upper):
+            centre = offset_mean(&box, member_at(&box, n, y))
+            left, right = min(left, centre), max(right, centre)
     for _ in range(60):
         centre = 0.5 * (left + right)
-        worst = best_of_both(item, 1, centre)
+        worst = most_extreme(item, UPPER, centre)
         upper = min(upper, worst.answer)
         if worst.mean > centre:
             left = centre
@@ -140,33 +226,32 @@ cdef Bounds variance_bounds(Item* item) noexcept nogil:
         lowest = worst.answer - 2 * abs(worst.mean - centre) * (right - left)
         if isinf(worst.answer) or lowest >= upper * (1 - 1e-13):
             break
-    return ordered(best_of_both(item, -1, 0).answer, upper)
+    return upper
 
 
 cdef void query_item(Item* item) noexcept nogil:
-    cdef Job* job = <Job*>item.context
-    cdef double* x = item.numbers
-    cdef Kind kind = job.family.kind
-    cdef double sure
-    if x[1] == x[4] == 0 and kind != NORMAL and kind != CUSTOM:  # the parameter is 0 for sure
-        sure = 0
-        if job.query == CDF or job.query == NEXT_CDF:
-            sure = x[6] >= 0
-        elif job.query == SF or job.query == NEXT_SF:
-            sure = x[6] < 0
+    cdef const Question* question = <Question*>item.context
+    cdef PriorBox box = box_in(item)
+    cdef Kind kind = question.family.kind
+    cdef Query query = question.query
+    cdef double sure = 0
+    if box.y.upper == box.tau == 0 and kind != NORMAL and kind != CUSTOM:  # 0 for sure
+        if query == CDF or query == NEXT_CDF:
+            sure = item.numbers[6] >= 0
+        elif query == SF or query == NEXT_SF:
+            sure = item.numbers[6] < 0
         put_bounds(item, Bounds(sure, sure))
-    elif job.query == VARIANCE:
-        put_bounds(item, variance_bounds(item))
-    else:
-        put_bounds(
-            item, ordered(search(item, False, -1, 0).answer, search(item, True, 1, 0).answer)
-        )
+        return
+    put_bounds(item, ordered(
+        most_extreme(item, LOWER, 0).answer,
+        upper_variance(item) if query == VARIANCE else most_extreme(item, UPPER, 0).answer,
+    ))
 
 
 def extremes(Query query, Kind kind, double sigma, custom, tuple numbers):
     """`custom` answers for a family of kind CUSTOM."""
-    cdef Job job = Job(Family(kind, sigma, <void*>custom), query)
+    cdef Question question = Question(Family(kind, sigma, <void*>custom), query)
     cdef Batch batch = Batch((), numbers, (None, None))
-    batch.context = &job
+    batch.context = &question
     batch.serial = kind == CUSTOM  # it needs the GIL, so threads would only queue
     return batch.by_items(query_item, 2e6 if query == SHORTEST else 2e4)

@@ -139,7 +139,10 @@ cdef double mean_quantile(const Mean* mean, Share tails) noexcept nogil:
         variance += mean.weights[i] * (
             (mean.values[i] - mean.span.lower) / width - below / total
         ) ** 2
-    cdef double scale = sqrt(variance / (total + 1)) * sqrt(total) * (1 / below + 1 / above)
+    # Either sum can underflow, if all but a trace of the weight lies at one end.
+    below, above = max(below, 5e-324), max(above, 5e-324)
+    cdef double deviation = sqrt(variance) * sqrt(total / (total + 1))
+    cdef double scale = deviation / below + deviation / above if deviation else 1
     cdef Inversion inversion = Inversion(
         mean, tails, log(below) - log(above), min(max(scale, 1e-16), 1.0)
     )

@@ -15,6 +15,9 @@ from idmfast._kernels.parallel cimport run_parallel, stopping
 cdef enum:
     LANES = 8
 
+# A lesser s would underflow once it is shared among the classes and levels.
+cdef double LEAST_S = 1e-290
+
 cpdef enum Output:
     SETS
     PROBABILITIES
@@ -23,6 +26,7 @@ cpdef enum Output:
 ctypedef struct Model:
     Py_ssize_t features, classes
     double s
+    double unseen_strength  # what a class beside a lone one can have; 0 if the list was declared
     const Py_ssize_t* starts
     const unsigned char* cautious  # per feature: conservative, and with several levels
     const double* n
@@ -229,8 +233,10 @@ cdef void enclose(
         sums[c] += log(model.n[c]) - log(model.n[c] + model.s)
     log_sums_of_others(most, width, lower)
     log_sums_of_others(sums, width, upper)
+    if width == 1:  # the rival is a class without data
+        lower[0] = log(model.unseen_strength)
     for c in range(width):
-        lower[c] = 1 / (1 + exp(lower[c] - sums[c])) if width > 1 else 1
+        lower[c] = 1 / (1 + exp(lower[c] - sums[c])) if lower[c] > -INFINITY else 1
         upper[c] = max(1 / (1 + exp(upper[c] - most[c])), lower[c])
 
 
@@ -270,7 +276,10 @@ cdef class Predictor:
     cdef Model model
     cdef list held
 
-    def __init__(self, counts, totals, starts, conservative, double s, double epsilon):
+    def __init__(
+        self, counts, totals, starts, conservative, double s, double epsilon, bint declared
+    ):
+        s = max(s, LEAST_S)
         cdef Py_ssize_t slots = len(counts), width = len(totals), features = len(starts) - 1
         # With spare rows for add_slots to overrun into.
         cdef double[:, ::1] logs = np.zeros((slots + LANES, 3 * width))
@@ -285,8 +294,9 @@ cdef class Predictor:
         cdef Py_ssize_t j, c, slot, absent
         self.held = [logs, bayes, least, most, m, n, first, cautious]
         self.model = Model(
-            features, width, free, &first[0], &cautious[0], &n[0], &m[0, 0], &least[0, 0],
-            &most[0, 0], &logs[0, 0], &bayes[0, 0],
+            features=features, classes=width, s=free, unseen_strength=0 if declared else s,
+            starts=&first[0], cautious=&cautious[0], n=&n[0], m=&m[0, 0], least=&least[0, 0],
+            most=&most[0, 0], logs=&logs[0, 0], bayes=&bayes[0, 0],
         )
         for c in range(width):
             logs[slots, c] = logs[slots, 2 * width + c] = log(n[c] + free)

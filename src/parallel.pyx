@@ -2,9 +2,13 @@
 
 Threads are started afresh for each call: a pool, or GNU OpenMP, would hang in a forked child.
 Items are independent, so results cannot depend on who computes them.
+
+While Python exits, it ends any daemon thread that asks for the GIL, and that thread's stack is
+reused. A kernel's job lies on its caller's stack, so only the main thread may take the GIL while
+helpers run. Any other caller leaves the progress bar to a helper.
 """
 
-import os
+import threading
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
@@ -20,7 +24,11 @@ from cpython.pythread cimport (
 )
 from cpython.time cimport monotonic
 
+from idmfast._cores import usable_cores
 from idmfast._progress import Progress
+
+cdef extern from "Python.h" nogil:
+    bint Py_IsInitialized()
 
 cdef extern from "pythread.h" nogil:
     bint PyThread_acquire_lock_timed(PyThread_type_lock lock, long long microseconds, int _)
@@ -48,7 +56,7 @@ ctypedef struct Queue:
 ctypedef struct Worker:
     Queue* queue
     double* scratch
-    double next_look  # 0 for a helper: only the calling thread can see signals
+    double next_look  # 0 unless this is the one thread that looks for Ctrl-C
     PyThread_type_lock running
 
 cdef Py_tss_t current_worker
@@ -58,22 +66,16 @@ if PyThread_tss_create(&current_worker):
 
 @cython.final
 cdef class Call:
-    """The Python objects of one running loop."""
+    """One running loop. It is on the heap, which outlives a caller that dies inside `each`."""
 
+    cdef Queue queue
     cdef object what, progress, error
 
 
 def thread_count():
     """How many threads a large call would use now."""
-    if hasattr(os, "sched_getaffinity"):
-        cores = len(os.sched_getaffinity(0))
-    else:
-        cores = os.cpu_count() or 1
     asked = list(limits.values())
-    if asked:
-        return min(asked[-1], cores)
-    setting = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return min(int(setting) or cores, cores) if setting.isdecimal() else cores
+    return usable_cores(asked[-1] if asked else None)
 
 
 cdef void stop(error) noexcept:
@@ -98,7 +100,8 @@ cdef bint stopping() noexcept nogil:
         return False
     if worker.next_look and monotonic() > worker.next_look:
         worker.next_look = monotonic() + LOOK_SECONDS
-        look(worker.queue)
+        if Py_IsInitialized():
+            look(worker.queue)
     return worker.queue.stopped
 
 
@@ -145,7 +148,6 @@ cdef void lead(Worker* workers, Py_ssize_t count) noexcept:
     cdef void* outer = PyThread_tss_get(&current_worker)  # a callback may run a loop of its own
     cdef Py_ssize_t i
     PyThread_tss_set(&current_worker, workers)
-    workers.next_look = monotonic() + LOOK_SECONDS
     for i in range(1, count):
         start_helper(workers + i)
     with nogil:
@@ -170,20 +172,24 @@ cdef bint run_parallel(
         count = <Py_ssize_t>min(<double>thread_count(), work_ns / THREAD_NS, <double>items)
     cdef double slice_ns = max(item_ns, min(SLICE_NS, work_ns / (4 * count)))
     cdef Call call = Call.__new__(Call)
-    cdef Queue queue = Queue(
-        task, job, <void*>call, 0, 0, items, <Py_ssize_t>(slice_ns / item_ns), False, False,
-        PyThread_allocate_lock(),
+    cdef Queue* queue = &call.queue
+    cdef bint caller_looks = count == 1 or threading.current_thread() is threading.main_thread()
+    call.what = what
+    queue[0] = Queue(
+        task=task, job=job, call=<void*>call, taken=0, done=0, items=items,
+        slice_size=<Py_ssize_t>(slice_ns / item_ns), failed=False, stopped=False,
+        lock=PyThread_allocate_lock(),
     )
     cdef Worker* workers = <Worker*>PyMem_RawCalloc(count, sizeof(Worker))
-    call.what = what
     try:
         if queue.lock == NULL or workers == NULL:
             raise MemoryError
         for i in range(count):
-            workers[i].queue = &queue
+            workers[i].queue = queue
             workers[i].scratch = <double*>PyMem_RawMalloc(scratch_size * sizeof(double))
             if workers[i].scratch == NULL:
                 raise MemoryError
+        workers[0 if caller_looks else 1].next_look = monotonic() + LOOK_SECONDS
         lead(workers, count)
     finally:
         for i in range(count if workers != NULL else 0):
@@ -198,18 +204,23 @@ cdef bint run_parallel(
     return queue.failed
 
 
-cdef bint call_each(void* job, Py_ssize_t start, Py_ssize_t end, double* _) noexcept with gil:
+cdef void call_function(void* job, Py_ssize_t start, Py_ssize_t end) noexcept with gil:
     function, items = <tuple>job
     try:
         for i in range(start, end):
             items[i] = function(items[i])
     except BaseException as error:
         stop(error)
+
+
+cdef bint call_each(void* job, Py_ssize_t start, Py_ssize_t end, double* _) noexcept nogil:
+    if Py_IsInitialized():
+        call_function(job, start, end)
     return False
 
 
 def each(function, items, str what):
     """`map` as a list, for a function that spends its time in kernels without the GIL."""
     job = function, list(items)
-    run_parallel(<Task>call_each, <void*>job, len(job[1]), SLICE_NS, 0, False, what)
+    run_parallel(call_each, <void*>job, len(job[1]), SLICE_NS, 0, False, what)
     return job[1]

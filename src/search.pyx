@@ -1,11 +1,17 @@
 """Searches in one dimension."""
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport ceil, fabs
 
 from idmfast._kernels.parallel cimport stopping
 
 cdef int MAX_STEPS = 300
 cdef double GOLDEN = 0.3819660112501051
+# At a sharp peak, a kink or a jump, the tolerance shrinks by this factor at a time, down to this
+# share of itself. That is near the rounding of the argument.
+cdef double CLOSER = 1.0 / 16
+cdef double CLOSEST = 1e-8
+# A likely place this near an end, as a share of the range, differs from it only by rounding.
+cdef double APART = 1e-7
 
 ctypedef struct Sample:
     double x
@@ -51,17 +57,29 @@ cdef double find_root(
     return new if fabs(f_new) <= fabs(f_across) else across
 
 
+cdef inline bint is_level(Sample peak, Sample other, const PeakSearch* search) noexcept nogil:
+    return not peak.value - other.value > search.absolute + search.relative * fabs(peak.value)
+
+
 cdef double refine_peak(
-    Function f, void* context, Sample left, Sample best, Sample right, double tolerance
+    Function f, void* context, Sample left, Sample best, Sample right, const PeakSearch* search
 ) noexcept nogil:
     """The peak between two lower samples: parabolic steps, and golden ones when those stall."""
     cdef double before, after, rise, fall, step, width = 4 * (right.x - left.x)
+    cdef double tolerance = search.tolerance
     cdef Sample new
     cdef int count
     for count in range(MAX_STEPS):
         before, after = best.x - left.x, right.x - best.x
-        if max(before, after) <= 2 * tolerance:
+        if best.value >= search.enough or stopping():
             break
+        if max(before, after) <= 2 * tolerance:
+            tolerance *= CLOSER
+            if tolerance < CLOSEST * search.tolerance or (
+                is_level(best, left, search) and is_level(best, right, search)
+            ):
+                break
+            continue
         rise, fall = (best.value - left.value) * after, (best.value - right.value) * before
         step = 0.5 * (rise * after - fall * before) / (rise + fall)
         if count % 3 == 2:
@@ -82,32 +100,55 @@ cdef double refine_peak(
     return best.value
 
 
+cdef double refine_end(
+    Function f, void* context, Sample end, Sample outer, const PeakSearch* search
+) noexcept nogil:
+    """The peak between an end of the range and a lower sample, which is mostly that end itself."""
+    cdef double share = min(search.tolerance / fabs(outer.x - end.x), CLOSER)
+    cdef Sample probe
+    while fabs(outer.x - end.x) * share >= CLOSEST * search.tolerance:
+        probe.x = end.x + share * (outer.x - end.x)
+        probe.value = f(probe.x, context)
+        if probe.value > end.value:
+            if end.x < outer.x:
+                return refine_peak(f, context, end, probe, outer, search)
+            return refine_peak(f, context, outer, probe, end, search)
+        # Beside a peak, f falls like a square. A much steeper fall shows a slope at the end.
+        if is_level(end, probe, search) or (
+            end.value - probe.value > 8 * share * share * (end.value - outer.value)
+        ):
+            break
+        outer, share = probe, CLOSER
+    return end.value
+
+
+cdef double next_place(double x, double high, const PeakSearch* search) noexcept nogil:
+    """The grid is even up to the likely place, and from there on."""
+    cdef double stop = search.likely if x < search.likely else high
+    cdef double steps = ceil((stop - x) / search.spacing - 1e-6)
+    return x + (stop - x) / steps if steps > 1 else stop
+
+
 cdef double find_peak(
-    Function f, void* context, double low, double high, Search search
+    Function f, void* context, double low, double high, PeakSearch search
 ) noexcept nogil:
     """The greatest value of f. Every peak that the grid shows is climbed, those at its ends too."""
-    cdef Sample grid[65]
-    cdef Sample inside
-    cdef int i, last = search.points - 1
-    cdef double x, best = -INFINITY, tolerance = search.tolerance * (high - low)
-    for i in range(search.points):
-        x = high if i == last else low + (high - low) * i / last
-        grid[i] = Sample(x, f(x, context))
-        best = max(best, grid[i].value)
-        if best >= search.enough or low == high:
-            return best
-    for i in range(search.points):
-        if (i > 0 and grid[i - 1].value >= grid[i].value) or (
-            i < last and grid[i + 1].value > grid[i].value
-        ):
-            continue
-        if 0 < i < last:
-            best = max(best, refine_peak(f, context, grid[i - 1], grid[i], grid[i + 1], tolerance))
-            continue
-        x = grid[i].x + (tolerance if i == 0 else -tolerance)
-        inside = Sample(x, f(x, context))
-        if inside.value > grid[i].value:
-            best = max(best, refine_peak(
-                f, context, grid[max(i - 1, 0)], inside, grid[min(i + 1, last)], tolerance
-            ))
+    cdef Sample here = Sample(low, f(low, context))
+    cdef Sample left = here, right
+    cdef double best = here.value
+    if not low + APART * (high - low) < search.likely < high - APART * (high - low):
+        search.likely = high
+    while here.x < high and best < search.enough and not stopping():
+        right.x = next_place(here.x, high, &search)
+        if not right.x > here.x:  # the range is a few ulps long
+            right.x = high
+        right.value = f(right.x, context)
+        best = max(best, right.value)
+        if here.value >= right.value and here.x == low:
+            best = max(best, refine_end(f, context, here, right, &search))
+        elif here.value >= right.value and here.value > left.value:
+            best = max(best, refine_peak(f, context, left, here, right, &search))
+        left, here = here, right
+    if here.value > left.value and best < search.enough:
+        best = max(best, refine_end(f, context, here, left, &search))
     return best

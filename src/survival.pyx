@@ -15,6 +15,8 @@ from idmfast._kernels.wide cimport wide
 
 # A Gamma of this shape, scaled down, is a constant to all digits.
 cdef double CONSTANT = 2.0 ** 120
+# A lesser rate, from a tiny s, puts every quantile at 0 just the same, and could overflow.
+cdef double LEAST_RATE = 1e-100
 cdef enum:
     MOST_EXTRA = 64  # a whole s up to this adds exponentials; any other needs one more integral
 
@@ -30,7 +32,9 @@ ctypedef struct Product:
 
 
 cdef inline double rate_at(const Product* product, Py_ssize_t i) noexcept nogil:
-    return product.rates[i] if i < product.deaths else product.at_risk + (i - product.deaths)
+    if i < product.deaths:
+        return max(product.rates[i], LEAST_RATE)
+    return product.at_risk + (i - product.deaths)
 
 
 cdef double sum_tail(const Product* product, double x) noexcept nogil:

@@ -1,4 +1,8 @@
-"""A growing hash table of weights by (group, category)."""
+"""Growing hash tables of weights by (group, category), which change whole or not at all.
+
+An addition first does all that can fail or be interrupted, where no reader sees it. It then takes
+effect in one step that allocates nothing and keeps the GIL, so that no fork can split it either.
+"""
 
 import numpy as np
 
@@ -14,12 +18,25 @@ cdef extern from "prefetch.h" nogil:
 cdef enum:
     AHEAD = 16  # slots fetched before they are needed
     CHECK_EVERY = 4096
+    QUADRUPLE_BELOW = 1 << 22  # slots; a larger table doubles, to spare memory
 
 ctypedef struct Slot:
     int64_t group
     int64_t category
     Wide weight
     int64_t tag  # 0 if free; else the order of arrival, times 8, plus the kinds of the two keys
+
+
+@cython.final
+cdef class Entries:
+    """Weights, each under two integers and a kind below 8 that says what those stand for."""
+
+    cdef const int64_t[:] groups, categories
+    cdef const unsigned char[:] kinds
+    cdef const double[:] weights
+
+    def __init__(self, groups, categories, kinds, weights):
+        self.groups, self.categories, self.kinds, self.weights = groups, categories, kinds, weights
 
 
 cdef inline uint64_t hash_of(int64_t group, int64_t category) noexcept nogil:
@@ -32,7 +49,7 @@ cdef inline uint64_t hash_of(int64_t group, int64_t category) noexcept nogil:
 @cython.final
 @cython.wraparound(False)
 cdef class PairTable:
-    """A key is two integers and a kind below 8, which says what they stand for."""
+    """Open addressing, at most two thirds full."""
 
     cdef object memory
     cdef Slot* slots
@@ -40,7 +57,7 @@ cdef class PairTable:
     cdef readonly Py_ssize_t size
 
     def __init__(self):
-        self.resize(16)
+        self.take_over(self, 16)
 
     cdef inline Slot* find(self, int64_t group, int64_t category, int64_t kind) noexcept:
         cdef uint64_t place = hash_of(group, category) & self.mask
@@ -52,56 +69,70 @@ cdef class PairTable:
             slot = self.slots + place
         return slot
 
-    cdef int resize(self, uint64_t capacity) except -1:
+    cdef int take_over(self, PairTable source, uint64_t capacity) except -1:
+        """Hold the entries of a table, which may be this one, in fresh memory."""
         cdef unsigned char[::1] memory = np.zeros(capacity * sizeof(Slot), np.uint8)
         cdef Slot* slots = <Slot*>&memory[0]
         cdef uint64_t i, place
-        for i in range(self.mask + 1 if self.size else 0):
+        for i in range(source.mask + 1 if source.size else 0):
             if i % CHECK_EVERY == 0:
                 PyErr_CheckSignals()
-            if self.slots[i].tag:
-                place = hash_of(self.slots[i].group, self.slots[i].category) & (capacity - 1)
+            if source.slots[i].tag:
+                place = hash_of(source.slots[i].group, source.slots[i].category) & (capacity - 1)
                 while slots[place].tag:
                     place = (place + 1) & (capacity - 1)
-                slots[place] = self.slots[i]
-        self.memory, self.slots, self.mask = memory, slots, capacity - 1
+                slots[place] = source.slots[i]
+        self.memory, self.slots, self.mask, self.size = memory, slots, capacity - 1, source.size
         return 0
 
-    cdef inline int make_room(self) except -1:
-        if 3 * <uint64_t>self.size >= 2 * self.mask:
-            self.resize((self.mask + 1) * (4 if self.mask < 1 << 22 else 2))
+    cdef uint64_t capacity_for(self, Py_ssize_t more) noexcept:
+        cdef uint64_t capacity = self.mask + 1
+        while 3 * <uint64_t>(self.size + more) > 2 * capacity:
+            capacity *= 4 if capacity <= QUADRUPLE_BELOW else 2
+        return capacity
+
+    cdef int make_room(self, Py_ssize_t more) except -1:
+        if self.capacity_for(more) > self.mask + 1:
+            self.take_over(self, self.capacity_for(more))
         return 0
 
-    cdef inline void expect(self, int64_t group, int64_t category) noexcept:
-        if self.mask > 4096:
-            prefetch(self.slots + (hash_of(group, category) & self.mask))
+    cdef void add_range(self, Entries entries, Py_ssize_t start, Py_ssize_t stop) noexcept:
+        """There is room for them all."""
+        cdef Py_ssize_t i
+        cdef Slot* slot
+        for i in range(start, stop):
+            if i + AHEAD < stop and self.mask > 4096:
+                prefetch(self.slots + (
+                    hash_of(entries.groups[i + AHEAD], entries.categories[i + AHEAD]) & self.mask
+                ))
+            slot = self.find(entries.groups[i], entries.categories[i], entries.kinds[i])
+            if slot.tag:
+                accumulate(&slot.weight, entries.weights[i])
+            else:
+                self.size += 1
+                slot[0] = Slot(
+                    group=entries.groups[i], category=entries.categories[i],
+                    weight=Wide(entries.weights[i], 0), tag=8 * self.size + entries.kinds[i],
+                )
 
-    cdef inline void add_one(
-        self, int64_t group, int64_t category, int64_t kind, double weight
-    ) noexcept:
-        cdef Slot* slot = self.find(group, category, kind)
-        if slot.tag:
-            accumulate(&slot.weight, weight)
-        else:
-            self.size += 1
-            slot[0] = Slot(group, category, Wide(weight, 0), 8 * self.size + kind)
+    cdef PairTable prepare(self, Entries entries):
+        """This table with room for the entries; or if they are many, a copy that holds them.
 
-    def add(
-        self, PairTable totals, const int64_t[:] groups, const unsigned char[:] group_kinds,
-        const int64_t[:] categories, const unsigned char[:] kinds, const double[:] weights,
-    ):
-        """`totals` gets each weight under category 0. The two agree whenever Ctrl-C is seen."""
-        cdef Py_ssize_t i, count = groups.shape[0]
-        for i in range(count):
-            if i % CHECK_EVERY == 0:
-                PyErr_CheckSignals()
-            self.make_room()
-            totals.make_room()
-            if i + AHEAD < count:
-                self.expect(groups[i + AHEAD], categories[i + AHEAD])
-                totals.expect(groups[i + AHEAD], 0)
-            self.add_one(groups[i], categories[i], kinds[i] | group_kinds[i], weights[i])
-            totals.add_one(groups[i], 0, group_kinds[i], weights[i])
+        Room for many would mostly be wasted on repeats, and the copy costs less than they do.
+        """
+        cdef Py_ssize_t stop, start = 0, count = entries.weights.shape[0]
+        if count <= self.size:
+            self.make_room(count)
+            return self
+        cdef PairTable copy = PairTable.__new__(PairTable)
+        copy.take_over(self, self.capacity_for(min(count, <Py_ssize_t>CHECK_EVERY)))
+        while start < count:
+            PyErr_CheckSignals()
+            stop = min(start + CHECK_EVERY, count)
+            copy.make_room(stop - start)
+            copy.add_range(entries, start, stop)
+            start = stop
+        return copy
 
     def weights(
         self, const int64_t[:] groups, const int64_t[:] categories, const unsigned char[:] kinds
@@ -126,3 +157,28 @@ cdef class PairTable:
                 key[0, at], key[1, at] = self.slots[i].group, self.slots[i].category
                 key[2, at], weight[at] = self.slots[i].tag & 7, rounded(self.slots[i].weight)
         return keys[0], keys[1], keys[2].astype(np.uint8), weights
+
+
+@cython.final
+cdef class Ledger:
+    """The weight of each pair, that of each group under category 0, and the caller's notes."""
+
+    cdef readonly PairTable cells, totals
+    cdef public object notes
+
+    def __init__(self, notes):
+        self.cells, self.totals, self.notes = PairTable(), PairTable(), notes
+
+    def add(self, Entries to_cells, Entries to_totals, notes):
+        """Add to both tables and replace the notes, or raise and do none of it."""
+        cdef PairTable cells = self.cells.prepare(to_cells), totals = self.totals.prepare(to_totals)
+        if cells is self.cells:
+            cells.add_range(to_cells, 0, to_cells.weights.shape[0])
+        if totals is self.totals:
+            totals.add_range(to_totals, 0, to_totals.weights.shape[0])
+        # Freeing the old objects can run Python code, so they are held until all is in place.
+        cdef PairTable old_cells = self.cells, old_totals = self.totals
+        old_notes = self.notes
+        self.cells, self.totals, self.notes = cells, totals, notes
+        del old_notes
+        old_cells = old_totals = None

@@ -86,7 +86,8 @@ def test_awkward_tables(rng, model):
     X = pd.DataFrame({"constant": 1, "empty": [None] * 50, "nan": np.nan, "x": [0, 1] * 25})
     assert model.fit(X, X.x).predict_labels(X[:2].assign(empty="new")) == [[0], [1]]
     assert model.fit(X, ["only"] * 50).predict_labels(X[:1]) == [["only"]]
-    assert_close(model.predict_interval(X[:1]), np.ones((2, 1, 1)))
+    lower, upper = model.predict_interval(X[:1])[0, 0]  # the one class seen is not certain
+    assert 0.9 < lower < 0.99 and upper == 1
     y = np.arange(60) % 2
     wide = (rng.random((60, 2000)) < 0.1) ^ y[:, None].astype(bool)
     assert model.fit(wide, y).score(wide, y) > 0.9

@@ -121,6 +121,21 @@ def test_the_whole_simplex_lies_inside_and_approaches_the_bounds(counts, thresho
     assert_close([lower, upper], [min(reached), max(reached)], atol=0.02)
 
 
+@pytest.mark.parametrize(
+    ("counts", "s", "threshold", "upper"),
+    [([[0, 1], [1, 200]], 1002, 200, 0.7559), ([[0, 1], [1, 30]], 502, 213.6, 0.2813)],
+)
+def test_a_peak_a_few_counts_from_the_end(counts, s, threshold, upper):
+    assert_close(ContingencyTable(counts, s).association(above=threshold).upper, upper, atol=1e-3)
+
+
+@pytest.mark.parametrize("count", [1e4, 1e8, 1e14])
+def test_a_peak_too_narrow_for_a_grid(count):
+    """The rate of the mean table peaks at a = b, where it is normal about the threshold."""
+    table = ContingencyTable([[0, count], [count, 0]], s=998 * count)
+    assert_close(table.association(above=249).upper, 0.5, atol=1 / np.sqrt(count) + 1e-5)
+
+
 def test_small_tails_on_either_side():
     table = ContingencyTable([[400, 100], [100, 400]])
     tiny = table.association(below=0)
@@ -151,8 +166,9 @@ def test_any_cell_is_its_pooled_table(rng):
 
 
 def test_sure_answers():
-    assert ContingencyTable([[2, 5]]).association(above=[-0.1, 0]) == Interval([1, 0], [1, 0])
-    assert ContingencyTable([[2], [5]]).association(below=[0.1, 0]) == Interval([1, 0], [1, 0])
+    row, column = (ContingencyTable(x, exhaustive=True) for x in ([[2, 5]], [[2], [5]]))
+    assert row.association(above=[-0.1, 0]) == Interval([1, 0], [1, 0])
+    assert column.association(below=[0.1, 0]) == Interval([1, 0], [1, 0])
     assert ContingencyTable([[0, 1], [2, 3]]).association(above=[-np.inf, -1]) == Interval(
         [1, 1], 1
     )
@@ -237,7 +253,22 @@ def test_information_of_a_large_table_stops_in_time(rng):
 
 
 def test_a_constant_variable_has_no_information():
-    assert ContingencyTable([[2], [4]]).expected_mutual_information().outer == Interval(0, 0)
+    declared = ContingencyTable([[2], [4]], exhaustive=True)
+    assert declared.expected_mutual_information().outer == Interval(0, 0)
+
+
+def test_a_lone_row_has_unseen_ones_beside_it():
+    for counts in ([[2, 5]], [[2], [5]], [[3]]):
+        table, padded = ContingencyTable(counts), ContingencyTable(np.pad(counts, (0, 1)))
+        assert table.association() == Interval(0, 1)
+        assert table.association(above=0.3) == padded.association(above=0.3)
+    for counts in ([1, 0, 4], [0, 0], [3, 3]):
+        found = ContingencyTable([counts]).expected_mutual_information()
+        padded = ContingencyTable(np.pad([counts], ((0, len(counts)), (0, 0))))
+        assert_close(found.outer, padded.expected_mutual_information().inner, atol=2e-6)
+    diagonal = np.diag([3, *np.full(999, 2 / 999)])
+    found = ContingencyTable([[3]]).expected_mutual_information()
+    assert information(diagonal) < found.upper < information(diagonal) + 2e-3
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,8 @@ def test_sparse_rows_count_their_zeros(rng):
 
 
 def test_one_category():
-    assert IDM([4]).entropy() == IDM([0]).expected_entropy() == Interval(0, 0)
+    assert IDM([4], exhaustive=True).entropy() == Interval(0, 0)
+    assert IDM([0], exhaustive=True).expected_entropy() == Interval(0, 0)
 
 
 def test_bad_input():

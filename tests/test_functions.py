@@ -62,9 +62,9 @@ def test_every_kind_of_counts():
     assert probability_bounds({"b": 200, "a": 100}) == expected[0]
 
 
-def test_a_lone_category_is_certain():
-    assert probability_bounds(np.array([5.0])) == IDM([5]).probability()
-    assert_close(probability_bounds([[5], [0]]), np.ones((2, 2, 1)))
+def test_a_lone_category_is_not_certain(variant):
+    assert probability_bounds(np.array([6.0])) == IDM([6]).probability()
+    assert_close(probability_bounds([[6], [0]]), [[[0.75], [0]], [[1], [1]]])
 
 
 @pytest.mark.parametrize("shape", [(0, 4), (3, 0), (0,), (0, 70_000)])

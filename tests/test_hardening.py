@@ -21,7 +21,7 @@ from idmfast.classify import (
 )
 from idmfast.network import CredalNetwork, dependency_tree
 
-MAGNITUDES = [0, 0, 1e-300, 1e-100, 1e-17, 1e-6, 0.5, 1, 3, 1e3, 1e9, 2.0**53, 1e18]
+MAGNITUDES = [0, 0, 5e-324, 1e-300, 1e-100, 1e-17, 1e-6, 0.5, 1, 3, 1e3, 1e9, 2.0**53, 1e18]
 PLAIN = np.array([[3.0, 1, 2], [1, 4, 2]])
 VALUES = [-1, 0.5, 2]
 UTILITIES = [[1, 0, 0], [0, 1, 1], [0.4, 0.4, 0.4]]
@@ -201,7 +201,7 @@ def test_extreme_values(call, rng):
     answered = 0
     for _ in range(20):
         x = rng.choice(rng.choice(MAGNITUDES, 4), (2, 3))
-        s = float(rng.choice([1e-300, 1e-6, 1, 2, 2, 1e6, 1e18]))
+        s = float(rng.choice([5e-324, 1e-300, 1e-6, 1, 2, 2, 1e6, 1e18, 1e99]))
         answered += answer(call, x, s) is not None
     assert answered >= 8
 

@@ -19,10 +19,12 @@ def test_one_model_and_one_event_give_plain_floats():
     assert {type(end) for answer in answers for end in answer} == {float}
 
 
-def test_a_lone_category_is_certain_only_in_a_closed_list():
-    assert IDM([5]).probability(0) == Interval(1, 1)
-    assert IDM([5]).credible_interval() == Interval([1], [1])
-    assert IDM([[5]]).take(0, 0) == Interval(1, 1)
+def test_a_lone_category_is_certain_only_if_declared():
+    for declared in (IDM([5], exhaustive=True), IDM([5], categories=[0]), IDM([5, 1]).restrict(0)):
+        assert declared.probability(0) == Interval(1, 1)
+        assert declared.credible_interval() == Interval([1], [1])
+    assert IDM([[5]], exhaustive=True).take(0, 0) == Interval(1, 1)
+    assert IDM([[6]]).take(0, 0) == Interval(0.75, 1)
     assert_close(IDM({"red": 3}).probability("red"), [0.6, 1])
     assert_close(IDM({"red": 3}).probability(), [[0.6], [1]])
 

@@ -8,7 +8,7 @@ import pytest
 from references import assert_close, log_uniform
 from scipy import optimize, stats
 
-from idmfast import IBM, ILUCK, Interval, IntervalSimplex
+from idmfast import IBM, ILUCK, Interval, IntervalSimplex, strong_happiness
 from idmfast.families import Bernoulli, Exponential, Family, Normal, Poisson
 
 
@@ -221,10 +221,20 @@ def test_ranges_against_the_corners_in_fractions(rng):
         assert_close(found[i], [min(corners), max(corners)], rtol=1e-13)
 
 
-def test_a_list_is_a_batch_and_a_tuple_a_range():
-    batch = ILUCK("bernoulli", y=[0.25, 0.5], n=2).update([[1, 1], [0, 1]])
+def test_an_array_is_a_batch_and_a_tuple_a_range():
+    batch = ILUCK("bernoulli", y=np.array([0.25, 0.5]), n=2).update([[1, 1], [0, 1]])
     assert (batch.shape, batch.y) == ((2,), Interval([0.625, 0.5], [0.625, 0.5]))
     assert ILUCK("bernoulli", y=(0.25, 0.5), n=2).conflict([0, 3, 8], 8).tolist() == [0.25, 0, 0.5]
+
+
+def test_a_list_that_cannot_be_a_range_is_points():
+    assert ILUCK("multinomial", y=[0.25, 0.75], n=1).y.lower.tolist() == [0.25, 0.75]
+    assert ILUCK("multinomial", y=[[0.25, 0.75], [0.5, 0.5]], n=1).shape == (2,)
+    assert ILUCK("bernoulli", y=([0, 0.5], [0.5, 1]), n=[2, 1]).shape == (2,)
+
+
+def test_a_quantile_among_the_subnormal_numbers():
+    assert_close(ILUCK("normal", y=0, n=1).quantile(1e-320).lower, stats.norm.ppf(1e-320), 1e-12)
 
 
 def test_series_are_matched_by_label():
@@ -281,10 +291,15 @@ DIE = ILUCK("multinomial", y=(0, [1, 1, 1]), n=2)
     [
         (lambda: ILUCK("binomial", y=0.5, n=1), "family must be one of"),
         (lambda: ILUCK("bernoulli", y=(0.6, 0.5), n=1), "lower end of y must not exceed"),
-        (lambda: ILUCK("bernoulli", y=(0.1, 0.2, 0.3), n=1), "use a list"),
+        (lambda: ILUCK("bernoulli", y=(0.1, 0.2, 0.3), n=1), "use an array"),
+        (lambda: ILUCK("bernoulli", y=[0.7, 0.8], n=(1, 8)), "y is a list of two.*tuple"),
+        (lambda: ILUCK("bernoulli", y=(0.7, 0.8), n=[1, 8]), "n is a list of two.*tuple"),
+        (lambda: ILUCK("normal", y=[[0, 1, 2], [3, 4, 5]], n=1), "list of two"),
+        (lambda: ILUCK("multinomial", y=[[0.2, 0.2], [0.8, 0.8]], n=1), "list of two"),
+        (lambda: strong_happiness([0.7, 0.8], (1, 8), 0.1), "list of two"),
         (lambda: ILUCK("bernoulli", y=2, n=1), "y must be between 0 and 1"),
         (lambda: ILUCK("normal", y=0, n=(0, 1)), "n must be positive"),
-        (lambda: ILUCK("normal", y=[0, 1], n=[1, 2, 3]), "broadcast"),
+        (lambda: ILUCK("normal", y=np.zeros(2), n=[1, 2, 3]), "broadcast"),
         (lambda: ILUCK("multinomial", y=([0.6, 0.6], 1), n=1), "empty"),
         (lambda: Normal(sigma=0), "sigma must be positive"),
         (lambda: COIN.update([0, 2]), "2.0 at position 1"),

@@ -69,6 +69,14 @@ def test_quantiles_are_where_the_curves_fall():
     assert ImpreciseSurvival([], []).credible_band(3) == Interval(0, 1)
 
 
+def test_quantiles_at_tiny_probabilities():
+    times, observed = [1, 2, 3, 4, 5, 6], [1, 1, 0, 1, 0, 1]
+    assert ImpreciseSurvival(times, observed).quantile(1e-13) == Interval(0, 1)
+    # Each death takes 1e-18 from the upper curve, and s takes 1.7e-21 from the lower.
+    assert ImpreciseSurvival(times, observed, 1e18).quantile(2.5e-18) == Interval(0, 4)
+    assert ImpreciseSurvival(times, observed, 1e-20).quantile([1e-21, 2e-21]) == Interval([0, 1], 1)
+
+
 def test_single_precision_times_and_queries_meet():
     typed = [0.1, 0.7, 0.9]
     single = np.float32(typed)

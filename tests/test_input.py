@@ -13,7 +13,7 @@ import pytest
 from references import assert_close
 from scipy import sparse
 
-from idmfast import IDM, Interval
+from idmfast import IDM, Interval, Tally
 
 CLEAN = np.array([[200.0, 100.0, 0.0], [1.0, 0.0, 255.0]])
 
@@ -157,13 +157,38 @@ def test_boolean_labels_are_no_mask():
         model.probability([True, False])
 
 
+def frozen_tally(observations):
+    tally = Tally()
+    tally.add(observations)
+    return tally.freeze()
+
+
+SAME = pd.Series([0, 0, 0])
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        IDM(np.bincount(SAME)),
+        IDM(sparse.csr_array([[3]]))[0],
+        IDM(pd.crosstab(SAME, SAME))[0],
+        IDM(SAME.astype("category").value_counts()),
+        IDM.from_observations(SAME.astype("category")),
+        frozen_tally(SAME.astype("category")),
+    ],
+)
+def test_one_category_seen_is_an_open_list(model):
+    assert model.probability(0) == Interval(0.6, 1)
+    assert model.observe([1]).probability(1) == Interval(1 / 6, 0.5)
+
+
 def test_what_is_open_and_what_is_closed():
     declared = pd.Series(pd.Categorical(["a"], categories=["z", "a"]))
     seen_only = declared.groupby(declared, observed=True).size()
     for model in (IDM.from_observations(declared), IDM(declared.value_counts()), IDM(seen_only)):
         assert model.exhaustive
         assert_close(model.probability("z"), [0, 2 / 3])
-    assert IDM(pd.DataFrame({"a": [1]})).exhaustive
+    assert IDM(pd.DataFrame({"a": [1], "b": [0]})).exhaustive
     assert not IDM(pd.Series({"a": 1})).exhaustive
     listed = IDM({"a": 1, "c": 2}, categories=["c", "b", "a"])
     assert (listed.exhaustive, listed.counts.tolist()) == (True, [2, 0, 1])

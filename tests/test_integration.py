@@ -174,6 +174,27 @@ def test_plots_draw_the_models_numbers_on_the_given_axes():
     plt.close("all")
 
 
+@pytest.mark.parametrize("label", ["$", "$$", r"$\frac$ 5", r"a\$b$", "_x"])
+def test_labels_in_plots_stay_text(label):
+    model = IDM({label: 1, "b": 2, "c": 3}, exhaustive=True)
+    tree = idmfast.TreeIDM(idmfast.CategoryTree({"all": [label, "b"]}), [1, 2])
+    curve = plot.survival(idmfast.ImpreciseSurvival([1], [1]), label=label, level=None)
+    pictures = [
+        (ax := plot.simplex(model), ax.texts),
+        (ax := plot.cdf(model, label), [ax.xaxis.label]),
+        (ax := plot.density(model, label), [ax.xaxis.label]),
+        (ax := plot.intervals(model), ax.get_yticklabels()),
+        (ax := plot.tree(tree), ax.get_yticklabels()),
+        (curve, curve.get_legend().get_texts()),
+    ]
+    for ax, texts in pictures:
+        ax.figure.canvas.draw()
+        drawn = [text._preprocess_math(text.get_text()) for text in texts]
+        assert any(not is_math and (label in x or repr(label) in x) for x, is_math in drawn)
+    plt.close("all")
+    assert "mathjax_ignore" in model._repr_html_()
+
+
 def test_notebook_tables_are_short_and_escaped():
     assert "<td>&lt;b&gt;</td><td>0.5</td><td>1</td>" in IDM({"<b>": 2})._repr_html_()
     large = (

@@ -177,3 +177,8 @@ def test_ratio_at_small_counts():
 def test_bad_input(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+def test_all_but_a_trace_of_the_weight_at_one_value():
+    found = IDM([5e-324, 1e-300, 1e18], 1e100).mean_of([0, 1e-17, 1e-17]).credible_interval()
+    assert_close(found, [1e-99, 1e-17], rtol=1e-8)

@@ -135,3 +135,10 @@ def test_prediction_needs_little_memory(rng):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.nbytes + sets.nbytes
+
+
+def test_a_lone_class_is_certain_only_if_declared():
+    X, y = [[0]] * 3, ["a"] * 3
+    assert_close(NaiveCredalClassifier().fit(X, y).predict_interval(X[:1])[0, 0], [0.75, 1])
+    declared = NaiveCredalClassifier().partial_fit(X, y, classes=["a"])
+    assert_close(declared.predict_interval(X[:1])[0, 0], [1, 1])

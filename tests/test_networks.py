@@ -299,3 +299,10 @@ def test_certain_edges_are_in_the_best_tree_of_every_prior(rng):
             table = ContingencyTable(np.einsum(joint, range(5), [i, j]), s=1e-12)
             graph.add_edge("abcde"[i], "abcde"[j], weight=table.expected_mutual_information().lower)
         assert certain <= set(map(frozenset, networkx.maximum_spanning_tree(graph).edges))
+
+
+def test_a_lone_state_in_counts_must_be_named():
+    with pytest.raises(ValueError, match="would pass for certain"):
+        CredalNetwork.from_counts({}, {"a": np.bincount([0, 0, 0])})
+    named = CredalNetwork.from_counts({}, {"a": [3]}, states={"a": ["only"]})
+    assert named.query("a").lower.tolist() == [1]

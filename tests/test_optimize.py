@@ -166,6 +166,35 @@ def test_a_vertex_where_a_ratio_is_undefined_is_skipped():
         IDM([0, 0, 4]).simulate(conditional, rng=0)
 
 
+@pytest.mark.parametrize("shape", [None, "quasilinear"])
+def test_a_tail_without_a_draw_has_an_error(shape):
+    model, truth = IDM([50, 50]), stats.beta(50, 52).cdf(0.3)
+    by_cdf = model.simulate(lambda t: t[..., 0], shape=shape, rng=0).cdf(0.3)
+    assert by_cdf.inner.upper == 0 and truth < by_cdf.stderr < 2e-4
+    loss = model.simulate(lambda t: 1e6 * (t[..., 0] < 0.3), shape=shape, rng=0).expectation()
+    assert loss.inner.upper == 0 and loss.stderr > 1e6 * truth
+
+
+def test_what_is_not_random_has_no_error():
+    assert IDM([0, 0]).simulate(lambda t: t[..., 0], rng=0).cdf(0.3).stderr == 0
+    constant = IDM([3, 1]).simulate(lambda t: 0 * t[..., 0], shape="quasilinear", rng=0)
+    assert constant.expectation().stderr == 0
+
+
+@pytest.mark.parametrize("shape", [None, "quasilinear"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_draws_without_a_variance_have_an_infinite_error(shape, sign):
+    """The odds have moments below the order of the second count."""
+    model = IDM([[4, count] for count in (0.5, 1, 1.5, 2, 4, 30)])
+    odds = model.simulate(lambda t: sign * t[..., 0] / t[..., 1], shape=shape, rng=0)
+    assert np.isinf(odds.expectation().stderr).tolist() == [True] * 4 + [False] * 2
+
+
+def test_a_bounded_function_has_a_finite_error_however_skewed():
+    skewed = IDM([0.002, 5], s=0.002).simulate(lambda t: t[..., 0], shape="quasilinear", rng=0)
+    assert skewed.expectation().stderr < 1e-3
+
+
 def test_draws_too_many_to_keep_are_repeated_exactly(monkeypatch):
     def answer():
         return IDM([1, 2, 3]).simulate(lambda theta: theta.max(-1), rng=5).cdf(0.6)

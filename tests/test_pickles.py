@@ -32,7 +32,7 @@ from idmfast import (
     families,
     ignorance_zone,
 )
-from idmfast._model import FORMAT
+from idmfast._model import Stored
 from idmfast.classify import CredalForestClassifier, CredalTreeClassifier, NaiveCredalClassifier
 from idmfast.network import CredalNetwork, dependency_tree
 
@@ -72,6 +72,8 @@ SAMPLES = {
         ContingencyTable(pd.DataFrame({"x": [1, 2], "y": [3, 4]}), 1),
         lambda m: m.association(1, "y"),
     ),
+    "table_one_row": (ContingencyTable([[2, 5]]), lambda m: m.association()),
+    "table_declared_row": (ContingencyTable([[2, 5]], exhaustive=True), lambda m: m.association()),
     "zone": (ignorance_zone(8, trials=10, theta0=0.5), str),
     "iluck": (ILUCK(families.Normal(2), y=(0, 1), n=(1, 5)).update([4]), lambda m: m.cdf(1)),
     "iluck_multinomial": (
@@ -110,10 +112,17 @@ SAMPLES = {
 }
 
 
+def sample_path(name):
+    """Of the format that the model is stored in now. Results are plain values, and stay at 1."""
+    model = SAMPLES[name][0]
+    number = model.__getstate__()["format"] if isinstance(model, Stored) else 1
+    return FOLDER / f"{name}.{number}.pickle"
+
+
 @pytest.mark.parametrize("name", SAMPLES)
 def test_fresh_and_stored_pickles_open_whole(name):
     model, answers = SAMPLES[name]
-    assert (FOLDER / f"{name}.{FORMAT}.pickle").exists()
+    assert sample_path(name).exists()
     for data in [pickle.dumps(model), *(path.read_bytes() for path in FOLDER.glob(f"{name}.*"))]:
         assert answers(pickle.loads(data)) == answers(model)
         assert b"idmfast._" not in data
@@ -134,12 +143,12 @@ def test_an_unpickled_model_is_read_only():
 
 
 def test_a_later_format_is_refused():
-    state = IDM([1]).__getstate__() | {"format": FORMAT + 1}
+    state = IDM([1]).__getstate__() | {"format": 99}
     with pytest.raises(ValueError, match="upgrade idmfast"):
         object.__new__(IDM).__setstate__(state)
 
 
 if __name__ == "__main__":
     for name, (model, _) in SAMPLES.items():
-        if not (path := FOLDER / f"{name}.{FORMAT}.pickle").exists():
+        if not (path := sample_path(name)).exists():
             path.write_bytes(pickle.dumps(model, protocol=4))

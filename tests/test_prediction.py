@@ -146,7 +146,7 @@ def test_sure_events_and_impossible_counts():
     assert future.pmf(5, [0, 1]) == future.cdf(0, []) == Interval(1, 1)
     assert future.interval([0, 1]) == Interval(5, 5)
     assert future.pmf([-1, 2.5, 6, np.inf], 0) == Interval([0] * 4, 0)
-    assert IDM([0]).predict(3).logpmf([3]) == Interval(0, 0)
+    assert IDM([0], exhaustive=True).predict(3).logpmf([3]) == Interval(0, 0)
 
 
 def test_an_open_list_keeps_room_for_unseen_categories():

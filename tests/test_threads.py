@@ -1,4 +1,6 @@
 import contextlib
+import datetime
+import io
 import os
 import signal
 import subprocess
@@ -13,6 +15,7 @@ import pytest
 from scipy import sparse
 
 from idmfast import IBM, IDM, Tally, log_normalizer, probability_bounds, threads
+from idmfast._cores import _cores_during
 from idmfast._kernels import keys
 from idmfast._kernels.parallel import thread_count
 from idmfast.classify import CredalForestClassifier, CredalTreeClassifier, NaiveCredalClassifier
@@ -21,8 +24,12 @@ from idmfast.network import CredalNetwork
 
 @pytest.fixture
 def eight_cores(monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(8), raising=False)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.delenv("PYTHON_CPU_COUNT", raising=False)
+    _cores_during.cache_clear()
+    yield
+    _cores_during.cache_clear()
 
 
 def large_answers(seed=0):
@@ -61,6 +68,9 @@ def test_what_sets_the_limit(eight_cores, monkeypatch):
             assert thread_count() == 5
             raise KeyError
         assert thread_count() == 2
+    monkeypatch.setenv("PYTHON_CPU_COUNT", "4")
+    with threads(6):
+        assert thread_count() == 4
 
 
 @pytest.mark.parametrize("n", [0, -1, 1.5, None])
@@ -85,6 +95,96 @@ def test_a_forked_child_works_after_threads():
         os._exit(os.wait()[1] != 0)
     """)
     assert status == 0
+
+
+def test_joblib_waits_for_the_first_large_call_which_may_come_at_exit():
+    status = run_script("""
+        import atexit, sys
+        idmfast.log_normalizer(np.ones((10, 4)))
+        assert "joblib" not in sys.modules
+        atexit.register(os._exit, 1)
+        atexit.register(lambda: os._exit(int(idmfast.log_normalizer(np.ones((10**6, 2))).max())))
+    """)
+    assert status == 0
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "idmfast.IDM(rng.integers(1, 1000, (2_000_000, 2))).credible_interval",
+        "functools.partial(CredalForestClassifier(10_000).fit, X, X[:, 0] + X[:, 1])",
+    ],
+    ids=["kernel", "forest"],
+)
+def test_exit_while_a_daemon_thread_is_in_a_threaded_call(call):
+    """The calls through C put the job deep in the stack, which is cleared when a thread ends."""
+    status = run_script(f"""
+        import functools, threading, time, joblib
+        from idmfast.classify import CredalForestClassifier
+        rng = np.random.default_rng(0)
+        X = rng.integers(0, 5, (20_000, 20))
+        class Layer:
+            def __call__(self, depth, call={call}):
+                return self(depth - 1) if depth else call()
+        class SlowExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+        delay = SlowExit()
+        threading.Thread(target=Layer(), args=(60,), daemon=True).start()
+        time.sleep(0.15)
+    """)
+    assert status == 0
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_can_use_a_tally_that_was_being_added_to():
+    status = run_script("""
+        import threading, time
+        tally, labels = idmfast.Tally(), [f"a{i}" for i in range(2000)]
+        def feed():
+            while True:
+                tally.add(labels, by=range(2000))
+        threading.Thread(target=feed, daemon=True).start()
+        for _ in range(5):
+            time.sleep(0.03)
+            if os.fork() == 0:
+                signal.alarm(10)
+                tally.add(["new"], by=[-1])
+                os._exit(tally.lookup(0, "a0") != tally.lookup(1999, "a1999"))
+            assert os.wait()[1] == 0
+    """)
+    assert status == 0
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux" or "asan" in os.environ.get("LD_PRELOAD", ""),
+    reason="needs a limit on the address space",
+)
+def test_an_addition_without_memory_changes_nothing():
+    status = run_script("""
+        import pickle, resource
+        tally, groups = idmfast.Tally(), np.arange(3_000_000)
+        tally.add([1], by=["g"])
+        before, labels = pickle.dumps(tally), groups % 2 == 0
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + 200_000_000, -1))
+        try:
+            tally.add(labels, by=groups)
+        except MemoryError:
+            os._exit(pickle.dumps(tally) != before)
+        os._exit(2)
+    """)
+    assert status == 0
+
+
+@pytest.mark.parametrize("stream", [None, object(), io.StringIO()], ids=["none", "log", "closed"])
+def test_a_long_call_needs_no_working_stderr(stream, monkeypatch):
+    if isinstance(stream, io.StringIO):
+        stream.close()
+    monkeypatch.setattr("idmfast._progress.QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys, "stderr", stream)
+    found = IDM(np.ones((3, 2))).optimize(lambda alpha: alpha[..., 0], shape="linear")
+    assert found.upper.tolist() == [3, 3, 3]
 
 
 class Interrupt(BaseException):
@@ -159,13 +259,21 @@ def test_ctrl_c_stops_a_long_call_and_not_the_next(long_call, rng):
 
 
 @needs_timer
-def test_an_interrupted_tally_holds_a_prefix():
+def test_an_interrupted_addition_changes_nothing():
     tally, labels = Tally(), np.arange(10_000_000)
+    tally.add([5, "a"])
     with interrupted_after(0.05):
         tally.add(labels)
-    counts = tally.freeze().counts
-    assert len(counts) < len(labels) and (counts == 1).all()
-    assert tally.lookup(None, -1).upper == 2 / (len(counts) + 2)
+    assert repr(tally.freeze()) == repr(IDM.from_observations([5, "a"]))
+    assert tally.lookup(None, [5, 6]).upper.tolist() == [0.75, 0.5]
+
+
+def test_a_refused_addition_leaves_no_label_behind():
+    tally, day = Tally(), datetime.date(2020, 1, 1)
+    with pytest.raises(TypeError, match="hashable"):
+        tally.add([[], "a"], by=[True, day])
+    tally.add(["a", "a"], by=[1, datetime.datetime(2020, 1, 1)])
+    assert list(map(type, tally.freeze().groups)) == [int, datetime.datetime]
 
 
 @needs_timer

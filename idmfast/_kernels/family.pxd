@@ -1,5 +1,5 @@
 from idmfast._kernels.batch cimport Bounds
-from idmfast._kernels.beta cimport Share
+from idmfast._kernels.beta cimport Beta, Share
 from idmfast._kernels.wide cimport Wide
 
 cpdef enum Kind:
@@ -19,10 +19,13 @@ ctypedef struct Member:
     Wide n
     Wide weighted  # n * y
 
+cdef Beta beta_member(Member member) noexcept nogil
 cdef Share member_tails(const Family* family, Member member, double u) noexcept nogil
 cdef Bounds member_quantile(const Family* family, Member member, Share tails) noexcept nogil
-cdef Bounds member_shortest(const Family* family, Member member, double level) noexcept nogil
 cdef double member_variance(const Family* family, Member member) noexcept nogil
+cdef double member_log_density_ratio(
+    const Family* family, Member member, Bounds span
+) noexcept nogil
 cdef Share member_prediction(
     const Family* family, Member member, double size, double tau
 ) noexcept nogil

@@ -24,5 +24,6 @@ class Predictor:
         conservative: NDArray[np.bool_],
         s: float,
         epsilon: float,
+        declared: bool,
     ) -> None: ...
     def predict(self, codes: NDArray[np.intc], output: Output) -> NDArray[Any]: ...

@@ -4,11 +4,15 @@ cdef double find_root(
     Function f, void* context, double low, double high, double tolerance
 ) noexcept nogil
 
-ctypedef struct Search:
-    int points  # of the first, even grid; from 3 to 65
-    double tolerance  # in the argument, as a share of its range
+ctypedef struct PeakSearch:
+    double spacing  # the widest step of the first grid
+    double likely  # a place that the grid includes; NaN if there is none
+    double tolerance  # in the argument, for a blunt peak
+    # A peak is sharp while its neighbours are lower by more than absolute + relative * |peak|.
+    double absolute
+    double relative
     double enough  # a value at which to stop
 
 cdef double find_peak(
-    Function f, void* context, double low, double high, Search search
+    Function f, void* context, double low, double high, PeakSearch search
 ) noexcept nogil

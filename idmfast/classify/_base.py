@@ -19,7 +19,7 @@ from sklearn.utils.validation import (
 
 from idmfast._columns import factorize, label_column, refuse_missing
 from idmfast._labels import Labels
-from idmfast._model import FORMAT, opened
+from idmfast._model import Stored
 from idmfast._numbers import COUNT, checked_array, show
 from idmfast._spelling import tidy
 from idmfast._types import Array, is_pandas, is_pandas_column
@@ -28,7 +28,7 @@ from idmfast.classify._features import Feature, Target
 from idmfast.results import Interval, interval
 
 
-class CredalClassifier(ClassifierMixin, BaseEstimator, ABC):
+class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
     categorical_features: Any
     classes_: NDArray[Any]
     _encoder: Encoder
@@ -155,18 +155,15 @@ class CredalClassifier(ClassifierMixin, BaseEstimator, ABC):
         tags.input_tags.allow_nan = True
         return tags
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _stored(self) -> dict[str, Any]:
         state = {name: x for name, x in vars(self).items() if name not in ("_encoder", "_derived")}
         if hasattr(self, "_encoder"):
             state["features"] = [feature.stored() for feature in self._encoder.features]
             state["names"] = self._encoder.names
-        return {"format": FORMAT, **state}
+        return state
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = opened(self, state)
-        self.__dict__.update(
-            {k: x for k, x in state.items() if k not in ("format", "features", "names")}
-        )
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.__dict__.update({k: x for k, x in state.items() if k not in ("features", "names")})
         if "features" in state:
             self._encoder = Encoder(
                 [Feature.restored(*x) for x in state["features"]], state["names"]

@@ -156,7 +156,13 @@ class NaiveCredalClassifier(CredalClassifier):
 
     def _prepare(self) -> None:
         starts = _starts(self._encoder)
-        self._derived = naive.Predictor(self._counts, self.class_count_, starts, *self._settings)
+        self._derived = naive.Predictor(
+            self._counts,
+            self.class_count_,
+            starts,
+            *self._settings,
+            declared=self._classes_are_fixed,
+        )
 
     def _probabilities(self, codes: Codes) -> Array:
         return self._derived.predict(codes, naive.Output.PROBABILITIES)

@@ -41,7 +41,7 @@ class TreeEnsemble(CredalClassifier):
 
     def _adopt_trees(self, table: Any, encoder: Encoder, classes: Any, trees: list[Tree]) -> None:
         nodes, counts = map(np.concatenate, zip(*trees, strict=True))
-        roots = np.cumsum([0, *(len(tree[0]) for tree in trees[:-1])])
+        roots = np.cumsum([0, *(len(tree[0]) for tree in trees[:-1])], dtype=np.intp)
         fitted = {"_nodes": nodes, "_counts": counts, "_roots": roots, "_strength": float(self.s)}
         self._adopt(table, encoder, classes, **fitted)
 
@@ -61,8 +61,7 @@ class TreeEnsemble(CredalClassifier):
 
     def _intervals(self, codes: Codes) -> Array:
         lower, width = self._averages(codes)
-        upper = np.minimum(lower + width, 1)
-        return np.array([lower, upper]) if len(self.classes_) > 1 else np.ones((2, *lower.shape))
+        return np.array([lower, np.minimum(lower + width, 1)])
 
 
 class CredalTreeClassifier(TreeEnsemble):

@@ -2,7 +2,7 @@
 
 import graphlib
 from collections.abc import Iterable, Mapping, Set
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -80,6 +80,13 @@ def read_states(states: Mapping[Any, Any], nodes: Iterable[Label]) -> dict[Label
     return {node: read_labels(x, f"the states of {show(node)}") for node, x in states.items()}
 
 
+def refuse_lone_state(states: Labels, name: str) -> NoReturn:
+    raise ValueError(
+        f"{name} shows only the states {states}, which would pass for certain; "
+        "list all that it can have in states="
+    )
+
+
 def read_column(frame: Any, node: Label, states: Labels | None) -> tuple[Positions, Labels]:
     """Each row's state, and the states: those given, else declared by the column, else seen."""
     name = f"column {show(node)}"
@@ -94,10 +101,7 @@ def read_column(frame: Any, node: Label, states: Labels | None) -> tuple[Positio
     if states is None:
         states = declared_categories(column) or seen.sorted()
         if len(states) < 2:
-            raise ValueError(
-                f"{name} shows only the states {states}, which would pass for certain; "
-                "list all that it can have in states="
-            )
+            refuse_lone_state(states, name)
     places = states.positions_of(seen)
     if places.min(initial=0) == ABSENT:
         code = int(places.argmin())

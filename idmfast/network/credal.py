@@ -29,7 +29,13 @@ from idmfast._tables import DenseTable
 from idmfast._types import Array, Label, is_pandas
 from idmfast.idm import IDM
 from idmfast.network._plan import plan
-from idmfast.network._structure import checked_graph, read_column, read_states, read_structure
+from idmfast.network._structure import (
+    checked_graph,
+    read_column,
+    read_states,
+    read_structure,
+    refuse_lone_state,
+)
 from idmfast.results import Bracket, Interval, interval
 
 # The most cells in all the tables of a network.
@@ -92,7 +98,11 @@ class CredalNetwork(Model):
                 )
             arrays[node] = np.atleast_1d(checked_array(counts[node], name, COUNT))
         numbered = {node: Labels.default(array.shape[-1]) for node, array in arrays.items()}
-        model._declared = numbered | read_states(states or {}, model._parents)
+        named = read_states(states or {}, model._parents)
+        for node in numbered.keys() - named.keys():
+            if len(numbered[node]) == 1:
+                refuse_lone_state(numbered[node], f"the table of {show(node)}")
+        model._declared = numbered | named
         return model._fitted(arrays, model._declared)
 
     def fit(self, frame: Any, *, weights: ArrayLike | None = None) -> Self:

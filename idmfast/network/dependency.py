@@ -69,7 +69,8 @@ def dependency_tree(frame: Any, s: float = 1, *, states: Any = None) -> Dependen
                 counts = np.bincount(one * width + other, minlength=rows * width).reshape(
                     rows, width
                 )
-                found = ContingencyTable(counts, s).expected_mutual_information(tol=tol)
+                table = ContingencyTable(counts, s, exhaustive=True)
+                found = table.expected_mutual_information(tol=tol)
                 ends[:, i, j] = ends[:, j, i] = (*found.inner, *found.outer)
 
     measure(list(itertools.combinations(range(len(nodes)), 2)), 1e-3)
