@@ -21,7 +21,7 @@ oldest:
 # On the newest of everything, in a fresh environment: `make newest PYTHON=python3.15`.
 newest:
 	rm -rf build/newest
-	$(MAKE) test VENV=build/newest
+	$(MAKE) test VENV=build/newest GROUP=newest
 
 lint: $(VENV)/.built $(VENV)/.group-lint
 	$(BIN)/ruff check .

@@ -4,12 +4,20 @@ There the density is smooth and log-concave for all parameters. The range ends w
 at last_point() and its mirror image. A tiny parameter leaves mass beyond, which callers add.
 """
 
-from libc.math cimport exp, expm1, fabs, hypot, log, sqrt
+from libc.math cimport NAN, exp, expm1, fabs, hypot, log, sqrt
 
 from idmfast._kernels.beta cimport excess_at, log_kernel_at, share_of, shifted
 from idmfast._kernels.quadrature cimport integrate
 
 cdef double LAST_LOG_ODDS = 690
+# A climb narrower than this share of the density's scale gets cuts of its own, 6 widths to each
+# side. A much narrower one could hide its exponential tails from the next panel's first node, so
+# it is cut again where those are spent.
+cdef double NARROW = 0.3
+cdef double VERY_NARROW = 0.03
+
+cdef enum:
+    MARKS = 7
 
 ctypedef struct Integrand:
     const Beta* beta
@@ -76,11 +84,11 @@ cdef double stretch(
     Integrand* integrand, double low, double high, const double* marks, double tolerance,
     double total,
 ) noexcept nogil:
-    """From low to high, with cuts at those of the five marks that lie between."""
-    cdef double cuts[7]
+    """From low to high, with cuts at those of the marks that lie between."""
+    cdef double cuts[MARKS + 2]
     cdef int i, place, count = 1
     cuts[0] = low
-    for i in range(5):
+    for i in range(MARKS):
         if low < marks[i] < high:
             place = count
             while cuts[place - 1] > marks[i]:
@@ -100,15 +108,16 @@ cdef double integrate_beta(
     cdef Share centre = centre_of(beta)
     cdef Integrand integrand = Integrand(beta, centre, excess_at(beta, centre), weight, context, 1)
     cdef double spread = spread_of(beta), origin = log(centre.x / centre.y)
-    if hints.smooth and hints.width > 0.3 * spread:
+    if hints.smooth and hints.width > NARROW * spread:
         return by_trapezoids(&integrand, 0.9 / hypot(1 / spread, 1 / hints.width), hints.tolerance)
 
-    cdef double[5] marks = [0, hints.kink - origin, 0, 0, 0]
+    cdef double step = hints.step - origin if hints.width < NARROW * spread else NAN
+    cdef double far = 36 * hints.width if hints.width < VERY_NARROW * spread else NAN
+    cdef double[MARKS] marks = [
+        0, hints.kink - origin,
+        step, step - 6 * hints.width, step + 6 * hints.width, step - far, step + far,
+    ]
     cdef int i
-    for i in range(3):
-        marks[2 + i] = hints.step - origin + 6 * (i - 1) * hints.width
-        if not hints.width < 0.3 * spread:
-            marks[2 + i] = LAST_LOG_ODDS * 3
     cdef double reach = 5 * spread, total = 0
     total = stretch(&integrand, -reach, reach, marks, hints.tolerance, total)
     # Outwards in growing stretches, for as long as the mass that is left could matter.

@@ -3,7 +3,7 @@
 The integral runs over the narrower of the two, on whose scale the other's tail is smooth.
 """
 
-from libc.math cimport NAN, log
+from libc.math cimport NAN, exp, expm1, log
 
 from idmfast._kernels.beta cimport Share, beta_tails, excess_at, flipped, share, tails_at
 from idmfast._kernels.beta_integral cimport (
@@ -41,12 +41,22 @@ cdef inline double log_odds(Share point) noexcept nogil:
     return log(point.x) - log(point.y) if point.x > 0 and point.y > 0 else NAN
 
 
+cdef Share tails_of_image(const Beta* beta, Line line, Share point) noexcept nogil:
+    """A tiny parameter leaves mass where the image would underflow. There the cdf is a power."""
+    cdef Share last = last_point(), place = image(line, point)
+    if line.at_zero != 0 or place.x >= last.x:
+        return beta_tails(beta, place)
+    cdef Share tails = beta_tails(beta, last)
+    cdef double log_ratio = beta.a.high * (log(line.slope) + log(point.x) - log(last.x))
+    return Share(tails.x * exp(log_ratio), tails.y - tails.x * expm1(log_ratio))
+
+
 cdef double tail_at(const Node* node, void* context) noexcept nogil:
     cdef const Tail* tail = <Tail*>context
     cdef const Beta* beta = tail.beta
     cdef Share tails, point = image(tail.line, node.point)
-    if point.x <= 0 or point.y <= 0:
-        tails = share(point.x > 0)
+    if point.x <= 1e-290 or point.y <= 0:
+        tails = tails_of_image(beta, tail.line, node.point)
     elif node.is_close and min(beta.a.high, beta.b.high) > 1e6:
         tails = tails_at(
             beta, point, tail.excess + (beta.a.high + beta.b.high) * tail.line.slope * node.offset
@@ -76,7 +86,7 @@ cdef Hints hints_for(
 cdef double beyond_last_points(const Beta* own, const Tail* tail) noexcept nogil:
     """There both densities are pure powers, which matters if the line joins the two ends."""
     cdef const Beta* other = tail.beta
-    cdef Share left = beta_tails(other, image(tail.line, last_point()))
+    cdef Share left = tails_of_image(other, tail.line, last_point())
     cdef Share right = beta_tails(other, image(tail.line, flipped(last_point())))
     cdef double total
     if tail.line.at_zero == 0:

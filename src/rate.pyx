@@ -4,7 +4,7 @@ rate + 1 = X / (p X + (1 - p) Y). So the rate exceeds a threshold r when Y < k X
 k = (1 - r odds(p)) / (1 + r). At r = 0 that is X > Y; otherwise we integrate over p.
 """
 
-from libc.math cimport NAN, fabs, hypot, log
+from libc.math cimport NAN, exp, expm1, fabs, hypot, log, log1p
 
 from idmfast._kernels.beta cimport beta_quantile, beta_tails, flipped, share
 from idmfast._kernels.beta_integral cimport (
@@ -19,6 +19,9 @@ from idmfast._kernels.beta_line cimport SMOOTH_FROM, Line, above_line
 from idmfast._kernels.beta_order cimport beta_order
 
 cdef double TOLERANCE = 1e-6
+# For a negative threshold, k grows with the odds of p. Beyond these odds, P(Y > k X) rests on the
+# far left of X alone, and falls as k^-a. Tiny parameters keep that from being negligible.
+cdef double LAST_ODDS = 1e200
 
 ctypedef struct Question:
     const Cut* cut
@@ -26,16 +29,33 @@ ctypedef struct Question:
     bint above
 
 
-cdef double given_row(const Node* node, void* context) noexcept nogil:
-    cdef const Question* question = <Question*>context
-    cdef double r = question.threshold, odds = min(node.point.x / node.point.y, 1e200)
+cdef double given_odds(const Cut* cut, double r, bint above, double odds) noexcept nogil:
     cdef double k = min((1 - r * odds) / (1 + r), 1e300), short_of_one = r * (1 + odds) / (1 + r)
-    cdef const Cut* cut = question.cut
     if not k > 1e-300:
-        return not question.above
-    if question.above:
+        return not above
+    if above:
         return above_line(&cut.first, &cut.second, Line(1 / k, 0, -short_of_one / k), TOLERANCE)
     return above_line(&cut.second, &cut.first, Line(k, 0, short_of_one), TOLERANCE)
+
+
+cdef double given_far_odds(const Question* question, double log_fall) noexcept nogil:
+    """Where P(Y > k X) is exp(log_fall) times what it is at the last odds."""
+    cdef double below = given_odds(question.cut, question.threshold, False, LAST_ODDS)
+    if not question.above:
+        return below * exp(log_fall)
+    return given_odds(question.cut, question.threshold, True, LAST_ODDS) - below * expm1(log_fall)
+
+
+cdef inline double log_fall_at(const Cut* cut, Share row) noexcept nogil:
+    return -cut.first.a.high * (log(row.x) - log(row.y) - log(LAST_ODDS))
+
+
+cdef double given_row(const Node* node, void* context) noexcept nogil:
+    cdef const Question* question = <Question*>context
+    cdef double odds = node.point.x / node.point.y
+    if odds > LAST_ODDS and question.threshold < 0:
+        return given_far_odds(question, log_fall_at(question.cut, node.point))
+    return given_odds(question.cut, question.threshold, question.above, min(odds, LAST_ODDS))
 
 
 cdef double log_spread(const Beta* beta) noexcept nogil:
@@ -64,8 +84,12 @@ cdef double one_side(const Cut* cut, double threshold, bint above) noexcept nogi
         total += beyond * given_row(&end, &question)
     end.point = flipped(end.point)
     beyond = beta_tails(&cut.row, end.point).y
-    if beyond:
+    if beyond and threshold > 0:
         total += beyond * given_row(&end, &question)
+    elif beyond:  # further out, the log-odds of p are exponential, which averages the fall
+        total += beyond * given_far_odds(
+            &question, log_fall_at(cut, end.point) - log1p(cut.first.a.high / cut.row.b.high)
+        )
     if cut.row.a.high and cut.row.b.high:
         total += integrate_beta(&cut.row, given_row, &question, hints_for(cut, threshold))
     return min(total, 1.0)

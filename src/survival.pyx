@@ -4,7 +4,7 @@ With a whole number of deaths d, -log Beta(a, d) is a sum of exponentials with r
 So minus the log of the product is a weighted sum of Gammas, whose tails are a contour integral.
 """
 
-from libc.math cimport NAN, exp, floor, log, log1p, sqrt
+from libc.math cimport NAN, exp, expm1, floor, log, log1p, sqrt
 
 from idmfast._kernels.batch cimport Batch, Item
 from idmfast._kernels.beta cimport Beta, Share, beta_of, beta_quantile, beta_tails, flipped, share
@@ -29,6 +29,10 @@ ctypedef struct Product:
     double tail
     double x
     double* scratch
+
+ctypedef struct Moments:
+    double mean
+    double deviation
 
 
 cdef inline double rate_at(const Product* product, Py_ssize_t i) noexcept nogil:
@@ -60,29 +64,46 @@ cdef double given_factor(const Node* node, void* context) noexcept nogil:
     return sum_tail(product, product.x - minus_log(node.point))
 
 
+cdef Moments moments_of(const Product* product) noexcept nogil:
+    cdef double mean = 0, variance = 0
+    cdef Py_ssize_t i
+    for i in range(product.deaths + product.extra):
+        mean += 1 / rate_at(product, i)
+        variance += 1 / rate_at(product, i) ** 2
+    return Moments(mean=mean, deviation=sqrt(variance))
+
+
+cdef inline double log_odds_at(double minus_log) noexcept nogil:
+    return -minus_log - log(-expm1(-minus_log)) if minus_log > 0 else NAN
+
+
+cdef Hints hints_for(const Product* product) noexcept nogil:
+    """The sum's tail climbs where the factor leaves it its mean: sharply, if s is large."""
+    cdef Moments moments = moments_of(product)
+    cdef double left = max(product.x - moments.mean, moments.deviation)
+    return Hints(
+        tolerance=1e-8, kink=log_odds_at(product.x), step=log_odds_at(left),
+        width=moments.deviation / -expm1(-left), smooth=False,
+    )
+
+
 cdef double overshoot(double log_x, void* context) noexcept nogil:
     cdef Product* product = <Product*>context
     cdef double tail = sum_tail(product, exp(log_x))
     if product.factor != NULL:
         product.x = exp(log_x)
         tail *= beta_tails(product.factor, flipped(last_point())).y
-        tail += integrate_beta(
-            product.factor, given_factor, product,
-            Hints(1e-8, -product.x - log1p(-exp(-product.x)), NAN, 1, False),
-        )
+        tail += integrate_beta(product.factor, given_factor, product, hints_for(product))
     tail = log(max(tail, 1e-300) / product.tail)
     return -tail if product.beyond else tail
 
 
 cdef double sum_quantile(Product* product) noexcept nogil:
-    cdef double mean = 0, variance = 0, spread
-    cdef Py_ssize_t i
-    for i in range(product.deaths + product.extra):
-        mean += 1 / rate_at(product, i)
-        variance += 1 / rate_at(product, i) ** 2
+    cdef Moments moments = moments_of(product)
+    cdef double mean = moments.mean
     if not mean:
         return 0
-    spread = sqrt(variance) / mean * (3 - log(product.tail))
+    cdef double spread = moments.deviation / mean * (3 - log(product.tail))
     return exp(find_root(overshoot, product, log(mean) - spread, log(mean) + log1p(spread), 1e-11))
 
 

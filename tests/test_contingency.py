@@ -136,6 +136,20 @@ def test_a_peak_too_narrow_for_a_grid(count):
     assert_close(table.association(above=249).upper, 0.5, atol=1 / np.sqrt(count) + 1e-5)
 
 
+@pytest.mark.parametrize("threshold", [-0.5, -1e-8, 0.5])
+def test_tiny_strengths_against_draws_and_the_transposed_table(rng, threshold):
+    """The chances of such cells lie far below the least double, and still decide the rate."""
+    alpha = np.array([[1e-3, 2.8], [4e-4, 2e-3]])
+    logs = np.log(rng.gamma(alpha.ravel() + 1, size=(100_000, 4)))
+    logs -= rng.exponential(size=logs.shape) / alpha.ravel()
+    a, b, c, _ = logs.T
+    ratios = special.logsumexp(logs, 1) - np.logaddexp(a, b) - np.logaddexp(0, c - a)
+    found, transposed = (ContingencyTable(x, 1e-300) for x in (alpha, alpha.T))
+    upper = found.association(above=threshold).upper
+    assert_close(upper, np.mean(ratios > np.log1p(threshold)), atol=0.006)
+    assert_close(upper, transposed.association(above=threshold).upper, atol=2e-6)
+
+
 def test_small_tails_on_either_side():
     table = ContingencyTable([[400, 100], [100, 400]])
     tiny = table.association(below=0)

@@ -69,6 +69,13 @@ def test_quantiles_are_where_the_curves_fall():
     assert ImpreciseSurvival([], []).credible_band(3) == Interval(0, 1)
 
 
+@pytest.mark.parametrize("s", [100.5, 2321, 1e6])
+def test_the_band_for_a_large_s_against_a_closed_form(s):
+    """With one death and one survivor, the product of the two Betas is a single Beta."""
+    lower = ImpreciseSurvival([1, 3], [1, 1], s).credible_band(2).lower
+    assert_close(lower, stats.beta(1, s + 1).ppf(0.025), rtol=1e-8)
+
+
 def test_quantiles_at_tiny_probabilities():
     times, observed = [1, 2, 3, 4, 5, 6], [1, 1, 0, 1, 0, 1]
     assert ImpreciseSurvival(times, observed).quantile(1e-13) == Interval(0, 1)
