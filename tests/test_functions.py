@@ -114,6 +114,7 @@ def test_bad_out(out):
 def test_nothing_is_allocated_beyond_the_output(order):
     counts = np.ones((200_000, 4), order=order)
     out = np.empty_like(counts), np.empty_like(counts)
+    probability_bounds(counts, out=out)  # the first large call imports joblib
     tracemalloc.start()
     probability_bounds(counts, out=out)
     with_out = tracemalloc.get_traced_memory()[1]

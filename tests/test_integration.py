@@ -10,7 +10,6 @@ from pathlib import Path
 import dask
 import dask.dataframe as dd
 import matplotlib.pyplot as plt
-import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,6 +53,7 @@ def test_an_outside_cython_module(tmp_path, monkeypatch):
 
 
 def test_numba():
+    numba = pytest.importorskip("numba")
     compiled = numba.njit(one_of_each)
     for x in (np.arange(1.0, 6), np.arange(1, 1800, dtype="i4")[::2]):
         assert_close(compiled(x), one_of_each(x), rtol=1e-13)

@@ -30,6 +30,8 @@ def test_examples_in_the_manual(page):
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_example_scripts(script, tmp_path):
+    if "numba" in script.name:
+        pytest.importorskip("numba")
     result = python("-W", "error", script, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     assert result.stdout
