@@ -1,6 +1,7 @@
 """Survival curves from right-censored lifetimes."""
 
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,6 +29,19 @@ from idmfast.results import Interval, interval
 TIE = 1e-12
 
 
+class _Curve(NamedTuple):
+    """Both probabilities at each step, since a small one would be lost in 1 minus the other."""
+
+    times: Array
+    dead: Array
+    minus_alive: Array  # negated, so that it rises too
+
+    def first_time(self, q: Numbers) -> Numbers:
+        by_dead = self.dead.searchsorted(q * (1 - TIE))
+        by_alive = self.minus_alive.searchsorted(-(1 - q) * (1 + TIE))
+        return plain(self.times[np.where(q < 0.5, by_dead, by_alive)])
+
+
 class ImpreciseSurvival(Model):
     """The IDM for right-censored lifetimes (Coolen, 1997).
 
@@ -47,8 +61,6 @@ class ImpreciseSurvival(Model):
     >>> ImpreciseSurvival([1, 2, 3, 4, 5, 6], [1, 1, 0, 1, 0, 1]).survival(2.5)
     Interval(lower=0.5, upper=0.75)
     """
-
-    __slots__ = ("_censored", "_deaths", "_left", "_s", "_times", "_upper")
 
     def __init__(self, times: ArrayLike, observed: ArrayLike, s: float = 2) -> None:
         times, observed = align_series(times=times, observed=observed)
@@ -97,19 +109,8 @@ class ImpreciseSurvival(Model):
     def quantile(self, q: ArrayLike) -> Interval:
         """Where each curve first falls to ``1 - q``. The upper end is infinite if it never does."""
         level = checked(q, "q", PROBABILITY)
-        # A small probability of death would be lost in 1 minus the survival, and the reverse.
-        hazards = self._deaths / (self._left[:-1] + self._s)
-        least_dead = np.append(0.0, np.cumsum(self._upper[:-1] * hazards))
-        most_dead = least_dead + self._upper * (self._s / (self._left + self._s))
-        least_alive = self._upper * (self._left / (self._left + self._s))
-        times = np.concatenate([[0], self._times, [np.inf]])
-
-        def first_time(dead: Array, alive: Array) -> Numbers:
-            by_dead = np.searchsorted(dead, level * (1 - TIE))
-            by_alive = np.searchsorted(-alive, -(1 - level) * (1 + TIE))
-            return plain(times[np.where(level < 0.5, by_dead, by_alive)])
-
-        return interval((first_time(most_dead, least_alive), first_time(least_dead, self._upper)))
+        lower, upper = (curve.first_time(level) for curve in self._curves)
+        return interval((lower, upper))
 
     def credible_band(self, t: ArrayLike, *, level: ArrayLike = 0.95) -> Interval:
         """At each `t` on its own, an equal-tailed interval for the survival under every prior."""
@@ -132,6 +133,14 @@ class ImpreciseSurvival(Model):
         return _from_time_zero(
             time, (ends[0][places].reshape(shape), ends[1][places].reshape(shape))
         )
+
+    @cached_property
+    def _curves(self) -> tuple[_Curve, _Curve]:
+        """The lower survival curve and the upper."""
+        times, at_risk = np.concatenate([[0], self._times, [np.inf]]), self._left + self._s
+        dead = np.append(0.0, np.cumsum(self._upper[:-1] * (self._deaths / at_risk[:-1])))
+        unknown, alive = self._upper * (self._s / at_risk), self._upper * (self._left / at_risk)
+        return _Curve(times, dead + unknown, -alive), _Curve(times, dead, -self._upper)
 
     def _state(self, t: ArrayLike) -> tuple[Numbers, Any, Numbers]:
         """`t`, how many distinct times it has reached, and how many are known to outlive it."""

@@ -57,11 +57,12 @@ ctypedef struct PriorBox:
     double tau
     double size
 
-# One member's answer. The variance also needs the member's mean.
+# One member's answer. The variance also needs the member's own moments.
 ctypedef struct Candidate:
     double score  # greater is more extreme
     double answer
     double mean
+    double variance
 
 ctypedef struct Hunt:
     const Question* question
@@ -95,7 +96,7 @@ cdef Candidate candidate_at(const Hunt* hunt, Member member) noexcept nogil:
     cdef const Family* family = &hunt.question.family
     cdef const double* given = hunt.arguments
     cdef Query query = hunt.question.query
-    cdef double answer, mean = 0
+    cdef double answer, mean = 0, variance = 0
     cdef Share tails
     if is_probability(query):
         if query == CDF or query == SF:
@@ -106,19 +107,18 @@ cdef Candidate candidate_at(const Hunt* hunt, Member member) noexcept nogil:
         return Candidate(
             score=log(max(tails.y, 5e-324)) - log(max(tails.x, 5e-324)),
             answer=tails.x if query == CDF or query == NEXT_CDF else tails.y,
-            mean=0,
+            mean=0, variance=0,
         )
     if query == VARIANCE:
-        answer, mean = member_variance(family, member), offset_mean(&hunt.box, member)
-        if hunt.side == UPPER:
-            answer += (mean - hunt.centre) ** 2
+        variance, mean = member_variance(family, member), offset_mean(&hunt.box, member)
+        answer = variance + (mean - hunt.centre) ** 2 if hunt.side == UPPER else variance
     elif query == SHORTEST:
         answer = shortest_end(family, member, given[0], hunt.side)
     elif hunt.side == UPPER:
         answer = member_quantile(family, member, Share(given[1], given[2])).upper
     else:
         answer = member_quantile(family, member, share(given[0])).lower
-    return Candidate(score=answer, answer=answer, mean=mean)
+    return Candidate(score=answer, answer=answer, mean=mean, variance=variance)
 
 
 cdef double score_at(double log_n, void* context) noexcept nogil:
@@ -194,7 +194,7 @@ cdef Candidate most_extreme(Item* item, Side side, double centre) noexcept nogil
     hunt.question, hunt.box = <Question*>item.context, box_in(item)
     hunt.arguments, hunt.side, hunt.centre = &item.numbers[6], side, centre
     hunt.log_n = Bounds(log(hunt.box.n.lower), log(hunt.box.n.upper))
-    hunt.best = Candidate(score=-INFINITY, answer=0, mean=0)
+    hunt.best = Candidate(score=-INFINITY, answer=0, mean=0, variance=0)
     if hunt.question.family.kind == CUSTOM:
         search_box(&hunt)
         return hunt.best
@@ -205,27 +205,51 @@ cdef Candidate most_extreme(Item* item, Side side, double centre) noexcept nogil
     return hunt.best
 
 
+cdef inline double spread_about(Candidate member, double centre) noexcept nogil:
+    return member.variance + (member.mean - centre) ** 2
+
+
+cdef double best_centre(Candidate low, Candidate high) noexcept nogil:
+    """Where the greater E(theta - c)^2 of two members is least."""
+    if low.mean == high.mean:
+        return low.mean
+    if low.mean > high.mean:
+        low, high = high, low
+    cdef double shift = (high.variance - low.variance) / (high.mean - low.mean)
+    return min(max(0.5 * (low.mean + high.mean + shift), low.mean), high.mean)
+
+
 cdef double upper_variance(Item* item) noexcept nogil:
-    """The least, over c, of the greatest E(theta - c)^2, which is convex in c."""
+    """The least, over c, of the greatest E(theta - c)^2, which is convex in c.
+
+    The worst members on each side of the best c bound it from below, and propose the next c.
+    Where those members keep moving, every other step halves the bracket instead.
+    """
     cdef PriorBox box = box_in(item)
-    cdef double left = INFINITY, right = -INFINITY, centre, upper = INFINITY, lowest, n, y
-    cdef Candidate worst
-    cdef int _
+    cdef double left = INFINITY, right = -INFINITY, upper = INFINITY, centre, n, y
+    cdef Candidate worst, low, high
+    cdef int step
     for n in (box.n.lower, box.n.upper):
         for y in (box.y.lower, box.y.upper):
             centre = offset_mean(&box, member_at(&box, n, y))
             left, right = min(left, centre), max(right, centre)
-    for _ in range(60):
-        centre = 0.5 * (left + right)
+    centre = 0.5 * (left + right)
+    for step in range(120):
         worst = most_extreme(item, UPPER, centre)
         upper = min(upper, worst.answer)
+        if step == 0:
+            low = high = worst
         if worst.mean > centre:
-            left = centre
+            left, high = centre, worst
         else:
-            right = centre
-        lowest = worst.answer - 2 * abs(worst.mean - centre) * (right - left)
-        if isinf(worst.answer) or lowest >= upper * (1 - 1e-13):
+            right, low = centre, worst
+        centre = best_centre(low, high)
+        if isinf(upper) or not left < right or (
+            max(spread_about(low, centre), spread_about(high, centre)) >= upper * (1 - 1e-13)
+        ):
             break
+        if (step > 3 and step % 2) or not left <= centre <= right:
+            centre = 0.5 * (left + right)
     return upper
 
 

@@ -24,6 +24,8 @@ def python(*arguments, cwd=None):
 )
 def test_examples_in_the_manual(page):
     text = re.sub("^```.*$", "", page.read_text("utf-8"), flags=re.MULTILINE)
+    if "import numba" in text:
+        pytest.importorskip("numba")
     test = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
     assert doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test).failed == 0
 

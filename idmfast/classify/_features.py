@@ -87,7 +87,7 @@ class Feature(NamedTuple):
         if not self.size or self.kind == "cuts":
             return np.arange(self.size)
         if self.kind == "levels":
-            return grown.encode(self.values, "")
+            return grown.encode(self.values, "").astype(np.intp)
         return grown.values.positions_of(self.values)
 
     def stored(self) -> tuple[str, Any]:
