@@ -4,7 +4,8 @@ VENV ?= .venv
 GROUP ?= test
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
-KERNELS := setup.py $(wildcard src/*.pyx src/*/* src/*.h idmfast/*.pxd idmfast/_kernels/*.pxd)
+CYTHON := $(wildcard idmfast/*.pyx idmfast/*.pxd idmfast/_kernels/*/*.pyx idmfast/_kernels/*/*.pxd)
+KERNELS := setup.py $(CYTHON) $(wildcard idmfast/_kernels/simd/*)
 
 .PHONY: demo test oldest newest lint docs sanitize compare bench clean
 
@@ -26,7 +27,7 @@ newest:
 lint: $(VENV)/.built $(VENV)/.group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint src/*.pyx idmfast/*.pxd idmfast/_kernels/*.pxd
+	@$(BIN)/cython-lint $(CYTHON)
 	$(BIN)/mypy
 
 docs: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-docs
@@ -35,7 +36,7 @@ docs: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-docs
 # A copy of the tree, built with bounds checks, AddressSanitizer and UBSan. Needs GCC.
 sanitize: $(VENV)/.built $(VENV)/.group-test
 	mkdir -p build/sanitize
-	cp -pR setup.py pyproject.toml README.md src idmfast tests examples docs build/sanitize
+	cp -pR setup.py pyproject.toml README.md idmfast tests examples docs build/sanitize
 	cd build/sanitize && find idmfast -name '*.so' -delete && \
 		IDMFAST_SANITIZE=1 python setup.py -q build_ext --inplace && \
 		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
@@ -49,7 +50,7 @@ bench: $(VENV)/.built $(VENV)/.group-bench
 	cd benchmarks && asv machine --yes && asv run --python=same $(ASV)
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info benchmarks/.asv idmfast/*.so idmfast/_kernels/*.so
+	rm -rf $(VENV) build dist *.egg-info benchmarks/.asv idmfast/*.so idmfast/_kernels/*/*.so
 
 $(VENV)/.created:
 	$(PYTHON) -m venv $(VENV)

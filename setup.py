@@ -1,4 +1,7 @@
-"""Compiles each src/NAME.pyx into idmfast._kernels.NAME. Metadata is in pyproject.toml."""
+"""Compiles each .pyx in the package into the module of the same name.
+
+The metadata is in pyproject.toml.
+"""
 
 import os
 import sys
@@ -8,41 +11,39 @@ import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
+SIMD = Path("idmfast/_kernels/simd")
+# The one module that links the builds of the vector loops. The others reach them through it.
+SIMD_MODULE = "idmfast._kernels.runtime.vector"
+
 # Never -ffast-math or -march=native: compensated sums need IEEE order, and wheels must be
 # portable. The two -fno flags change no value, and let loops with selections vectorise.
 GNU_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-Wno-unused-function"]
 MSVC_FLAGS = ["/std:c11"]  # for `restrict`
-# For `make sanitize`.
-SANITIZE = bool(os.environ.get("IDMFAST_SANITIZE"))
-SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-O1", "-g1"] * SANITIZE
+SANITIZE = bool(os.environ.get("IDMFAST_SANITIZE"))  # set by `make sanitize`
+SANITIZER_FLAGS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-O1", "-g1"]
+
+
+def in_simd(pattern: str) -> list[str]:
+    return sorted(path.as_posix() for path in SIMD.glob(pattern))
 
 
 def extension(source: Path) -> Extension:
-    package = "idmfast" if source.stem == "capi" else "idmfast._kernels"
-    # Cython notices changes to what a module cimports, but not to its own .pxd in another folder.
-    header = Path(*package.split("."), f"{source.stem}.pxd")
-    generated = Path("build/cython", source.with_suffix(".c"))
-    if (
-        header.exists()
-        and generated.exists()
-        and header.stat().st_mtime > generated.stat().st_mtime
-    ):
-        generated.unlink()
-    c_sources = sorted(path.as_posix() for path in source.with_suffix("").glob("*.c"))
+    name = ".".join(source.with_suffix("").parts)
+    sanitizers = SANITIZER_FLAGS if SANITIZE else []
     return Extension(
-        f"{package}.{source.stem}",
-        [source.as_posix(), *c_sources],
-        depends=[path.as_posix() for path in Path("src").rglob("*.h")],
-        include_dirs=["src", numpy.get_include()],
+        name,
+        [source.as_posix(), *(in_simd("*.c") if name == SIMD_MODULE else [])],
+        depends=in_simd("*.h" if name == SIMD_MODULE else "vector.h"),
+        include_dirs=[SIMD.as_posix(), numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_22_API_VERSION")],
-        extra_compile_args=MSVC_FLAGS if sys.platform == "win32" else GNU_FLAGS + SANITIZERS,
-        extra_link_args=SANITIZERS,
+        extra_compile_args=MSVC_FLAGS if sys.platform == "win32" else GNU_FLAGS + sanitizers,
+        extra_link_args=sanitizers,
     )
 
 
 setup(
     ext_modules=cythonize(
-        [extension(source) for source in sorted(Path("src").glob("*.pyx"))],
+        [extension(source) for source in sorted(Path("idmfast").rglob("*.pyx"))],
         build_dir="build/cython",
         compiler_directives={
             "language_level": 3,

@@ -1,9 +1,9 @@
 """Lower and upper probabilities from categorical counts, when no single prior can be trusted."""
 
 try:
-    import idmfast._kernels.batch  # noqa: F401
+    import idmfast._kernels.runtime.batch  # noqa: F401
 except ModuleNotFoundError as error:
-    if error.name != "idmfast._kernels.batch":
+    if error.name != "idmfast._kernels.runtime.batch":
         raise
     raise ImportError(
         f"idmfast was imported from {__path__[0]}, which has no compiled kernels. If that is a "
@@ -12,7 +12,7 @@ except ModuleNotFoundError as error:
     ) from error
 
 from idmfast import families
-from idmfast._threads import threads
+from idmfast._base.threads import threads
 from idmfast.category_tree import CategoryTree
 from idmfast.coarse import CoarseIDM
 from idmfast.contingency import ContingencyTable

@@ -1,1 +1,1 @@
-from idmfast._single_queries import *  # noqa: F403
+from idmfast._interop.single_queries import *  # noqa: F403

@@ -8,7 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from idmfast._columns import (
+from idmfast._base.persistence import Model
+from idmfast._base.shapes import read_only
+from idmfast._base.types import Label, Positions, is_pandas
+from idmfast._base.validation import Allowed, check_whole, show
+from idmfast._kernels.counts.category_tree import Structure, number_prefixes
+from idmfast._labels.columns import (
     factorize,
     is_one_label,
     label_sequence,
@@ -16,14 +21,9 @@ from idmfast._columns import (
     read_labels,
     refuse_missing,
 )
-from idmfast._kernels.tree import Structure, number_prefixes
-from idmfast._labels import ABSENT, Labels
-from idmfast._matching import along, refuse_unknown
-from idmfast._model import Model
-from idmfast._numbers import Allowed, check_whole, show
-from idmfast._shapes import frozen
-from idmfast._spelling import tidy
-from idmfast._types import Label, Positions, is_pandas
+from idmfast._labels.index import ABSENT, Labels
+from idmfast._labels.matching import align_numbers, refuse_unknown
+from idmfast._labels.spelling import python_label
 
 
 class CategoryTree(Model):
@@ -85,7 +85,7 @@ class CategoryTree(Model):
             raise ValueError(f"parents must have one axis, got shape {np.shape(parents)}")
         nodes = Labels.default(len(parents))
         allowed = Allowed(-1, len(nodes) - 1, f"-1 or a node from 0 to {len(nodes) - 1}")
-        numbers = along(parents, (nodes,), "parents", allowed)
+        numbers = align_numbers(parents, (nodes,), "parents", allowed)
         check_whole(numbers, "parents")
         return cls._of(nodes, numbers.astype(np.intp))
 
@@ -130,7 +130,7 @@ class CategoryTree(Model):
     @property
     def parents(self) -> Positions:
         """The position in `nodes` of each node's parent; -1 for the root."""
-        return frozen(self._structure.parents.view())
+        return read_only(self._structure.parents.view())
 
     def leaves_under(self, node: Any) -> list[Label]:
         """The node as an event: the leaves that it pools."""
@@ -193,7 +193,7 @@ def trimmed(label: Any) -> Any:
 def _path(path: Any, position: int) -> tuple[Label, ...]:
     if isinstance(path, str | bytes | Mapping | Set) or not isinstance(path, Iterable):
         raise TypeError(f"paths must hold sequences, got {show(path)} at position {position}")
-    steps = trimmed(tuple(map(tidy, path)))
+    steps = trimmed(tuple(map(python_label, path)))
     if any(step is None for step in steps):
         raise ValueError(f"the path {show(path)} at position {position} has a missing step")
     return steps

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._columns import factorize, is_one_label, label_sequence, read_labels
-from idmfast._events import read_event
-from idmfast._kernels.rows import complements
-from idmfast._labels import ABSENT, Labels
-from idmfast._matching import align_series, per_category, refuse_unknown
-from idmfast._model import Model
-from idmfast._numbers import STRENGTH, one_number, read_weights, show
-from idmfast._shapes import plain
-from idmfast._tables import SparseTable
-from idmfast._types import Array, Label, is_pandas
-from idmfast.results import Interval, interval
+from idmfast._base.persistence import Model
+from idmfast._base.shapes import float_or_array
+from idmfast._base.types import Array, Label, is_pandas
+from idmfast._base.validation import STRENGTH, one_number, read_weights, show
+from idmfast._counts.storage import SparseTable
+from idmfast._kernels.counts.rows import complements
+from idmfast._labels.columns import factorize, is_one_label, label_sequence, read_labels
+from idmfast._labels.events import read_event
+from idmfast._labels.index import ABSENT, Labels
+from idmfast._labels.matching import align_series, per_category, refuse_unknown
+from idmfast.results import Interval, unchecked_interval
 
 
 class CoarseIDM(Model):
@@ -112,9 +112,11 @@ class CoarseIDM(Model):
                 array, -1
             )
             ends.append(
-                plain(np.clip(total / (self.total + self._s), array.min(-1), array.max(-1)))
+                float_or_array(
+                    np.clip(total / (self.total + self._s), array.min(-1), array.max(-1))
+                )
             )
-        return interval((ends[0], ends[1]))
+        return unchecked_interval((ends[0], ends[1]))
 
     def _indicator(self, event: Any, name: str) -> Array:
         indicator = np.zeros(len(self._categories))
@@ -143,7 +145,7 @@ class CoarseIDM(Model):
         free = self._s + self._unknown
         lower = np.where(chosen == condition.sum(), 1.0, inside / (inside + meets_rest + free))
         upper = np.where(chosen == 0, 0.0, (meets + free) / (meets + free + inside_rest))
-        return interval((plain(lower), plain(np.maximum(lower, upper))))
+        return unchecked_interval((float_or_array(lower), float_or_array(np.maximum(lower, upper))))
 
     def __repr__(self) -> str:
         size = f"{len(self._categories):,} categories, total {self.total:,.10g}"

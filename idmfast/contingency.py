@@ -6,20 +6,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._columns import read_label
-from idmfast._crosstab import read_crosstab
-from idmfast._kernels import association, entropy, greater, information
-from idmfast._kernels import rows as row_kernels
-from idmfast._labels import ABSENT, Labels
-from idmfast._matching import Axes, along, refuse_unknown
-from idmfast._model import Model
-from idmfast._numbers import STRENGTH, THRESHOLD, one_number, show
-from idmfast._shapes import brief, common_shape, owned, plain, shape_of
-from idmfast._strength import read_s
-from idmfast._summary import frame, group_column
-from idmfast._types import Array, Label, Numbers, Shape
+from idmfast._base.persistence import Model
+from idmfast._base.shapes import common_shape, float_or_array, number_repr, read_only_copy, shape_of
+from idmfast._base.types import Array, Label, Numbers, Shape
+from idmfast._base.validation import STRENGTH, THRESHOLD, one_number, show
+from idmfast._counts.crosstab import read_crosstab
+from idmfast._counts.strength import read_s
+from idmfast._kernels.counts import rows as row_kernels
+from idmfast._kernels.models import entropy, greater
+from idmfast._kernels.tables import association, information
+from idmfast._labels.columns import read_label
+from idmfast._labels.index import ABSENT, Labels
+from idmfast._labels.matching import Axes, align_numbers, refuse_unknown
+from idmfast._queries.summary import frame, group_column
 from idmfast.ibm import IBM
-from idmfast.results import Bracket, Interval, interval
+from idmfast.results import Bracket, Interval, unchecked_interval
 
 
 class ContingencyTable(Model):
@@ -54,8 +55,12 @@ class ContingencyTable(Model):
 
     def _set(self, counts: Array, rows: Labels, columns: Labels, s: Numbers) -> None:
         batch = common_shape(**{"the batch of counts": counts.shape[:-2], "s": shape_of(s)})
-        self._counts = owned(counts, batch + counts.shape[-2:])
-        self._rows, self._columns, self._s = rows, columns, owned(s, batch if shape_of(s) else ())
+        self._counts = read_only_copy(counts, batch + counts.shape[-2:])
+        self._rows, self._columns, self._s = (
+            rows,
+            columns,
+            read_only_copy(s, batch if shape_of(s) else ()),
+        )
 
     @property
     def counts(self) -> Array:
@@ -186,7 +191,7 @@ class ContingencyTable(Model):
         margins = map(row_kernels.totals, (self._counts, self._counts.swapaxes(-1, -2)))
         most = np.minimum(*(entropy.entropy(margin, self._s, 1, True)[1] for margin in margins))
         ends = information.expected_information(cells, columns, self._s, tolerance, most)
-        return Bracket(interval(ends[:2]), interval(ends[2:]))
+        return Bracket(unchecked_interval(ends[:2]), unchecked_interval(ends[2:]))
 
     @property
     def _is_constant(self) -> bool:
@@ -212,19 +217,20 @@ class ContingencyTable(Model):
         if above is not None and below is not None:
             raise TypeError("give at most one of above and below")
         name, value = ("below", below) if below is not None else ("above", above)
-        threshold = along(0 if value is None else value, axes, name, THRESHOLD)
+        threshold = align_numbers(0 if value is None else value, axes, name, THRESHOLD)
         shape = common_shape(**{"the result": cells[0].shape, name: shape_of(threshold)})
         if self._is_constant:
             sure = np.broadcast_to(threshold < 0 if name == "above" else threshold > 0, shape)
             return Interval(sure, sure)
-        threshold = plain(np.clip(threshold, -1, 1e100))
-        return interval(
+        threshold = float_or_array(np.clip(threshold, -1, 1e100))
+        return unchecked_interval(
             association.association(cells, s, threshold, name == "above", bool(np.any(threshold)))
         )
 
     def __repr__(self) -> str:
         size = " x ".join(f"{n:,}" for n in self._counts.shape)
-        return f"ContingencyTable(<{size}, total {self._counts.sum():,.10g}>, s={brief(self._s)})"
+        total = f"{self._counts.sum():,.10g}"
+        return f"ContingencyTable(<{size}, total {total}>, s={number_repr(self._s)})"
 
     def _stored(self) -> dict[str, Any]:
         labels = self._rows.stored(), self._columns.stored()

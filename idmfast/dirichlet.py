@@ -6,16 +6,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._chance import Chance
-from idmfast._counts import Counts, CountsModel
-from idmfast._kernels import bounds, dirichlet, normalizer
-from idmfast._kernels import rows as row_kernels
-from idmfast._matching import per_category
-from idmfast._numbers import PROBABILITY, one_of, position_of, sample_shape
-from idmfast._reading import read_counts, read_update
-from idmfast._shapes import common_shape, per_row
-from idmfast._tables import DenseTable
-from idmfast._types import Array, Numbers, Shape
+from idmfast._base.shapes import common_shape, with_last_axis
+from idmfast._base.types import Array, Numbers, Shape
+from idmfast._base.validation import PROBABILITY, one_of, position_of, sample_shape
+from idmfast._counts.counts import Counts, CountsModel
+from idmfast._counts.reading import read_counts, read_update
+from idmfast._counts.storage import DenseTable
+from idmfast._kernels.counts import bounds
+from idmfast._kernels.counts import rows as row_kernels
+from idmfast._kernels.models import dirichlet, normalizer
+from idmfast._labels.matching import per_category
+from idmfast._queries.chance import Chance
 from idmfast.mean import DirichletMean
 from idmfast.prediction import DirichletMultinomial
 
@@ -97,7 +98,7 @@ class Dirichlet(CountsModel):
         """The expected chance of an event: its share of the total strength."""
         table = self._counts.table
         if event is None:
-            return table.dense() / per_row(table.total)
+            return table.dense() / with_last_axis(table.total)
         chance = self._chance(event)
         return bounds.event_bounds(chance.inside, chance.inside + chance.outside, 0.0)[0]
 

@@ -9,7 +9,7 @@ import dask
 import numpy as np
 import pandas as pd
 
-from idmfast._numbers import show
+from idmfast._base.validation import show
 from idmfast.idm import IDM
 from idmfast.network import CredalNetwork
 

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from idmfast._kernels import rows as row_kernels
-from idmfast._numbers import (
+from idmfast._base.types import Array, Numbers
+from idmfast._base.validation import (
     COUNT,
     FINITE,
     PROBABILITY,
@@ -19,7 +19,7 @@ from idmfast._numbers import (
     one_number,
     position_of,
 )
-from idmfast._types import Array, Numbers
+from idmfast._kernels.counts import rows as row_kernels
 
 __all__ = ["Bernoulli", "Exponential", "Family", "Multinomial", "Normal", "Poisson"]
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._kernels import bounds, normalizer
-from idmfast._matching import align_series, is_labelled
-from idmfast._numbers import (
+from idmfast._base.shapes import common_shape, shape_of
+from idmfast._base.types import Array, Numbers, Shape, is_sparse
+from idmfast._base.validation import (
     COUNT,
     STRENGTH,
     as_floats,
@@ -18,11 +18,12 @@ from idmfast._numbers import (
     refuse,
     show,
 )
-from idmfast._reading import read_counts
-from idmfast._shapes import common_shape, shape_of
-from idmfast._types import Array, Numbers, Shape, is_sparse
+from idmfast._counts.reading import read_counts
+from idmfast._kernels.counts import bounds
+from idmfast._kernels.models import normalizer
+from idmfast._labels.matching import align_series, is_labelled
 from idmfast.idm import IDM
-from idmfast.results import Interval, interval
+from idmfast.results import Interval, unchecked_interval
 
 Out = tuple[Array, Array] | Interval
 
@@ -45,7 +46,7 @@ def probability_bounds(counts: Any, s: ArrayLike = 2, *, out: Out | None = None)
     Interval(lower=[0.125, 0.375, 0.25 ], upper=[0.375, 0.625, 0.5  ])
     """
     if out is None and (ends := bounds.few_row_bounds(counts, s)):
-        return interval(ends)
+        return unchecked_interval(ends)
     if is_labelled(counts) or is_labelled(s) or is_sparse(counts):
         return _written(IDM(counts, s).probability(), out)
     array, strength = _rows(counts, "counts"), checked(s, "s", STRENGTH)
@@ -56,7 +57,9 @@ def probability_bounds(counts: Any, s: ArrayLike = 2, *, out: Out | None = None)
     if out is not None:
         targets = _targets(out, shape)
         array, strength = _apart_from(targets, array, strength)
-    return interval(bounds.row_bounds(array, strength, targets) or refuse(array, "counts", COUNT))
+    return unchecked_interval(
+        bounds.row_bounds(array, strength, targets) or refuse(array, "counts", COUNT)
+    )
 
 
 def event_bounds(
@@ -78,10 +81,10 @@ def event_bounds(
     shape = common_shape(count=shape_of(x), total=shape_of(n), s=shape_of(strength))
     check_not_above(x, n, "count", "total")
     if out is None:
-        return interval(bounds.event_bounds(x, n, strength))
+        return unchecked_interval(bounds.event_bounds(x, n, strength))
     targets = _targets(out, shape)
     x, n, strength = _apart_from(targets, x, n, strength)
-    return interval(bounds.event_bounds(x, n, strength, targets))
+    return unchecked_interval(bounds.event_bounds(x, n, strength, targets))
 
 
 def log_normalizer(alpha: Any) -> Numbers:
@@ -147,4 +150,4 @@ def _written(result: Interval, out: Out | None) -> Interval:
         return result
     lower, upper = _targets(out, result.shape)
     lower[...], upper[...] = result
-    return interval((lower, upper))
+    return unchecked_interval((lower, upper))

@@ -5,22 +5,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._chance import Chance
-from idmfast._counts import Counts
-from idmfast._html import array_table
-from idmfast._kernels import bounds, greater
-from idmfast._labels import Labels
-from idmfast._matching import (
-    along,
-    batch_index,
-    entry_positions,
-    in_order,
-    is_labelled,
-    known_positions,
-    labelled_axes,
-)
-from idmfast._model import Model
-from idmfast._numbers import (
+from idmfast._base.html import array_table
+from idmfast._base.persistence import Model
+from idmfast._base.shapes import common_shape, float_or_array, number_repr, read_only_copy, shape_of
+from idmfast._base.types import Label, Numbers, Shape
+from idmfast._base.validation import (
     COUNT,
     LEVEL,
     STRENGTH,
@@ -30,13 +19,25 @@ from idmfast._numbers import (
     one_number,
     show,
 )
-from idmfast._shapes import brief, common_shape, owned, plain, shape_of
-from idmfast._strength import strength_of_new_groups
-from idmfast._summary import frame, group_column
-from idmfast._tables import DenseTable
-from idmfast._types import Label, Numbers, Shape
+from idmfast._counts.counts import Counts
+from idmfast._counts.storage import DenseTable
+from idmfast._counts.strength import strength_of_new_groups
+from idmfast._kernels.counts import bounds
+from idmfast._kernels.models import greater
+from idmfast._labels.index import Labels
+from idmfast._labels.matching import (
+    align_numbers,
+    batch_index,
+    entry_positions,
+    in_order,
+    is_labelled,
+    known_positions,
+    labelled_axes,
+)
+from idmfast._queries.chance import Chance
+from idmfast._queries.summary import frame, group_column
 from idmfast.prediction import BinaryIDMM
-from idmfast.results import Interval, interval
+from idmfast.results import Interval, unchecked_interval
 
 # The labels that the caller gave, for the last axes of the batch.
 Given = tuple[Labels, ...]
@@ -91,9 +92,11 @@ class IBM(Model):
         if last != tuple(map(len, labels)):
             raise ValueError(f"the labelled arguments do not fill the batch of shape {shape}")
         axes = (*map(Labels.default, shape[: len(shape) - len(labels)]), *labels)
-        s = owned(s, shape if shape_of(s) else ())
+        s = read_only_copy(s, shape if shape_of(s) else ())
         self._labels = labels
-        self._chance = Chance(owned(successes, shape), owned(failures, shape), s, axes)
+        self._chance = Chance(
+            read_only_copy(successes, shape), read_only_copy(failures, shape), s, axes
+        )
 
     def _derived(self, successes: Numbers, failures: Numbers, s: Numbers, labels: Given) -> Self:
         model = object.__new__(type(self))
@@ -132,7 +135,7 @@ class IBM(Model):
 
     def probability(self) -> Interval:
         """The probability of success at the next trial: ``[x, x + s] / (n + s)``."""
-        return interval(bounds.event_bounds(self.successes, self.trials, self.s))
+        return unchecked_interval(bounds.event_bounds(self.successes, self.trials, self.s))
 
     def variance(self) -> Interval:
         """Walley's lower and upper variance of the chance of success."""
@@ -179,16 +182,18 @@ class IBM(Model):
                 positions = entry_positions(own, wanted, "other")
                 theirs = tuple(x.take(positions, -back) if shape_of(x) else x for x in theirs)
         axes = self._axes if len(self.shape) >= len(other.shape) else other._axes
-        lead = along(margin, axes, "margin", THRESHOLD)
+        lead = align_numbers(margin, axes, "margin", THRESHOLD)
         common_shape(self=self.shape, other=shape_of(theirs[0]), margin=shape_of(lead))
-        return interval(greater.greater(self._chance[:3], theirs, lead, bool(np.any(lead))))
+        return unchecked_interval(
+            greater.greater(self._chance[:3], theirs, lead, bool(np.any(lead)))
+        )
 
     def predict(self, m: ArrayLike) -> BinaryIDMM:
         """The model of the number of successes in the next `m` trials."""
         table = DenseTable(np.stack([self.successes, self.failures], axis=-1))
         groups = self._axes[0] if self._labels and len(self._labels) == len(self.shape) else None
         counts = Counts(table, Labels(["success", "failure"], True), groups, True)
-        return BinaryIDMM(counts, self.s, along(m, self._axes, "m", THRESHOLD))
+        return BinaryIDMM(counts, self.s, align_numbers(m, self._axes, "m", THRESHOLD))
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A DataFrame with one row per model, in the columns of `IDM.summary`."""
@@ -235,12 +240,14 @@ class IBM(Model):
     def __getitem__(self, index: Any) -> Self:
         """Select from the batch by position, as in NumPy."""
         index = batch_index(index, self._axes)
-        s = plain(self.s[index]) if shape_of(self.s) else self.s
+        s = float_or_array(self.s[index]) if shape_of(self.s) else self.s
         kept = None
         if len(self.shape) == 1 and not isinstance(index, int):
             kept = self._axes[0].selected(np.asarray(np.arange(self.shape[0])[index]))
         labels = () if kept is None else (kept,)
-        return self._derived(plain(self.successes[index]), plain(self.failures[index]), s, labels)
+        return self._derived(
+            float_or_array(self.successes[index]), float_or_array(self.failures[index]), s, labels
+        )
 
     def _repr_html_(self) -> str:
         lower, upper = self.probability()
@@ -248,7 +255,7 @@ class IBM(Model):
         return array_table(repr(self), **counts, lower=lower, upper=upper)
 
     def __repr__(self) -> str:
-        s = brief(self.s)
+        s = number_repr(self.s)
         if self.shape:
             return f"IBM(<{' x '.join(f'{n:,}' for n in self.shape)} groups>, s={s})"
         return f"IBM({self.successes:.10g}, failures={self.failures:.10g}, s={s})"

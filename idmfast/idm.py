@@ -8,26 +8,28 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from idmfast import _decisions, _html, _pairs
-from idmfast._chance import Chance
-from idmfast._columns import read_label, read_labels
-from idmfast._counts import Counts, CountsModel
-from idmfast._kernels import bounds, entropy
-from idmfast._labels import ABSENT
-from idmfast._numbers import LEVEL, nats_per_unit, one_number, one_of
-from idmfast._observations import read_observations
-from idmfast._optimize import optimize
-from idmfast._reading import Data, read_counts, read_update
-from idmfast._shapes import brief, frozen, per_row
-from idmfast._strength import Strength
-from idmfast._summary import frame, group_column
-from idmfast._tables import DenseTable, check_dense_size
-from idmfast._types import Array, Numbers
-from idmfast._vertices import block_rows, vertex_blocks
+from idmfast._base import html
+from idmfast._base.shapes import number_repr, read_only, with_last_axis
+from idmfast._base.types import Array, Numbers
+from idmfast._base.validation import LEVEL, nats_per_unit, one_number, one_of
+from idmfast._counts.counts import Counts, CountsModel
+from idmfast._counts.observations import read_observations
+from idmfast._counts.reading import Data, read_counts, read_update
+from idmfast._counts.storage import DenseTable, check_dense_size
+from idmfast._counts.strength import Strength
+from idmfast._kernels.counts import bounds
+from idmfast._kernels.models import entropy
+from idmfast._labels.columns import read_label, read_labels
+from idmfast._labels.index import ABSENT
+from idmfast._queries import decisions, lookup
+from idmfast._queries.chance import Chance
+from idmfast._queries.optimize import optimize
+from idmfast._queries.summary import frame, group_column
+from idmfast._queries.vertices import block_rows, vertex_blocks
 from idmfast.mean import ImpreciseMean
 from idmfast.prediction import IDMM
 from idmfast.ratio import Ratio
-from idmfast.results import Interval, Optimum, interval
+from idmfast.results import Interval, Optimum, unchecked_interval
 from idmfast.simulation import Simulation
 
 
@@ -160,16 +162,16 @@ class IDM(CountsModel):
         whole of a closed list [1, 1].
         """
         if self._few and type(event) is int and (ends := bounds.one_of_few(*self._few, event)):
-            return interval(ends)
+            return unchecked_interval(ends)
         counts = self._counts
         if event is None:
             if self.exhaustive and len(counts.categories) == 1:
                 return Interval(np.ones(counts.table.shape), 1)
-            return interval(bounds.row_bounds(counts.table.dense(), self.s))
+            return unchecked_interval(bounds.row_bounds(counts.table.dense(), self.s))
         chosen = counts.event(event)
         if not chosen.size or counts.is_whole(chosen):
             return self._sure(bool(chosen.size))
-        return interval(bounds.event_bounds(counts.inside(chosen), self.total, self.s))
+        return unchecked_interval(bounds.event_bounds(counts.inside(chosen), self.total, self.s))
 
     def conditional(self, event: Any, given: Any) -> Interval:
         """The probability of `event` given `given`: ``[x_AB, x_AB + s] / (x_B + s)``.
@@ -190,12 +192,12 @@ class IDM(CountsModel):
             ends = np.zeros((2, *counts.table.shape))
             within = self._of(counts.restrict(condition), self._strength).probability()
             ends[..., condition.columns] = within[..., : len(condition.columns)]
-            return interval((ends[0], ends[1]))
+            return unchecked_interval((ends[0], ends[1]))
         both = counts.event(event).within(condition)
         if both.size in (0, condition.size):
             return self._sure(bool(both.size))
         total = counts.inside(condition)
-        return interval(bounds.event_bounds(counts.inside(both, total), total, self.s))
+        return unchecked_interval(bounds.event_bounds(counts.inside(both, total), total, self.s))
 
     def expectation(self, values: Any = None) -> Interval:
         """The expected value of the next observation, with `s` on the least or greatest value.
@@ -288,7 +290,7 @@ class IDM(CountsModel):
         Interval(lower=0.0, upper=1.0)
         """
         rows = self._closed("entropy").table.rows
-        return interval(entropy.entropy(rows, self.s, nats_per_unit(base), False))
+        return unchecked_interval(entropy.entropy(rows, self.s, nats_per_unit(base), False))
 
     def expected_entropy(self, *, base: float | None = None) -> Interval:
         """The expected entropy of the chances, ``sum(a / A * (psi(A + 1) - psi(a + 1)))``.
@@ -296,7 +298,7 @@ class IDM(CountsModel):
         Here ``a = x + s t`` and ``A = n + s``. The same priors attain the bounds as for `entropy`.
         """
         rows = self._closed("expected_entropy").table.rows
-        return interval(entropy.entropy(rows, self.s, nats_per_unit(base), True))
+        return unchecked_interval(entropy.entropy(rows, self.s, nats_per_unit(base), True))
 
     def max_entropy_distribution(self) -> Array:
         """The distribution of the next observation that attains the upper `entropy`."""
@@ -316,7 +318,7 @@ class IDM(CountsModel):
                [1., 7.]])
         """
         counts = self._closed("extreme_points").table.dense()
-        return vertex_blocks(counts, per_row(self.s), block_rows(chunk, counts.size))
+        return vertex_blocks(counts, with_last_axis(self.s), block_rows(chunk, counts.size))
 
     def optimize(
         self,
@@ -386,11 +388,11 @@ class IDM(CountsModel):
         >>> IDM([1, 1]).decide([[1, 0], [0, 1], [0.45, 0.45]], "e-admissibility")
         array([ True,  True, False])
         """
-        return _decisions.decide(self._closed("decide"), self.s, utilities, rule)
+        return decisions.decide(self._closed("decide"), self.s, utilities, rule)
 
     def maximin_strategy(self, utilities: Any) -> Array:
         """Probabilities of the actions that make the lower expected utility greatest."""
-        return _decisions.maximin_strategy(self._closed("maximin_strategy"), self.s, utilities)
+        return decisions.maximin_strategy(self._closed("maximin_strategy"), self.s, utilities)
 
     def group(self, label: Any) -> Self:
         """The model of one group. A group without data is vacuous."""
@@ -419,14 +421,14 @@ class IDM(CountsModel):
         >>> model.lookup(["the", "my"], "cat")
         Interval(lower=[0.5, 0. ], upper=[1., 1.])
         """
-        return _pairs.by_label(self._counts, self.s, groups, categories)
+        return lookup.by_label(self._counts, self.s, groups, categories)
 
     def take(self, rows: Any, columns: Any) -> Interval:
         """`lookup` by position, and the fastest way to ask. Negative positions are refused.
 
         For a batch with several axes, `rows` is a tuple with one array of positions for each.
         """
-        return _pairs.by_position(self._counts, self.s, rows, columns)
+        return lookup.by_position(self._counts, self.s, rows, columns)
 
     def update(self, counts: Any) -> Self:
         """A new model with these counts added. Labelled ones may bring new groups and categories.
@@ -481,7 +483,7 @@ class IDM(CountsModel):
                 "group": group_column(counts.batch_axes, self.shape)[..., None],
                 "category": counts.categories.as_array(),
                 "count": dense,
-                "total": per_row(self.total),
+                "total": with_last_axis(self.total),
                 "expectation": self.probability(),
                 "credible": self.credible_interval(level=level),
             }
@@ -508,7 +510,7 @@ class IDM(CountsModel):
     def _repr_html_(self) -> str:
         counts, total = self._counts, math.prod(self._counts.table.shape)
         rows, columns = np.divmod(
-            np.arange(min(total, _html.MAX_ROWS)), max(len(counts.categories), 1)
+            np.arange(min(total, html.MAX_ROWS)), max(len(counts.categories), 1)
         )
         cells: dict[str, Any] = {}
         if self.shape:
@@ -522,14 +524,14 @@ class IDM(CountsModel):
             "lower": lower,
             "upper": upper,
         }
-        return _html.table(repr(self), cells, total)
+        return html.table(repr(self), cells, total)
 
     def __repr__(self) -> str:
         note = "" if self.exhaustive else ", exhaustive=False"
-        return f"IDM({self._counts.describe()}, s={brief(self.s)}{note})"
+        return f"IDM({self._counts.describe()}, s={number_repr(self.s)}{note})"
 
     def _stored(self) -> dict[str, Any]:
         return {**self._counts.stored(), "s": self.s, "s_of_new_groups": self._strength.fresh}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._set(Counts.restored(state), Strength(frozen(state["s"]), state["s_of_new_groups"]))
+        self._set(Counts.restored(state), Strength(read_only(state["s"]), state["s_of_new_groups"]))

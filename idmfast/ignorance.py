@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._kernels import chance_blocks
-from idmfast._numbers import LEVEL
-from idmfast._shapes import plain
-from idmfast._types import Numbers
+from idmfast._base.shapes import float_or_array
+from idmfast._base.types import Numbers
+from idmfast._base.validation import LEVEL
+from idmfast._kernels.models import chance_blocks
 from idmfast.ibm import IBM
 from idmfast.results import Interval
 
@@ -116,7 +116,7 @@ def ignorance_zone(
 
 def _defined(answers: dict[Any, Numbers], where: Any) -> dict[Any, Numbers]:
     if np.all(where):
-        return {key: plain(value) for key, value in answers.items()}
+        return {key: float_or_array(value) for key, value in answers.items()}
     if not np.any(where):
         return {}
     return {

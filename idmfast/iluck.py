@@ -5,15 +5,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._events import read_event
-from idmfast._kernels import happiness, updating
-from idmfast._kernels import rows as row_kernels
-from idmfast._kernels import simplex as simplex_kernels
-from idmfast._kernels.iluck import Query
-from idmfast._labels import Labels
-from idmfast._matching import Axes, read_query
-from idmfast._model import Model
-from idmfast._numbers import (
+from idmfast._base.persistence import Model
+from idmfast._base.shapes import common_shape, float_or_array, read_only, shape_of, with_last_axis
+from idmfast._base.types import Label, Numbers, Shape, is_pandas
+from idmfast._base.validation import (
     COUNT,
     LEVEL,
     PROBABILITY,
@@ -23,14 +18,19 @@ from idmfast._numbers import (
     check_whole,
     checked,
 )
-from idmfast._parameter_set import ParameterSet, adopting, extremes, read_box, read_family
-from idmfast._samples import read_data, read_sample, read_steps
-from idmfast._shapes import common_shape, frozen, per_row, plain, shape_of
-from idmfast._summary import group_column
-from idmfast._types import Label, Numbers, Shape, is_pandas
+from idmfast._iluck.parameter_set import ParameterSet, adopt_labels, extremes, read_box, read_family
+from idmfast._iluck.samples import read_data, read_sample, read_steps
+from idmfast._kernels.counts import rows as row_kernels
+from idmfast._kernels.iluck import happiness, updating
+from idmfast._kernels.iluck.extremes import Query
+from idmfast._kernels.models import simplex as simplex_kernels
+from idmfast._labels.events import read_event
+from idmfast._labels.index import Labels
+from idmfast._labels.matching import Axes, read_query
+from idmfast._queries.summary import group_column
 from idmfast.families import Bernoulli, Family, Multinomial
 from idmfast.iluck_results import NextSample, Sequence, WorstWidth
-from idmfast.results import Interval, interval
+from idmfast.results import Interval, unchecked_interval
 
 
 class ILUCK(Model):
@@ -67,7 +67,7 @@ class ILUCK(Model):
         shape = parameters.shape
         if shape[len(shape) - len(labels) :] != tuple(map(len, labels)):
             raise ValueError(f"the labelled arguments do not fill the batch of shape {shape}")
-        self._set, self._labels = ParameterSet(*map(frozen, parameters)), labels
+        self._set, self._labels = ParameterSet(*map(read_only, parameters)), labels
 
     def _derived(self, parameters: ParameterSet, labels: tuple[Labels, ...]) -> Self:
         model = object.__new__(type(self))
@@ -92,7 +92,7 @@ class ILUCK(Model):
     @property
     def y(self) -> Interval:
         """The range of the expected mean parameter, which the corners of the prior box attain."""
-        return interval(updating.posterior_range(self._set, self._set.shape))
+        return unchecked_interval(updating.posterior_range(self._set, self._set.shape))
 
     @property
     def n(self) -> Interval:
@@ -159,11 +159,11 @@ class ILUCK(Model):
         """The statistic of a next sample of this size, with ``cdf`` and ``sf``."""
         known = tuple(axis for axis in self._axes if axis is not None)
         batch = len(known) - self._by_category
-        number, groups = adopting(size, known[:batch], "size")
+        number, groups = adopt_labels(size, known[:batch], "size")
         number = checked(number, "size", COUNT)
         if isinstance(self._family, Bernoulli):
             check_whole(number, "size")
-        number = 0 + (per_row(number) if self._by_category else number)
+        number = 0 + (with_last_axis(number) if self._by_category else number)
         return NextSample(self._family, self._set, number, (*groups, *known[batch:]))
 
     def sequence(self, tau: Any, size: ArrayLike) -> Sequence:
@@ -186,8 +186,8 @@ class ILUCK(Model):
         batch = columns[0].shape[: -1 - self._by_category]
         axes = self._axes[: len(batch)] if batch == self.shape else (None,) * len(batch)
         return Sequence(
-            interval((columns[0], columns[1])),
-            interval((columns[2], columns[3])),
+            unchecked_interval((columns[0], columns[1])),
+            unchecked_interval((columns[2], columns[3])),
             columns[4],
             group_column(axes, batch),
             self._labels[-1].as_array() if self._by_category else None,
@@ -217,7 +217,9 @@ class ILUCK(Model):
             raise ValueError("only a multinomial model takes an event")
         inside = np.zeros(len(self._labels[-1]))
         inside[read_event(event, self._labels[-1], True).columns] = 1
-        n_lower, n_upper, size = (plain(np.atleast_1d(self._set[i])[..., 0]) for i in (2, 3, 5))
+        n_lower, n_upper, size = (
+            float_or_array(np.atleast_1d(self._set[i])[..., 0]) for i in (2, 3, 5)
+        )
         if inside.min() == inside.max():  # a sure event has no width under any prior
             sure = np.full(self.shape, inside[0])
             return ParameterSet(sure, sure, n_lower, n_lower, sure * size, size)
@@ -251,7 +253,9 @@ class ILUCK(Model):
         block = (
             np.empty((2, *shapes.pop())) if len(shapes) == 1 and () not in shapes else [None] * 2
         )
-        tau, size = (plain(np.add(*pair, out=out)) for pair, out in zip(pairs, block, strict=True))
+        tau, size = (
+            float_or_array(np.add(*pair, out=out)) for pair, out in zip(pairs, block, strict=True)
+        )
         return self._derived(old._replace(tau=tau, size=size), labels)
 
     def _query(self, value: ArrayLike, name: str, allowed: Allowed) -> Numbers:

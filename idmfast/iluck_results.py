@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from idmfast._kernels.iluck import Query
-from idmfast._labels import Labels
-from idmfast._matching import Axes, along
-from idmfast._model import Model
-from idmfast._numbers import THRESHOLD
-from idmfast._parameter_set import ParameterSet, extremes
-from idmfast._shapes import brief, common_shape, frozen, shape_of
-from idmfast._summary import frame
-from idmfast._types import Array, Numbers
+from idmfast._base.persistence import Model
+from idmfast._base.shapes import common_shape, number_repr, read_only, shape_of
+from idmfast._base.types import Array, Numbers
+from idmfast._base.validation import THRESHOLD
+from idmfast._iluck.parameter_set import ParameterSet, extremes
+from idmfast._kernels.iluck.extremes import Query
+from idmfast._labels.index import Labels
+from idmfast._labels.matching import Axes, align_numbers
+from idmfast._queries.summary import frame
 from idmfast.families import Family
 from idmfast.results import Interval
 
@@ -33,7 +33,7 @@ class NextSample(Model):
     __slots__ = ("_axes", "_family", "_set", "_size")
 
     def __init__(self, family: Family, parameters: ParameterSet, size: Numbers, axes: Axes) -> None:
-        self._family, self._set, self._size, self._axes = family, parameters, frozen(size), axes
+        self._family, self._set, self._size, self._axes = family, parameters, read_only(size), axes
 
     def cdf(self, tau: ArrayLike) -> Interval:
         """The probability that the statistic is at most `tau`."""
@@ -44,12 +44,12 @@ class NextSample(Model):
         return self._tail(Query.NEXT_SF, tau)
 
     def _tail(self, query: Query, tau: ArrayLike) -> Interval:
-        value = along(tau, self._axes, "tau", THRESHOLD)
+        value = align_numbers(tau, self._axes, "tau", THRESHOLD)
         common_shape(model=self._set.shape, size=shape_of(self._size), tau=shape_of(value))
         return extremes(self._family, query, *self._set, value, self._size)
 
     def __repr__(self) -> str:
-        return f"NextSample({self._family!r}, size={brief(self._size)})"
+        return f"NextSample({self._family!r}, size={number_repr(self._size)})"
 
     def _stored(self) -> dict[str, Any]:
         labels = [None if axis is None else axis.stored() for axis in self._axes]

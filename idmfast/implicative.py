@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._columns import read_labels
-from idmfast._kernels import association
-from idmfast._labels import Labels
-from idmfast._matching import align_series
-from idmfast._numbers import (
+from idmfast._base.progress import in_slices
+from idmfast._base.types import Array, is_pandas, is_sparse
+from idmfast._base.validation import (
     LEVEL,
     STRENGTH,
     Allowed,
@@ -20,9 +18,11 @@ from idmfast._numbers import (
     read_weights,
     show,
 )
-from idmfast._progress import in_slices
-from idmfast._summary import frame
-from idmfast._types import Array, is_pandas, is_sparse
+from idmfast._kernels.tables import association
+from idmfast._labels.columns import read_labels
+from idmfast._labels.index import Labels
+from idmfast._labels.matching import align_series
+from idmfast._queries.summary import frame
 
 DEGREE = Allowed(0, LEVEL.high, "at least 0 and below 1")
 # Five tables with a cell for each pair take 1 GB at this many variables.

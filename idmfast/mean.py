@@ -5,26 +5,26 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._counts import Counts
-from idmfast._kernels import mean
-from idmfast._kernels import rows as row_kernels
-from idmfast._labels import ABSENT, Labels
-from idmfast._matching import Axes, align_series, per_category
-from idmfast._numbers import FINITE, LEVEL, Allowed, as_floats, checked_array, one_number
-from idmfast._observations import count_observations
-from idmfast._quantity import Answer, Quantity
-from idmfast._shapes import common_shape, owned
-from idmfast._strength import Strength
-from idmfast._summary import frame, group_column
-from idmfast._types import Array, Ends, Label, Numbers, Shape
-from idmfast.results import Interval, interval
+from idmfast._base.shapes import common_shape, read_only_copy
+from idmfast._base.types import Array, Ends, Label, Numbers, Shape
+from idmfast._base.validation import FINITE, LEVEL, Allowed, as_floats, checked_array, one_number
+from idmfast._counts.counts import Counts
+from idmfast._counts.observations import count_observations
+from idmfast._counts.strength import Strength
+from idmfast._kernels.counts import rows as row_kernels
+from idmfast._kernels.models import mean
+from idmfast._labels.index import ABSENT, Labels
+from idmfast._labels.matching import Axes, align_series, per_category
+from idmfast._queries.quantity import Answer, Quantity
+from idmfast._queries.summary import frame, group_column
+from idmfast.results import Interval, unchecked_interval
 
 
 class _Mean(Quantity[Answer]):
     __slots__ = ("_counts", "_s", "_values")
 
     def _set(self, counts: Counts, s: Numbers, values: Array) -> None:
-        self._counts, self._s, self._values = counts, s, owned(values, values.shape)
+        self._counts, self._s, self._values = counts, s, read_only_copy(values, values.shape)
 
     @classmethod
     def _of(cls, counts: Counts, s: Numbers, values: Any) -> Self:
@@ -143,7 +143,7 @@ class ImpreciseMean(_Mean[Interval]):
         )
 
     def _answer(self, ends: Ends) -> Interval:
-        return interval(ends)
+        return unchecked_interval(ends)
 
 
 class DirichletMean(_Mean[Numbers]):

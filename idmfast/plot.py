@@ -8,8 +8,8 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 
-from idmfast._numbers import show
-from idmfast._types import Array
+from idmfast._base.types import Array
+from idmfast._base.validation import show
 from idmfast.dirichlet import Dirichlet
 from idmfast.ibm import IBM
 from idmfast.idm import IDM

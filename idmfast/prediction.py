@@ -5,17 +5,25 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._chance import Chance
-from idmfast._counts import Counts
-from idmfast._kernels import bounds, future_counts, future_tails
-from idmfast._kernels import rows as row_kernels
-from idmfast._matching import along
-from idmfast._model import Model
-from idmfast._numbers import LEVEL, THRESHOLD, Allowed, check_whole, position_of
-from idmfast._reading import read_update
-from idmfast._shapes import brief, common_shape, frozen, owned, per_row, shape_of
-from idmfast._types import Ends, Numbers
-from idmfast.results import Interval, interval
+from idmfast._base.persistence import Model
+from idmfast._base.shapes import (
+    common_shape,
+    number_repr,
+    read_only,
+    read_only_copy,
+    shape_of,
+    with_last_axis,
+)
+from idmfast._base.types import Ends, Numbers
+from idmfast._base.validation import LEVEL, THRESHOLD, Allowed, check_whole, position_of
+from idmfast._counts.counts import Counts
+from idmfast._counts.reading import read_update
+from idmfast._kernels.counts import bounds
+from idmfast._kernels.counts import rows as row_kernels
+from idmfast._kernels.models import future_counts, future_tails
+from idmfast._labels.matching import align_numbers
+from idmfast._queries.chance import Chance
+from idmfast.results import Interval, unchecked_interval
 
 Answer = TypeVar("Answer")
 # Beyond this, double-double no longer holds a log probability to 1e-10.
@@ -26,11 +34,11 @@ class _Prediction(Model, Generic[Answer]):
     __slots__ = ("_counts", "_m", "_s")
 
     def __init__(self, counts: Counts, s: Numbers, m: ArrayLike) -> None:
-        draws = along(m, counts.batch_axes, "m", DRAWS)
+        draws = align_numbers(m, counts.batch_axes, "m", DRAWS)
         check_whole(draws, "m")
         batch = common_shape(**{"the batch": counts.batch, "m": shape_of(draws)})
         self._counts, self._s = counts.broadcast(batch), s
-        self._m = owned(draws, shape_of(draws))
+        self._m = read_only_copy(draws, shape_of(draws))
 
     @property
     def m(self) -> Numbers:
@@ -58,7 +66,9 @@ class _Prediction(Model, Generic[Answer]):
         """Limits that the number in the event passes, on each side, with probability at most
         ``(1 - level) / 2`` under every prior. At ``s = 1`` they are Thatcher's (1964).
         """
-        return interval(future_tails.limits(*self._arguments(event, level, "level", LEVEL)))
+        return unchecked_interval(
+            future_tails.limits(*self._arguments(event, level, "level", LEVEL))
+        )
 
     def logpmf(self, future_counts: Any) -> Answer:
         """The log probability of one whole vector of counts, which sum to `m`.
@@ -71,7 +81,7 @@ class _Prediction(Model, Generic[Answer]):
         raise NotImplementedError
 
     def _chance(self, event: Any) -> tuple[Chance, Numbers]:
-        m = per_row(self._m) if event is None else self._m
+        m = with_last_axis(self._m) if event is None else self._m
         return Chance.of(event, self._counts, self._s), m
 
     def _arguments(
@@ -82,13 +92,13 @@ class _Prediction(Model, Generic[Answer]):
         return inside, outside, s, m, query
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._counts.describe()}, m={brief(self._m)})"
+        return f"{type(self).__name__}({self._counts.describe()}, m={number_repr(self._m)})"
 
     def _stored(self) -> dict[str, Any]:
         return {**self._counts.stored(), "s": self._s, "m": self._m}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._counts, self._s, self._m = Counts.restored(state), state["s"], frozen(state["m"])
+        self._counts, self._s, self._m = Counts.restored(state), state["s"], read_only(state["m"])
 
 
 class IDMM(_Prediction[Interval]):
@@ -101,7 +111,7 @@ class IDMM(_Prediction[Interval]):
     __slots__ = ()
 
     def _answer(self, ends: Ends) -> Interval:
-        return interval(ends)
+        return unchecked_interval(ends)
 
 
 class BinaryIDMM(IDMM):

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from idmfast._chance import Chance
-from idmfast._counts import Counts
-from idmfast._kernels import ratio
-from idmfast._labels import Labels
-from idmfast._matching import Axes
-from idmfast._numbers import show
-from idmfast._quantity import Quantity
-from idmfast._shapes import shape_of
-from idmfast._types import Ends, Numbers, Shape
-from idmfast.results import Interval, interval
+from idmfast._base.shapes import shape_of
+from idmfast._base.types import Ends, Numbers, Shape
+from idmfast._base.validation import show
+from idmfast._counts.counts import Counts
+from idmfast._kernels.models import ratio
+from idmfast._labels.index import Labels
+from idmfast._labels.matching import Axes
+from idmfast._queries.chance import Chance
+from idmfast._queries.quantity import Quantity
+from idmfast.results import Interval, unchecked_interval
 
 
 class Ratio(Quantity[Interval]):
@@ -46,14 +46,14 @@ class Ratio(Quantity[Interval]):
 
         An end is infinite if its denominator is not positive.
         """
-        return interval(ratio.expectation(*self._odds[:3]))
+        return unchecked_interval(ratio.expectation(*self._odds[:3]))
 
     @property
     def _axes(self) -> Axes:
         return self._odds.axes
 
     def _answer(self, ends: Ends) -> Interval:
-        return interval(ends)
+        return unchecked_interval(ends)
 
     def _tail(self, u: Numbers, upper: bool) -> Ends:
         return ratio.tail(*self._odds[:3], u, upper)

@@ -7,10 +7,10 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from idmfast._html import array_table
-from idmfast._numbers import THRESHOLD, check_not_above, checked
-from idmfast._shapes import common_shape, plain, shape_of
-from idmfast._types import Array, Ends, Numbers, Shape
+from idmfast._base.html import array_table
+from idmfast._base.shapes import common_shape, float_or_array, shape_of
+from idmfast._base.types import Array, Ends, Numbers, Shape
+from idmfast._base.validation import THRESHOLD, check_not_above, checked
 
 
 class Interval:
@@ -39,7 +39,7 @@ class Interval:
         ends = checked(lower, "lower", THRESHOLD), checked(upper, "upper", THRESHOLD)
         shape = common_shape(lower=shape_of(ends[0]), upper=shape_of(ends[1]))
         check_not_above(*ends, "lower", "upper")
-        low, high = (plain(np.array(np.broadcast_to(end, shape))) for end in ends)
+        low, high = (float_or_array(np.array(np.broadcast_to(end, shape))) for end in ends)
         self._ends = low, high
 
     @property
@@ -59,7 +59,9 @@ class Interval:
         """``upper - lower``; 0 for equal ends, infinite ones too."""
         lower, upper = self
         with np.errstate(over="ignore"):
-            return plain(np.subtract(upper, lower, out=np.zeros(self.shape), where=lower != upper))
+            return float_or_array(
+                np.subtract(upper, lower, out=np.zeros(self.shape), where=lower != upper)
+            )
 
     def contains(self, value: ArrayLike) -> Any:
         """Whether ``lower <= value <= upper``, elementwise."""
@@ -75,7 +77,9 @@ class Interval:
     def __getitem__(self, index: Any) -> "Interval":
         if not self.shape:
             raise TypeError("indexing selects from a batch; use .lower and .upper for the ends")
-        return interval((plain(self.lower[index]), plain(self.upper[index])))
+        return unchecked_interval(
+            (float_or_array(self.lower[index]), float_or_array(self.upper[index]))
+        )
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self._ends, dtype=dtype)
@@ -105,7 +109,7 @@ class Interval:
         return f"Interval(lower={lower},{gap}upper={upper})"
 
 
-def interval(ends: Ends) -> Interval:
+def unchecked_interval(ends: Ends) -> Interval:
     """Wrap the ends that a kernel returned, without checking or copying them."""
     result = object.__new__(Interval)
     result._ends = ends
@@ -130,8 +134,10 @@ class _Enclosure:
     @property
     def gap(self) -> Numbers:
         """The larger distance between an end of `inner` and the same end of `outer`."""
-        below = interval((self.outer.lower, self.inner.lower)).width
-        return plain(np.maximum(below, interval((self.inner.upper, self.outer.upper)).width))
+        below = unchecked_interval((self.outer.lower, self.inner.lower)).width
+        return float_or_array(
+            np.maximum(below, unchecked_interval((self.inner.upper, self.outer.upper)).width)
+        )
 
     def _repr_html_(self) -> str:
         lower, upper = self.inner
@@ -185,4 +191,4 @@ class Estimate(_Enclosure):
     stderr: Numbers = field(compare=False)
 
     def __getitem__(self, index: Any) -> "Estimate":
-        return Estimate(self.inner[index], self.outer[index], plain(self.stderr[index]))
+        return Estimate(self.inner[index], self.outer[index], float_or_array(self.stderr[index]))

@@ -5,17 +5,29 @@ from typing import Any
 
 import numpy as np
 
-from idmfast._columns import read_labels
-from idmfast._kernels import rows as row_kernels
-from idmfast._kernels import simplex
-from idmfast._labels import Labels
-from idmfast._matching import in_order, is_labelled, labelled_axes, per_category, require_order
-from idmfast._model import Model
-from idmfast._numbers import PROBABILITY, as_array, check_not_above, checked_array, position_of
-from idmfast._shapes import common_shape, frozen
-from idmfast._types import Array, Label
-from idmfast._vertices import block_rows
-from idmfast.results import Interval, interval
+from idmfast._base.persistence import Model
+from idmfast._base.shapes import common_shape, read_only
+from idmfast._base.types import Array, Label
+from idmfast._base.validation import (
+    PROBABILITY,
+    as_array,
+    check_not_above,
+    checked_array,
+    position_of,
+)
+from idmfast._kernels.counts import rows as row_kernels
+from idmfast._kernels.models import simplex
+from idmfast._labels.columns import read_labels
+from idmfast._labels.index import Labels
+from idmfast._labels.matching import (
+    in_order,
+    is_labelled,
+    labelled_axes,
+    per_category,
+    require_order,
+)
+from idmfast._queries.vertices import block_rows
+from idmfast.results import Interval, unchecked_interval
 
 
 class IntervalSimplex(Model):
@@ -69,7 +81,7 @@ class IntervalSimplex(Model):
                 where = position_of(flat, sums.shape)
                 raise ValueError(f"the set is empty: {name} sums to {sums.flat[flat]}{where}")
         self._axes = axes or (Labels.default(shape[-1]),)
-        self._lower, self._upper = map(frozen, simplex.tighten(low, high))
+        self._lower, self._upper = map(read_only, simplex.tighten(low, high))
 
     @property
     def lower(self) -> Array:
@@ -87,7 +99,7 @@ class IntervalSimplex(Model):
         """The range of ``sum(t * values)``, found greedily after a sort."""
         array = per_category(values, self._axes, "values")
         common_shape(**{"the batch": self._lower.shape[:-1], "values": array.shape[:-1]})
-        return interval(simplex.expectation(self._lower, self._upper, array))
+        return unchecked_interval(simplex.expectation(self._lower, self._upper, array))
 
     def extreme_points(self, chunk: int | None = None) -> Iterator[Array]:
         """Every vertex once, lazily, in blocks of at most `chunk` rows.
@@ -111,12 +123,12 @@ class IntervalSimplex(Model):
             yield block
 
     def __repr__(self) -> str:
-        return f"IntervalSimplex{repr(interval((self._lower, self._upper)))[8:]}"
+        return f"IntervalSimplex{repr(unchecked_interval((self._lower, self._upper)))[8:]}"
 
     def _stored(self) -> dict[str, Any]:
         labels = [(axis.stored(), axis.given_order) for axis in self._axes]
         return {"lower": self._lower, "upper": self._upper, "labels": labels}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._lower, self._upper = frozen(state["lower"]), frozen(state["upper"])
+        self._lower, self._upper = read_only(state["lower"]), read_only(state["upper"])
         self._axes = tuple(Labels.restored(*axis) for axis in state["labels"])

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from idmfast._counts import Counts
-from idmfast._kernels import dirichlet
-from idmfast._matching import along
-from idmfast._numbers import THRESHOLD, whole_number
-from idmfast._progress import in_slices
-from idmfast._sampling_error import Moments, UpperTails, proportion_error
-from idmfast._shapes import common_shape, per_row, plain, shape_of
-from idmfast._types import Array, Numbers, Shape
-from idmfast._vertices import block_rows, call, refuse_nan, vertex_blocks
-from idmfast.results import Estimate, interval
+from idmfast._base.progress import in_slices
+from idmfast._base.shapes import common_shape, float_or_array, shape_of, with_last_axis
+from idmfast._base.types import Array, Numbers, Shape
+from idmfast._base.validation import THRESHOLD, whole_number
+from idmfast._counts.counts import Counts
+from idmfast._kernels.models import dirichlet
+from idmfast._labels.matching import align_numbers
+from idmfast._queries.sampling_error import Moments, UpperTails, proportion_error
+from idmfast._queries.vertices import block_rows, call, refuse_nan, vertex_blocks
+from idmfast.results import Estimate, unchecked_interval
 
 # The most numbers that a simulation passes to g: draws x models x K^2.
 MAX_CELLS = 10**11
@@ -49,7 +49,7 @@ class Simulation:
                 f"draws x models x categories^2 is {cells * len(counts.categories):.1e}, past the "
                 f"limit of {MAX_CELLS:.0e}; use fewer draws, or pool categories"
             )
-        extra = np.broadcast_to(per_row(s), (*counts.batch, 1))
+        extra = np.broadcast_to(with_last_axis(s), (*counts.batch, 1))
         self._strengths = np.concatenate([counts.table.dense(), extra], axis=-1)
         self._g, self._quasilinear, self._axes = g, quasilinear, counts.batch_axes
         self._seed = np.random.default_rng(rng).integers(2**63, size=2)
@@ -73,17 +73,17 @@ class Simulation:
         span = self._span()
         error = np.where(is_flat, span * proportion_error(0, self._draws), found.stderr)
         error = np.where(is_heavy & (span == math.inf), math.inf, error)
-        return Estimate(found.inner, found.outer, plain(error))
+        return Estimate(found.inner, found.outer, float_or_array(error))
 
     def cdf(self, u: ArrayLike) -> Estimate:
         """The probability that ``g(theta) <= u``. Its error allows for a tail without a draw."""
-        threshold = along(u, self._axes, "u", THRESHOLD)
+        threshold = align_numbers(u, self._axes, "u", THRESHOLD)
         shape = common_shape(**{"the batch": self._batch, "u": shape_of(threshold)})
         new_axes = tuple(range(1, 1 + len(shape) - len(self._batch)))
 
         def indicator(values: Array) -> Array:
             values = np.expand_dims(values, new_axes)
-            return np.where(np.isnan(values), np.nan, values <= per_row(threshold))
+            return np.where(np.isnan(values), np.nan, values <= with_last_axis(threshold))
 
         moments = Moments()
         for values in self._with_extremes(indicator, growth=math.prod(shape_of(threshold))):
@@ -155,9 +155,9 @@ class Simulation:
             greatest = np.where(np.isnan(means[..., -1]), outer[1], means[..., -1])
             outer = [np.minimum(least, inner[0]), np.maximum(greatest, inner[1])]
         return Estimate(
-            interval((plain(inner[0]), plain(inner[1]))),
-            interval((plain(outer[0]), plain(outer[1]))),
-            plain(np.where(reported, errors, 0).max(-1)),
+            unchecked_interval((float_or_array(inner[0]), float_or_array(inner[1]))),
+            unchecked_interval((float_or_array(outer[0]), float_or_array(outer[1]))),
+            float_or_array(np.where(reported, errors, 0).max(-1)),
         )
 
     def __repr__(self) -> str:

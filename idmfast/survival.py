@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._kernels import survival
-from idmfast._matching import align_series
-from idmfast._model import Model
-from idmfast._numbers import (
+from idmfast._base.persistence import Model
+from idmfast._base.shapes import common_shape, float_or_array, read_only, shape_of
+from idmfast._base.types import Array, Ends, Numbers
+from idmfast._base.validation import (
     COUNT,
     LEVEL,
     PROBABILITY,
@@ -20,10 +20,10 @@ from idmfast._numbers import (
     checked_array,
     one_number,
 )
-from idmfast._shapes import common_shape, frozen, plain, shape_of
-from idmfast._spelling import as_typed
-from idmfast._types import Array, Ends, Numbers
-from idmfast.results import Interval, interval
+from idmfast._kernels.models import survival
+from idmfast._labels.matching import align_series
+from idmfast._labels.spelling import as_printed
+from idmfast.results import Interval, unchecked_interval
 
 # A curve that is this close to a level, relatively, has reached it but for rounding.
 TIE = 1e-12
@@ -39,7 +39,7 @@ class _Curve(NamedTuple):
     def first_time(self, q: Numbers) -> Numbers:
         by_dead = self.dead.searchsorted(q * (1 - TIE))
         by_alive = self.minus_alive.searchsorted(-(1 - q) * (1 + TIE))
-        return plain(self.times[np.where(q < 0.5, by_dead, by_alive)])
+        return float_or_array(self.times[np.where(q < 0.5, by_dead, by_alive)])
 
 
 class ImpreciseSurvival(Model):
@@ -75,7 +75,7 @@ class ImpreciseSurvival(Model):
             )
         distinct, places = np.unique(lifetimes, return_inverse=True)
         if np.asarray(times).dtype.type is np.float32:  # so that t = 0.1 meets a time of 0.1
-            distinct = as_typed(distinct)
+            distinct = as_printed(distinct)
         deaths = np.bincount(places, np.broadcast_to(died, places.shape), len(distinct))
         self._set(
             distinct,
@@ -85,7 +85,7 @@ class ImpreciseSurvival(Model):
         )
 
     def _set(self, times: Array, deaths: Any, censored: Any, s: float) -> None:
-        self._times, self._deaths, self._censored, self._s = frozen(times), deaths, censored, s
+        self._times, self._deaths, self._censored, self._s = read_only(times), deaths, censored, s
         # Both have an entry for before the first time, then one for just after each.
         self._left = np.append((deaths + censored)[::-1].cumsum()[::-1], 0.0)
         at_risk = self._left[:-1]
@@ -110,7 +110,7 @@ class ImpreciseSurvival(Model):
         """Where each curve first falls to ``1 - q``. The upper end is infinite if it never does."""
         level = checked(q, "q", PROBABILITY)
         lower, upper = (curve.first_time(level) for curve in self._curves)
-        return interval((lower, upper))
+        return unchecked_interval((lower, upper))
 
     def credible_band(self, t: ArrayLike, *, level: ArrayLike = 0.95) -> Interval:
         """At each `t` on its own, an equal-tailed interval for the survival under every prior."""
@@ -145,8 +145,8 @@ class ImpreciseSurvival(Model):
     def _state(self, t: ArrayLike) -> tuple[Numbers, Any, Numbers]:
         """`t`, how many distinct times it has reached, and how many are known to outlive it."""
         time = checked(t, "t", THRESHOLD)
-        typed = as_typed(time)
-        time = plain(np.where(self._is_time(typed) & ~self._is_time(time), typed, time))
+        typed = as_printed(time)
+        time = float_or_array(np.where(self._is_time(typed) & ~self._is_time(time), typed, time))
         passed, exactly = np.searchsorted(self._times, time, "right"), self._is_time(time)
         return time, passed, self._left[passed] + exactly * np.append(0, self._censored)[passed]
 
@@ -171,5 +171,5 @@ class ImpreciseSurvival(Model):
 
 def _from_time_zero(time: Numbers, ends: Ends) -> Interval:
     """Everyone outlives a negative time."""
-    lower, upper = (plain(np.where(time < 0, 1.0, end)) for end in ends)
-    return interval((lower, upper))
+    lower, upper = (float_or_array(np.where(time < 0, 1.0, end)) for end in ends)
+    return unchecked_interval((lower, upper))

@@ -8,19 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._columns import label_column, label_sequence
-from idmfast._kernels import bounds
-from idmfast._kernels.tally import Entries, Ledger
-from idmfast._keyring import MISSING, NAMED_CATEGORY, NAMED_GROUP, Keyring
-from idmfast._labels import Labels
-from idmfast._matching import align_series
-from idmfast._model import Model
-from idmfast._numbers import STRENGTH, one_number, read_weights
-from idmfast._observations import read_observations
-from idmfast._shapes import common_shape, plain
-from idmfast._strength import Strength
+from idmfast._base.persistence import Model
+from idmfast._base.shapes import common_shape, float_or_array
+from idmfast._base.validation import STRENGTH, one_number, read_weights
+from idmfast._counts.keyring import MISSING, NAMED_CATEGORY, NAMED_GROUP, Keyring
+from idmfast._counts.observations import read_observations
+from idmfast._counts.strength import Strength
+from idmfast._kernels.counts import bounds
+from idmfast._kernels.counts.tally import Entries, Ledger
+from idmfast._labels.columns import label_column, label_sequence
+from idmfast._labels.index import Labels
+from idmfast._labels.matching import align_series
 from idmfast.idm import IDM
-from idmfast.results import Interval, interval
+from idmfast.results import Interval, unchecked_interval
 
 
 class _Notes(NamedTuple):
@@ -111,8 +111,8 @@ class Tally(Model):
             )
             unknown = cells.weights(rows, none, row_kinds | np.uint8(MISSING))
         ends = bounds.event_bounds(count, np.maximum(total - unknown, count), self._s + unknown)
-        lower, upper = (plain(end.reshape(shape)) for end in ends)
-        return interval((lower, upper))
+        lower, upper = (float_or_array(end.reshape(shape)) for end in ends)
+        return unchecked_interval((lower, upper))
 
     def freeze(self) -> IDM:
         """The model that one `IDM.from_observations` over everything so far would give.

@@ -6,22 +6,22 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._columns import is_one_label, label_sequence, positions_in, read_labels
-from idmfast._counts import Counts
-from idmfast._kernels import bounds
-from idmfast._labels import ABSENT
-from idmfast._matching import is_labelled, refuse_unknown
-from idmfast._model import Model
-from idmfast._numbers import sample_shape, show
-from idmfast._reading import Data, read_counts
-from idmfast._shapes import frozen, per_row, plain
-from idmfast._strength import Strength
-from idmfast._tables import check_dense_size
-from idmfast._types import Array, Numbers, Positions, Shape
+from idmfast._base.persistence import Model
+from idmfast._base.shapes import float_or_array, read_only, with_last_axis
+from idmfast._base.types import Array, Numbers, Positions, Shape
+from idmfast._base.validation import sample_shape, show
+from idmfast._counts.counts import Counts
+from idmfast._counts.reading import Data, read_counts
+from idmfast._counts.storage import check_dense_size
+from idmfast._counts.strength import Strength
+from idmfast._kernels.counts import bounds
+from idmfast._labels.columns import is_one_label, label_sequence, positions_in, read_labels
+from idmfast._labels.index import ABSENT
+from idmfast._labels.matching import is_labelled, refuse_unknown
 from idmfast.category_tree import CategoryTree, trimmed
 from idmfast.dirichlet import Dirichlet
 from idmfast.idm import IDM
-from idmfast.results import Interval, interval
+from idmfast.results import Interval, unchecked_interval
 
 
 class _OnTree(Model):
@@ -50,7 +50,7 @@ class _OnTree(Model):
         counts: Counts = self._flat._counts
         if counts.is_sparse:
             check_dense_size((*counts.batch, len(self._tree._nodes)))
-        return frozen(self._tree._structure.node_sums(counts.table.rows))
+        return read_only(self._tree._structure.node_sums(counts.table.rows))
 
     def _parts(self, node: Any) -> list[tuple[CategoryTree, Counts]]:
         counts: Counts = self._flat._counts
@@ -121,7 +121,7 @@ class TreeDirichlet(_OnTree):
     def mean(self, node: Any = None) -> Numbers:
         """The expected chance of a node or a list of nodes; by default of all, in order."""
         means = self._sums / self._sums[..., self._tree._trunk[-1:]]
-        return means if node is None else plain(means[..., self._positions(node)])
+        return means if node is None else float_or_array(means[..., self._positions(node)])
 
     def log_normalizer(self) -> Numbers:
         """``log B`` of the leaves, which equals the sum of ``log B(children)`` over inner nodes."""
@@ -192,9 +192,11 @@ class TreeIDM(_OnTree):
         if node is not None:
             at = self._positions(node)
             return self._selected(at, np.full_like(at, trunk[-1]), np.isin(at, trunk))
-        lower, upper = bounds.event_bounds(self._sums, self._sums[..., trunk[-1:]], per_row(self.s))
+        lower, upper = bounds.event_bounds(
+            self._sums, self._sums[..., trunk[-1:]], with_last_axis(self.s)
+        )
         lower[..., trunk] = 1
-        return interval((lower, upper))
+        return unchecked_interval((lower, upper))
 
     def branch_probability(self, node: Any = None) -> Interval:
         """The same, given the node's parent: ``[x, x + s] / (x_parent + s)``.
@@ -203,15 +205,15 @@ class TreeIDM(_OnTree):
         """
         structure = self._tree._structure
         if node is None:
-            return interval(structure.branch_bounds(self._sums, self.s))
+            return unchecked_interval(structure.branch_bounds(self._sums, self.s))
         at = self._positions(node)
         return self._selected(at, structure.parents[at], structure.only_child[at])
 
     def _selected(self, nodes: Positions, given: Positions, certain: Any) -> Interval:
-        s = per_row(self.s) if nodes.ndim else self.s
+        s = with_last_axis(self.s) if nodes.ndim else self.s
         ends = bounds.event_bounds(self._sums[..., nodes], self._sums[..., given], s)
-        lower, upper = (plain(np.where(certain, 1.0, end)) for end in ends)
-        return interval((lower, upper))
+        lower, upper = (float_or_array(np.where(certain, 1.0, end)) for end in ends)
+        return unchecked_interval((lower, upper))
 
     def cut(self, node: Any) -> tuple[Self, Self]:
         """The models above and below the node. Each keeps the whole of `s`."""

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from idmfast._kernels import vector
+from idmfast._kernels.runtime import vector
 
 
 @pytest.fixture

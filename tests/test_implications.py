@@ -64,7 +64,7 @@ def test_constant_variables_and_no_rows_support_nothing():
 
 
 def test_progress_shows_only_in_a_terminal(rng, monkeypatch, capsys):
-    monkeypatch.setattr("idmfast._progress.QUIET_SECONDS", 0)
+    monkeypatch.setattr("idmfast._base.progress.QUIET_SECONDS", 0)
     implications(traits(rng, 5000, 3))
     assert not capsys.readouterr().err
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)

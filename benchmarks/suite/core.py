@@ -2,7 +2,7 @@ import numpy as np
 from scipy import sparse, special
 
 from idmfast import IBM, IDM, log_normalizer, probability_bounds, threads
-from idmfast._kernels import vector
+from idmfast._kernels.runtime import vector
 
 from .workload import _Workload, shape_of
 

@@ -17,15 +17,15 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from idmfast._columns import factorize, label_column, refuse_missing
-from idmfast._labels import Labels
-from idmfast._model import Stored
-from idmfast._numbers import COUNT, checked_array, show
-from idmfast._spelling import tidy
-from idmfast._types import Array, is_pandas, is_pandas_column
+from idmfast._base.persistence import Stored
+from idmfast._base.types import Array, is_pandas, is_pandas_column
+from idmfast._base.validation import COUNT, checked_array, show
+from idmfast._labels.columns import factorize, label_column, refuse_missing
+from idmfast._labels.index import Labels
+from idmfast._labels.spelling import python_label
 from idmfast.classify._encoder import Codes, Encoder
 from idmfast.classify._features import Feature, Target
-from idmfast.results import Interval, interval
+from idmfast.results import Interval, unchecked_interval
 
 
 class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
@@ -49,13 +49,13 @@ class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
     def predict_labels(self, X: Any) -> list[list[Any]]:
         """`predict_set` as a list of labels for each row."""
         sets = self.predict_set(X)
-        labels = list(map(tidy, self.classes_))
+        labels = list(map(python_label, self.classes_))
         return [list(itertools.compress(labels, row)) for row in sets.tolist()]
 
     def predict_interval(self, X: Any) -> Interval:
         """Bounds on each class's probability, in shape (rows, classes)."""
         lower, upper = self._by_blocks(X, self._intervals)
-        return interval((lower, upper))
+        return unchecked_interval((lower, upper))
 
     @abstractmethod
     def _probabilities(self, codes: Codes) -> Array: ...

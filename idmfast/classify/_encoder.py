@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from idmfast._kernels import encoding
-from idmfast._numbers import show
-from idmfast._progress import in_slices, tracked
-from idmfast._types import is_pandas
+from idmfast._base.progress import in_slices, tracked
+from idmfast._base.types import is_pandas
+from idmfast._base.validation import show
+from idmfast._kernels.classify import encoding
 from idmfast.classify._features import MAX_NUMERIC_LEVELS, UNDECIDED, Feature, Target, learn
 
 Codes = NDArray[np.intc]

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from idmfast._columns import factorize, label_column
-from idmfast._kernels import encoding
-from idmfast._labels import ABSENT, Labels
-from idmfast._numbers import FINITE, as_floats, checked_array, show
-from idmfast._spelling import key_of
-from idmfast._types import Array, Positions, is_pandas
+from idmfast._base.types import Array, Positions, is_pandas
+from idmfast._base.validation import FINITE, as_floats, checked_array, show
+from idmfast._kernels.classify import encoding
+from idmfast._labels.columns import factorize, label_column
+from idmfast._labels.index import ABSENT, Labels
+from idmfast._labels.spelling import label_key
 
 # A numeric feature with more distinct values than this is discretised.
 MAX_NUMERIC_LEVELS = 10
@@ -133,7 +133,7 @@ def numbers_in(column: Any, name: str) -> Array | None:
     else:
         codes, labels = _factorized(column, name)
         if len(labels) and all(isinstance(x, datetime.date) for x in labels.as_tuple):
-            days: Any = map(key_of, labels.as_tuple)
+            days: Any = map(label_key, labels.as_tuple)
             seconds = [
                 (x if x.tzinfo else x.replace(tzinfo=datetime.UTC)).timestamp() for x in days
             ]

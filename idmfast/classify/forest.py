@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from idmfast._kernels import keys, parallel
-from idmfast._kernels import rows as row_kernels
-from idmfast._numbers import Allowed, one_number, one_of, whole_number
-from idmfast._types import Array, Positions
+from idmfast._base.types import Array, Positions
+from idmfast._base.validation import Allowed, one_number, one_of, whole_number
+from idmfast._kernels.counts import keys
+from idmfast._kernels.counts import rows as row_kernels
+from idmfast._kernels.runtime import parallel
 from idmfast.classify._encoder import Codes
 from idmfast.classify._features import Target
 from idmfast.classify.tree import Tree, TreeEnsemble

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from idmfast._columns import factorize, label_sequence, positions_in, read_labels
-from idmfast._labels import ABSENT
-from idmfast._numbers import COUNT, checked_array
-from idmfast._types import Array
+from idmfast._base.types import Array
+from idmfast._base.validation import COUNT, checked_array
+from idmfast._labels.columns import factorize, label_sequence, positions_in, read_labels
+from idmfast._labels.index import ABSENT
 from idmfast.classify._features import refuse_other_type
 
 

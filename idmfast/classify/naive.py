@@ -5,11 +5,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from idmfast._columns import label_column, positions_in, read_labels
-from idmfast._kernels import naive
-from idmfast._matching import known_positions
-from idmfast._numbers import PROBABILITY, STRENGTH, aligned, one_number
-from idmfast._types import Array, Positions
+from idmfast._base.types import Array, Positions
+from idmfast._base.validation import PROBABILITY, STRENGTH, aligned, one_number
+from idmfast._kernels.classify import naive
+from idmfast._labels.columns import label_column, positions_in, read_labels
+from idmfast._labels.matching import known_positions
 from idmfast.classify._base import CredalClassifier, chosen, class_array
 from idmfast.classify._encoder import Codes, Encoder
 

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from idmfast._kernels import credal_tree, parallel
-from idmfast._numbers import COUNT, STRENGTH, one_number, show, whole_number
-from idmfast._types import Array, Positions
+from idmfast._base.types import Array, Positions
+from idmfast._base.validation import COUNT, STRENGTH, one_number, show, whole_number
+from idmfast._kernels.classify import credal_tree
+from idmfast._kernels.runtime import parallel
 from idmfast.classify._base import CredalClassifier
 from idmfast.classify._encoder import Codes, Encoder
 

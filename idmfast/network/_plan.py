@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from idmfast._kernels import network
-from idmfast._types import Array, Label, Positions
+from idmfast._base.types import Array, Label, Positions
+from idmfast._kernels.network import bracket
 from idmfast.idm import IDM
 from idmfast.network._structure import Parents
 
@@ -113,7 +113,7 @@ def plan(
         scope = [x for x in {**strides, **row_strides} if x != node]
         stop = start + math.prod(sizes[x] for x in scope)
         axes = [(sizes[x], strides.get(x, 0), row_strides.get(x, 0)) for x in scope]
-        network.index_cells(np.array(axes, np.intp).reshape(-1, 3), *indices[:, start:stop])
+        bracket.index_cells(np.array(axes, np.intp).reshape(-1, 3), *indices[:, start:stop])
         steps.append(
             (source, start, stop, lower.shape[1], strides.get(node, 0), rows, len(width), entries)
         )

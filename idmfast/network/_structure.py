@@ -6,11 +6,17 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from idmfast._columns import declared_categories, factorize, label_sequence, read_label, read_labels
-from idmfast._labels import ABSENT, Labels
-from idmfast._matching import refuse_unknown
-from idmfast._numbers import show
-from idmfast._types import Label, Positions, is_pandas
+from idmfast._base.types import Label, Positions, is_pandas
+from idmfast._base.validation import show
+from idmfast._labels.columns import (
+    declared_categories,
+    factorize,
+    label_sequence,
+    read_label,
+    read_labels,
+)
+from idmfast._labels.index import ABSENT, Labels
+from idmfast._labels.matching import refuse_unknown
 
 Parents = dict[Label, tuple[Label, ...]]
 

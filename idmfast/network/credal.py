@@ -8,14 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._columns import read_label
-from idmfast._counts import Counts
-from idmfast._kernels import network
-from idmfast._kernels import rows as row_kernels
-from idmfast._labels import ABSENT, Labels
-from idmfast._matching import align_series, is_labelled, refuse_unknown
-from idmfast._model import Model
-from idmfast._numbers import (
+from idmfast._base.persistence import Model
+from idmfast._base.types import Array, Label, is_pandas
+from idmfast._base.validation import (
     COUNT,
     STRENGTH,
     checked_array,
@@ -24,9 +19,14 @@ from idmfast._numbers import (
     show,
     whole_number,
 )
-from idmfast._strength import Strength
-from idmfast._tables import DenseTable
-from idmfast._types import Array, Label, is_pandas
+from idmfast._counts.counts import Counts
+from idmfast._counts.storage import DenseTable
+from idmfast._counts.strength import Strength
+from idmfast._kernels.counts import rows as row_kernels
+from idmfast._kernels.network import bracket
+from idmfast._labels.columns import read_label
+from idmfast._labels.index import ABSENT, Labels
+from idmfast._labels.matching import align_series, is_labelled, refuse_unknown
 from idmfast.idm import IDM
 from idmfast.network._plan import plan
 from idmfast.network._structure import (
@@ -36,7 +36,7 @@ from idmfast.network._structure import (
     read_structure,
     refuse_lone_state,
 )
-from idmfast.results import Bracket, Interval, interval
+from idmfast.results import Bracket, Interval, unchecked_interval
 
 # The most cells in all the tables of a network.
 MAX_TABLE_CELLS = 2**26
@@ -215,7 +215,7 @@ class CredalNetwork(Model):
         if max_steps is None:
             passes = DEFAULT_WORK / len(payoffs) / (planned.indices.shape[1] + len(planned.width))
             steps = int(passes), min(int(WIDE_GAP_FACTOR * passes), 5000)
-        bound, attained = network.least_expectations(*planned, payoffs, tolerance, *steps)
+        bound, attained = bracket.least_expectations(*planned, payoffs, tolerance, *steps)
         others = slice(None, None, -1) if size == 2 else slice(size, None)
         lower, upper = attained[:size], np.maximum(1 - attained[others], attained[:size])
         floor, ceiling = bound[:size], 1 - bound[others]
@@ -225,7 +225,7 @@ class CredalNetwork(Model):
             np.minimum(ceiling, 1 - floor.sum() + floor + 1e-12),
         )
         outer = np.minimum(floor, lower), np.maximum(ceiling, upper)
-        return Bracket(interval((lower, upper)), interval(outer))
+        return Bracket(unchecked_interval((lower, upper)), unchecked_interval(outer))
 
     def _node(self, node: Any, name: str) -> Label:
         label = read_label(node, name)

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from idmfast._columns import read_labels
-from idmfast._numbers import STRENGTH, one_number, show
-from idmfast._progress import in_slices
-from idmfast._types import Array, Label, is_pandas
+from idmfast._base.progress import in_slices
+from idmfast._base.types import Array, Label, is_pandas
+from idmfast._base.validation import STRENGTH, one_number, show
+from idmfast._labels.columns import read_labels
 from idmfast.contingency import ContingencyTable
 from idmfast.network._structure import read_column, read_states
-from idmfast.results import Bracket, interval
+from idmfast.results import Bracket, unchecked_interval
 
 Edge = tuple[Label, Label]
 MAX_VARIABLES = 2000
@@ -87,7 +87,7 @@ def dependency_tree(frame: Any, s: float = 1, *, states: Any = None) -> Dependen
     found = ends[:, [i for i, _ in tree], [j for _, j in tree]]
     edges, certain = ([(nodes[i], nodes[j]) for i, j in part] for part in (tree, sure))
     return DependencyTree(
-        edges, certain, Bracket(*(interval((x[0], x[1])) for x in (found[:2], found[2:])))
+        edges, certain, Bracket(*(unchecked_interval((x[0], x[1])) for x in (found[:2], found[2:])))
     )
 
 

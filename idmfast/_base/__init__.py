@@ -1,0 +1,1 @@
+"""Types, shapes, validation, errors, persistence, threads, progress and HTML."""

@@ -1,0 +1,1 @@
+"""Counts with their labels: storage, prior strength, and reading them from users' data."""

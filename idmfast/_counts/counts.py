@@ -1,0 +1,262 @@
+"""A table of counts with its labels: what the IDM and the Dirichlet have in common."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from idmfast._base.persistence import Model
+from idmfast._base.shapes import common_shape
+from idmfast._base.types import Label, Numbers, Positions, Shape
+from idmfast._base.validation import COUNT, checked_array, show
+from idmfast._counts.storage import DenseTable, SparseTable, Table, restored_table, table_of_cells
+from idmfast._kernels.counts import rows as row_kernels
+from idmfast._labels.columns import read_labels
+from idmfast._labels.events import Event, read_event
+from idmfast._labels.index import ABSENT, NO_LABELS, Labels
+from idmfast._labels.matching import Axes, batch_index, entry_positions, known_positions
+
+
+class Counts(NamedTuple):
+    table: Table
+    categories: Labels
+    groups: Labels | None  # of the first batch axis; None if its rows are only numbered
+    closed: bool
+    pooled: Labels = NO_LABELS  # of an open list: no longer categories, yet not unseen
+
+    @property
+    def batch(self) -> Shape:
+        return self.table.shape[:-1]
+
+    @property
+    def is_sparse(self) -> bool:
+        return isinstance(self.table, SparseTable)
+
+    @property
+    def group_labels(self) -> Labels | None:
+        if self.groups is None and self.batch:
+            return Labels.default(self.batch[0])
+        return self.groups
+
+    @property
+    def last_batch_axis(self) -> Labels | None:
+        return self.group_labels if len(self.batch) == 1 else None
+
+    @property
+    def batch_axes(self) -> Axes:
+        return (self.group_labels, *[None] * (len(self.batch) - 1)) if self.batch else ()
+
+    @property
+    def axes(self) -> Axes:
+        return (*self.batch_axes, self.categories)
+
+    def as_inferred(self) -> "Counts":
+        """For a list that came from the data, in which a lone category is only the one seen."""
+        return self._replace(closed=False) if len(self.categories) == 1 else self
+
+    def event(self, event: Any, name: str = "event") -> Event:
+        chosen = read_event(event, self.categories, self.closed, name)
+        self.refuse_pooled(chosen.unseen, name)
+        return chosen
+
+    def refuse_pooled(self, labels: Labels, name: str) -> None:
+        if len(self.pooled) and len(labels):
+            found = self.pooled.positions_of(labels).max()
+            if found != ABSENT:
+                raise ValueError(
+                    f"{name} has the label {show(self.pooled[found])}, which was pooled into "
+                    "another category; use that one, or the model from before pooling"
+                )
+
+    def inside(self, event: Event, most: Numbers = None) -> Numbers:
+        """The event's count, which rounding may not lift above `most`, by default the total."""
+        most = self.table.total if most is None else most
+        return row_kernels.count_inside(self.table.rows, most, event.columns)
+
+    def outside(self, event: Event, inside: Numbers) -> Numbers:
+        return row_kernels.count_outside(self.table.rows, self.table.total, inside, event.columns)
+
+    def is_whole(self, event: Event) -> bool:
+        return self.closed and event.size == len(self.categories)
+
+    def select(self, index: Any) -> tuple["Counts", Positions]:
+        """Index the batch as NumPy would; also gives the flat positions of the chosen rows."""
+        index = batch_index(index, self.batch_axes)
+        if type(index) is int and len(self.batch) == 1 and abs(index) < self.batch[0]:
+            positions = np.array(index % self.batch[0])
+        else:
+            positions = np.asarray(np.arange(math.prod(self.batch)).reshape(self.batch)[index])
+        groups = None if self.last_batch_axis is None else self.last_batch_axis.selected(positions)
+        return self._replace(table=self.table.select(positions), groups=groups), positions
+
+    def broadcast(self, batch: Shape) -> "Counts":
+        if batch == self.batch:
+            return self
+        positions = np.arange(math.prod(self.batch)).reshape(self.batch)
+        table = self.table.select(np.broadcast_to(positions, batch))
+        return self._replace(table=table, groups=None)
+
+    def over(self, categories: Labels, name: str) -> "Counts":
+        """The same counts over a list that holds all of their categories."""
+        if categories is self.categories:
+            return self
+        targets = known_positions(self.categories, categories, name)
+        if np.array_equal(targets, np.arange(len(categories))):
+            return self._replace(categories=categories)
+        table = self.table.regroup(targets, len(categories))
+        return self._replace(table=table, categories=categories)
+
+    def restrict(self, event: Event) -> "Counts":
+        if not event.size:
+            raise ValueError("event is empty, so nothing can be said given it")
+        targets = np.full(len(self.categories), ABSENT)
+        targets[event.columns] = np.arange(len(event.columns))
+        categories = self.categories.take(
+            event.columns, self.categories.given_order and event.in_order
+        )
+        if len(event.unseen):
+            categories = categories.followed_by(event.unseen.sorted())
+        return Counts(self.table.regroup(targets, event.size), categories, self.groups, True)
+
+    def pool(self, groups: Mapping[Any, Any]) -> "Counts":
+        """Each pool stands where its first member stood."""
+        if not isinstance(groups, Mapping):
+            raise TypeError(f"groups must map new labels to lists of labels, got {show(groups)}")
+        width, names = len(self.categories), read_labels(list(groups), "groups")
+        # A pool of unseen labels has no member to stand for it, and goes at the end.
+        leaders = np.arange(width + len(names))
+        labels = np.concatenate([self.categories.as_array(), names.as_array()], dtype=object)
+        kept = np.arange(len(leaders)) < width
+        pooled, unseen = np.zeros(width, bool), dict[Label, None]()
+        for i, (name, members) in enumerate(zip(names.as_tuple, groups.values(), strict=True)):
+            event = self.event(members, f"groups[{show(name)}]")
+            if not event.size:
+                raise ValueError(f"groups[{show(name)}] is empty")
+            twice = [self.categories[k] for k in event.columns[pooled[event.columns]][:1]]
+            twice += [x for x in event.unseen.as_tuple if x in unseen]
+            if twice:
+                raise ValueError(f"groups names the category {show(twice[0])} twice")
+            unseen.update(dict.fromkeys(event.unseen.as_tuple))
+            leader = event.columns[0] if len(event.columns) else width + i
+            pooled[event.columns], kept[event.columns] = True, False
+            leaders[event.columns], labels[leader], kept[leader] = leader, name, True
+        categories = read_labels(labels[kept], "the pooled list of categories", given_order=False)
+        targets = (np.cumsum(kept) - 1)[leaders[:width]]
+        table = self.table.regroup(targets, len(categories))
+        gone = NO_LABELS
+        if not self.closed:
+            members = self.categories.take(np.flatnonzero(pooled)).as_tuple
+            gone = categories.lacking(Labels([*self.pooled.as_tuple, *members, *unseen], False))
+        return self._replace(table=table, categories=categories, pooled=gone).within_limit()
+
+    def on_common_categories(self, other: "Counts", name: str) -> tuple["Counts", "Counts"]:
+        """Both over one list, which grows if it is open."""
+        self.refuse_pooled(other.categories, name)
+        categories = self.categories if self.closed else self.categories.union(other.categories)
+        return self.over(categories, name), other.over(categories, name)
+
+    def in_group_order(self, model: "Counts", name: str) -> "Counts":
+        """With labelled rows in the order of the model's groups, if it has any."""
+        if self.groups is None or model.last_batch_axis is None:
+            return self
+        return self.select(entry_positions(self.groups, model.last_batch_axis, name))[0]
+
+    def plus(self, other: "Counts", name: str) -> "Counts":
+        """Add by label. New groups join, and so do new categories if the list is open."""
+        mine, theirs = self.on_common_categories(other, name)
+        if self.groups is not None and not other.batch:
+            raise ValueError(f"{name} must say which group each count belongs to")
+        if other.groups is not None and self.batch:
+            return mine._plus_groups(theirs, name).within_limit()
+        batch = common_shape(**{"the model's batch": self.batch, name: other.batch})
+        if self.groups is not None and other.batch != self.batch:
+            raise ValueError(f"{name} must have a row for each of the {len(self.groups)} groups")
+        groups = self.groups if self.batch else other.groups
+        if isinstance(mine.table, DenseTable) and isinstance(theirs.table, DenseTable):
+            table: Table = DenseTable(mine.table.rows + theirs.table.rows)
+        elif len(batch) > 1:
+            raise ValueError(f"sparse counts have one batch axis, but {name} would give {batch}")
+        else:
+            table = _added([(part.broadcast(batch).table, None) for part in (mine, theirs)], batch)
+        return mine._replace(table=table, groups=groups).within_limit()
+
+    def _plus_groups(self, other: "Counts", name: str) -> "Counts":
+        if self.last_batch_axis is None or other.groups is None:
+            raise ValueError(f"{name} has groups, but the model's batch has shape {self.batch}")
+        groups = self.last_batch_axis.union(other.groups)
+        parts = [
+            (self.table, groups.positions_of(self.last_batch_axis)),
+            (other.table, groups.positions_of(other.groups)),
+        ]
+        return self._replace(table=_added(parts, (len(groups),)), groups=groups)
+
+    def within_limit(self) -> "Counts":
+        rows = self.table.rows
+        checked_array(rows if isinstance(rows, np.ndarray) else rows.values, "summed counts", COUNT)
+        return self
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            "counts": self.table.stored(),
+            "categories": self.categories.stored(),
+            "given_order": self.categories.given_order,
+            "groups": None if self.groups is None else self.groups.stored(),
+            "exhaustive": self.closed,
+            "pooled": self.pooled.stored(),
+        }
+
+    @staticmethod
+    def restored(state: dict[str, Any]) -> "Counts":
+        return Counts(
+            restored_table(state["counts"]),
+            Labels.restored(state["categories"], state["given_order"]),
+            None if state["groups"] is None else Labels.restored(state["groups"], False),
+            state["exhaustive"],
+            Labels.restored(state["pooled"], False),
+        )
+
+    def describe(self) -> str:
+        """For the repr of a model."""
+        if self.batch or len(self.categories) > 6:
+            size = f"{len(self.categories):,} categories, total {np.sum(self.table.total):,.10g}"
+            batch = f"{' x '.join(f'{n:,}' for n in self.batch)} groups, " if self.batch else ""
+            return f"<{batch}{size}{', sparse' if self.is_sparse else ''}>"
+        numbers = [f"{count:.10g}" for count in self.table.dense()]
+        if isinstance(self.categories.values, range):
+            return f"[{', '.join(numbers)}]"
+        pairs = (f"{show(self.categories[k])}: {text}" for k, text in enumerate(numbers))
+        return f"{{{', '.join(pairs)}}}"
+
+
+class CountsModel(Model):
+    """A model of one table of counts."""
+
+    __slots__ = ()
+    _counts: Counts
+
+    @property
+    def categories(self) -> tuple[Label, ...]:
+        return self._counts.categories.as_tuple
+
+    @property
+    def groups(self) -> tuple[Label, ...] | None:
+        """The labels of the first batch axis; None for a single model."""
+        labels = self._counts.group_labels
+        return None if labels is None else labels.as_tuple
+
+    @property
+    def shape(self) -> Shape:
+        """The shape of the batch."""
+        return self._counts.batch
+
+
+def _added(parts: list[Any], batch: Shape) -> Table:
+    """The sum of (table, where its rows go) pairs over the same categories."""
+    cells = []
+    for table, targets in parts:
+        rows, columns, values = table.cells()
+        cells.append((rows if targets is None else targets[rows], columns, values))
+    rows, columns, values = map(np.concatenate, zip(*cells, strict=True))
+    sparse = any(isinstance(table, SparseTable) for table, _ in parts)
+    return table_of_cells(rows, columns, values, (*batch, parts[0][0].shape[-1]), sparse=sparse)

@@ -1,0 +1,138 @@
+"""Dense and sparse storage of counts, behind one interface. Both own their read-only arrays."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from idmfast._base.shapes import read_only
+from idmfast._base.types import Array, Positions, Shape
+from idmfast._kernels.counts import rows as row_kernels
+from idmfast._kernels.runtime.batch import SparseRows
+
+# The most cells, 2 GiB of float64, that an answer about sparse counts may spread into.
+DENSE_LIMIT = 2**28
+# A table of observations with no more cells than this is stored densely however empty it is.
+ALWAYS_DENSE = 2**22
+
+
+class DenseTable:
+    __slots__ = ("rows", "shape", "total")
+
+    def __init__(self, array: Array) -> None:
+        self.rows = read_only(np.ascontiguousarray(array))
+        self.shape: Shape = array.shape
+        self.total = read_only(row_kernels.totals(self.rows))
+
+    def public(self) -> Array:
+        return self.rows.view()
+
+    def dense(self, copies: int = 1) -> Array:
+        return self.rows
+
+    def select(self, positions: Positions) -> "Table":
+        """The rows at these flat positions, in their shape."""
+        return DenseTable(self.rows.reshape(math.prod(self.shape[:-1]), self.shape[-1])[positions])
+
+    def regroup(self, targets: Positions, width: int) -> "Table":
+        """Add column k into column targets[k] of a new table; -1 drops it."""
+        return DenseTable(row_kernels.pool(self.rows, targets, width))
+
+    def cells(self) -> tuple[Positions, Positions, Array]:
+        """Row, column and count of the entries that are not zero."""
+        table = np.atleast_2d(self.rows)
+        rows, columns = np.nonzero(table)
+        return rows, columns, table[rows, columns]
+
+    def stored(self) -> Any:
+        return self.rows
+
+
+class SparseTable:
+    """Compressed rows. There is always exactly one batch axis."""
+
+    __slots__ = ("rows", "shape", "total")
+
+    def __init__(self, starts: Any, columns: Any, values: Any, width: int) -> None:
+        self.rows = SparseRows(
+            read_only(np.ascontiguousarray(starts, np.intp)),
+            read_only(np.ascontiguousarray(columns, np.intp)),
+            read_only(np.ascontiguousarray(values, np.float64)),
+            width,
+        )
+        self.shape: Shape = (len(starts) - 1, width)
+        self.total = read_only(row_kernels.totals(self.rows))
+
+    @staticmethod
+    def from_cells(rows: Any, columns: Any, values: Array, shape: Shape) -> "SparseTable":
+        """Repeated cells add up."""
+        from scipy.sparse import csr_array
+
+        matrix = csr_array((values, (rows, columns)), shape=shape)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        return SparseTable(matrix.indptr, matrix.indices, matrix.data, shape[1])
+
+    def public(self) -> Any:
+        from scipy.sparse import csr_array
+
+        # Built by assignment, since the constructor would narrow and copy the indices.
+        matrix = csr_array(self.shape)
+        matrix.indptr, matrix.indices = self.rows.starts.view(), self.rows.columns.view()
+        matrix.data = self.rows.values.view()
+        matrix.has_canonical_format = True
+        return matrix
+
+    def dense(self, copies: int = 1) -> Array:
+        check_dense_size(self.shape, copies)
+        return self.public().toarray()
+
+    def select(self, positions: Positions) -> "Table":
+        if positions.ndim == 0:
+            check_dense_size(self.shape[1:])
+            span = slice(*self.rows.starts[int(positions) : int(positions) + 2])
+            row = np.zeros(self.shape[1])
+            row[self.rows.columns[span]] = self.rows.values[span]
+            return DenseTable(row)
+        if positions.ndim > 1:
+            raise ValueError(f"sparse counts have one batch axis, got shape {positions.shape}")
+        matrix = self.public()[positions]
+        return SparseTable(matrix.indptr, matrix.indices, matrix.data, self.shape[1])
+
+    def regroup(self, targets: Positions, width: int) -> "Table":
+        rows, columns, values = self.cells()
+        columns = targets[columns]
+        kept = columns >= 0
+        return self.from_cells(rows[kept], columns[kept], values[kept], (self.shape[0], width))
+
+    def cells(self) -> tuple[Positions, Positions, Array]:
+        rows = np.repeat(np.arange(self.shape[0]), np.diff(self.rows.starts))
+        return rows, self.rows.columns, self.rows.values
+
+    def stored(self) -> Any:
+        return self.rows.starts, self.rows.columns, self.rows.values, self.shape[1]
+
+
+Table: TypeAlias = DenseTable | SparseTable
+
+
+def restored_table(stored: Any) -> Table:
+    return SparseTable(*stored) if isinstance(stored, tuple) else DenseTable(stored)
+
+
+def check_dense_size(shape: Shape, copies: int = 1) -> None:
+    if math.prod(shape) * copies > DENSE_LIMIT:
+        raise ValueError(
+            f"an answer for each of {' x '.join(f'{n:,}' for n in shape)} cells is too large for "
+            "memory; ask for the pairs that you need with lookup or take, or select fewer groups"
+        )
+
+
+def table_of_cells(
+    rows: Positions, columns: Positions, weights: Array, shape: Shape, *, sparse: bool = False
+) -> Table:
+    """Add up weighted cells, sparsely if a large table would be mostly empty."""
+    size = math.prod(shape)
+    if sparse or (len(shape) == 2 and size > max(ALWAYS_DENSE, 2 * len(weights))):
+        return SparseTable.from_cells(rows, columns, weights, shape)
+    return DenseTable(row_kernels.tally(rows * shape[-1] + columns, weights, size).reshape(shape))

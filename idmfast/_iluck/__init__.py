@@ -1,0 +1,1 @@
+"""The parameter set of an iLUCK model, and reading its samples."""

@@ -1,0 +1,107 @@
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators
+"""Teaches Numba the C API. Numba calls `register` through an entry point before it compiles."""
+
+import numpy as np
+
+
+def register() -> None:
+    import llvmlite.binding
+    from numba import types
+    from numba.core import cgutils
+    from numba.extending import get_cython_function_address, intrinsic, overload, register_jitable
+
+    from idmfast._interop import single_queries as api
+
+    number, size, row = types.float64, types.intp, types.CPointer(types.float64)
+
+    def declare(name, result, *arguments):
+        # By symbol and not by address, so that Numba can cache the functions that call it.
+        address = get_cython_function_address("idmfast.capi", name)
+        llvmlite.binding.add_symbol(f"idmfast_{name}", address)
+        return types.ExternalFunction(f"idmfast_{name}", result(*arguments))
+
+    @intrinsic
+    def pair_on_stack(_):
+        def generate(context, builder, *_):
+            return cgutils.alloca_once(builder, context.get_value_type(number), size=2)
+
+        return row(), generate
+
+    @register_jitable
+    def as_row(values):
+        if values.ndim != 1 or len(values) == 0:
+            raise ValueError("a row must have one axis and at least one entry")
+        return np.ascontiguousarray(np.asarray(values, np.float64))
+
+    event = declare("event_bounds", types.void, number, number, number, row)
+    expectation = declare("expectation_bounds", types.void, row, row, size, number, row)
+    normalizer = declare("log_normalizer", number, row, size)
+    sums = declare("node_sums", types.intc, types.CPointer(size), size, row)
+
+    @overload(api.event_bounds)
+    def _event(count, total, s):
+        def call(count, total, s):
+            ends = pair_on_stack()
+            event(count, total, s, ends)
+            return ends[0], ends[1]
+
+        return call
+
+    @overload(api.expectation_bounds)
+    def _expectation(counts, values, s):
+        def call(counts, values, s):
+            x, y, ends = as_row(counts), as_row(values), pair_on_stack()
+            if len(x) != len(y):
+                raise ValueError("counts and values must be equally long")
+            expectation(x.ctypes, y.ctypes, len(x), s, ends)
+            return ends[0], ends[1]
+
+        return call
+
+    @overload(api.log_normalizer)
+    def _normalizer(alpha):
+        def call(alpha):
+            x = as_row(alpha)
+            return normalizer(x.ctypes, len(x))
+
+        return call
+
+    @overload(api.node_sums)
+    def _sums(parents, counts):
+        def call(parents, counts):
+            links, result = parents.astype(np.intp), as_row(counts).copy()
+            if len(links) != len(result) or links.min() < -1 or links.max() >= len(links):
+                raise ValueError("parents must hold -1 or a node, for each entry of counts")
+            result[links[links >= 0]] = 0
+            if sums(links.ctypes, len(links), result.ctypes):
+                raise ValueError("parents has a cycle")
+            return result
+
+        return call
+
+    def overload_entropy(name):
+        function = declare(name, types.void, row, size, number, row)
+
+        @overload(getattr(api, name))
+        def _entropy(counts, s):
+            def call(counts, s):
+                x, ends = as_row(counts), pair_on_stack()
+                function(x.ctypes, len(x), s, ends)
+                return ends[0], ends[1]
+
+            return call
+
+    def overload_beta(name):
+        function = declare(name, types.void, number, number, number, number, row)
+
+        def call(successes, failures, s, x):
+            ends = pair_on_stack()
+            function(successes, failures, s, x, ends)
+            return ends[0], ends[1]
+
+        overload(getattr(api, name), strict=False)(lambda successes, failures, s, x: call)
+
+    for name in ("entropy_bounds", "expected_entropy_bounds"):
+        overload_entropy(name)
+    for name in ("beta_cdf_bounds", "beta_sf_bounds", "beta_quantile_bounds"):
+        overload_beta(name)

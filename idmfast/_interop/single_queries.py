@@ -1,0 +1,58 @@
+"""The names of idmfast.capi as Python sees them. Numba replaces each by its C function."""
+
+from idmfast import functions
+from idmfast._base.types import Array, Ends, Positions
+from idmfast.category_tree import CategoryTree
+from idmfast.ibm import IBM
+from idmfast.idm import IDM
+from idmfast.tree_models import TreeIDM
+
+__all__ = [
+    "beta_cdf_bounds",
+    "beta_quantile_bounds",
+    "beta_sf_bounds",
+    "entropy_bounds",
+    "event_bounds",
+    "expectation_bounds",
+    "expected_entropy_bounds",
+    "log_normalizer",
+    "node_sums",
+]
+
+
+def event_bounds(count: float, total: float, s: float) -> Ends:
+    return functions.event_bounds(count, total, s)._ends
+
+
+def expectation_bounds(counts: Array, values: Array, s: float) -> Ends:
+    return IDM(counts, s, exhaustive=True).expectation(values)._ends
+
+
+def log_normalizer(alpha: Array) -> float:
+    return functions.log_normalizer(alpha)
+
+
+def entropy_bounds(counts: Array, s: float) -> Ends:
+    return IDM(counts, s, exhaustive=True).entropy()._ends
+
+
+def expected_entropy_bounds(counts: Array, s: float) -> Ends:
+    return IDM(counts, s, exhaustive=True).expected_entropy()._ends
+
+
+def beta_cdf_bounds(successes: float, failures: float, s: float, u: float) -> Ends:
+    return IBM(successes, failures=failures, s=s).cdf(u)._ends
+
+
+def beta_sf_bounds(successes: float, failures: float, s: float, u: float) -> Ends:
+    return IBM(successes, failures=failures, s=s).sf(u)._ends
+
+
+def beta_quantile_bounds(successes: float, failures: float, s: float, q: float) -> Ends:
+    return IBM(successes, failures=failures, s=s).quantile(q)._ends
+
+
+def node_sums(parents: Positions, counts: Array) -> Array:
+    """The count under each node. `counts` has an entry per node; only the leaves' are read."""
+    tree = CategoryTree.from_parents(parents)
+    return TreeIDM(tree, counts[list(tree._structure.leaves)]).node_counts.copy()

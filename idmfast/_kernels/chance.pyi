@@ -1,3 +1,0 @@
-from idmfast._types import Ends, Numbers
-
-def variance(inside: Numbers, outside: Numbers, s: Numbers) -> Ends: ...

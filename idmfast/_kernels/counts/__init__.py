@@ -1,0 +1,1 @@
+"""Sums, look-ups and hash tables over counts and labels."""

@@ -1,0 +1,135 @@
+"""Bounds on the probability of the next observation."""
+
+cimport numpy as cnp
+from libc.math cimport fabs
+
+from idmfast._kernels.counts.rows cimport PIECE, strided_sum
+from idmfast._kernels.runtime.batch cimport Batch, Run
+from idmfast._kernels.runtime.vector cimport CHUNK, LARGEST, loops
+
+from idmfast._kernels.runtime.checks import all_within
+from idmfast._kernels.counts.rows import totals
+
+cnp.import_array()
+
+
+cdef inline void fill(Py_ssize_t n, double** data, const Py_ssize_t* step) noexcept nogil:
+    """The five operands are count, total, s, lower and upper."""
+    cdef Py_ssize_t i
+    cdef Bounds bounds
+    if n > 4 and step[0] == step[3] == step[4] == 1 and 0 <= step[1] <= 1 and step[2] == 0:
+        loops().event_bounds(data[0], n, data[1], step[1], data[2][0], data[3], data[4])
+        return
+    for i in range(n):
+        bounds = next_bounds(data[0][i * step[0]], data[1][i * step[1]], data[2][i * step[2]])
+        data[3][i * step[3]], data[4][i * step[4]] = bounds.lower, bounds.upper
+
+
+cdef bint event_run(Run* run) noexcept nogil:
+    fill(run.count, run.data, run.step)
+    return False
+
+
+def event_bounds(count, total, s, tuple out=(None, None)):
+    cdef Bounds bounds
+    if type(count) is type(total) is type(s) is float and out[0] is None:
+        bounds = next_bounds(count, total, s)
+        return bounds.lower, bounds.upper
+    cdef Batch batch = Batch((), (count, total, s), out)
+    batch.by_runs(event_run, 1.5)
+    return batch.results()
+
+
+cdef bint valid_row(const double* x, Py_ssize_t n, Py_ssize_t stride) noexcept nogil:
+    cdef Py_ssize_t k
+    if stride == 1:
+        return loops().all_within(x, n, 0, LARGEST)
+    for k in range(n):
+        if not 0 <= x[k * stride] <= LARGEST:
+            return False
+    return True
+
+
+cdef bint rows_run(Run* run) noexcept nogil:
+    cdef Py_ssize_t i, width = run.width[0]
+    cdef double total
+    cdef double* data[5]
+    cdef Py_ssize_t[5] strides = [run.stride[0], 0, 0, run.stride[2], run.stride[3]]
+    if (
+        width <= CHUNK and run.step[1] == 0 and strides[0] == strides[3] == strides[4] == 1
+        and run.step[0] == run.step[2] == run.step[3] == width
+    ):
+        return not loops().row_bounds(
+            run.data[0], run.count, width, run.data[1][0], run.data[2], run.data[3]
+        )
+    for i in range(run.count):
+        data[0], data[1] = run.data[0] + i * run.step[0], &total
+        data[2] = run.data[1] + i * run.step[1]
+        data[3], data[4] = run.data[2] + i * run.step[2], run.data[3] + i * run.step[3]
+        if not valid_row(data[0], width, strides[0]):
+            return True
+        total = strided_sum(data[0], width, strides[0])
+        fill(width, data, strides)
+    return False
+
+
+def row_bounds(counts, s, tuple out=None):
+    """Bounds for each cell of float64 rows, or None if a count is invalid."""
+    width = counts.shape[-1]
+    if width > PIECE:
+        if not all_within(counts, 0, LARGEST):
+            return None
+        total, s = cnp.PyArray_FROM_O(totals(counts)), cnp.PyArray_FROM_O(s)
+        return event_bounds(counts, total[..., None], s[..., None], out or (None, None))
+    cdef Batch batch = Batch((counts,), (s,), out or (width, width), strided=True)
+    return None if width and batch.by_runs(rows_run, 1.5 * width) else batch.results()
+
+
+def few_row_bounds(counts, s):
+    """row_bounds without its set-up, for a few clean counts. None for any other input."""
+    if not (cnp.PyArray_CheckExact(counts) and (type(s) is int or type(s) is float)):
+        return None
+    cdef cnp.ndarray array = counts, lower, upper
+    cdef int axes = cnp.PyArray_NDIM(array)
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(array)
+    if not (
+        cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE and cnp.PyArray_ISCARRAY_RO(array)
+        and axes > 0 and 0 < size <= CHUNK and 0 < s <= LARGEST
+    ):
+        return None
+    cdef Py_ssize_t width = cnp.PyArray_DIM(array, axes - 1)
+    lower = cnp.PyArray_EMPTY(axes, cnp.PyArray_DIMS(array), cnp.NPY_DOUBLE, 0)
+    upper = cnp.PyArray_EMPTY(axes, cnp.PyArray_DIMS(array), cnp.NPY_DOUBLE, 0)
+    if loops().row_bounds(
+        <double*>array.data, size // width, width, s, <double*>lower.data, <double*>upper.data
+    ):
+        return lower, upper
+    return None
+
+
+def few_counts(counts, s):
+    """(A copy as bytes, s) for one short row of clean counts. None for any other input."""
+    if not (cnp.PyArray_CheckExact(counts) and (type(s) is int or type(s) is float)):
+        return None
+    cdef cnp.ndarray array = counts
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(array)
+    if not (cnp.PyArray_NDIM(array) == 1 and 1 < size <= CHUNK and 0 < s <= LARGEST):
+        return None
+    if not (cnp.PyArray_ISINTEGER(array) or cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE):
+        return None
+    cdef int flags = cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
+    array = cnp.PyArray_FROM_OTF(array, cnp.NPY_DOUBLE, flags)
+    if not loops().all_within(<double*>array.data, size, 0, LARGEST):
+        return None
+    return array.data[:size * sizeof(double)], float(s)
+
+
+def one_of_few(bytes counts, double s, column):
+    """Bounds for one column of such a row, or None if it has no such column."""
+    cdef const double* x = <const double*><const char*>counts
+    cdef Py_ssize_t size = len(counts) // sizeof(double)
+    if not 0 <= column < size:
+        return None
+    cdef double count = fabs(x[<Py_ssize_t>column])  # not -0.0
+    cdef Bounds bounds = next_bounds(count, loops().sum(x, size), s)
+    return bounds.lower, bounds.upper

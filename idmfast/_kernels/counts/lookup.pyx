@@ -1,0 +1,112 @@
+"""Answers paired queries (row, column) on a dense or sparse table."""
+
+cimport numpy as cnp
+
+from idmfast._kernels.counts.bounds cimport next_bounds
+from idmfast._kernels.runtime.batch cimport Bounds, Row, SparseRows, contents
+from idmfast._kernels.runtime.parallel cimport run_parallel
+
+cnp.import_array()
+
+cdef extern from "prefetch.h" nogil:
+    void prefetch(const void* address)
+
+cdef enum:
+    BLOCK = 128
+
+ctypedef struct Pairs:
+    Row table
+    const Py_ssize_t* starts  # NULL if dense
+    const double* totals
+    const double* s
+    Py_ssize_t s_step
+    const Py_ssize_t* rows
+    const Py_ssize_t* columns
+    double* lower
+    double* upper
+
+
+cdef void locate_sparse(
+    const Pairs* pairs, const Py_ssize_t* rows, const Py_ssize_t* columns, Py_ssize_t count,
+    Py_ssize_t* places,
+) noexcept nogil:
+    """The binary searches advance together, which keeps many cache misses in flight at once."""
+    cdef const Py_ssize_t* stored = pairs.table.columns
+    cdef Py_ssize_t sizes[BLOCK]
+    cdef Py_ssize_t unfinished[BLOCK]
+    cdef Py_ssize_t i, j, half, searching, left = 0
+    for i in range(count):
+        places[i], sizes[i] = 0, 0
+        if rows[i] >= 0:
+            places[i] = pairs.starts[rows[i]]
+            sizes[i] = pairs.starts[rows[i] + 1] - places[i]
+    for i in range(count):
+        prefetch(stored + places[i] + (sizes[i] >> 1))
+        unfinished[left] = i
+        left += sizes[i] > 1
+    while left:
+        searching, left = left, 0
+        for j in range(searching):
+            i = unfinished[j]
+            half = sizes[i] >> 1
+            places[i] += half & -<Py_ssize_t>(stored[places[i] + half] <= columns[i])
+            sizes[i] -= half
+            prefetch(stored + places[i] + (sizes[i] >> 1))
+            unfinished[left] = i
+            left += sizes[i] > 1
+    for i in range(count):
+        places[i] = places[i] | -<Py_ssize_t>(stored[places[i]] != columns[i]) if sizes[i] else -1
+        prefetch(pairs.table.values + max(places[i], 0))
+
+
+cdef bint pairs_task(void* job, Py_ssize_t start, Py_ssize_t stop, double* _) noexcept nogil:
+    cdef const Pairs* pairs = <Pairs*>job
+    cdef const Py_ssize_t* rows
+    cdef const Py_ssize_t* columns
+    cdef Py_ssize_t places[BLOCK]  # of each count among the stored ones, or -1
+    cdef double counts[BLOCK]
+    cdef double zero = 0
+    cdef Py_ssize_t i, count
+    cdef Bounds bounds
+    while start < stop:
+        count = min(stop - start, <Py_ssize_t>BLOCK)
+        rows, columns = pairs.rows + start, pairs.columns + start
+        if pairs.starts != NULL:
+            locate_sparse(pairs, rows, columns, count, places)
+        else:
+            for i in range(count):
+                places[i] = rows[i] * pairs.table.width + columns[i] if columns[i] >= 0 else -1
+        for i in range(count):
+            counts[i] = (pairs.table.values + places[i] if places[i] >= 0 else &zero)[0]
+        for i in range(count):
+            bounds = Bounds(0, 1)
+            if rows[i] >= 0:
+                bounds = next_bounds(
+                    counts[i], pairs.totals[rows[i]], pairs.s[rows[i] * pairs.s_step]
+                )
+            pairs.lower[start + i], pairs.upper[start + i] = bounds.lower, bounds.upper
+        start += count
+    return False
+
+
+def pair_bounds(table, total, s, cnp.ndarray rows, columns):
+    """Bounds for cells of a table. Row -1 is vacuous, and column -1 has no count."""
+    cdef Pairs pairs
+    cdef list held = []
+    pairs.starts = pairs.table.columns = NULL
+    if isinstance(table, SparseRows):
+        pairs.starts = <Py_ssize_t*>contents(table.starts, cnp.NPY_INTP, held)
+        pairs.table.columns = <Py_ssize_t*>contents(table.columns, cnp.NPY_INTP, held)
+        pairs.table.values = <double*>contents(table.values, cnp.NPY_DOUBLE, held)
+    else:
+        pairs.table.values = <double*>contents(table, cnp.NPY_DOUBLE, held)
+        pairs.table.width = table.shape[-1]
+    pairs.totals = <double*>contents(total, cnp.NPY_DOUBLE, held)
+    pairs.s, pairs.s_step = <double*>contents(s, cnp.NPY_DOUBLE, held), not isinstance(s, float)
+    pairs.rows = <Py_ssize_t*>contents(rows, cnp.NPY_INTP, held)
+    pairs.columns = <Py_ssize_t*>contents(columns, cnp.NPY_INTP, held)
+    cdef cnp.ndarray lower = cnp.PyArray_EMPTY(rows.ndim, rows.shape, cnp.NPY_DOUBLE, 0)
+    cdef cnp.ndarray upper = cnp.PyArray_EMPTY(rows.ndim, rows.shape, cnp.NPY_DOUBLE, 0)
+    pairs.lower, pairs.upper = <double*>lower.data, <double*>upper.data
+    run_parallel(pairs_task, &pairs, cnp.PyArray_SIZE(rows), 20, 0)
+    return (lower, upper) if rows.ndim else (float(lower), float(upper))

@@ -1,0 +1,223 @@
+"""Sums over the rows of a dense or sparse table of counts."""
+
+import numpy as np
+
+cimport numpy as cnp
+from libc.string cimport memset
+
+from idmfast._kernels.runtime.batch cimport (
+    Batch,
+    Item,
+    Run,
+    SparseRows,
+    column_at,
+    contents,
+    put_bounds,
+    row_length,
+)
+from idmfast._kernels.runtime.vector cimport CHUNK, loops
+from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, minus, rounded
+
+cnp.import_array()
+
+ctypedef struct Columns:
+    const Py_ssize_t* at
+    Py_ssize_t size
+
+
+cdef Columns columns_of(cnp.ndarray array):
+    assert array.dtype == np.intp and cnp.PyArray_ISCARRAY_RO(array)
+    return Columns(<Py_ssize_t*>cnp.PyArray_DATA(array), cnp.PyArray_SIZE(array))
+
+
+cdef double strided_sum(const double* x, Py_ssize_t n, Py_ssize_t stride) noexcept nogil:
+    """Good to a few ulps at any length, and the same for any stride."""
+    cdef double chunk[CHUNK]
+    cdef DoubleDouble total = DoubleDouble(0, 0)
+    cdef Py_ssize_t i, size
+    while n > 0:
+        size = min(n, <Py_ssize_t>CHUNK)
+        if stride != 1:
+            for i in range(size):
+                chunk[i] = x[i * stride]
+        accumulate(&total, loops().sum(x if stride == 1 else chunk, size))
+        n -= size
+        x += size * stride
+    return rounded(total)
+
+
+cdef object piece_starts(Py_ssize_t width):
+    return np.arange(0, width, PIECE, dtype=np.float64)
+
+
+cdef bint total_run(Run* run) noexcept nogil:
+    cdef Py_ssize_t i, start
+    for i in range(run.count):
+        start = <Py_ssize_t>run.data[1][i * run.step[1]]
+        run.data[2][i * run.step[2]] = strided_sum(
+            run.data[0] + i * run.step[0] + start * run.stride[0],
+            min(run.width[0] - start, <Py_ssize_t>PIECE),
+            run.stride[0],
+        )
+    return False
+
+
+cdef void total_item(Item* item) noexcept nogil:
+    item.out[0][0] = row_sum(item.rows[0])
+
+
+def totals(rows):
+    if isinstance(rows, SparseRows):
+        return Batch((rows,), (), (None,)).by_items(total_item, 5 + 0.3 * row_length(rows))
+    cdef Py_ssize_t width = rows.shape[-1]
+    cdef Batch batch
+    if width > PIECE:
+        batch = Batch((rows[..., None, :],), (piece_starts(width),), (None,), strided=True)
+        batch.by_runs(total_run, 0.3 * PIECE)
+        return totals(batch.results())
+    batch = Batch((rows,), (0.0,), (None,), strided=True)
+    batch.by_runs(total_run, 5 + 0.3 * width)
+    return batch.results()
+
+
+cdef inline Py_ssize_t find(Columns columns, Py_ssize_t column) noexcept nogil:
+    """The place of `column` among sorted columns, or -1."""
+    cdef Py_ssize_t half, place = 0, size = columns.size
+    while size > 1:
+        half = size >> 1
+        place += half if columns.at[place + half] <= column else 0
+        size -= half
+    return place if size and columns.at[place] == column else -1
+
+
+cdef double count_at(Row row, Py_ssize_t column) noexcept nogil:
+    if row.columns != NULL:
+        column = find(Columns(row.columns, row.size), column)
+    return row.values[column] if column >= 0 else 0
+
+
+cdef double sum_where(Row row, Columns event, bint inside) noexcept nogil:
+    cdef DoubleDouble total = DoubleDouble(0, 0)
+    cdef Py_ssize_t i, passed = 0
+    if inside and event.size <= row.size:
+        for i in range(event.size):
+            accumulate(&total, count_at(row, event.at[i]))
+    elif row.columns != NULL:
+        for i in range(row.size):
+            if (find(event, row.columns[i]) >= 0) == inside:
+                accumulate(&total, row.values[i])
+    else:
+        for i in range(row.size):
+            if passed < event.size and event.at[passed] == i:
+                passed += 1
+            else:
+                accumulate(&total, row.values[i])
+    return rounded(total)
+
+
+cdef void inside_item(Item* item) noexcept nogil:
+    cdef double inside = sum_where(item.rows[0], (<Columns*>item.context)[0], True)
+    item.out[0][0] = min(inside, item.numbers[0])
+
+
+cdef void outside_item(Item* item) noexcept nogil:
+    cdef double total = item.numbers[0], inside = item.numbers[1]
+    # Subtracting from the total would lose a small remainder, or shift a very narrow Beta.
+    item.out[0][0] = (
+        total - inside if inside <= min(0.5 * total, 1e6)
+        else sum_where(item.rows[0], (<Columns*>item.context)[0], False)
+    )
+
+
+def count_inside(rows, total, columns):
+    """The count of each row within these sorted columns."""
+    cdef Columns event = columns_of(columns)
+    cdef Batch batch = Batch((rows,), (total,), (None,))
+    batch.context = &event
+    return batch.by_items(inside_item, 5 + 2 * min(event.size, row_length(rows)))
+
+
+def count_outside(rows, total, inside, columns):
+    cdef Columns event = columns_of(columns)
+    cdef Batch batch = Batch((rows,), (total, inside), (None,))
+    batch.context = &event
+    return batch.by_items(outside_item, 5 + row_length(rows))
+
+
+cdef void complements_item(Item* item) noexcept nogil:
+    cdef Row row = item.rows[0]
+    cdef DoubleDouble total = DoubleDouble(0, 0)
+    cdef Py_ssize_t k
+    for k in range(row.size):
+        accumulate(&total, row.values[k])
+    for k in range(row.size):
+        item.out[0][k] = minus(total, DoubleDouble(row.values[k], 0)).high
+
+
+def complements(rows):
+    """For each cell of dense rows, the sum of the others."""
+    width = rows.shape[-1]
+    return Batch((rows,), (), (width,)).by_items(complements_item, 4 * width)
+
+
+ctypedef struct Pooling:
+    const Py_ssize_t* targets
+    Py_ssize_t width
+
+
+cdef void pool_item(Item* item) noexcept nogil:
+    cdef Pooling* pooling = <Pooling*>item.context
+    cdef DoubleDouble* sums = <DoubleDouble*>item.scratch
+    cdef Py_ssize_t k
+    memset(sums, 0, pooling.width * sizeof(DoubleDouble))
+    for k in range(item.rows[0].size):
+        if pooling.targets[k] >= 0:
+            accumulate(sums + pooling.targets[k], item.rows[0].values[k])
+    for k in range(pooling.width):
+        item.out[0][k] = rounded(sums[k])
+
+
+def pool(rows, targets, Py_ssize_t width):
+    """Add column k of dense rows into column targets[k] of new ones; -1 drops it."""
+    cdef Pooling pooling = Pooling(columns_of(targets).at, width)
+    cdef Batch batch = Batch((rows,), (), (width,))
+    batch.context, batch.scratch = &pooling, 2 * width
+    return batch.by_items(pool_item, 2 * (len(targets) + width))
+
+
+def tally(cells, weights, Py_ssize_t size):
+    """np.bincount with compensated sums. Every cell is in range."""
+    cdef list held = []
+    cdef const Py_ssize_t* cell = <Py_ssize_t*>contents(cells, cnp.NPY_INTP, held)
+    cdef const double* weight = <double*>contents(weights, cnp.NPY_DOUBLE, held)
+    parts = np.zeros((size, 2))
+    cdef DoubleDouble* sums = <DoubleDouble*>cnp.PyArray_DATA(parts)
+    cdef Py_ssize_t i, count = len(cells)
+    with nogil:
+        for i in range(count):
+            accumulate(sums + cell[i], weight[i])
+    return parts[:, 0] + parts[:, 1]
+
+
+cdef Bounds expectation_bounds(Row row, const double* values, Bounds span, double s) noexcept nogil:
+    """With s on the least value, span.lower, and on the greatest."""
+    cdef DoubleDouble weighted = DoubleDouble(0, 0)
+    cdef double strength = row_sum(row) + s
+    cdef Py_ssize_t i
+    # A power of two lifts tiny counts exactly, so that products with tiny values survive.
+    cdef double lift = 1 if strength > 1e-30 else 2.0 ** 300
+    for i in range(row.size):
+        accumulate(&weighted, lift * row.values[i] * values[column_at(row, i)])
+    cdef double lower = ((weighted.high + lift * s * span.lower) + weighted.low) / (lift * strength)
+    cdef double upper = ((weighted.high + lift * s * span.upper) + weighted.low) / (lift * strength)
+    return Bounds(min(max(lower, span.lower), span.upper), min(max(upper, span.lower), span.upper))
+
+
+cdef void expectation_item(Item* item) noexcept nogil:
+    cdef Bounds span = Bounds(item.numbers[0], item.numbers[1])
+    put_bounds(item, expectation_bounds(item.rows[0], item.rows[1].values, span, item.numbers[2]))
+
+
+def expectation(rows, values, s):
+    cdef Batch batch = Batch((rows, values), (values.min(-1), values.max(-1), s), (None, None))
+    return batch.by_items(expectation_item, 10 + 2 * row_length(rows))

@@ -1,6 +1,0 @@
-import numpy as np
-
-from idmfast._types import Array, Numbers, Shape
-
-def logpdf(alpha: Array, theta: Array) -> Numbers: ...
-def sample(alpha: Array, shape: Shape, rng: np.random.Generator) -> Array: ...

@@ -1,5 +1,0 @@
-from idmfast._types import Ends, Numbers
-
-def greater(
-    first: tuple[Numbers, ...], second: tuple[Numbers, ...], margin: Numbers, any_margin: bool
-) -> Ends: ...

@@ -1,0 +1,288 @@
+"""Extremes over the posterior set of a generalised iLUCK model.
+
+Nothing need be monotone in n0, so every line of constant y0 is searched, over log(n0). In the
+built-in families each quantity is monotone, convex or concave in y0 as its bound needs, so only the
+two edges of the prior box matter. Nothing is known of a user's family, so there y0 is searched too.
+Arguments: the ends of y0, those of n0, tau and size, then a query.
+"""
+
+from libc.math cimport INFINITY, NAN, asinh, exp, fabs, isinf, log, sinh
+
+from idmfast._kernels.iluck.densest cimport LOWER, UPPER, Side, shortest_end
+from idmfast._kernels.iluck.family cimport (
+    BERNOULLI,
+    CUSTOM,
+    NORMAL,
+    POISSON,
+    Family,
+    Kind,
+    Member,
+    member_prediction,
+    member_quantile,
+    member_tails,
+    member_variance,
+)
+from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, ordered, put_bounds
+from idmfast._kernels.special.beta cimport Share, share
+from idmfast._kernels.special.double_double cimport (
+    exact_product,
+    exact_sum,
+    minus,
+    plus,
+    times,
+    widen,
+)
+from idmfast._kernels.special.search cimport PeakSearch, find_peak
+
+# Steps of the first grid, in log(n0). A member changes little within a factor of e, but a shortest
+# interval turns sharply where a J shape ends.
+cdef double N_SPACING = 0.5
+cdef double SHORTEST_N_SPACING = 1.0 / 12
+# The same in a user's range of y0: so many steps at least, and none longer in log|y0|.
+cdef double Y_STEPS = 8
+cdef double Y_SPACING = 1
+# A peak is located to this share of a step, and further while its height is in doubt by PRECISION.
+cdef double TOLERANCE = 6e-5
+cdef double PRECISION = 1e-8
+
+cpdef enum Query:
+    CDF
+    SF
+    NEXT_CDF  # these four take u or tau, then the next sample's size
+    NEXT_SF
+    QUANTILES  # the probability below the lower end, then below and above the upper end
+    SHORTEST  # the level
+    VARIANCE
+
+ctypedef struct Question:
+    Family family
+    Query query
+
+ctypedef struct PriorBox:
+    Bounds y
+    Bounds n
+    double tau
+    double size
+
+# One member's answer. The variance also needs the member's own moments.
+ctypedef struct Candidate:
+    double score  # greater is more extreme
+    double answer
+    double mean
+    double variance
+
+ctypedef struct Hunt:
+    const Question* question
+    PriorBox box
+    const double* arguments  # of the query
+    Side side
+    double centre  # for the upper variance
+    Bounds log_n
+    double y  # of the line that is being searched
+    double y_unit  # y0 = y_unit * sinh(place), which is linear near 0 and logarithmic far from it
+    Bounds y_places
+    Candidate best
+
+
+cdef inline Member member_at(const PriorBox* box, double n, double y) noexcept nogil:
+    return Member(exact_sum(n, box.size), plus(exact_product(n, y), widen(box.tau)))
+
+
+cdef inline double offset_mean(const PriorBox* box, Member member) noexcept nogil:
+    """From one corner's, since the means may differ by less than their own rounding."""
+    cdef double origin = (box.n.lower * box.y.lower + box.tau) / (box.n.lower + box.size)
+    return minus(member.weighted, times(member.n, widen(origin))).high / member.n.high
+
+
+cdef inline bint is_probability(Query query) noexcept nogil:
+    return query == CDF or query == SF or query == NEXT_CDF or query == NEXT_SF
+
+
+cdef Candidate candidate_at(const Hunt* hunt, Member member) noexcept nogil:
+    """Its score is for the upper side, which for probabilities is that of the upper tail."""
+    cdef const Family* family = &hunt.question.family
+    cdef const double* given = hunt.arguments
+    cdef Query query = hunt.question.query
+    cdef double answer, mean = 0, variance = 0
+    cdef Share tails
+    if is_probability(query):
+        if query == CDF or query == SF:
+            tails = member_tails(family, member, given[0])
+        else:
+            tails = member_prediction(family, member, given[1], given[0])
+        # Log-odds still show a slope where a probability has rounded to 1.
+        return Candidate(
+            score=log(max(tails.y, 5e-324)) - log(max(tails.x, 5e-324)),
+            answer=tails.x if query == CDF or query == NEXT_CDF else tails.y,
+            mean=0, variance=0,
+        )
+    if query == VARIANCE:
+        variance, mean = member_variance(family, member), offset_mean(&hunt.box, member)
+        answer = variance + (mean - hunt.centre) ** 2 if hunt.side == UPPER else variance
+    elif query == SHORTEST:
+        answer = shortest_end(family, member, given[0], hunt.side)
+    elif hunt.side == UPPER:
+        answer = member_quantile(family, member, Share(given[1], given[2])).upper
+    else:
+        answer = member_quantile(family, member, share(given[0])).lower
+    return Candidate(score=answer, answer=answer, mean=mean, variance=variance)
+
+
+cdef double score_at(double log_n, void* context) noexcept nogil:
+    cdef Hunt* hunt = <Hunt*>context
+    cdef double n = exp(log_n)
+    if log_n <= hunt.log_n.lower or log_n >= hunt.log_n.upper:
+        n = hunt.box.n.lower if log_n <= hunt.log_n.lower else hunt.box.n.upper
+    cdef Candidate found = candidate_at(hunt, member_at(&hunt.box, n, hunt.y))
+    found.score = min(max(hunt.side * found.score, -1e308), 1e308)
+    if found.score > hunt.best.score:
+        hunt.best = found
+    return found.score
+
+
+cdef PeakSearch search_for(
+    const Hunt* hunt, Bounds places, double spacing, double likely
+) noexcept nogil:
+    spacing = min(spacing, 0.5 * (places.upper - places.lower))
+    return PeakSearch(
+        spacing=spacing, likely=likely, tolerance=TOLERANCE * spacing,
+        absolute=PRECISION if is_probability(hunt.question.query) else 0, relative=PRECISION,
+        enough=1e308,
+    )
+
+
+cdef double end_of_j_shape(const Hunt* hunt) noexcept nogil:
+    """log(n0) where a mode leaves an edge. Up to there a shortest interval may touch that edge."""
+    cdef const PriorBox* box = &hunt.box
+    cdef Kind kind = hunt.question.family.kind
+    if kind == BERNOULLI and hunt.side == UPPER:
+        return log((1 - (box.size - box.tau)) / (1 - hunt.y))
+    return log((1 - box.tau) / hunt.y) if kind == BERNOULLI or kind == POISSON else NAN
+
+
+cdef double search_line(Hunt* hunt, double y) noexcept nogil:
+    """The best score over n0."""
+    cdef PeakSearch search
+    hunt.y = y
+    if hunt.question.query == SHORTEST:
+        search = search_for(hunt, hunt.log_n, SHORTEST_N_SPACING, end_of_j_shape(hunt))
+    else:
+        search = search_for(hunt, hunt.log_n, N_SPACING, NAN)
+    return find_peak(score_at, hunt, hunt.log_n.lower, hunt.log_n.upper, search)
+
+
+cdef double score_of_line(double place, void* context) noexcept nogil:
+    cdef Hunt* hunt = <Hunt*>context
+    cdef Bounds y = hunt.box.y
+    if place <= hunt.y_places.lower or place >= hunt.y_places.upper:
+        return search_line(hunt, y.lower if place <= hunt.y_places.lower else y.upper)
+    return search_line(hunt, min(max(hunt.y_unit * sinh(place), y.lower), y.upper))
+
+
+cdef void search_box(Hunt* hunt) noexcept nogil:
+    cdef Bounds y = hunt.box.y
+    cdef double largest = max(fabs(y.lower), fabs(y.upper))
+    # A range with 0 inside has no least size, so the unit there is 1, or the range's own.
+    hunt.y_unit = min(fabs(y.lower), fabs(y.upper)) if y.lower > 0 or y.upper < 0 else 1
+    hunt.y_unit = max(min(hunt.y_unit, largest), 1e-30 * largest, 5e-324)
+    cdef Bounds places = Bounds(asinh(y.lower / hunt.y_unit), asinh(y.upper / hunt.y_unit))
+    cdef double spacing = min((places.upper - places.lower) / Y_STEPS, Y_SPACING)
+    hunt.y_places = places
+    find_peak(score_of_line, hunt, places.lower, places.upper, search_for(hunt, places, spacing, 0))
+
+
+cdef inline PriorBox box_in(Item* item) noexcept nogil:
+    cdef const double* x = item.numbers
+    return PriorBox(y=Bounds(x[0], x[1]), n=Bounds(x[2], x[3]), tau=x[4], size=x[5])
+
+
+cdef Candidate most_extreme(Item* item, Side side, double centre) noexcept nogil:
+    cdef Hunt hunt
+    hunt.question, hunt.box = <Question*>item.context, box_in(item)
+    hunt.arguments, hunt.side, hunt.centre = &item.numbers[6], side, centre
+    hunt.log_n = Bounds(log(hunt.box.n.lower), log(hunt.box.n.upper))
+    hunt.best = Candidate(score=-INFINITY, answer=0, mean=0, variance=0)
+    if hunt.question.family.kind == CUSTOM:
+        search_box(&hunt)
+        return hunt.best
+    if side == LOWER or hunt.question.query == VARIANCE:
+        search_line(&hunt, hunt.box.y.lower)
+    if side == UPPER or hunt.question.query == VARIANCE:
+        search_line(&hunt, hunt.box.y.upper)
+    return hunt.best
+
+
+cdef inline double spread_about(Candidate member, double centre) noexcept nogil:
+    return member.variance + (member.mean - centre) ** 2
+
+
+cdef double best_centre(Candidate low, Candidate high) noexcept nogil:
+    """Where the greater E(theta - c)^2 of two members is least."""
+    if low.mean == high.mean:
+        return low.mean
+    if low.mean > high.mean:
+        low, high = high, low
+    cdef double shift = (high.variance - low.variance) / (high.mean - low.mean)
+    return min(max(0.5 * (low.mean + high.mean + shift), low.mean), high.mean)
+
+
+cdef double upper_variance(Item* item) noexcept nogil:
+    """The least, over c, of the greatest E(theta - c)^2, which is convex in c.
+
+    The worst members on each side of the best c bound it from below, and propose the next c.
+    Where those members keep moving, every other step halves the bracket instead.
+    """
+    cdef PriorBox box = box_in(item)
+    cdef double left = INFINITY, right = -INFINITY, upper = INFINITY, centre, n, y
+    cdef Candidate worst, low, high
+    cdef int step
+    for n in (box.n.lower, box.n.upper):
+        for y in (box.y.lower, box.y.upper):
+            centre = offset_mean(&box, member_at(&box, n, y))
+            left, right = min(left, centre), max(right, centre)
+    centre = 0.5 * (left + right)
+    for step in range(120):
+        worst = most_extreme(item, UPPER, centre)
+        upper = min(upper, worst.answer)
+        if step == 0:
+            low = high = worst
+        if worst.mean > centre:
+            left, high = centre, worst
+        else:
+            right, low = centre, worst
+        centre = best_centre(low, high)
+        if isinf(upper) or not left < right or (
+            max(spread_about(low, centre), spread_about(high, centre)) >= upper * (1 - 1e-13)
+        ):
+            break
+        if (step > 3 and step % 2) or not left <= centre <= right:
+            centre = 0.5 * (left + right)
+    return upper
+
+
+cdef void query_item(Item* item) noexcept nogil:
+    cdef const Question* question = <Question*>item.context
+    cdef PriorBox box = box_in(item)
+    cdef Kind kind = question.family.kind
+    cdef Query query = question.query
+    cdef double sure = 0
+    if box.y.upper == box.tau == 0 and kind != NORMAL and kind != CUSTOM:  # 0 for sure
+        if query == CDF or query == NEXT_CDF:
+            sure = item.numbers[6] >= 0
+        elif query == SF or query == NEXT_SF:
+            sure = item.numbers[6] < 0
+        put_bounds(item, Bounds(sure, sure))
+        return
+    put_bounds(item, ordered(
+        most_extreme(item, LOWER, 0).answer,
+        upper_variance(item) if query == VARIANCE else most_extreme(item, UPPER, 0).answer,
+    ))
+
+
+def extremes(Query query, Kind kind, double sigma, custom, tuple numbers):
+    """`custom` answers for a family of kind CUSTOM."""
+    cdef Question question = Question(Family(kind, sigma, <void*>custom), query)
+    cdef Batch batch = Batch((), numbers, (None, None))
+    batch.context = &question
+    batch.serial = kind == CUSTOM  # it needs the GIL, so threads would only queue
+    return batch.by_items(query_item, 2e6 if query == SHORTEST else 2e4)

@@ -1,0 +1,123 @@
+"""The range of y under updating, for one sample or a sequence of them."""
+
+import numpy as np
+
+from libc.math cimport INFINITY, fabs
+from libc.string cimport memcpy
+
+from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, Run
+from idmfast._kernels.runtime.parallel cimport stopping_at
+from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, rounded
+
+# Two means this close, relatively, are the same but for rounding.
+cdef double TIE = 2e-15
+
+cdef enum:
+    BLOCK = 256
+    WEAK = 1
+    STRONG = 2
+
+
+cdef inline Bounds y_range(Bounds y, Bounds n, double tau, double size) noexcept nogil:
+    """The strongest prior holds each end, unless the data pull that end outwards."""
+    cdef double low = n.upper if tau >= size * y.lower else n.lower
+    cdef double high = n.upper if tau <= size * y.upper else n.lower
+    low, high = (low * y.lower + tau) / (low + size), (high * y.upper + tau) / (high + size)
+    cdef bint moved = size + fabs(tau) > 0
+    return Bounds(min(low, high) if moved else y.lower, high if moved else y.upper)
+
+
+cdef inline double distance(Bounds y, double tau, double size) noexcept nogil:
+    if size == 0:
+        return INFINITY if tau else 0
+    return max(y.lower - tau / size, tau / size - y.upper, 0.0)
+
+
+cdef inline void fill_ranges(Run run, bint contiguous) noexcept nogil:
+    """By blocks, whose own arrays cannot overlap the operands, so that the loop vectorises."""
+    cdef double lower[BLOCK]
+    cdef double upper[BLOCK]
+    cdef double x[6]
+    cdef Py_ssize_t i, start = 0, size
+    cdef int k
+    cdef Bounds y
+    while start < run.count:
+        size = min(run.count - start, <Py_ssize_t>BLOCK)
+        for i in range(size):
+            for k in range(6):
+                x[k] = run.data[k][(start + i) * (1 if contiguous else run.step[k])]
+            y = y_range(Bounds(x[0], x[1]), Bounds(x[2], x[3]), x[4], x[5])
+            lower[i], upper[i] = y.lower, y.upper
+        memcpy(run.data[6] + start, lower, size * sizeof(double))
+        memcpy(run.data[7] + start, upper, size * sizeof(double))
+        start += size
+
+
+cdef bint range_run(Run* run) noexcept nogil:
+    cdef const Py_ssize_t* step = &run.step[0]
+    if step[0] == step[1] == step[2] == step[3] == step[4] == step[5] == 1:
+        fill_ranges(run[0], True)
+    else:
+        fill_ranges(run[0], False)
+    return False
+
+
+def posterior_range(numbers, shape):
+    """For the ends of y0, those of n0, tau and size, which broadcast to this shape."""
+    # Fresh memory costs more than the arithmetic, and one block is cheaper than two.
+    ends = np.empty((2, *shape))
+    cdef Batch batch = Batch((), tuple(numbers), (ends[0, ...], ends[1, ...]))
+    batch.by_runs(range_run, 4)
+    return batch.results()
+
+
+cdef void conflict_item(Item* item) noexcept nogil:
+    cdef const double* x = item.numbers
+    item.out[0][0] = distance(Bounds(x[0], x[1]), x[2], x[3])
+
+
+def conflict(lower, upper, tau, size):
+    return Batch((), (lower, upper, tau, size), (None,)).by_items(conflict_item, 3)
+
+
+cdef inline int favoured(double end, double outwards, double tau, double size) noexcept nogil:
+    """Which prior strengths hold one end of the range after this sample."""
+    cdef double pull = outwards * (tau - size * end), doubt = TIE * fabs(tau)
+    return (WEAK if pull >= -doubt else 0) | (STRONG if pull <= doubt else 0)
+
+
+cdef void sequence_item(Item* item) noexcept nogil:
+    """Rectangularizing changes nothing for as long as one strength holds an end at every step.
+
+    Following that, and not comparing the ranges, keeps rounding out of the flag.
+    """
+    cdef const double* x = item.numbers
+    cdef Bounds y = Bounds(x[0], x[1]), n = Bounds(x[2], x[3])
+    cdef DoubleDouble all_tau = DoubleDouble(x[4], 0), all_size = DoubleDouble(x[5], 0)
+    cdef Bounds direct = y_range(y, n, x[4], x[5]), boxed = direct
+    cdef int holds_lower = favoured(y.lower, -1, x[4], x[5])
+    cdef int holds_upper = favoured(y.upper, 1, x[4], x[5])
+    cdef double tau, size, seen
+    cdef Py_ssize_t step
+    for step in range(item.rows[0].size):
+        if stopping_at(step):
+            return
+        tau, size, seen = item.rows[0].values[step], item.rows[1].values[step], rounded(all_size)
+        item.out[4][step] = distance(direct, tau, size)
+        if n.lower < n.upper:
+            holds_lower &= favoured(boxed.lower, -1, tau, size)
+            holds_upper &= favoured(boxed.upper, 1, tau, size)
+        boxed = y_range(boxed, Bounds(n.lower + seen, n.upper + seen), tau, size)
+        accumulate(&all_tau, tau)
+        accumulate(&all_size, size)
+        direct = y_range(y, n, rounded(all_tau), rounded(all_size))
+        boxed.lower = direct.lower if holds_lower else min(boxed.lower, direct.lower)
+        boxed.upper = direct.upper if holds_upper else max(boxed.upper, direct.upper)
+        item.out[0][step], item.out[1][step] = direct.lower, direct.upper
+        item.out[2][step], item.out[3][step] = boxed.lower, boxed.upper
+
+
+def sequence(tau, size, numbers):
+    """Per step: the ends of the direct and of the rectangularized range, and the conflict."""
+    steps = tau.shape[-1]
+    return Batch((tau, size), tuple(numbers), (steps,) * 5).by_items(sequence_item, 15 * steps)

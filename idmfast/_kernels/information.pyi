@@ -1,5 +1,0 @@
-from idmfast._types import Array, Numbers
-
-def expected_information(
-    cells: Array, columns: int, s: Numbers, tolerance: float, most: Numbers
-) -> tuple[Numbers, Numbers, Numbers, Numbers]: ...

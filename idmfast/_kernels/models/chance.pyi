@@ -1,0 +1,3 @@
+from idmfast._base.types import Ends, Numbers
+
+def variance(inside: Numbers, outside: Numbers, s: Numbers) -> Ends: ...

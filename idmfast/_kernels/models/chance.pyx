@@ -1,0 +1,83 @@
+"""Bounds on the distribution of one event's chance. Arguments: inside, outside, s, then a query."""
+
+from libc.math cimport nextafter
+
+from idmfast._kernels.runtime.batch cimport Batch, ordered, put_bounds
+from idmfast._kernels.special.beta cimport beta_of, beta_quantile, beta_tails, share
+from idmfast._kernels.special.double_double cimport exact_sum, widen
+
+
+cdef Chance chance_of(double inside, double outside, double s) noexcept nogil:
+    cdef Beta low = beta_of(widen(inside), exact_sum(outside, s))
+    return Chance(low, low if s == 0 else beta_of(exact_sum(inside, s), widen(outside)), s == 0)
+
+
+cdef inline void tails_under_both(const Chance* chance, Share point, Share* tails) noexcept nogil:
+    if chance.precise and chance.low.a.high == 0:
+        tails[0] = share(point.x >= 0)
+    else:
+        tails[0] = beta_tails(&chance.low, point)
+    tails[1] = tails[0] if chance.precise else beta_tails(&chance.high, point)
+
+
+cdef Bounds cdf_bounds(const Chance* chance, Share point) noexcept nogil:
+    cdef Share tails[2]
+    tails_under_both(chance, point, tails)
+    return ordered(tails[1].x, tails[0].x)
+
+
+cdef Bounds sf_bounds(const Chance* chance, Share point) noexcept nogil:
+    cdef Share tails[2]
+    tails_under_both(chance, point, tails)
+    return ordered(tails[0].y, tails[1].y)
+
+
+cdef Share quantile_under(const Chance* chance, const Beta* beta, Share tails) noexcept nogil:
+    if chance.precise and (beta.a.high == 0 or beta.b.high == 0):
+        return share(beta.b.high == 0)
+    return beta_quantile(beta, tails)
+
+
+cdef Bounds span_of(Share start, Share end) noexcept nogil:
+    """Two inner quantiles, rounded outwards where much probability can hide within one ulp."""
+    cdef double lower = start.x, upper = max(end.x, 5e-324)
+    if start.y < 0.5:
+        lower = 1 - start.y
+        if lower == 1 or 1 - lower < start.y:
+            lower = nextafter(lower, 0)
+    if end.y < 0.5:
+        upper = 1 - end.y
+        if 1 - upper > end.y:
+            upper = nextafter(upper, 1)
+    return ordered(lower, upper)
+
+
+cdef Bounds quantile_bounds(const Chance* chance, Share low_tails, Share high_tails) noexcept nogil:
+    cdef Share start = quantile_under(chance, &chance.low, low_tails)
+    if chance.precise and low_tails.x == high_tails.x:
+        return Bounds(start.x, start.x)
+    cdef Share end = quantile_under(chance, &chance.high, high_tails)
+    if chance.precise or low_tails.x == 0 or low_tails.y == 0:
+        return ordered(start.x, end.x)
+    return span_of(start, end)
+
+
+cdef Bounds variance_bounds(double inside, double outside, double s) noexcept nogil:
+    """Walley's variance: the upper one is that of the widest mixture of the two Betas."""
+    cdef double total = inside + outside + s, gap = s / total
+    cdef double low = inside / total * ((outside + s) / total) / (total + 1)
+    cdef double high = (inside + s) / total * (outside / total) / (total + 1)
+    # From the lower mean to where both Betas have the same mean squared distance.
+    cdef double centre = 0.5 * (gap + (outside - inside) / total / (total + 1))
+    centre = min(max(centre, 0.0), gap)
+    return Bounds(
+        min(low, high), max(low + centre * centre, high + (gap - centre) * (gap - centre))
+    )
+
+
+cdef void variance_item(Item* item) noexcept nogil:
+    put_bounds(item, variance_bounds(item.numbers[0], item.numbers[1], item.numbers[2]))
+
+
+def variance(inside, outside, s):
+    return Batch((), (inside, outside, s), (None, None)).by_items(variance_item, 8)

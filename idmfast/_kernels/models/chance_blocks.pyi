@@ -1,0 +1,6 @@
+from idmfast._base.types import Ends, Numbers
+
+def tail(inside: Numbers, outside: Numbers, s: Numbers, u: Numbers, upper: bool) -> Ends: ...
+def quantiles(
+    inside: Numbers, outside: Numbers, s: Numbers, q: Numbers, two_sided: bool
+) -> Ends: ...

@@ -1,0 +1,256 @@
+"""Tails and quantiles of a chance, many rows at a time. Arguments: inside, outside, s, a query.
+
+Rows with moderate counts go through the vector loops, and the others through the scalar code.
+"""
+
+from libc.math cimport exp, fabs, log, sqrt
+
+from idmfast._kernels.models.chance cimport (
+    Chance,
+    cdf_bounds,
+    chance_of,
+    quantile_bounds,
+    sf_bounds,
+    span_of,
+)
+from idmfast._kernels.runtime.batch cimport Batch, Bounds, Run, ordered
+from idmfast._kernels.runtime.vector cimport BETA_LANES, loops
+from idmfast._kernels.special.beta cimport Share, flipped, normal_deviate, share, share_of
+
+cdef enum:
+    BLOCK = 128  # lanes that are filled before any is evaluated
+    ROOM = BLOCK + BETA_LANES
+    MOST_STEPS = 4  # a whole s up to this is crossed by a recurrence
+
+ctypedef struct Lanes:
+    Py_ssize_t count
+    double a[ROOM]
+    double b[ROOM]
+    double x[ROOM]
+    double y[ROOM]
+    double log_kernel[ROOM]
+    double slope[ROOM]
+
+ctypedef struct Query:
+    double inside, outside, s, value
+
+
+cdef inline bint is_moderate(Query query) noexcept nogil:
+    """Whether the vector loops, which form the excess in plain doubles, are accurate."""
+    cdef double least = min(query.inside, query.outside)
+    return 1 <= least and least + query.s <= 5000 and query.inside + query.outside <= 1e12
+
+
+cdef inline void push(Lanes* lanes, double a, double b, Share point) noexcept nogil:
+    cdef Py_ssize_t i = lanes.count
+    lanes.a[i], lanes.b[i], lanes.x[i], lanes.y[i], lanes.count = a, b, point.x, point.y, i + 1
+
+
+cdef inline Share point_in(const Lanes* lanes, Py_ssize_t i) noexcept nogil:
+    return Share(lanes.x[i], lanes.y[i])
+
+
+cdef inline void evaluate(Lanes* lanes) noexcept nogil:
+    cdef Py_ssize_t i = 0, count = lanes.count
+    while lanes.count % BETA_LANES:
+        push(lanes, 8, 8, share(0.01))
+    while i < count:
+        loops().beta_tails(
+            lanes.a + i, lanes.b + i, lanes.x + i, lanes.y + i,
+            lanes.log_kernel + i, lanes.slope + i,
+        )
+        i += BETA_LANES
+    lanes.count = count
+
+
+cdef inline Share tails_in(const Lanes* lanes, Py_ssize_t i, double kernel) noexcept nogil:
+    cdef double near = kernel / lanes.slope[i]
+    cdef double right = lanes.slope[i] < 0  # arithmetic, since a branch would mispredict
+    return Share(right + near, (1 - right) - near)
+
+
+cdef inline Query query_at(const Run* run, Py_ssize_t i) noexcept nogil:
+    return Query(
+        run.data[0][i * run.step[0]], run.data[1][i * run.step[1]],
+        run.data[2][i * run.step[2]], run.data[3][i * run.step[3]],
+    )
+
+
+cdef inline void put(Run* run, Py_ssize_t i, Bounds bounds) noexcept nogil:
+    run.data[4][i * run.step[4]], run.data[5][i * run.step[5]] = bounds.lower, bounds.upper
+
+
+cdef inline bint is_short_step(double s) noexcept nogil:
+    return s <= MOST_STEPS and s == <int>s
+
+
+cdef inline double gain(const Lanes* lanes, Py_ssize_t i, double kernel, int s) noexcept nogil:
+    """What the lower tail gains when s moves from a to b. Every term is positive."""
+    cdef double total = 0, term = kernel / (lanes.x[i] * lanes.b[i])
+    cdef int k
+    for k in range(1, s + 1):
+        total += term
+        term *= lanes.y[i] * (lanes.a[i] - k) / (lanes.x[i] * (lanes.b[i] + k))
+    return total
+
+
+cdef Bounds one_tail(Query query, bint upper) noexcept nogil:
+    cdef Chance chance = chance_of(query.inside, query.outside, query.s)
+    return (sf_bounds if upper else cdf_bounds)(&chance, share(query.value))
+
+
+cdef bint tails_run(Run* run) noexcept nogil:
+    cdef bint upper = (<bint*>run.context)[0]
+    cdef Py_ssize_t rows[ROOM]
+    cdef bint mirrored[ROOM]
+    cdef Py_ssize_t k, i = 0
+    cdef double a, b, s, u, kernel, step
+    cdef Query query
+    cdef Lanes lanes
+    cdef Share least, most
+    while i < run.count:
+        lanes.count = 0
+        while i < run.count and lanes.count < BLOCK:
+            query, k = query_at(run, i), lanes.count
+            a, b, s, u = query.inside, query.outside, query.s, query.value
+            if not (is_moderate(query) and 1e-20 < u < 1):
+                put(run, i, one_tail(query, upper))
+            else:
+                # The first lane has the Beta that lies further from u, with u on its left.
+                rows[k], mirrored[k] = i, u * (a + b + s) > a + 0.5 * s
+                if mirrored[k]:
+                    push(&lanes, b + s, a, flipped(share(u)))
+                else:
+                    push(&lanes, a + s, b, share(u))
+                if not is_short_step(s):
+                    push(&lanes, b if mirrored[k] else a, lanes.b[k] + s, point_in(&lanes, k))
+            i += 1
+        evaluate(&lanes)
+        k = 0
+        while k < lanes.count:
+            query, kernel = query_at(run, rows[k]), exp(lanes.log_kernel[k])
+            least = tails_in(&lanes, k, kernel)
+            if not is_short_step(query.s):
+                most = tails_in(&lanes, k + 1, exp(lanes.log_kernel[k + 1]))
+            else:
+                step = gain(&lanes, k, kernel, <int>query.s)
+                most = Share(least.x + step, least.y - step)
+            if -1100 < lanes.log_kernel[k] < -650:
+                put(run, rows[k], one_tail(query, upper))  # underflow would spoil the recurrence
+            elif mirrored[k] == upper:
+                put(run, rows[k], ordered(least.x, most.x))
+            else:
+                put(run, rows[k], ordered(most.y, least.y))
+            k += 2 - is_short_step(query.s)
+    return False
+
+
+def tail(inside, outside, s, u, bint upper):
+    cdef Batch batch = Batch((), (inside, outside, s, u), (None, None))
+    batch.context = &upper
+    batch.by_runs(tails_run, 250)
+    return batch.results()
+
+
+cdef inline void push_guess(Lanes* lanes, double a, double b, double z) noexcept nogil:
+    """The Cornish-Fisher expansion, to the kurtosis."""
+    cdef double n = a + b, root = sqrt(a * b / (n + 1)), skew = 2 * (b - a) / ((n + 2) * root)
+    cdef double kurtosis = (1.5 * skew * skew * (n + 2) - 6) / (n + 3)
+    z += skew * (z * z - 1) * (1.0 / 6) + z * (
+        kurtosis * (z * z - 3) * (1.0 / 24) - skew * skew * (2 * z * z - 5) * (1.0 / 36)
+    )
+    cdef double excess = min(max(root * z, -0.97 * a), 0.97 * b)
+    push(lanes, a, b, share_of(a + excess, b - excess))
+
+
+cdef void invert(Lanes* lanes, const double* log_tails, Share* found) noexcept nogil:
+    """Halley's method on log(lower tail) against log(x / y). An unsettled lane keeps x = -1."""
+    cdef Py_ssize_t places[ROOM]
+    cdef Py_ssize_t k, count
+    cdef double error, slope, step, kernel, tail, excess
+    cdef Share point
+    cdef int _
+    for k in range(lanes.count):
+        places[k], found[k].x = k, -1
+    for _ in range(8):
+        evaluate(lanes)
+        count, lanes.count = lanes.count, 0
+        for k in range(count):
+            point, slope = point_in(lanes, k), lanes.slope[k]
+            if slope > 0:
+                error = lanes.log_kernel[k] - log(slope) - log_tails[places[k]]
+            else:
+                kernel = exp(lanes.log_kernel[k])
+                tail = tails_in(lanes, k, kernel).x
+                error, slope = log(tail) - log_tails[places[k]], max(kernel / tail, 1e-100)
+            excess = lanes.b[k] * point.x - lanes.a[k] * point.y
+            step = -error / max(slope + 0.5 * error * (excess + slope), 0.5 * slope)
+            # (2 + step) / (2 - step) is exp(step) to the order of the method.
+            step = min(max(step, -1.8), 1.8)
+            point = share_of(point.x * (2 + step), point.y * (2 - step))
+            if fabs(error) < 2e-5:
+                found[places[k]] = point
+            else:
+                places[lanes.count] = places[k]
+                push(lanes, lanes.a[k], lanes.b[k], point)
+
+
+cdef Bounds one_span(Query query, bint two_sided) noexcept nogil:
+    cdef Chance chance = chance_of(query.inside, query.outside, query.s)
+    cdef Share tails = share(query.value)
+    return quantile_bounds(&chance, tails, flipped(tails) if two_sided else tails)
+
+
+cdef bint quantiles_run(Run* run) noexcept nogil:
+    cdef bint two_sided = (<bint*>run.context)[0]
+    cdef Py_ssize_t rows[ROOM]
+    cdef double log_tails[ROOM]
+    cdef Share found[ROOM]
+    cdef Py_ssize_t k, count, i = 0
+    cdef double a, b, s, q, z = 0, log_tail = 0, known = -1
+    cdef Query query
+    cdef Share start, end
+    cdef Lanes lanes
+    while i < run.count:
+        lanes.count = 0
+        while i < run.count and lanes.count < BLOCK:
+            query, k = query_at(run, i), lanes.count
+            a, b, s, q = query.inside, query.outside, query.s, query.value
+            if is_moderate(query) and 1e-9 < q < 1 - 1e-9:
+                if q != known:
+                    known, log_tail, z = q, log(min(q, 1 - q)), normal_deviate(min(q, 1 - q))
+                rows[k], log_tails[k], log_tails[k + 1] = i, log_tail, log_tail
+                if q > 0.5:
+                    a, b = b, a
+                push_guess(&lanes, a, b + s, z)
+                if two_sided:
+                    push_guess(&lanes, b, a + s, z)
+                else:
+                    push_guess(&lanes, a + s, b, z)
+            else:
+                put(run, i, one_span(query, two_sided))
+            i += 1
+        count = lanes.count
+        invert(&lanes, log_tails, found)
+        for k in range(0, count, 2):
+            query, start, end = query_at(run, rows[k]), found[k], found[k + 1]
+            if min(start.x, end.x) < 0:
+                put(run, rows[k], one_span(query, two_sided))
+                continue
+            if query.value > 0.5:
+                start, end = flipped(end), flipped(start)
+            elif two_sided:
+                end = flipped(end)
+            if query.s == 0:
+                put(run, rows[k], ordered(start.x, end.x))
+            else:
+                put(run, rows[k], span_of(start, end))
+    return False
+
+
+def quantiles(inside, outside, s, q, bint two_sided):
+    """The range of the q-quantile; or if two-sided, from that to the (1 - q)-quantile."""
+    cdef Batch batch = Batch((), (inside, outside, s, q), (None, None))
+    batch.context = &two_sided
+    batch.by_runs(quantiles_run, 600)
+    return batch.results()

@@ -1,0 +1,17 @@
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idmfast._base.types import Array, Numbers
+from idmfast._kernels.runtime.batch import SparseRows
+
+class Rule(IntEnum):
+    MAXIMALITY = ...
+    INTERVAL_DOMINANCE = ...
+    MAXIMIN = ...
+    MAXIMAX = ...
+
+def choose(
+    rows: Array | SparseRows, s: Numbers, utilities: Array, rule: Rule
+) -> tuple[NDArray[np.bool_], Array, Array]: ...

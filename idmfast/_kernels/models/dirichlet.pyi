@@ -1,0 +1,6 @@
+import numpy as np
+
+from idmfast._base.types import Array, Numbers, Shape
+
+def logpdf(alpha: Array, theta: Array) -> Numbers: ...
+def sample(alpha: Array, shape: Shape, rng: np.random.Generator) -> Array: ...

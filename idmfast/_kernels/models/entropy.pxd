@@ -1,0 +1,7 @@
+from idmfast._kernels.runtime.batch cimport Bounds, Row
+
+cdef inline Py_ssize_t entropy_scratch(Py_ssize_t stored) noexcept nogil:
+    return 3 * stored + 16
+
+cdef Bounds entropy_bounds(Row row, double s, bint expected, double* scratch) noexcept nogil
+cdef double upper_entropy(Row row, double s, double* scratch) noexcept nogil

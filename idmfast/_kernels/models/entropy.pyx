@@ -1,0 +1,231 @@
+"""Exact bounds on the entropy of the posterior mean, and on the expected entropy, in nats.
+
+Both are sums of one concave term per category: least with s on the largest count, and greatest
+with the smallest counts levelled up.
+"""
+
+from libc.math cimport log, log1p
+from libc.string cimport memcpy, memset
+
+from idmfast._kernels.counts.rows cimport row_sum, strided_sum
+from idmfast._kernels.runtime.batch cimport (
+    Batch,
+    Item,
+    Run,
+    SparseRows,
+    longest_row,
+    ordered,
+    put_bounds,
+    row_length,
+)
+from idmfast._kernels.runtime.parallel cimport stopping_at
+from idmfast._kernels.runtime.vector cimport ENTROPY_LANES, loops
+from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, rounded, widen
+from idmfast._kernels.special.gamma cimport digamma_step
+from idmfast._kernels.special.water cimport water_level
+
+cdef enum:
+    SHORT = 32
+    TABULATED = 1024
+
+cdef double WHOLE_TERMS[TABULATED]
+for whole in range(1, TABULATED):
+    WHOLE_TERMS[whole] = whole * log(whole)
+
+ctypedef struct Extremes:
+    double least
+    double largest
+    Py_ssize_t top  # the place of the first largest count
+
+# A row whose terms are laid out, but not yet summed.
+ctypedef struct Prepared:
+    Extremes extremes
+    double total
+    double height
+    double rest  # beside the largest count; -1 unless that is over half of the total
+
+
+cdef inline Extremes extremes_of(Row row) noexcept nogil:
+    cdef Extremes found = Extremes(0 if row.size < row.width else row.values[0], 0, 0)
+    cdef Py_ssize_t i
+    for i in range(row.size):
+        found.top += (i - found.top) * (row.values[i] > found.largest)  # a branch would mispredict
+        found.largest = max(found.largest, row.values[i])
+        found.least = min(found.least, row.values[i])
+    return found
+
+
+cdef inline double height_of(Row row, double least, double s, double* scratch) noexcept nogil:
+    """The water level above the least count. Kept apart, a height of 2 survives on top of 1e18."""
+    cdef double* floors = scratch
+    cdef double* widths = scratch + row.size + 1
+    cdef Py_ssize_t i, count = row.size < row.width
+    floors[0], widths[0] = 0, row.width - row.size  # the zeros that a sparse row leaves out
+    for i in range(row.size):
+        floors[count], widths[count] = row.values[i] - least, 1
+        count += row.values[i] - least < s
+    return water_level(floors, widths, count, s)
+
+
+cdef inline double term(double part, double rest, bint expected) noexcept nogil:
+    """One category's term. Given the rest, it stays exact when the part is nearly everything."""
+    cdef double p = part / (part + rest)
+    if expected:
+        return p * digamma_step(part + 1, rest)
+    if p > 0.5:
+        return p * log1p(rest / part)
+    return -p * log(p) if p > 0 else 0
+
+
+cdef inline Prepared prepare(Row row, double s, double* shares, double* scratch) noexcept nogil:
+    """Writes each count's share of the total, but 0 for the largest, then three for the bounds."""
+    cdef Extremes found = extremes_of(row)
+    cdef double total = row_sum(row) + s, rest = -1
+    cdef double height = height_of(row, found.least, s, scratch)
+    cdef double* extra = shares + row.size
+    cdef Py_ssize_t i
+    if 2 * (found.largest + s) > total:
+        rest = strided_sum(row.values, found.top, 1)
+        rest += strided_sum(row.values + found.top + 1, row.size - found.top - 1, 1)
+    memcpy(shares, row.values, row.size * sizeof(double))
+    shares[found.top] = 0
+    extra[0], extra[1], extra[2] = found.largest + s, found.largest, found.least + height
+    for i in range(row.size + 3):
+        shares[i] /= total
+    return Prepared(found, total, height, rest)
+
+
+cdef inline Bounds add_up(
+    Row row, double s, bint expected, const Prepared* prepared, double* terms
+) noexcept nogil:
+    cdef double* extra = terms + row.size
+    cdef double least = prepared.extremes.least, largest = prepared.extremes.largest
+    if row.width == 1:
+        return Bounds(0, 0)
+    if prepared.rest >= 0:
+        extra[0] = term(largest + s, prepared.rest, expected)
+        extra[1] = term(largest, prepared.rest + s, expected)
+    cdef DoubleDouble lower = widen(extra[0]), upper = widen(extra[1] * (largest - least > prepared.height))
+    cdef double all_terms, dry_terms
+    cdef Py_ssize_t i, start, dry, levelled = row.width
+    for start in range(0, row.size, 32):
+        all_terms, dry_terms = 0, 0
+        for i in range(start, min(start + 32, row.size)):
+            dry = row.values[i] - least > prepared.height
+            all_terms += terms[i]
+            dry_terms += terms[i] * dry
+            levelled -= dry
+        accumulate(&lower, all_terms)
+        accumulate(&upper, dry_terms)
+    return ordered(rounded(lower), rounded(upper) + levelled * extra[2])
+
+
+cdef Bounds entropy_bounds(Row row, double s, bint expected, double* scratch) noexcept nogil:
+    cdef Py_ssize_t i, count = row.size + 3
+    cdef Prepared prepared = prepare(row, s, scratch, scratch + count)
+    if expected:
+        for i in range(count):
+            if stopping_at(i):
+                break
+            if scratch[i]:
+                scratch[i] *= digamma_step(
+                    scratch[i] * prepared.total + 1, (1 - scratch[i]) * prepared.total
+                )
+    else:
+        memset(scratch + count, 0, 8 * sizeof(double))
+        loops().entropy_terms(scratch, (count + 7) // 8 * 8)
+    return add_up(row, s, expected, &prepared, scratch)
+
+
+cdef inline double x_log_x(double x) noexcept nogil:
+    return WHOLE_TERMS[<int>x] if x < TABULATED and x == <int>x else x * log(x)
+
+
+cdef double upper_entropy(Row row, double s, double* scratch) noexcept nogil:
+    """For dense rows, to 1e-14 absolute: all that comparing splits needs, at half the cost."""
+    cdef double least = extremes_of(row).least, height = height_of(row, least, s, scratch)
+    cdef double total = s, terms = 0, levelled = 0
+    cdef Py_ssize_t i
+    for i in range(row.size):
+        total += row.values[i]
+        if row.values[i] - least > height:
+            terms += x_log_x(row.values[i])
+        else:
+            levelled += 1
+    return (x_log_x(total) - terms - levelled * x_log_x(least + height)) / total
+
+
+cdef bint short_rows_run(Run* run) noexcept nogil:
+    """The plain entropy of short dense rows, a row to each lane of the vector loop."""
+    cdef double counts[SHORT][ENTROPY_LANES]
+    cdef double s[ENTROPY_LANES]
+    cdef double lower[ENTROPY_LANES]
+    cdef double upper[ENTROPY_LANES]
+    cdef Py_ssize_t i, j, row, start, stop = 0
+    cdef double unit = run.data[2][0]
+    cdef Bounds nats
+    while stop < run.count:
+        start, stop = stop, min(stop + ENTROPY_LANES, run.count)
+        for i in range(ENTROPY_LANES):
+            row = min(start + i, stop - 1)
+            s[i] = run.data[1][row * run.step[1]]
+            for j in range(run.width[0]):
+                counts[j][i] = run.data[0][row * run.step[0] + j]
+        loops().short_entropies(counts, run.width[0], s, lower, upper)
+        for row in range(start, stop):
+            nats = ordered(lower[row - start], upper[row - start])
+            run.data[3][row * run.step[3]] = nats.lower / unit
+            run.data[4][row * run.step[4]] = nats.upper / unit
+    return False
+
+
+cdef void entropy_item(Item* item) noexcept nogil:
+    cdef Bounds nats = entropy_bounds(
+        item.rows[0], item.numbers[0], (<bint*>item.context)[0], item.scratch
+    )
+    put_bounds(item, Bounds(nats.lower / item.numbers[1], nats.upper / item.numbers[1]))
+
+
+def entropy(rows, s, double unit, bint expected):
+    cdef Batch batch = Batch((rows,), (s, unit), (None, None))
+    if not (expected or isinstance(rows, SparseRows)) and 1 < rows.shape[-1] <= SHORT:
+        batch.by_runs(short_rows_run, 15 + 4 * rows.shape[-1])
+        return batch.results()
+    batch.context, batch.scratch = &expected, entropy_scratch(longest_row(rows))
+    return batch.by_items(entropy_item, 60 + (30 if expected else 4) * row_length(rows))
+
+
+cdef void beside_unseen_item(Item* item) noexcept nogil:
+    cdef double count = item.numbers[0], s = item.numbers[1]
+    item.out[0][0] = term(count, s, True) + s / (count + s) * digamma_step(1, count + s)
+
+
+def entropy_beside_unseen(count, s):
+    """The expected entropy of one category, with s spread over ever more others."""
+    return Batch((), (count, s), (None,)).by_items(beside_unseen_item, 100)
+
+
+cdef void flattest_item(Item* item) noexcept nogil:
+    cdef Row row = item.rows[0]
+    cdef double least = extremes_of(row).least
+    cdef double level = least + height_of(row, least, item.numbers[0], item.scratch)
+    cdef double total = row_sum(row) + item.numbers[0]
+    cdef Py_ssize_t k
+    for k in range(row.size):
+        item.out[0][k] = max(row.values[k], level) / total
+
+
+cdef void steepest_item(Item* item) noexcept nogil:
+    cdef Row row = item.rows[0]
+    cdef double total = row_sum(row) + item.numbers[0]
+    cdef Py_ssize_t k, top = extremes_of(row).top
+    for k in range(row.size):
+        item.out[0][k] = (row.values[k] + (item.numbers[0] if k == top else 0)) / total
+
+
+def extreme_distribution(rows, s, bint flattest):
+    """The posterior mean of greatest or least entropy, for dense rows."""
+    width = rows.shape[-1]
+    cdef Batch batch = Batch((rows,), (s,), (width,))
+    batch.scratch = entropy_scratch(width)
+    return batch.by_items(flattest_item if flattest else steepest_item, 20 + 3 * width)

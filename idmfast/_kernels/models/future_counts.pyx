@@ -1,0 +1,171 @@
+"""Bounds on the Dirichlet-multinomial probability of a whole vector of future counts.
+
+Its logarithm is a sum of one concave term per category, so the least is at a vertex and the
+greatest is found by water-filling. With s = 0 there is one distribution.
+"""
+
+from libc.math cimport INFINITY, exp, floor, log
+
+from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, ordered, put_bounds
+from idmfast._kernels.special.double_double cimport DoubleDouble, exact_sum, minus, plus, widen
+from idmfast._kernels.special.gamma cimport (
+    digamma_step,
+    log_gamma,
+    log_rising,
+    precise_log_gamma,
+    precise_log_rising,
+)
+from idmfast._kernels.special.water cimport water_level
+
+cdef enum:
+    SCRATCH_ROWS = 5
+
+ctypedef struct Problem:
+    const double* counts
+    const double* future
+    Py_ssize_t size
+    double s
+    bint is_open  # a further category has no count, past or future
+
+# The reciprocal of a term's slope is nearly linear in the strength: value + rate * change.
+ctypedef struct Tangent:
+    double value
+    double rate
+
+
+cdef DoubleDouble log_ways(DoubleDouble strength, DoubleDouble j) noexcept nogil:
+    """log of Gamma(strength + j) / (Gamma(strength) j!), for a positive strength and j."""
+    if j.high == 1:
+        return widen(log(strength.high))
+    if j.high <= 200:
+        return widen(log_rising(strength.high, j.high) - log_gamma(j.high + 1))
+    return minus(precise_log_rising(strength, j), precise_log_gamma(plus(j, widen(1))))
+
+
+cdef double log_probability(
+    const Problem* problem, const double* added, double aside
+) noexcept nogil:
+    """With these strengths added to the counts, and `aside` on a category without a future."""
+    cdef DoubleDouble result = widen(0), total = widen(aside), draws = widen(0), strength
+    cdef Py_ssize_t k
+    for k in range(problem.size):
+        strength = exact_sum(problem.counts[k], added[k])
+        total = plus(total, strength)
+        if problem.future[k] > 0:
+            if strength.high == 0:
+                return -INFINITY
+            result = plus(result, log_ways(strength, widen(problem.future[k])))
+            draws = plus(draws, widen(problem.future[k]))
+    return min(minus(result, log_ways(total, draws)).high, 0.0) if draws.high else 0
+
+
+cdef double least(const Problem* problem, double* added) noexcept nogil:
+    """At the vertex where s raises its term least."""
+    cdef Py_ssize_t k, best = 0
+    cdef bint idle = problem.is_open
+    cdef double gain, least_gain = INFINITY
+    for k in range(problem.size):
+        added[k] = 0
+        idle |= problem.future[k] == 0
+    if idle or problem.s == 0:
+        return log_probability(problem, added, problem.s)
+    for k in range(problem.size):
+        if problem.counts[k] > 0:
+            gain = minus(
+                log_ways(exact_sum(problem.counts[k], problem.s), widen(problem.future[k])),
+                log_ways(widen(problem.counts[k]), widen(problem.future[k])),
+            ).high
+            if gain < least_gain:
+                best, least_gain = k, gain
+    added[best] = problem.s
+    return log_probability(problem, added, 0)
+
+
+cdef Tangent tangent_at(double a, double j) noexcept nogil:
+    if j == 1 or a == 0:
+        return Tangent(a, 1)
+    # a times the slope, and a^2 times the curvature. The second, which only steers, is rough.
+    cdef double first = j / (a + j), x = a + 1
+    cdef double slope = first + a * digamma_step(x, j)
+    cdef double curvature = first * (2 - first) + j * (1 - 1 / (12 * x * (x + j))) * (
+        a / (x - 0.5 + 1 / (12 * x)) * a / (x + j - 0.5 + 1 / (12 * (x + j)))
+    )
+    return Tangent(a / slope, curvature / slope / slope)
+
+
+cdef double greatest(const Problem* problem, double* scratch) noexcept nogil:
+    """Newton's method on all categories at once: each round water-fills the tangents."""
+    cdef Py_ssize_t k, count, size = problem.size
+    cdef double* added = scratch
+    cdef double* floors = scratch + size
+    cdef double* rates = scratch + 2 * size
+    cdef double* vessel_floors = scratch + 3 * size
+    cdef double* vessel_widths = scratch + 4 * size
+    cdef double lowest, level, share, progress
+    cdef Tangent tangent
+    cdef int attempt
+    for k in range(size):
+        added[k], rates[k] = 0, 0
+    for attempt in range(50):
+        lowest, count, progress = INFINITY, 0, 0
+        for k in range(size):
+            # A category without a share keeps its tangent at no share.
+            if problem.future[k] > 0 and (added[k] > 0 or rates[k] == 0):
+                tangent = tangent_at(problem.counts[k] + added[k], problem.future[k])
+                floors[k], rates[k] = tangent.value - tangent.rate * added[k], tangent.rate
+            if problem.future[k] > 0:
+                lowest = min(lowest, floors[k])
+        for k in range(size):
+            if problem.future[k] > 0:
+                vessel_floors[count], vessel_widths[count] = floors[k] - lowest, 1 / rates[k]
+                count += 1
+        if count == 0:
+            return 0
+        level = water_level(vessel_floors, vessel_widths, count, problem.s)
+        for k in range(size):
+            if problem.future[k] > 0:
+                share = max(level - (floors[k] - lowest), 0.0) / rates[k]
+                progress += rates[k] * ((share - added[k]) / (lowest + level)) ** 2
+                if share == 0 and added[k] > 0:
+                    rates[k] = 0
+                added[k] = share
+        if attempt and not progress > 1e-14:
+            break
+    return log_probability(problem, added, 0)
+
+
+cdef Bounds log_bounds(const Problem* problem, double* scratch) noexcept nogil:
+    cdef double lower = least(problem, scratch)
+    if problem.s == 0:
+        return Bounds(lower, lower)
+    return ordered(lower, greatest(problem, scratch))
+
+
+cdef void logpmf_item(Item* item) noexcept nogil:
+    cdef Problem problem = Problem(
+        item.rows[0].values, item.rows[1].values, item.rows[0].size, item.numbers[0],
+        (<bint*>item.context)[0],
+    )
+    put_bounds(item, log_bounds(&problem, item.scratch))
+
+
+def logpmf(counts, future, s, bint is_open):
+    cdef Batch batch = Batch((counts, future), (s,), (None, None))
+    batch.context, batch.scratch = &is_open, SCRATCH_ROWS * counts.shape[-1]
+    return batch.by_items(logpmf_item, 300 * counts.shape[-1])
+
+
+cdef void pmf_item(Item* item) noexcept nogil:
+    cdef double scratch[2 * SCRATCH_ROWS]
+    cdef double m = item.numbers[3], j = item.numbers[4]
+    cdef double[2] future = [j, m - j]
+    cdef Problem problem = Problem(&item.numbers[0], &future[0], 2, item.numbers[2], False)
+    cdef Bounds logs = Bounds(-INFINITY, -INFINITY)
+    if 0 <= j <= m and j == floor(j):
+        logs = log_bounds(&problem, scratch)
+    put_bounds(item, Bounds(exp(logs.lower), exp(logs.upper)))
+
+
+def pmf(inside, outside, s, m, j):
+    """The probability that j of the next m observations fall in an event."""
+    return Batch((), (inside, outside, s, m, j), (None, None)).by_items(pmf_item, 1500)

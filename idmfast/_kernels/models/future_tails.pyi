@@ -1,0 +1,6 @@
+from idmfast._base.types import Ends, Numbers
+
+def tail(
+    inside: Numbers, outside: Numbers, s: Numbers, m: Numbers, j: Numbers, upper: bool
+) -> Ends: ...
+def limits(inside: Numbers, outside: Numbers, s: Numbers, m: Numbers, level: Numbers) -> Ends: ...

@@ -1,0 +1,5 @@
+from idmfast._base.types import Ends, Numbers
+
+def greater(
+    first: tuple[Numbers, ...], second: tuple[Numbers, ...], margin: Numbers, any_margin: bool
+) -> Ends: ...

@@ -1,0 +1,193 @@
+"""The distribution of a mean, sum(value * chance), with s on the least or the greatest value.
+
+It is at most u when sum((value - u) * Gamma(count)) is not positive.
+Arguments: counts, values, the least and the greatest value, s, then a query.
+"""
+
+from libc.math cimport INFINITY, exp, fabs, log, nextafter, sqrt
+
+from idmfast._kernels.runtime.batch cimport (
+    Batch,
+    Bounds,
+    Item,
+    ItemKernel,
+    Row,
+    column_at,
+    longest_row,
+    ordered,
+    put_bounds,
+    row_length,
+)
+from idmfast._kernels.special.beta cimport Share, flipped, share
+from idmfast._kernels.special.contour cimport GammaSum, chance_of_positive
+from idmfast._kernels.special.double_double cimport DoubleDouble, exact_sum
+from idmfast._kernels.special.search cimport find_root
+
+cdef enum:
+    SCRATCH_ROWS = 7
+
+# One precise distribution: the values that have weight.
+ctypedef struct Mean:
+    Py_ssize_t size
+    double* weights
+    double* values
+    Bounds span
+    double* scratch
+
+ctypedef struct Inversion:
+    const Mean* mean
+    Share tails
+    double centre  # in the log-odds of the place within the span
+    double scale
+
+
+cdef Mean mean_in(const Item* item, bint at_greatest) noexcept nogil:
+    cdef Row row = item.rows[0]
+    cdef Py_ssize_t i, room = row.size + 1
+    cdef Mean mean = Mean(
+        0, item.scratch, item.scratch + room, Bounds(INFINITY, -INFINITY), item.scratch + 2 * room
+    )
+    cdef double weight, value
+    for i in range(room):
+        weight = row.values[i] if i < row.size else item.numbers[2]
+        value = (
+            item.rows[1].values[column_at(row, i)] if i < row.size else item.numbers[at_greatest]
+        )
+        if weight > 0:
+            mean.weights[mean.size], mean.values[mean.size] = weight, value
+            mean.span = Bounds(min(mean.span.lower, value), max(mean.span.upper, value))
+            mean.size += 1
+    return mean
+
+
+cdef double one_tail(const Mean* mean, double u, double sign) noexcept nogil:
+    cdef double* at = mean.scratch
+    cdef Py_ssize_t i, size = mean.size
+    cdef GammaSum terms = GammaSum(0, at, at + size, at + 2 * size, at + 3 * size)
+    cdef DoubleDouble slope
+    for i in range(size):
+        slope = exact_sum(mean.values[i], -u)
+        terms.shapes[terms.size] = mean.weights[i]
+        terms.slopes[terms.size] = sign * slope.high
+        terms.slope_errors[terms.size] = sign * slope.low
+        terms.size += slope.high != 0
+    return chance_of_positive(&terms)
+
+
+cdef Share mean_tails(const Mean* mean, double u) noexcept nogil:
+    """P(mean <= u) and P(mean > u). The smaller is integrated."""
+    if u >= mean.span.upper or u <= mean.span.lower:
+        return share(u >= mean.span.upper)
+    cdef double drift = 0
+    cdef Py_ssize_t i
+    for i in range(mean.size):
+        drift += mean.weights[i] * (mean.values[i] - u)
+    cdef double sign = -1 if drift > 0 else 1, tail = one_tail(mean, u, sign)
+    if tail > 0.9:  # skewed
+        sign = -sign
+        tail = one_tail(mean, u, sign)
+    return share(tail) if sign < 0 else flipped(share(tail))
+
+
+cdef void tails_item(Item* item) noexcept nogil:
+    cdef double least = item.numbers[0], greatest = item.numbers[1], u = item.numbers[3]
+    cdef bint precise = item.numbers[2] == 0
+    cdef Share low = share(0), high = share(0)
+    cdef Mean mean
+    # Every prior gives each value some chance, so the mean is above the least for sure.
+    if precise or not u <= least < greatest:
+        mean = mean_in(item, False)
+        low = high = mean_tails(&mean, u)
+        if not precise:
+            mean = mean_in(item, True)
+            high = mean_tails(&mean, u)
+    put_bounds(item, ordered(low.y, high.y) if (<bint*>item.context)[0] else ordered(high.x, low.x))
+
+
+cdef double place_at(const Inversion* inversion, double deviations) noexcept nogil:
+    cdef Bounds span = inversion.mean.span
+    cdef double log_odds = inversion.centre + inversion.scale * deviations
+    cdef double odds = exp(-fabs(log_odds))
+    cdef double distance = (span.upper - span.lower) * odds / (1 + odds)
+    return span.lower + distance if log_odds < 0 else span.upper - distance
+
+
+cdef inline double deviate(double tail) noexcept nogil:
+    """Rises with the tail, and about linearly along a normal one."""
+    return -sqrt(1 - 2 * log(max(tail, 5e-324)))
+
+
+cdef double overshoot(double deviations, void* context) noexcept nogil:
+    cdef const Inversion* inversion = <Inversion*>context
+    cdef Share found = mean_tails(inversion.mean, place_at(inversion, deviations))
+    if inversion.tails.x <= 0.5:
+        return deviate(found.x) - deviate(inversion.tails.x)
+    return deviate(inversion.tails.y) - deviate(found.y)
+
+
+cdef double mean_quantile(const Mean* mean, Share tails) noexcept nogil:
+    cdef double width = mean.span.upper - mean.span.lower
+    cdef double total = 0, below = 0, above = 0, variance = 0
+    cdef Py_ssize_t i
+    if width == 0 or tails.x == 0 or tails.y == 0:
+        return mean.span.lower if tails.x == 0 else mean.span.upper
+    for i in range(mean.size):
+        total += mean.weights[i]
+        below += mean.weights[i] * ((mean.values[i] - mean.span.lower) / width)
+        above += mean.weights[i] * ((mean.span.upper - mean.values[i]) / width)
+    for i in range(mean.size):
+        variance += mean.weights[i] * (
+            (mean.values[i] - mean.span.lower) / width - below / total
+        ) ** 2
+    # Either sum can underflow, if all but a trace of the weight lies at one end.
+    below, above = max(below, 5e-324), max(above, 5e-324)
+    cdef double deviation = sqrt(variance) * sqrt(total / (total + 1))
+    cdef double scale = deviation / below + deviation / above if deviation else 1
+    cdef Inversion inversion = Inversion(
+        mean, tails, log(below) - log(above), min(max(scale, 1e-16), 1.0)
+    )
+    # Walk from a normal guess, in doubling steps, until the quantile is passed.
+    cdef double near = (deviate(tails.x) - deviate(tails.y)) * 1.08
+    cdef double step = 0.25 if overshoot(near, &inversion) < 0 else -0.25
+    while fabs(step) * inversion.scale < 3000 and overshoot(near + step, &inversion) * step < 0:
+        near += step
+        step *= 2
+    return place_at(&inversion, find_root(
+        overshoot, &inversion, min(near, near + step), max(near, near + step),
+        max(1e-11, 2e-16 / inversion.scale),
+    ))
+
+
+cdef void quantiles_item(Item* item) noexcept nogil:
+    cdef Share start_tails = share(item.numbers[3])
+    cdef Share end_tails = Share(item.numbers[4], item.numbers[5])
+    cdef bint precise = item.numbers[2] == 0
+    cdef Mean mean = mean_in(item, False)
+    cdef double end, start = mean_quantile(&mean, start_tails)
+    if precise and start_tails.x == end_tails.x:
+        end = start
+    elif not precise and (end_tails.x == 0 or start_tails.y == 0):
+        start = end = item.numbers[start_tails.y == 0]
+    else:
+        # Outwards, since tiny counts can put much probability within one ulp.
+        start = nextafter(start, mean.span.lower)
+        mean = mean_in(item, True)
+        end = nextafter(mean_quantile(&mean, end_tails), mean.span.upper)
+    put_bounds(item, ordered(start, end))
+
+
+cdef object run(ItemKernel kernel, double integrals, counts, values, tuple numbers, void* context):
+    cdef Batch batch = Batch(
+        (counts, values), (values.min(-1), values.max(-1), *numbers), (None, None)
+    )
+    batch.context, batch.scratch = context, SCRATCH_ROWS * (longest_row(counts) + 1)
+    return batch.by_items(kernel, integrals * (3e4 + 100 * row_length(counts)))
+
+
+def tail(counts, values, s, u, bint upper):
+    return run(tails_item, 2, counts, values, (s, u), &upper)
+
+
+def quantiles(counts, values, s, below_start, below_end, above_end):
+    """The quantile with s on the least value, and that with s on the greatest, given both tails."""
+    return run(quantiles_item, 20, counts, values, (s, below_start, below_end, above_end), NULL)

@@ -1,0 +1,3 @@
+from idmfast._base.types import Array, Numbers
+
+def log_normalizer(alpha: Array) -> Numbers | None: ...

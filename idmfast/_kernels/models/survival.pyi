@@ -1,0 +1,3 @@
+from idmfast._base.types import Array, Ends, Numbers
+
+def band(rates: Array, deaths: Numbers, at_risk: Numbers, s: float, tail: Numbers) -> Ends: ...

@@ -1,0 +1,1 @@
+"""What every kernel runs on: batches, threads, checks, and the choice of vector code."""

@@ -1,0 +1,51 @@
+"""Validation in one pass, without temporary arrays."""
+
+cimport numpy as cnp
+
+from idmfast._kernels.runtime.batch cimport Batch, Bounds, Run, contents
+from idmfast._kernels.runtime.vector cimport loops
+
+cnp.import_array()
+
+
+cdef bint outside_run(Run* run) noexcept nogil:
+    cdef Bounds allowed = (<Bounds*>run.context)[0]
+    cdef Py_ssize_t i
+    if run.step[0] == 1:
+        return not loops().all_within(run.data[0], run.count, allowed.lower, allowed.upper)
+    for i in range(run.count):
+        if not allowed.lower <= run.data[0][i * run.step[0]] <= allowed.upper:
+            return True
+    return False
+
+
+def all_within(array, double low, double high):
+    """Whether low <= array <= high throughout. NaN fails."""
+    cdef Bounds allowed = Bounds(low, high)
+    cdef Batch batch = Batch((), (array.T if array.flags.f_contiguous else array,))
+    batch.context = &allowed
+    return not batch.by_runs(outside_run, 0.2)
+
+
+cdef bint excess_run(Run* run) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef bint found = False
+    for i in range(run.count):
+        found |= run.data[0][i * run.step[0]] > run.data[1][i * run.step[1]]
+    return found
+
+
+def none_above(part, whole):
+    return not Batch((), (part, whole)).by_runs(excess_run, 0.5)
+
+
+def all_positions(array, size_t size):
+    """Whether 0 <= array < size throughout."""
+    cdef list held = []
+    cdef const size_t* position = <size_t*>contents(array, cnp.NPY_INTP, held)
+    cdef Py_ssize_t i, count = array.size
+    cdef bint outside = False
+    with nogil:
+        for i in range(count):
+            outside |= position[i] >= size
+    return not outside

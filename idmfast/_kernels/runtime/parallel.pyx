@@ -1,0 +1,226 @@
+"""Shares a loop among threads, shows its progress, and stops it on Ctrl-C.
+
+Threads are started afresh for each call: a pool, or GNU OpenMP, would hang in a forked child.
+Items are independent, so results cannot depend on who computes them.
+
+While Python exits, it ends any daemon thread that asks for the GIL, and that thread's stack is
+reused. A kernel's job lies on its caller's stack, so only the main thread may take the GIL while
+helpers run. Any other caller leaves the progress bar to a helper.
+"""
+
+import threading
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc
+from cpython.pythread cimport (
+    WAIT_LOCK,
+    PyThread_acquire_lock,
+    PyThread_allocate_lock,
+    PyThread_release_lock,
+    PyThread_start_new_thread,
+    PyThread_tss_create,
+    PyThread_type_lock,
+)
+from cpython.time cimport monotonic
+
+from idmfast._base.cores import usable_cores
+from idmfast._base.progress import Progress
+
+cdef extern from "Python.h" nogil:
+    bint Py_IsInitialized()
+
+cdef extern from "pythread.h" nogil:
+    bint PyThread_acquire_lock_timed(PyThread_type_lock lock, long long microseconds, int _)
+    void PyThread_free_lock(PyThread_type_lock lock)
+    void* PyThread_tss_get(Py_tss_t* key)
+    int PyThread_tss_set(Py_tss_t* key, void* value)
+
+cdef double KEEP_GIL_NS = 5e3  # shorter than this, handing the GIL over costs more than it frees
+cdef double THREAD_NS = 3e5  # the least work that repays starting a thread
+cdef double SLICE_NS = 1e6  # the most work that a thread takes at a time
+cdef double LOOK_SECONDS = 0.05  # between two looks for Ctrl-C
+
+# The limits of the open `threads` blocks, in the order of entry.
+limits = {}
+
+ctypedef struct Queue:
+    Task task
+    void* job
+    void* call
+    Py_ssize_t taken, done, items, slice_size
+    bint failed  # on bad input
+    bint stopped  # on an exception
+    PyThread_type_lock lock
+
+ctypedef struct Worker:
+    Queue* queue
+    double* scratch
+    double next_look  # 0 unless this is the one thread that looks for Ctrl-C
+    PyThread_type_lock running
+
+cdef Py_tss_t current_worker
+if PyThread_tss_create(&current_worker):
+    raise MemoryError
+
+
+@cython.final
+cdef class Call:
+    """One running loop. It is on the heap, which outlives a caller that dies inside `each`."""
+
+    cdef Queue queue
+    cdef object what, progress, error
+
+
+def thread_count():
+    """How many threads a large call would use now."""
+    asked = list(limits.values())
+    return usable_cores(asked[-1] if asked else None)
+
+
+cdef void stop(error) noexcept:
+    cdef Queue* queue = (<Worker*>PyThread_tss_get(&current_worker)).queue
+    if not queue.stopped:
+        (<Call>queue.call).error, queue.stopped = error, True
+
+
+cdef void look(Queue* queue) noexcept with gil:
+    cdef Call call = <Call>queue.call
+    try:
+        PyErr_CheckSignals()
+        call.progress = call.progress or Progress(queue.items, call.what)
+        call.progress.reach(queue.done)
+    except BaseException as error:
+        stop(error)
+
+
+cdef bint stopping() noexcept nogil:
+    cdef Worker* worker = <Worker*>PyThread_tss_get(&current_worker)
+    if worker == NULL:
+        return False
+    if worker.next_look and monotonic() > worker.next_look:
+        worker.next_look = monotonic() + LOOK_SECONDS
+        if Py_IsInitialized():
+            look(worker.queue)
+    return worker.queue.stopped
+
+
+cdef void work(Worker* worker) noexcept nogil:
+    cdef Queue* queue = worker.queue
+    cdef Py_ssize_t start = 0, end = 0
+    cdef bint failed = False
+    while True:
+        PyThread_acquire_lock(queue.lock, WAIT_LOCK)
+        queue.done += end - start
+        queue.failed |= failed
+        start = queue.items if queue.failed else queue.taken
+        end = queue.taken = min(start + queue.slice_size, queue.items)
+        PyThread_release_lock(queue.lock)
+        if start == end or stopping():
+            return
+        failed = queue.task(queue.job, start, end, worker.scratch)
+
+
+cdef void help_out(void* worker) noexcept nogil:
+    PyThread_tss_set(&current_worker, worker)
+    work(<Worker*>worker)
+    PyThread_release_lock((<Worker*>worker).running)
+
+
+cdef void start_helper(Worker* worker) noexcept:
+    """If that fails, the other threads take its share."""
+    worker.running = PyThread_allocate_lock()
+    if worker.running != NULL:
+        PyThread_acquire_lock(worker.running, WAIT_LOCK)
+        if <long>PyThread_start_new_thread(help_out, worker) == -1:
+            PyThread_release_lock(worker.running)
+
+
+cdef void join_helper(Worker* worker) noexcept nogil:
+    if worker.running != NULL:
+        while not PyThread_acquire_lock_timed(worker.running, <long long>(1e6 * LOOK_SECONDS), 0):
+            stopping()
+        PyThread_release_lock(worker.running)
+        PyThread_free_lock(worker.running)
+
+
+cdef void lead(Worker* workers, Py_ssize_t count) noexcept:
+    cdef void* outer = PyThread_tss_get(&current_worker)  # a callback may run a loop of its own
+    cdef Py_ssize_t i
+    PyThread_tss_set(&current_worker, workers)
+    for i in range(1, count):
+        start_helper(workers + i)
+    with nogil:
+        work(workers)
+        for i in range(1, count):
+            join_helper(workers + i)
+    PyThread_tss_set(&current_worker, outer)
+
+
+cdef bint run_parallel(
+    Task task, void* job, Py_ssize_t items, double item_ns, Py_ssize_t scratch_size,
+    bint serial=False, str what="idmfast",
+) except -1:
+    cdef double work_ns = items * item_ns
+    if items == 0:
+        return False
+    if work_ns < KEEP_GIL_NS and scratch_size == 0:
+        return task(job, 0, items, NULL)
+
+    cdef Py_ssize_t i, count = 1
+    if work_ns >= 2 * THREAD_NS and items > 1 and not serial:
+        count = <Py_ssize_t>min(<double>thread_count(), work_ns / THREAD_NS, <double>items)
+    cdef double slice_ns = max(item_ns, min(SLICE_NS, work_ns / (4 * count)))
+    cdef Call call = Call.__new__(Call)
+    cdef Queue* queue = &call.queue
+    cdef bint caller_looks = count == 1 or threading.current_thread() is threading.main_thread()
+    call.what = what
+    queue[0] = Queue(
+        task=task, job=job, call=<void*>call, taken=0, done=0, items=items,
+        slice_size=<Py_ssize_t>(slice_ns / item_ns), failed=False, stopped=False,
+        lock=PyThread_allocate_lock(),
+    )
+    cdef Worker* workers = <Worker*>PyMem_RawCalloc(count, sizeof(Worker))
+    try:
+        if queue.lock == NULL or workers == NULL:
+            raise MemoryError
+        for i in range(count):
+            workers[i].queue = queue
+            workers[i].scratch = <double*>PyMem_RawMalloc(scratch_size * sizeof(double))
+            if workers[i].scratch == NULL:
+                raise MemoryError
+        workers[0 if caller_looks else 1].next_look = monotonic() + LOOK_SECONDS
+        lead(workers, count)
+    finally:
+        for i in range(count if workers != NULL else 0):
+            PyMem_RawFree(workers[i].scratch)
+        PyMem_RawFree(workers)
+        if queue.lock != NULL:
+            PyThread_free_lock(queue.lock)
+    if call.progress is not None:
+        call.progress.close()
+    if queue.stopped:
+        raise call.error
+    return queue.failed
+
+
+cdef void call_function(void* job, Py_ssize_t start, Py_ssize_t end) noexcept with gil:
+    function, items = <tuple>job
+    try:
+        for i in range(start, end):
+            items[i] = function(items[i])
+    except BaseException as error:
+        stop(error)
+
+
+cdef bint call_each(void* job, Py_ssize_t start, Py_ssize_t end, double* _) noexcept nogil:
+    if Py_IsInitialized():
+        call_function(job, start, end)
+    return False
+
+
+def each(function, items, str what):
+    """`map` as a list, for a function that spends its time in kernels without the GIL."""
+    job = function, list(items)
+    run_parallel(call_each, <void*>job, len(job[1]), SLICE_NS, 0, False, what)
+    return job[1]

@@ -1,3 +1,0 @@
-from idmfast._kernels.batch cimport Bounds
-
-cdef Bounds shortest_interval(double inside, double outside, double s, double level) noexcept nogil

@@ -1,0 +1,1 @@
+"""Special functions and general numerical methods. They know nothing of the models."""

@@ -1,0 +1,226 @@
+"""Tails and quantiles of one Beta distribution, each tail to full relative precision.
+
+Throughout, `excess` is (a + b) x - a, the distance from the mean in units of counts. It is formed
+exactly, which is what keeps the digits at huge parameters. The kernel is x^a y^b / B(a, b).
+"""
+
+from libc.math cimport M_PI, M_SQRT1_2, erfc, exp, expm1, fabs, log, log1p, sqrt
+
+from idmfast._kernels.special.double_double cimport minus, plus, times, widen
+from idmfast._kernels.special.gamma cimport deviance, log_peak, log_rising
+from idmfast._kernels.special.quadrature cimport kronrod
+
+cdef double EPSILON = 2.3e-16
+cdef double TINY = 5e-324
+cdef int MAX_TERMS = 2000
+# With both parameters above this, the continued fraction is slow near the mean.
+cdef double QUADRATURE_FROM = 2e4
+
+ctypedef struct Evaluation:
+    Share tails
+    double log_kernel
+    double slope  # kernel / lower tail: the derivative of log(lower tail) in log(x / y)
+
+
+cdef Beta beta_of(DoubleDouble a, DoubleDouble b) noexcept nogil:
+    if a.high == 0 or b.high == 0:
+        return Beta(a, b, 0)
+    return Beta(a, b, log_peak(a.high) + log_peak(b.high) - log_peak(a.high + b.high))
+
+
+cdef double excess_at(const Beta* beta, Share point) noexcept nogil:
+    if point.x <= point.y:
+        return minus(times(plus(beta.a, beta.b), widen(point.x)), beta.a).high
+    return minus(beta.b, times(plus(beta.a, beta.b), widen(point.y))).high
+
+
+cdef double log_kernel_at(const Beta* beta, Share point, double excess) noexcept nogil:
+    cdef double a = beta.a.high, b = beta.b.high
+    return (
+        beta.log_peak - deviance(a, a + b, point.x, excess) - deviance(b, a + b, point.y, -excess)
+    )
+
+
+cdef inline Share point_at(const Beta* beta, double excess) noexcept nogil:
+    cdef double total = beta.a.high + beta.b.high
+    return Share((beta.a.high + excess) / total, (beta.b.high - excess) / total)
+
+
+cdef double continued_fraction(double a, double b, Share point, double excess) noexcept nogil:
+    """kernel / lower tail, in the form of DiDonato and Morris, which is stable near 1."""
+    cdef double x = point.x, reciprocal = 1 / (a + 1), numerator, denominator, scale, previous
+    cdef double value = a * reciprocal * (1 - excess), earlier_top = 1, earlier_bottom = 0
+    cdef int m
+    for m in range(1, MAX_TERMS):
+        scale = m * ((b - m) * x * reciprocal)
+        numerator = scale * ((a + (m - 1)) * reciprocal) * ((a + b + (m - 1)) * x)
+        reciprocal = 1 / (a + (2 * m + 1))
+        denominator = m + scale + (a + m) * reciprocal * (1 - excess + m * (1 + point.y))
+        scale = 1 / (denominator + numerator * earlier_bottom)
+        previous = value
+        value = (denominator * previous + numerator * earlier_top) * scale
+        earlier_top, earlier_bottom = previous * scale, scale
+        if fabs(value - previous) <= 2 * EPSILON * value:
+            break
+    return value
+
+
+cdef Evaluation by_series(double a, double b, Share point) noexcept nogil:
+    """For a < 1, where the lower tail can be so near 1 that the upper needs its own formula."""
+    cdef double term = 1, series = 0
+    cdef int n
+    for n in range(1, MAX_TERMS):
+        term *= (n - b) * point.x / n
+        series += term / (a + n)
+        if fabs(term) <= EPSILON * fabs(series):
+            break
+    cdef double log_leading = a * log(point.x) + log_rising(b, a) - log_rising(1, a)
+    cdef double leading = exp(log_leading), log_y_power = b * log1p(-point.x)
+    return Evaluation(
+        Share(
+            min(leading * (1 + a * series), 1.0),
+            max(-expm1(log_leading) - leading * a * series, 0.0),
+        ),
+        log_leading + log(a) + log_y_power,
+        a * exp(log_y_power) / (1 + a * series),
+    )
+
+
+cdef double density_in_excess(double excess, void* context) noexcept nogil:
+    cdef const Beta* beta = <Beta*>context
+    cdef Share point = point_at(beta, excess)
+    return exp(log_kernel_at(beta, point, excess)) / (point.x * (beta.b.high - excess))
+
+
+cdef Evaluation evaluate_left(const Beta* beta, Share point, double excess) noexcept nogil:
+    """For a point on the left of the bulk."""
+    cdef double a = beta.a.high, b = beta.b.high, start, tail, slope
+    if a < 1:
+        return by_series(a, b, point)
+    cdef double log_value = log_kernel_at(beta, point, excess)
+    if min(a, b) > QUADRATURE_FROM:
+        start = -3 * sqrt(a / (a + b) * b)
+        if excess > start:
+            tail = evaluate_left(beta, point_at(beta, start), start).tails.x
+            tail += kronrod(density_in_excess, <void*>beta, start, excess).value
+            return Evaluation(share(tail), log_value, exp(log_value) / tail)
+    slope = continued_fraction(a, b, point, excess)
+    return Evaluation(share(exp(log_value) / slope), log_value, slope)
+
+
+cdef Evaluation evaluate(const Beta* beta, Share point, double excess) noexcept nogil:
+    if excess <= (0 if min(beta.a.high, beta.b.high) >= 1 else point.y - point.x):
+        return evaluate_left(beta, point, excess)
+    cdef Beta mirror = mirrored(beta)
+    cdef Evaluation right = evaluate_left(&mirror, flipped(point), -excess)
+    return Evaluation(flipped(right.tails), right.log_kernel, exp(right.log_kernel) / right.tails.y)
+
+
+cdef Share tails_at(const Beta* beta, Share point, double excess) noexcept nogil:
+    """For a caller who knows the excess better than a rounded point does."""
+    return evaluate(beta, point, excess).tails
+
+
+cdef Share beta_tails(const Beta* beta, Share point) noexcept nogil:
+    """The probabilities below and above a point. A zero parameter is taken as a limit."""
+    if point.x <= 0 or point.y <= 0:
+        return share(point.x > 0)
+    if beta.a.high == 0 or beta.b.high == 0:
+        return share(beta.a.high == 0)
+    return evaluate(beta, point, excess_at(beta, point)).tails
+
+
+cdef Share shifted(Share point, double step) noexcept nogil:
+    """Add `step` to log(x / y), staying inside (0, 1)."""
+    if step > 0:
+        return flipped(shifted(flipped(point), -step))
+    cdef double change = expm1(step), x = point.x * exp(0.5 * step) * exp(0.5 * step)
+    if step > -0.1:
+        change *= point.x * point.y / (1 + point.x * change)
+        return Share(point.x + change, point.y - change)
+    return Share(max(x / (x + point.y), TINY), point.y / (x + point.y))
+
+
+cdef inline double rough_deviate(double log_tail) noexcept nogil:
+    """To three digits (Abramowitz and Stegun 26.2.22)."""
+    cdef double t = sqrt(-2 * log_tail)
+    return (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t)) - t
+
+
+cdef double normal_deviate(double tail) noexcept nogil:
+    """The standard normal's quantile of a lower tail of at most one half, by Halley's method."""
+    cdef double step, r, z = rough_deviate(log(tail))
+    cdef int _
+    if tail < 1e-300:  # the density's reciprocal would overflow; Mills' ratio has a short series
+        for _ in range(5):
+            r = 1 / (z * z)
+            r = (1 - r * (1 - 3 * r * (1 - 5 * r * (1 - 7 * r)))) / (-z * sqrt(2 * M_PI))
+            z = -sqrt(2 * (log(r) - log(tail)))
+        return z
+    for _ in range(3):
+        step = (0.5 * erfc(-z * M_SQRT1_2) - tail) * sqrt(2 * M_PI) * exp(0.5 * z * z)
+        z -= step / (1 + 0.5 * z * step)
+    return 0 if tail == 0.5 else z
+
+
+cdef double first_guess(const Beta* beta, double log_tail) noexcept nogil:
+    """log(x / y) near the quantile of a lower tail of at most one half."""
+    cdef double a = beta.a.high, b = beta.b.high
+    cdef double log_beta = a * (log(a) - log(a + b)) + b * (log(b) - log(a + b)) - beta.log_peak
+    cdef double far_left = (log_tail + log(a) + log_beta) / a
+    if b < 1:  # Beta(a, 1) lies to the left
+        return max(far_left, log_tail / a - log(-expm1(log_tail / a)))
+    if a < 1:
+        return far_left
+    cdef double z = rough_deviate(log_tail)
+    cdef double skew = (1 / b - 1 / a) * (min(z * z, 4 * min(a, b)) + 2) / 6
+    return max(far_left, log(a / b) + z * sqrt(1 / a + 1 / b) + skew)
+
+
+cdef Share lower_quantile(const Beta* beta, double tail) noexcept nogil:
+    """Halley's method on log(tail) against log(x / y), which is concave for every Beta."""
+    cdef double log_target = log(tail), low = -746, high = 746, excess, error, step, bend
+    cdef double logit = min(max(first_guess(beta, log_target), -745.0), 745.0)
+    cdef Share point = shifted(share(0.5), logit)
+    cdef Evaluation found
+    cdef int _
+    for _ in range(200):
+        excess = excess_at(beta, point)
+        found = evaluate(beta, point, excess)
+        if found.tails.x > 1e-290:
+            error = log(found.tails.x / tail) if tail > 1e-290 else log(found.tails.x) - log_target
+        else:
+            error = found.log_kernel - log(found.slope) - log_target
+        if error < 0:
+            low = logit
+        else:
+            high = logit
+        if (error > 0 and point.x == TINY) or (error < 0 and point.y == TINY):
+            return share(error < 0)
+        if fabs(error) <= 2 * EPSILON:
+            break
+        step = -error / found.slope
+        bend = step * (excess + found.slope)
+        if fabs(bend) < 1:
+            step /= 1 - 0.5 * bend
+        if fabs(step) < EPSILON or (fabs(step) < 1e-6 and fabs(error) < 1e-6):
+            return shifted(point, step)
+        if not (fabs(step) < 1e-12 or low < logit + step < high):
+            step = 0.5 * (low + high) - logit
+        point = shifted(point, step)
+        logit += step
+        if high - low < 1e-12 and min(point.x, point.y) < 1e-300:
+            break  # subnormal numbers are too coarse for more
+    return point
+
+
+cdef Share beta_quantile(const Beta* beta, Share tails) noexcept nogil:
+    """The point with these probabilities below and above. A zero parameter is taken as a limit."""
+    if tails.x <= 0 or tails.y <= 0:
+        return share(tails.x > 0)
+    if beta.a.high == 0 or beta.b.high == 0:
+        return share(beta.b.high == 0)
+    if tails.x <= tails.y:
+        return lower_quantile(beta, tails.x)
+    cdef Beta mirror = mirrored(beta)
+    return flipped(lower_quantile(&mirror, tails.y))

@@ -1,0 +1,240 @@
+"""The probability that a weighted sum of independent Gamma variables is positive.
+
+With M(z) = prod (1 - c z)^-a, it is the imaginary part of the integral of M(z) / (pi z), from any
+point between 0 and the first pole up to infinity. Starting at the saddle point and stepping
+downhill keeps the integrand from oscillating, so small tails keep their relative precision.
+
+Terms whose poles are far from the path are summed once, into a power series. That makes many
+terms cheap, and lets the large linear parts of huge counts cancel exactly.
+"""
+
+from libc.math cimport (
+    INFINITY,
+    M_PI,
+    asinh,
+    atan2,
+    copysign,
+    cos,
+    exp,
+    fabs,
+    frexp,
+    hypot,
+    ldexp,
+    log,
+    sin,
+    sqrt,
+)
+
+from idmfast._kernels.runtime.parallel cimport stopping
+from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, exact_product, rounded
+from idmfast._kernels.special.quadrature cimport integrate
+from idmfast._kernels.special.search cimport find_root
+
+cdef enum:
+    POWERS = 18
+
+cdef double FAR = 0.125  # the most that |c z| reaches for a term in the series
+cdef double LEAST_CLIMB = 0.35  # keeps the path clear of the poles, which are all real
+cdef double NEGLIGIBLE = 1e-13
+cdef double HUGE = 1e300
+
+ctypedef struct Complex:
+    double re
+    double im
+
+# z is measured in units of the saddle point.
+ctypedef struct Path:
+    const GammaSum* terms
+    double saddle
+    double top_slope
+    double radius  # within which the series holds
+    double power_sums[POWERS + 1]  # of shape * (slope * radius)^m over the far terms
+    Py_ssize_t near_count
+    double* near_shapes
+    double* near_slopes
+    double log_peak  # log M at the saddle
+    Complex start  # of the current segment
+    Complex step
+
+# What the next step needs to know about the place that the path has reached.
+ctypedef struct Terrain:
+    Complex gradient  # z times the derivative of log(M / z)
+    double curvature  # a bound on |z|^2 times the second derivative
+    double clearance  # the distance to the nearest pole, over |z|
+    double passed  # the summed shapes of the near terms
+    double unsettled  # how far M is from a pure power of z
+    double reach  # the greatest |c z|
+
+
+cdef inline Complex product(Complex a, Complex b) noexcept nogil:
+    return Complex(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re)
+
+
+cdef inline Complex quotient(Complex a, Complex b) noexcept nogil:
+    cdef double size = fabs(b.re) + fabs(b.im), re = b.re / size, im = b.im / size
+    size *= re * re + im * im
+    return product(a, Complex(re / size, -im / size))
+
+
+cdef double saddle_equation(double log_odds, void* context) noexcept nogil:
+    cdef const Path* path = <Path*>context
+    cdef double z = 1 / (path.top_slope * (1 + exp(-log_odds))), x
+    # The first term stops the start from touching a pole of tiny shape.
+    cdef double total = 0.1 * exp(log_odds) - 1
+    cdef Py_ssize_t k
+    for k in range(path.terms.size):
+        x = path.terms.slopes[k] * z
+        total += path.terms.shapes[k] * (x / (1 - x))
+    return asinh(total)
+
+
+cdef void split_terms(Path* path, double radius) noexcept nogil:
+    cdef const GammaSum* terms = path.terms
+    cdef double x, power, scale = path.saddle * radius
+    cdef DoubleDouble linear = DoubleDouble(0, 0), part
+    cdef Py_ssize_t k
+    cdef int m
+    path.radius, path.near_count = radius, 0
+    for m in range(POWERS + 1):
+        path.power_sums[m] = 0
+    for k in range(terms.size):
+        x = terms.slopes[k] * scale
+        if fabs(x) > FAR:
+            path.near_shapes[path.near_count] = terms.shapes[k]
+            path.near_slopes[path.near_count] = terms.slopes[k] * path.saddle
+            path.near_count += 1
+            continue
+        part = exact_product(terms.shapes[k], terms.slopes[k])
+        accumulate(&linear, part.high)
+        linear.low += part.low + terms.shapes[k] * terms.slope_errors[k]
+        power = terms.shapes[k] * x
+        for m in range(2, POWERS + 1):
+            power *= x
+            path.power_sums[m] += power
+    path.power_sums[1] = rounded(linear) * scale
+
+
+cdef inline Complex series_at(const Path* path, Complex z, bint derivative) noexcept nogil:
+    """The far terms' part of log M, or z times its derivative."""
+    cdef Complex total = Complex(0, 0), x = Complex(z.re / path.radius, z.im / path.radius)
+    cdef int m
+    if path.near_count < path.terms.size:
+        for m in range(POWERS, 0, -1):
+            total.re += path.power_sums[m] if derivative else path.power_sums[m] * (1.0 / m)
+            total = product(total, x)
+    return total
+
+
+cdef Complex log_m(const Path* path, Complex z) noexcept nogil:
+    cdef Complex total = series_at(path, z, False)
+    cdef double re, im, square
+    cdef Py_ssize_t k
+    for k in range(path.near_count):
+        re, im = 1 - path.near_slopes[k] * z.re, -path.near_slopes[k] * z.im
+        square = re * re + im * im
+        total.re -= path.near_shapes[k] * (
+            0.5 * log(square) if square < INFINITY else log(hypot(re, im))
+        )
+        total.im -= path.near_shapes[k] * atan2(im, re)
+    return total
+
+
+cdef inline Complex relative_m(const Path* path, Complex z) noexcept nogil:
+    cdef Complex logarithm = log_m(path, z)
+    cdef double size = exp(logarithm.re - path.log_peak)
+    return Complex(size * cos(logarithm.im), size * sin(logarithm.im))
+
+
+cdef double along_segment(double t, void* context) noexcept nogil:
+    cdef const Path* path = <Path*>context
+    if path.near_count > 1000 and stopping():
+        return 0
+    cdef Complex z = Complex(path.start.re + t * path.step.re, path.start.im + t * path.step.im)
+    return product(relative_m(path, z), quotient(path.step, z)).im
+
+
+cdef Terrain survey(const Path* path, Complex z) noexcept nogil:
+    cdef double distance = hypot(z.re, z.im), size, shape
+    cdef Terrain terrain = Terrain(series_at(path, z, True), 1, 1, 0, 0, 1)
+    cdef Complex x
+    cdef Py_ssize_t k
+    terrain.gradient.re -= 1
+    terrain.curvature += 1.3 * path.power_sums[2] * (distance / path.radius) ** 2
+    for k in range(path.near_count):
+        shape, size = path.near_shapes[k], fabs(path.near_slopes[k]) * distance
+        terrain.passed += shape
+        terrain.unsettled += shape / size
+        terrain.reach = max(terrain.reach, size)
+        x = Complex(path.near_slopes[k] * z.re, path.near_slopes[k] * z.im)
+        x = quotient(x, Complex(1 - x.re, -x.im))
+        size = x.re * x.re + x.im * x.im
+        terrain.gradient.re += shape * x.re
+        terrain.gradient.im += shape * x.im
+        terrain.curvature += shape * size
+        terrain.clearance = min(terrain.clearance, 1 / sqrt(size))
+    return terrain
+
+
+cdef Complex next_step(Complex z, const Terrain* terrain) noexcept nogil:
+    """Straight up from the saddle, then downhill, as far as the integrand stays tame."""
+    cdef double steepness = hypot(terrain.gradient.re, terrain.gradient.im)
+    cdef double distance = hypot(z.re, z.im), climb = 1
+    cdef double length = distance * min(
+        1.5 * terrain.clearance, 3 / sqrt(terrain.curvature), 8 / steepness
+    )
+    cdef Complex slope = quotient(terrain.gradient, Complex(z.re / distance, z.im / distance))
+    if z.im > 0:
+        climb = min(max(slope.im / steepness, LEAST_CLIMB), 1.0)
+    return Complex(-copysign(length * sqrt(1 - climb * climb), slope.re), length * climb)
+
+
+cdef double follow(Path* path) noexcept nogil:
+    """The integral over M at the saddle."""
+    cdef double[2] unit = [0, 1]
+    cdef double total = 0, size, distance
+    cdef Complex z = Complex(1, 0), value
+    cdef Terrain terrain
+    cdef int _
+    for _ in range(3000):
+        value, terrain = relative_m(path, z), survey(path, z)
+        size, distance = hypot(value.re, value.im), hypot(z.re, z.im)
+        if not size > NEGLIGIBLE * fabs(total) or stopping():
+            break
+        if terrain.reach > HUGE or distance > HUGE or (
+            path.near_count == path.terms.size
+            and size * (terrain.unsettled / terrain.passed) < NEGLIGIBLE * fabs(total)
+        ):
+            return total + value.im / terrain.passed  # the rest of a pure power's integral
+        path.start, path.step = z, next_step(z, &terrain)
+        z = Complex(z.re + path.step.re, z.im + path.step.im)
+        if hypot(z.re, z.im) > path.radius:
+            split_terms(path, 4 * path.radius)
+        total += integrate(along_segment, path, unit, 2, 1e-8, 1e-9 * fabs(total))
+    return total
+
+
+cdef double chance_of_positive(GammaSum* terms) noexcept nogil:
+    """For slopes of both signs, which it rescales in place."""
+    cdef Path path
+    cdef double rising = 0, top = 0
+    cdef int exponent
+    cdef Py_ssize_t k
+    if stopping():
+        return 0
+    for k in range(terms.size):
+        top = max(top, terms.slopes[k])
+        rising += terms.shapes[k] if terms.slopes[k] > 0 else 0
+    path.top_slope = frexp(top, &exponent)
+    for k in range(terms.size):
+        terms.slopes[k] = max(ldexp(terms.slopes[k], -exponent), -HUGE)
+        terms.slope_errors[k] = ldexp(terms.slope_errors[k], -exponent)
+    path.terms = terms
+    path.near_shapes, path.near_slopes = terms.scratch, terms.scratch + terms.size
+    cdef double log_odds = find_root(saddle_equation, &path, -log(rising + 1), 18, 0.003)
+    path.saddle = 1 / (path.top_slope * (1 + exp(-log_odds)))
+    split_terms(&path, 4)
+    path.log_peak = log_m(&path, Complex(1, 0)).re
+    if path.log_peak < -745:  # M bounds the probability
+        return 0
+    cdef double chance = exp(path.log_peak) * follow(&path) / M_PI
+    return min(chance, 1.0) if chance > 0 else 0

@@ -1,3 +1,0 @@
-from idmfast._types import Array, Ends, Numbers
-
-def band(rates: Array, deaths: Numbers, at_risk: Numbers, s: float, tail: Numbers) -> Ends: ...

@@ -1,0 +1,1 @@
+"""Association and mutual information in two-way tables."""

@@ -1,0 +1,323 @@
+"""Brackets on the expected mutual information of a table.
+
+Put G(a) = a psi(a + 1), which is convex. Times n + s, the information is a constant plus
+sum G(cells) - sum G(rows) - sum G(columns). For either bound, the terms that curve the wrong way
+are replaced by their chords over a box, the convex rest is minimised, and the tangent plane there
+certifies the minimum. Outside its box a chord errs the other way, so the box need not be enforced.
+"""
+
+from libc.math cimport INFINITY, fabs
+from libc.string cimport memset
+
+from idmfast._kernels.runtime.batch cimport Batch, Item
+from idmfast._kernels.runtime.parallel cimport stopping, stopping_at
+from idmfast._kernels.special.branching cimport (
+    Minimum,
+    Relaxation,
+    branch_and_bound,
+    branching_scratch,
+)
+from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, rounded
+from idmfast._kernels.special.gamma cimport Polygammas, digamma_step, polygammas
+from idmfast._kernels.special.water cimport water_level
+
+cdef enum:
+    ARRAYS = 10  # of one number per term
+
+# Cell visits that the search for one end may spend, and the most branchings.
+cdef double WORK = 2e6
+cdef double MAX_STEPS = 20000
+
+# The terms are the cells, then the rows, then the columns. Each array has one entry per term.
+ctypedef struct Table:
+    Py_ssize_t rows, columns, cells, terms
+    double s
+    double tolerance
+    double* counts
+    double* added  # the current prior's strength on each term
+    double* gains  # G(count + added) - G(count)
+    double* slopes  # G' there
+    double* bends  # G'' there
+    double* bare  # psi(count + 1)
+    double* chord_slopes
+    double* chord_starts  # each chord's height at no added strength
+    double* gradient  # of the relaxed problem, by cell
+    double* spare
+
+
+cdef inline bint abandoned(const Table* table) noexcept nogil:
+    return table.cells > 1000 and stopping()
+
+
+cdef inline double gain_at(const Table* table, Py_ssize_t term, double added) noexcept nogil:
+    if added == 0:
+        return 0
+    cdef double count = table.counts[term]
+    return added * table.bare[term] + (count + added) * digamma_step(count + 1, added)
+
+
+cdef void set_added(Table* table, Py_ssize_t term, double added) noexcept nogil:
+    if added == table.added[term]:
+        return
+    cdef double a = table.counts[term] + added
+    cdef Polygammas at = polygammas(a + 1)
+    table.added[term] = added
+    table.gains[term] = gain_at(table, term, added)
+    table.slopes[term] = at.digamma + a * at.trigamma
+    table.bends[term] = 2 * at.trigamma + a * at.tetragamma
+
+
+cdef inline Py_ssize_t row_of(const Table* table, Py_ssize_t cell) noexcept nogil:
+    return table.cells + cell // table.columns
+
+
+cdef inline Py_ssize_t column_of(const Table* table, Py_ssize_t cell) noexcept nogil:
+    return table.cells + table.rows + cell % table.columns
+
+
+cdef void sum_margins(const Table* table, const double* cells, double* margins) noexcept nogil:
+    cdef Py_ssize_t i, j
+    memset(margins, 0, (table.rows + table.columns) * sizeof(double))
+    for i in range(table.rows):
+        for j in range(table.columns):
+            margins[i] += cells[i * table.columns + j]
+            margins[table.rows + j] += cells[i * table.columns + j]
+
+
+cdef void update_margins(Table* table) noexcept nogil:
+    cdef Py_ssize_t term
+    sum_margins(table, table.added, table.spare)
+    for term in range(table.cells, table.terms):
+        set_added(table, term, table.spare[term - table.cells])
+
+
+cdef double total_gain(const Table* table) noexcept nogil:
+    cdef double total = 0
+    cdef Py_ssize_t term
+    for term in range(table.terms):
+        total += table.gains[term] if term < table.cells else -table.gains[term]
+    return total
+
+
+cdef bint draw_chords(
+    Table* table, Py_ssize_t first, Py_ssize_t count, double* low, double* high
+) noexcept nogil:
+    """For terms that share s among them, which tightens their box. False if it is empty."""
+    cdef double spare = table.s, surplus = -table.s, start, end, width
+    cdef Py_ssize_t i, term
+    for i in range(count):
+        spare -= low[i]
+        surplus += high[i]
+    if min(spare, surplus) < -1e-12 * table.s:
+        return False
+    for i in range(count):
+        term, width = first + i, high[i] - low[i]
+        low[i] += max(width - max(surplus, 0.0), 0.0)
+        high[i] -= max(width - max(spare, 0.0), 0.0)
+        high[i] = max(high[i], low[i] + 1e-7 * table.s)  # a shorter chord has no digits
+        start, end = gain_at(table, term, low[i]), gain_at(table, term, high[i])
+        table.chord_slopes[term] = (end - start) / (high[i] - low[i])
+        table.chord_starts[term] = start - table.chord_slopes[term] * low[i]
+    return True
+
+
+cdef double set_gradient(
+    Table* table, const double* cell_slopes, const double* margin_slopes, double sign
+) noexcept nogil:
+    """Returns how far the tangent plane falls from here to its lowest vertex."""
+    cdef double slope, here = 0, lowest = INFINITY
+    cdef Py_ssize_t i, j, cell = 0
+    margin_slopes += table.cells
+    for i in range(table.rows):
+        for j in range(table.columns):
+            slope = sign * (cell_slopes[cell] - margin_slopes[i] - margin_slopes[table.rows + j])
+            table.gradient[cell] = slope
+            here += slope * table.added[cell]
+            lowest = min(lowest, slope)
+            cell += 1
+    return here - table.s * lowest
+
+
+cdef Relaxation conclude(
+    const Table* table, double value, double fall, Py_ssize_t first, Py_ssize_t count,
+    const double* low, const double* high,
+) noexcept nogil:
+    """Branch where the chord is furthest from its term."""
+    cdef Relaxation result = Relaxation(value - fall, value, -1, 0)
+    cdef double added, error, worst = 0
+    cdef Py_ssize_t i, term
+    for i in range(count):
+        term, added = first + i, table.added[first + i]
+        error = table.chord_starts[term] + table.chord_slopes[term] * added - table.gains[term]
+        result.bound -= error
+        if error > worst and low[i] < added < high[i]:
+            worst, result.variable = error, i
+            result.split = 0.7 * added + 0.15 * (low[i] + high[i])
+    return result
+
+
+cdef void fill_cells(Table* table) noexcept nogil:
+    """One Newton step on all cells: water-filling, with each slope replaced by its tangent."""
+    cdef double* widths = table.chord_starts  # the cells have no chords in this search
+    cdef double* floors = table.gradient
+    cdef double lowest = INFINITY
+    cdef Py_ssize_t cell
+    for cell in range(table.cells):
+        floors[cell] -= table.bends[cell] * table.added[cell]
+        lowest = min(lowest, floors[cell])
+    for cell in range(table.cells):
+        floors[cell] -= lowest
+        table.spare[cell], widths[cell] = floors[cell], 1 / table.bends[cell]
+    cdef double level = water_level(table.spare, widths, table.cells, table.s)
+    for cell in range(table.cells):
+        set_added(table, cell, max(level - floors[cell], 0.0) / table.bends[cell])
+
+
+cdef Relaxation relax_least(double* low, double* high, void* context) noexcept nogil:
+    """Chords for the margins, and the cells water-filled."""
+    cdef Table* table = <Table*>context
+    cdef Py_ssize_t rows = table.rows, first = table.cells
+    cdef double fall
+    cdef int attempt
+    if not (
+        draw_chords(table, first, rows, low, high)
+        and draw_chords(table, first + rows, table.columns, low + rows, high + rows)
+    ):
+        return Relaxation(INFINITY, INFINITY, -1, 0)
+    for attempt in range(30):
+        fall = set_gradient(table, table.slopes, table.chord_slopes, 1)
+        if fall <= 0.02 * table.tolerance or attempt == 29 or abandoned(table):
+            break
+        fill_cells(table)
+    update_margins(table)
+    return conclude(table, total_gain(table), fall, first, rows + table.columns, low, high)
+
+
+cdef void trade(Table* table) noexcept nogil:
+    """Move strength from the worst cell that has any to the best, by one Newton step."""
+    cdef Py_ssize_t cell, one, other, side, giver = -1, taker = 0
+    cdef double bend = 0
+    for cell in range(table.cells):
+        if table.gradient[cell] < table.gradient[taker]:
+            taker = cell
+        if table.added[cell] > 0 and (giver < 0 or table.gradient[cell] > table.gradient[giver]):
+            giver = cell
+    for side in range(2):
+        one = row_of(table, giver) if side else column_of(table, giver)
+        other = row_of(table, taker) if side else column_of(table, taker)
+        if one != other:
+            # The giver's terms bend more as they empty; allowing for that prevents overshoot.
+            bend += table.bends[other] + table.bends[one] * (
+                1 + 0.5 * table.added[giver] / (table.counts[one] + table.added[one] + 0.5)
+            )
+    cdef double amount = (table.gradient[giver] - table.gradient[taker]) / bend
+    if not amount < table.added[giver]:
+        amount = table.added[giver]
+    set_added(table, giver, table.added[giver] - amount)
+    set_added(table, taker, table.added[taker] + amount)
+    update_margins(table)
+
+
+cdef Relaxation relax_greatest(double* low, double* high, void* context) noexcept nogil:
+    """For minus the information: chords for the cells, and pairwise trades for the margins."""
+    cdef Table* table = <Table*>context
+    cdef double fall
+    cdef int attempt
+    if not draw_chords(table, 0, table.cells, low, high):
+        return Relaxation(INFINITY, INFINITY, -1, 0)
+    for attempt in range(200):
+        fall = set_gradient(table, table.chord_slopes, table.slopes, -1)
+        if fall <= 0.02 * table.tolerance or attempt == 199 or abandoned(table):
+            break
+        trade(table)
+    return conclude(table, -total_gain(table), fall, 0, table.cells, low, high)
+
+
+cdef double go_to_best_vertex(Table* table, double sign) noexcept nogil:
+    """The vertex where sign times the gain is least; returns that."""
+    cdef Py_ssize_t term, cell, best = 0
+    for term in range(table.terms):
+        table.spare[term] = gain_at(table, term, table.s)
+    set_gradient(table, table.spare, table.spare, sign)
+    for cell in range(table.cells):
+        if table.gradient[cell] < table.gradient[best]:
+            best = cell
+    for cell in range(table.cells):
+        set_added(table, cell, table.s * (cell == best))
+    update_margins(table)
+    return sign * total_gain(table)
+
+
+cdef double without_prior(const Table* table, double total) noexcept nogil:
+    """The constant: n + s times the information, less the gains."""
+    cdef DoubleDouble result = DoubleDouble(table.s * polygammas(total + 1).digamma, 0)
+    cdef Py_ssize_t term, cell
+    cdef double count
+    for term in range(table.cells + table.rows, table.terms):
+        count = table.counts[term]
+        accumulate(&result, count * digamma_step(count + 1, max(total - count, 0.0)))
+    for cell in range(table.cells):
+        count = table.counts[cell]
+        if count:
+            accumulate(
+                &result, -count * digamma_step(count + 1, table.counts[row_of(table, cell)] - count)
+            )
+    return rounded(result)
+
+
+cdef inline Py_ssize_t steps_for(Py_ssize_t cells) noexcept nogil:
+    return <Py_ssize_t>min(WORK / cells, MAX_STEPS)
+
+
+cdef void information_item(Item* item) noexcept nogil:
+    cdef Py_ssize_t term, cells = item.rows[0].size, columns = (<Py_ssize_t*>item.context)[0]
+    cdef Py_ssize_t rows = cells // columns, n = cells + rows + columns
+    cdef double* at = item.scratch
+    cdef double total = item.numbers[0]
+    cdef Table table = Table(
+        rows, columns, cells, n, total, 0, at, at + n, at + 2 * n, at + 3 * n, at + 4 * n,
+        at + 5 * n, at + 6 * n, at + 7 * n, at + 8 * n, at + 9 * n,
+    )
+    for term in range(cells):
+        table.counts[term] = item.rows[0].values[term]
+        total += table.counts[term]
+    sum_margins(&table, table.counts, table.counts + cells)
+    for term in range(n):
+        if stopping_at(term):
+            return
+        table.added[term] = -1
+        set_added(&table, term, 0)
+        table.bare[term] = polygammas(table.counts[term] + 1).digamma
+    cdef double constant = without_prior(&table, total)
+    cdef double rounding = 2e-15 * (total + fabs(constant))
+    table.tolerance = max(item.numbers[1] * total - 2 * rounding, rounding)
+
+    cdef Minimum least = branch_and_bound(
+        relax_least, &table, rows + columns, table.s,
+        Minimum(-constant, go_to_best_vertex(&table, 1)),
+        table.tolerance, steps_for(cells), at + ARRAYS * n,
+    )
+    if abandoned(&table):
+        return
+    cdef Minimum greatest = branch_and_bound(
+        relax_greatest, &table, cells, table.s,
+        Minimum(constant - item.numbers[2] * total, go_to_best_vertex(&table, -1)),
+        table.tolerance, steps_for(cells), at + ARRAYS * n,
+    )
+    item.out[0][0] = max((constant + least.attained) / total, 0.0)
+    item.out[1][0] = max((constant - greatest.attained) / total, item.out[0][0])
+    item.out[2][0] = max((constant + least.bound - rounding) / total, 0.0)
+    item.out[3][0] = max((constant - greatest.bound + rounding) / total, item.out[1][0])
+
+
+def expected_information(cells, Py_ssize_t columns, s, double tolerance, most):
+    """For flattened tables of at least 2 x 2: the ends of inner, then those of outer.
+
+    `most` is a known upper bound.
+    """
+    cdef Py_ssize_t size = cells.shape[-1]
+    cdef Batch batch = Batch((cells,), (s, tolerance, most), (None,) * 4)
+    batch.context = &columns
+    batch.scratch = ARRAYS * (size + size // columns + columns)
+    batch.scratch += branching_scratch(size, steps_for(size))
+    return batch.by_items(information_item, size * (500 if tolerance >= 1e-3 else 2e4))

@@ -1,0 +1,10 @@
+from idmfast._kernels.special.beta cimport Beta, Share
+
+# A Dirichlet over [[a, b], [c, d]], cut into three independent Betas.
+ctypedef struct Cut:
+    Beta row  # p, the chance of the first row
+    Beta first  # X, the chance of the first column within it
+    Beta second  # Y, the same within the second row
+
+cdef Share rate_tails(const Cut* cut, double threshold) noexcept nogil
+cdef double rate_bound(const Cut* cut, double threshold, bint above, double tail) noexcept nogil

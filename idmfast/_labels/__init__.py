@@ -1,0 +1,1 @@
+"""Labels: how they are spelt, listed, read and matched."""

@@ -1,0 +1,73 @@
+"""Reads events: one label, or a collection of labels."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from idmfast._base.types import Positions
+from idmfast._labels.columns import (
+    factorize,
+    is_one_label,
+    label_sequence,
+    read_label,
+    refuse_missing,
+)
+from idmfast._labels.index import ABSENT, NO_LABELS, Labels
+from idmfast._labels.matching import refuse_unknown
+
+
+class Event(NamedTuple):
+    columns: Positions  # sorted and distinct
+    unseen: Labels  # those that an open model has not met
+    in_order: bool = True  # whether the caller listed the columns that way
+
+    @property
+    def size(self) -> int:
+        return len(self.columns) + len(self.unseen)
+
+    def within(self, other: "Event") -> "Event":
+        shared = np.flatnonzero(other.unseen.positions_of(self.unseen) != ABSENT)
+        columns = np.intersect1d(self.columns, other.columns, assume_unique=True)
+        return Event(columns, self.unseen.take(shared))
+
+
+def read_event(event: Any, categories: Labels, closed: bool, name: str = "event") -> Event:
+    if isinstance(event, np.ndarray) and event.ndim == 0:
+        event = event[()]
+    if is_one_label(event) or (
+        isinstance(event, frozenset) and categories.position(event) != ABSENT
+    ):
+        return _one_label(event, categories, closed, name)
+    codes, labels = factorize(label_sequence(event, name), name)
+    refuse_missing(codes, name)
+    if _is_mask(event, len(codes), labels, categories):
+        raise TypeError(
+            f"{name} looks like a boolean mask, but must hold labels; select the labels with the "
+            "mask, or pass a set if the labels themselves are booleans"
+        )
+    positions = categories.positions_of(labels)
+    unseen = np.flatnonzero(positions == ABSENT)
+    if closed and len(unseen):
+        where = f" at position {np.argmax(codes == unseen[0])}"
+        refuse_unknown(labels[unseen[0]], categories, name, where)
+    columns = np.sort(positions)[len(unseen) :]
+    return Event(columns, labels.take(unseen), np.array_equal(columns, positions))
+
+
+def _one_label(label: Any, categories: Labels, closed: bool, name: str) -> Event:
+    label = read_label(label, name)
+    position = categories.position(label)
+    if position != ABSENT:
+        return Event(np.array([position], np.intp), NO_LABELS)
+    if closed:
+        refuse_unknown(label, categories, name)
+    return Event(np.empty(0, np.intp), Labels([label], False))
+
+
+def _is_mask(event: Any, length: int, labels: Labels, categories: Labels) -> bool:
+    if not 0 < len(labels) <= 2 or any(type(label) is not bool for label in labels.as_tuple):
+        return False
+    if isinstance(event, set | frozenset):
+        return False
+    boolean_labels = len(categories) <= 2 and all(type(x) is bool for x in categories.as_tuple)
+    return not boolean_labels or length == len(categories) > 1

@@ -1,0 +1,156 @@
+"""Matches labelled arguments to the categories or groups of a model."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idmfast._base.shapes import common_shape, shape_of
+from idmfast._base.types import Array, Numbers, Positions, Shape, is_pandas, is_sparse
+from idmfast._base.validation import FINITE, Allowed, as_array, checked, checked_array, show
+from idmfast._labels.columns import read_labels
+from idmfast._labels.index import ABSENT, Labels
+
+# The labels of each axis of a batch or a result; None where an axis has none.
+Axes: TypeAlias = tuple[Labels | None, ...]
+
+
+def is_labelled(value: Any) -> bool:
+    if type(value) is np.ndarray or is_sparse(value):  # a dok_array is a dict
+        return False
+    return isinstance(value, Mapping) or is_pandas(value, "Series", "DataFrame")
+
+
+def last_axis(value: Any) -> tuple[Any, Any]:
+    """The labels of a mapping, a Series or a DataFrame's columns, and the bare values."""
+    if isinstance(value, Mapping):
+        return list(value), list(value.values())
+    return (value.columns if value.ndim == 2 else value.index), value
+
+
+def known_positions(labels: Labels, among: Labels, name: str) -> Positions:
+    positions = among.positions_of(labels)
+    if positions.min(initial=0) == ABSENT:
+        refuse_unknown(labels[int(np.argmin(positions))], among, name)
+    return positions
+
+
+def refuse_unknown(label: Any, among: Labels, name: str, where: str = "") -> None:
+    raise ValueError(f"{name} has the unknown label {show(label)}{where}; the labels are {among}")
+
+
+def require_order(categories: Labels, name: str) -> None:
+    if not categories.given_order:
+        raise ValueError(
+            f"{name} must be a mapping or a pandas object, because the order of the categories "
+            f"{categories} was inferred; to match by position, give that order as categories="
+        )
+
+
+def labelled_axes(value: Any, name: str) -> tuple[Labels, ...]:
+    keys = read_labels(last_axis(value)[0], name, given_order=False)
+    if is_pandas(value, "DataFrame"):
+        return read_labels(value.index, f"the index of {name}", given_order=False), keys
+    return (keys,)
+
+
+def entry_positions(own: Labels, wanted: Labels, name: str) -> Positions:
+    positions = own.positions_of(wanted)
+    if positions.min(initial=0) == ABSENT:
+        raise ValueError(f"{name} has no entry for {show(wanted[int(positions.argmin())])}")
+    return positions
+
+
+def in_order(value: Any, axes: Axes, name: str, *, exact: bool = False) -> NDArray[Any]:
+    """A labelled argument as an array whose last axes follow `axes`, where those have labels.
+
+    It may have further labels, unless `exact`.
+    """
+    array = as_array(last_axis(value)[1], name)
+    if isinstance(value, Mapping):
+        array = np.moveaxis(array, 0, -1)
+    pairs = zip(reversed(labelled_axes(value, name)), reversed(axes), strict=False)
+    for back, (own, wanted) in enumerate(pairs, 1):
+        if wanted is not None:
+            positions = entry_positions(own, wanted, name)
+            if exact:
+                known_positions(own, wanted, name)
+            array = array.take(positions, axis=-back)
+    return array
+
+
+def align_numbers(value: Any, axes: Axes, name: str, allowed: Allowed) -> Numbers:
+    """Numbers that broadcast against these axes, matched by label where both have labels."""
+    if type(value) is not float and is_labelled(value):
+        value = in_order(value, axes, name)
+    return checked(value, name, allowed)
+
+
+def read_query(value: Any, axes: Axes, result: Shape, name: str, allowed: Allowed) -> Numbers:
+    """The same for a query's argument, which must broadcast against a result of this shape."""
+    query = align_numbers(value, axes, name, allowed)
+    common_shape(**{"the result": result, name: shape_of(query)})
+    return query
+
+
+def per_category(values: Any, axes: Axes, name: str, allowed: Allowed = FINITE) -> Array:
+    """One number for each category, the last of `axes`. None takes the labels themselves."""
+    categories = axes[-1]
+    assert categories is not None
+    if values is None:
+        try:
+            return checked_array(categories.as_array(), "the categories", allowed)
+        except TypeError:
+            raise TypeError(f"pass {name}: the categories {categories} are not numbers") from None
+    if is_labelled(values):
+        return align_numbers(values, axes, name, allowed)
+    array = checked_array(values, name, allowed)
+    require_order(categories, name)
+    if array.shape[-1:] != (len(categories),):
+        raise ValueError(
+            f"{name} must have one entry for each of the {len(categories)} categories on its "
+            f"last axis, got shape {array.shape}"
+        )
+    return array
+
+
+def batch_index(index: Any, axes: Axes) -> Any:
+    """Check an index into a batch, and put a pandas mask in the batch's order."""
+    if not axes:
+        raise TypeError("this model has no batch to index")
+    if isinstance(index, str):
+        raise TypeError(f"indexing is by position, but {index!r} is a label; see .groups")
+    if isinstance(index, tuple):
+        return index
+    if is_pandas(index, "Series", "DataFrame") and np.asarray(index).dtype == bool:
+        return in_order(index, axes[: index.ndim], "the mask")
+    return index
+
+
+def align_series(**arguments: Any) -> list[Any]:
+    """Order the pandas objects among paired arguments like the first of them."""
+    aligned, first, first_name = [], None, ""
+    for name, value in arguments.items():
+        if isinstance(value, set):
+            raise TypeError(f"{name} is a set, which has no order; pass a sequence")
+        if is_pandas(value, "Series", "DataFrame"):
+            if first is None:
+                first, first_name = value, name
+            elif value.ndim != first.ndim or not all(map(_same_labels, value.axes, first.axes)):
+                raise ValueError(
+                    f"{name} and {first_name} have different pandas labels, so they cannot be "
+                    "matched by label; pass .to_numpy() to pair them by position"
+                )
+            elif not all(
+                own.equals(axis) for own, axis in zip(value.axes, first.axes, strict=True)
+            ):
+                value = value.reindex_like(first)
+        aligned.append(value)
+    return aligned
+
+
+def _same_labels(one: Any, other: Any) -> bool:
+    return one.equals(other) or (
+        len(one) == len(other) and one.is_unique and other.is_unique and one.isin(other).all()
+    )

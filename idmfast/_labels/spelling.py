@@ -1,0 +1,64 @@
+"""When two values are the same label."""
+
+import datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idmfast._base.types import Array, Label, is_missing
+
+
+def python_label(label: Any) -> Label:
+    """The Python value that a NumPy or Arrow scalar stands for. None for anything missing."""
+    if type(label) is str or type(label) is int:
+        return label
+    if isinstance(label, tuple):
+        return tuple(map(python_label, label))
+    if hasattr(label, "as_py"):
+        return python_label(label.as_py())
+    if is_missing(label):
+        return None
+    if isinstance(label, np.float32):
+        return label_key(float(label))
+    if isinstance(label, np.datetime64 | np.timedelta64):
+        return python_times(np.array([label]))[0]
+    return label.item() if isinstance(label, np.generic) else label
+
+
+def python_times(times: NDArray[Any]) -> list[Label]:
+    """Python's datetimes or timedeltas, except where those cannot hold the value."""
+    if times.dtype.kind == "m" and np.datetime_data(times.dtype)[0] in "YM":
+        return [None if np.isnat(time) else time for time in times]
+    coarse = times.astype(f"{times.dtype.kind}8[us]")
+    labels = coarse.tolist()
+    for i in np.flatnonzero((coarse != times) & ~np.isnat(times)):
+        labels[i] = times[i]
+    return labels
+
+
+def label_key(label: Any) -> Label:
+    """One spelling for the tidy labels that mean the same but are unequal or hash differently."""
+    kind = type(label)
+    if kind is str or kind is int:
+        return label
+    if kind is tuple:
+        return tuple(map(label_key, label))
+    if kind is float:
+        # 0.1 is one label as a double, as a float32, and as that float32 widened again.
+        widened = abs(label) < 2**24 and float(np.float32(label)) == label
+        return float(str(np.float32(label))) if widened else label
+    if kind is datetime.date:
+        return datetime.datetime.combine(label, datetime.time())
+    if getattr(label, "nanosecond", 0) or getattr(label, "nanoseconds", 0):
+        return python_label(label.to_numpy())
+    return label
+
+
+def as_printed(values: Array) -> Array:
+    """Widened float32 values as the decimals that they print as: 0.1 for 0.100000001."""
+    typed = np.array(values)
+    narrow = typed.clip(-(2**24), 2**24).astype(np.float32)
+    widened = (narrow == typed) & (typed != np.floor(typed))
+    typed[widened] = np.asarray(narrow)[widened].astype(str).astype(float)
+    return typed

@@ -1,0 +1,74 @@
+"""Paired queries on a batch: one group and one category each."""
+
+from typing import Any
+
+import numpy as np
+
+from idmfast._base.shapes import common_shape
+from idmfast._base.types import Numbers, Positions
+from idmfast._base.validation import aligned, position_of, show
+from idmfast._counts.counts import Counts
+from idmfast._kernels.counts import lookup as lookup_kernels
+from idmfast._kernels.runtime import checks
+from idmfast._labels.columns import factorize, label_column, positions_in
+from idmfast._labels.index import ABSENT
+from idmfast._labels.matching import align_series, refuse_unknown
+from idmfast.results import Interval, unchecked_interval
+
+
+def by_label(counts: Counts, s: Numbers, groups: Any, categories: Any) -> Interval:
+    if counts.last_batch_axis is None:
+        raise ValueError(f"lookup needs a batch with one axis, but its shape is {counts.batch}")
+    groups, categories = align_series(groups=groups, categories=categories)
+    categories = label_column(categories, "categories")
+    columns = positions_in(counts.categories, categories, "categories")
+    if counts.closed and columns.min(initial=0) == ABSENT:
+        flat = int(np.argmin(columns))
+        label, where = np.ravel(categories)[flat], position_of(flat, columns.shape)
+        refuse_unknown(label, counts.categories, "categories", where)
+    if len(counts.pooled) and columns.min(initial=0) == ABSENT:
+        counts.refuse_pooled(factorize(categories, "categories")[1], "categories")
+    rows = positions_in(counts.last_batch_axis, label_column(groups, "groups"), "groups")
+    common_shape(groups=rows.shape, categories=columns.shape)
+    return _bounds(counts, s, rows, columns)
+
+
+def by_position(counts: Counts, s: Numbers, rows: Any, columns: Any) -> Interval:
+    if not counts.batch:
+        raise ValueError("take needs a batch of models; ask a single one with probability")
+    if len(counts.batch) == 1:
+        rows, columns = align_series(rows=rows, columns=columns)
+        flat = _positions(rows, counts.batch[0], "rows")
+    elif isinstance(rows, tuple) and len(rows) == len(counts.batch):
+        axes = {f"rows[{i}]": (axis, counts.batch[i]) for i, axis in enumerate(rows)}
+        indices = {name: _positions(*axis, name) for name, axis in axes.items()}
+        common_shape(**{name: index.shape for name, index in indices.items()})
+        flat = np.asarray(np.ravel_multi_index(tuple(indices.values()), counts.batch))
+    else:
+        raise ValueError(f"rows must be a tuple of positions for each axis of {counts.batch}")
+    columns = _positions(columns, len(counts.categories), "columns")
+    common_shape(rows=flat.shape, columns=columns.shape)
+    return _bounds(counts, s, flat, columns)
+
+
+def _positions(value: Any, size: int, name: str) -> Positions:
+    array = np.asarray(value)
+    if array.dtype.kind not in "iu" and array.size:
+        raise TypeError(f"{name} must be integer positions, got {show(array.flat[0])}")
+    positions = aligned(array.astype(np.intp, copy=False))
+    if not checks.all_positions(positions, size):
+        flat = int(np.argmax((array < 0) | (array >= size)))
+        raise ValueError(
+            f"{name} must lie between 0 and {size - 1}, got "
+            f"{array.flat[flat]}{position_of(flat, array.shape)}"
+        )
+    return positions
+
+
+def _bounds(counts: Counts, s: Numbers, rows: Positions, columns: Positions) -> Interval:
+    rows, columns = np.broadcast_arrays(rows, columns)
+    if counts.closed and len(counts.categories) == 1:
+        return Interval(np.ones(rows.shape), 1)
+    return unchecked_interval(
+        lookup_kernels.pair_bounds(counts.table.rows, counts.table.total, s, rows, columns)
+    )

@@ -1,0 +1,107 @@
+"""Single queries for inner loops: cimport these from Cython, or call them in Numba's nopython code.
+
+Called from Python, the same names check their arguments and return (lower, upper).
+"""
+
+from libc.math cimport NAN
+from libc.stdlib cimport calloc, free, malloc
+
+from idmfast._kernels.counts cimport rows
+from idmfast._kernels.counts.bounds cimport next_bounds
+from idmfast._kernels.models cimport chance, entropy
+from idmfast._kernels.models.normalizer cimport log_beta
+from idmfast._kernels.runtime.batch cimport Bounds, Row
+from idmfast._kernels.special.beta cimport share
+
+from idmfast._interop import single_queries
+
+globals().update({name: getattr(single_queries, name) for name in single_queries.__all__})
+
+
+cdef inline void write(Bounds found, double* bounds) noexcept nogil:
+    bounds[0], bounds[1] = found.lower, found.upper
+
+
+cdef void event_bounds(double count, double total, double s, double* bounds) noexcept nogil:
+    write(next_bounds(count, total, s), bounds)
+
+
+cdef void expectation_bounds(
+    const double* counts, const double* values, Py_ssize_t size, double s, double* bounds
+) noexcept nogil:
+    cdef Bounds span = Bounds(values[0], values[0])
+    cdef Py_ssize_t k
+    for k in range(size):
+        span = Bounds(min(span.lower, values[k]), max(span.upper, values[k]))
+    write(rows.expectation_bounds(Row(counts, NULL, size, size), values, span, s), bounds)
+
+
+cdef double log_normalizer(const double* alpha, Py_ssize_t size) noexcept nogil:
+    return log_beta(alpha, size)
+
+
+cdef Bounds entropies(
+    const double* counts, Py_ssize_t size, double s, bint expected
+) noexcept nogil:
+    cdef double few[1024]
+    cdef Row row = Row(counts, NULL, size, size)
+    if entropy.entropy_scratch(size) <= 1024:
+        return entropy.entropy_bounds(row, s, expected, few)
+    cdef double* many = <double*>malloc(entropy.entropy_scratch(size) * sizeof(double))
+    if many == NULL:
+        return Bounds(NAN, NAN)
+    cdef Bounds found = entropy.entropy_bounds(row, s, expected, many)
+    free(many)
+    return found
+
+
+cdef void entropy_bounds(
+    const double* counts, Py_ssize_t size, double s, double* bounds
+) noexcept nogil:
+    write(entropies(counts, size, s, False), bounds)
+
+
+cdef void expected_entropy_bounds(
+    const double* counts, Py_ssize_t size, double s, double* bounds
+) noexcept nogil:
+    write(entropies(counts, size, s, True), bounds)
+
+
+cdef void beta_cdf_bounds(
+    double successes, double failures, double s, double u, double* bounds
+) noexcept nogil:
+    cdef chance.Chance betas = chance.chance_of(successes, failures, s)
+    write(chance.cdf_bounds(&betas, share(u)), bounds)
+
+
+cdef void beta_sf_bounds(
+    double successes, double failures, double s, double u, double* bounds
+) noexcept nogil:
+    cdef chance.Chance betas = chance.chance_of(successes, failures, s)
+    write(chance.sf_bounds(&betas, share(u)), bounds)
+
+
+cdef void beta_quantile_bounds(
+    double successes, double failures, double s, double q, double* bounds
+) noexcept nogil:
+    cdef chance.Chance betas = chance.chance_of(successes, failures, s)
+    write(chance.quantile_bounds(&betas, share(q), share(q)), bounds)
+
+
+cdef int node_sums(const Py_ssize_t* parents, Py_ssize_t size, double* sums) noexcept nogil:
+    cdef Py_ssize_t* waiting = <Py_ssize_t*>calloc(size + 1, sizeof(Py_ssize_t))
+    cdef Py_ssize_t start, node, done = 0
+    if waiting == NULL:
+        return -1
+    for node in range(size):
+        waiting[parents[node] + 1] += 1
+    for start in range(size):
+        node = start
+        while node >= 0 and waiting[node + 1] == 0:
+            waiting[node + 1], done = -1, done + 1
+            if parents[node] >= 0:
+                sums[parents[node]] += sums[node]
+            node = parents[node]
+            waiting[node + 1] -= 1
+    free(waiting)
+    return 0 if done == size else -1

@@ -1,0 +1,52 @@
+"""The manual's examples, the example scripts, and importing."""
+
+import doctest
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def python(*arguments, cwd=None):
+    return subprocess.run(
+        [sys.executable, *arguments], cwd=cwd, capture_output=True, text=True, check=False
+    )
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if ">>>" in page.read_text("utf-8")], ids=lambda page: page.name
+)
+def test_examples_in_the_manual(page):
+    text = re.sub("^```.*$", "", page.read_text("utf-8"), flags=re.MULTILINE)
+    if "import numba" in text:
+        pytest.importorskip("numba")
+    test = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+    assert doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test).failed == 0
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_example_scripts(script, tmp_path):
+    if "numba" in script.name:
+        pytest.importorskip("numba")
+    result = python("-W", "error", script, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout
+
+
+def test_no_optional_package_is_imported(tmp_path):
+    code = "import sys, idmfast; idmfast.IDM({'a': 1}).cdf(0.5); print(*sys.modules)"
+    loaded = set(python("-c", code, cwd=tmp_path).stdout.split())
+    assert "idmfast" in loaded
+    assert not loaded & {"pandas", "sklearn", "matplotlib", "dask", "numba", "tqdm", "scipy.stats"}
+
+
+def test_an_unbuilt_checkout_says_so(tmp_path):
+    unbuilt = shutil.ignore_patterns("*.so", "*.pyd")
+    shutil.copytree(ROOT / "idmfast", tmp_path / "idmfast", ignore=unbuilt)
+    assert "no compiled kernels" in python("-c", "import idmfast", cwd=tmp_path).stderr

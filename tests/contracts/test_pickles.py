@@ -1,0 +1,154 @@
+"""Stored models open in every later release.
+
+tests/pickles/ keeps a sample of each model in each format. Never rewrite one: run this file as a
+script to add those that a new model or format needs.
+"""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from idmfast import (
+    IBM,
+    IDM,
+    ILUCK,
+    Bracket,
+    CategoryTree,
+    CoarseIDM,
+    ContingencyTable,
+    Dirichlet,
+    Estimate,
+    ImpreciseMean,
+    ImpreciseSurvival,
+    Interval,
+    IntervalSimplex,
+    Tally,
+    TreeDirichlet,
+    TreeIDM,
+    families,
+    ignorance_zone,
+)
+from idmfast._base.persistence import Stored
+from idmfast.classify import CredalForestClassifier, CredalTreeClassifier, NaiveCredalClassifier
+from idmfast.network import CredalNetwork, dependency_tree
+
+FOLDER = Path(__file__).parent / "pickles"
+
+
+def idm_answers(model):
+    grown = model.observe([model.categories[0]], by=["z"]) if model.shape else model
+    return model.categories, model.groups, model.exhaustive, grown.probability()
+
+
+TREE = CategoryTree({"all": ["a", "bc"], "bc": ["b", "c"]})
+ROWS = [["ab"[i > 9] if i % 7 else None, i, i % 3] for i in range(24)], [i > 11 for i in range(24)]
+
+
+def classifier_answers(model):
+    return model.predict_labels(ROWS[0]), model.get_params()["s"]
+
+
+TALLY = Tally(1)
+TALLY.add(["a", None, 3], by=["g", "g", 1])
+# For each name: the model, and what must stay true of it.
+SAMPLES = {
+    "interval": (Interval([0, 0.5], [1, np.inf]), lambda x: x),
+    "idm_open": (IDM.from_observations(["a", None, ("b", 1)], by=[7, 7, 9], s=1), idm_answers),
+    "idm_closed": (IDM([1, 2.5], categories=["z", "a"]), lambda m: m.expectation([1, 2])),
+    "idm_sparse": (IDM(sparse.csr_array([[0, 2, 0], [1, 0, 4]]), [1, 3]), idm_answers),
+    "ibm": (IBM(pd.Series({"u": 1, "v": 0}), trials=6, s=1), lambda m: (m.groups, m.cdf(0.2))),
+    "dirichlet": (Dirichlet({"a": 1, "b": 3}), lambda m: (m.categories, m.alpha.tolist())),
+    "bracket": (Bracket(Interval(1, 2), Interval(0, 3)), lambda x: x),
+    "estimate": (Estimate(Interval(1, 2), Interval(0, 3), 0.5), lambda x: (x, x.stderr)),
+    "optimum": (
+        IDM([1, 2]).optimize(lambda a: a[..., 0], shape="linear"),
+        lambda x: (x, *x.argmax),
+    ),
+    "table": (
+        ContingencyTable(pd.DataFrame({"x": [1, 2], "y": [3, 4]}), 1),
+        lambda m: m.association(1, "y"),
+    ),
+    "table_one_row": (ContingencyTable([[2, 5]]), lambda m: m.association()),
+    "table_declared_row": (ContingencyTable([[2, 5]], exhaustive=True), lambda m: m.association()),
+    "zone": (ignorance_zone(8, trials=10, theta0=0.5), str),
+    "iluck": (ILUCK(families.Normal(2), y=(0, 1), n=(1, 5)).update([4]), lambda m: m.cdf(1)),
+    "iluck_multinomial": (
+        ILUCK("multinomial", y=(0, {"a": 1, "b": 1}), n=2),
+        lambda m: m.update("a").y,
+    ),
+    "next_sample": (ILUCK("poisson", y=(1, 2), n=(1, 5)).predict(3), lambda m: m.cdf(4)),
+    "sequence": (ILUCK("bernoulli", y=(0, 1), n=(1, 8)).sequence([1, 0], 1), lambda x: x.direct),
+    "naive": (NaiveCredalClassifier(missing="conservative").fit(*ROWS), classifier_answers),
+    "credal_tree": (CredalTreeClassifier().fit(*ROWS), classifier_answers),
+    "forest": (CredalForestClassifier(3, random_state=0).fit(*ROWS), classifier_answers),
+    "network": (
+        CredalNetwork([("a", "b")]).fit({"a": ["x", "y"], "b": [1, 2]}),
+        lambda m: m.query("a", {"b": 2}).inner,
+    ),
+    "dependency_tree": (
+        dependency_tree(pd.DataFrame([[0, 1], [1, 0]])),
+        lambda x: (x.edges, x.certain),
+    ),
+    "survival": (ImpreciseSurvival([1, 2, 2], [1, 0, 1]), lambda m: m.survival(2)),
+    "coarse": (
+        CoarseIDM([{"a", "b"}, "c", None], categories=list("abc")),
+        lambda m: m.probability(),
+    ),
+    "tally": (TALLY, lambda m: m.lookup(["g", 1], "a")),
+    "tree": (TREE, lambda tree: (tree.nodes, tree.leaves_under("bc"))),
+    "tree_idm": (TreeIDM(TREE, [1, 2, 3], 1), lambda m: m.branch_probability()),
+    "tree_dirichlet": (TreeDirichlet(TREE, [1, 2, 3]), lambda m: m.mean("bc")),
+    "idmm": (IDM({"a": 1, "b": 2}).predict(3), lambda m: m.logpmf({"a": 1, "c": 2})),
+    "binary_idmm": (IBM([1, 2], trials=5).predict([3, 4]), lambda m: m.cdf(1)),
+    "dirichlet_multinomial": (Dirichlet([1, 2]).predict(3), lambda m: m.pmf(1, 0)),
+    "ratio": (IDM([[1, 2], [3, 4]]).ratio(0, 1), lambda m: m.cdf({1: 0.5, 0: 2})),
+    "mean": (ImpreciseMean([1, 2], support=(0, 3), by=["u", "v"]), lambda m: (m.groups, m.cdf(1))),
+    "dirichlet_mean": (Dirichlet([1, 2]).mean_of([3, 5]), lambda m: m.cdf(4)),
+    "simplex": (IntervalSimplex({"a": 0.25, "b": 0}, 1), lambda m: m.expectation({"a": 1, "b": 2})),
+}
+
+
+def sample_path(name):
+    """Of the format that the model is stored in now. Results are plain values, and stay at 1."""
+    model = SAMPLES[name][0]
+    number = model.__getstate__()["format"] if isinstance(model, Stored) else 1
+    return FOLDER / f"{name}.{number}.pickle"
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_fresh_and_stored_pickles_open_whole(name):
+    model, answers = SAMPLES[name]
+    assert sample_path(name).exists()
+    for data in [pickle.dumps(model), *(path.read_bytes() for path in FOLDER.glob(f"{name}.*"))]:
+        assert answers(pickle.loads(data)) == answers(model)
+        assert b"idmfast._" not in data
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_arrays_may_arrive_at_odd_addresses(name):
+    """As from Dask. Only the sanitizer notices a kernel that reads them there."""
+    (model, answers), buffers = SAMPLES[name], []
+    data = pickle.dumps(model, protocol=5, buffer_callback=buffers.append)
+    shifted = [memoryview(b"\0" + bytes(buffer.raw()))[1:] for buffer in buffers]
+    assert answers(pickle.loads(data, buffers=shifted)) == answers(model)
+
+
+def test_an_unpickled_model_is_read_only():
+    model = pickle.loads(pickle.dumps(SAMPLES["idm_open"][0]))
+    assert not (model.counts.flags.writeable or model.s.flags.writeable)
+
+
+def test_a_later_format_is_refused():
+    state = IDM([1]).__getstate__() | {"format": 99}
+    with pytest.raises(ValueError, match="upgrade idmfast"):
+        object.__new__(IDM).__setstate__(state)
+
+
+if __name__ == "__main__":
+    for name, (model, _) in SAMPLES.items():
+        if not (path := sample_path(name)).exists():
+            path.write_bytes(pickle.dumps(model, protocol=4))

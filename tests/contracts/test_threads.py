@@ -1,0 +1,345 @@
+import contextlib
+import datetime
+import io
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from idmfast import IBM, IDM, Tally, log_normalizer, probability_bounds, threads
+from idmfast._base.cores import _cores_during
+from idmfast._kernels.counts import keys
+from idmfast._kernels.runtime.parallel import thread_count
+from idmfast.classify import CredalForestClassifier, CredalTreeClassifier, NaiveCredalClassifier
+from idmfast.network import CredalNetwork
+
+
+@pytest.fixture
+def eight_cores(monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.delenv("PYTHON_CPU_COUNT", raising=False)
+    _cores_during.cache_clear()
+    yield
+    _cores_during.cache_clear()
+
+
+def large_answers(seed=0):
+    rng = np.random.default_rng(seed)
+    short, long = rng.random((200_003, 5)), rng.random((3, 600_001))
+    pairs = rng.integers(0, 5, (2, 200_000))
+    return [
+        *(np.array(probability_bounds(counts)) for counts in (short, long)),
+        *(log_normalizer(alpha) for alpha in (short, long)),
+        np.array(IBM(short[:3000, :1], failures=[1, 50]).credible_interval()),
+        np.array(IDM(sparse.csr_array(short)).take(*pairs)),
+    ]
+
+
+def test_results_do_not_depend_on_the_thread_count(eight_cores):
+    with threads(1):
+        expected = large_answers()
+    for n in (2, 7):
+        with threads(n):
+            assert all(map(np.array_equal, large_answers(), expected))
+
+
+def test_concurrent_callers_agree():
+    with ThreadPoolExecutor(3) as pool:
+        first, *others = pool.map(large_answers, [1] * 3)
+    assert all(all(map(np.array_equal, first, other)) for other in others)
+
+
+def test_what_sets_the_limit(eight_cores, monkeypatch):
+    assert thread_count() == 8
+    for setting, expected in [("3", 3), ("2,1", 2), ("99", 8), ("", 8), ("0", 8)]:
+        monkeypatch.setenv("OMP_NUM_THREADS", setting)
+        assert thread_count() == expected
+    with threads(2):
+        with pytest.raises(KeyError), threads(5):
+            assert thread_count() == 5
+            raise KeyError
+        assert thread_count() == 2
+    monkeypatch.setenv("PYTHON_CPU_COUNT", "4")
+    with threads(6):
+        assert thread_count() == 4
+
+
+@pytest.mark.parametrize("n", [0, -1, 1.5, None])
+def test_a_bad_limit(n):
+    with pytest.raises((TypeError, ValueError), match="n must"), threads(n):
+        pass
+
+
+def run_script(body):
+    script = "import os, signal, numpy as np, idmfast\n" + textwrap.dedent(body)
+    return subprocess.run([sys.executable, "-c", script], timeout=60, check=False).returncode
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_works_after_threads():
+    status = run_script("""
+        alpha = np.ones((1_000_000, 4))
+        expected = idmfast.log_normalizer(alpha)
+        if os.fork() == 0:
+            signal.alarm(30)
+            os._exit(not np.array_equal(idmfast.log_normalizer(alpha), expected))
+        os._exit(os.wait()[1] != 0)
+    """)
+    assert status == 0
+
+
+def test_joblib_waits_for_the_first_large_call_which_may_come_at_exit():
+    status = run_script("""
+        import atexit, sys
+        idmfast.log_normalizer(np.ones((10, 4)))
+        assert "joblib" not in sys.modules
+        atexit.register(os._exit, 1)
+        atexit.register(lambda: os._exit(int(idmfast.log_normalizer(np.ones((10**6, 2))).max())))
+    """)
+    assert status == 0
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "idmfast.IDM(rng.integers(1, 1000, (2_000_000, 2))).credible_interval",
+        "functools.partial(CredalForestClassifier(10_000).fit, X, X[:, 0] + X[:, 1])",
+    ],
+    ids=["kernel", "forest"],
+)
+def test_exit_while_a_daemon_thread_is_in_a_threaded_call(call):
+    """The calls through C put the job deep in the stack, which is cleared when a thread ends."""
+    status = run_script(f"""
+        import functools, threading, time, joblib
+        from idmfast.classify import CredalForestClassifier
+        rng = np.random.default_rng(0)
+        X = rng.integers(0, 5, (20_000, 20))
+        class Layer:
+            def __call__(self, depth, call={call}):
+                return self(depth - 1) if depth else call()
+        class SlowExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+        delay = SlowExit()
+        threading.Thread(target=Layer(), args=(60,), daemon=True).start()
+        time.sleep(0.15)
+    """)
+    assert status == 0
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_can_use_a_tally_that_was_being_added_to():
+    status = run_script("""
+        import threading, time
+        tally, labels = idmfast.Tally(), [f"a{i}" for i in range(2000)]
+        def feed():
+            while True:
+                tally.add(labels, by=range(2000))
+        threading.Thread(target=feed, daemon=True).start()
+        for _ in range(5):
+            time.sleep(0.03)
+            if os.fork() == 0:
+                signal.alarm(10)
+                tally.add(["new"], by=[-1])
+                os._exit(tally.lookup(0, "a0") != tally.lookup(1999, "a1999"))
+            assert os.wait()[1] == 0
+    """)
+    assert status == 0
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux" or "asan" in os.environ.get("LD_PRELOAD", ""),
+    reason="needs a limit on the address space",
+)
+def test_an_addition_without_memory_changes_nothing():
+    status = run_script("""
+        import pickle, resource
+        tally, groups = idmfast.Tally(), np.arange(3_000_000)
+        tally.add([1], by=["g"])
+        before, labels = pickle.dumps(tally), groups % 2 == 0
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + 200_000_000, -1))
+        try:
+            tally.add(labels, by=groups)
+        except MemoryError:
+            os._exit(pickle.dumps(tally) != before)
+        os._exit(2)
+    """)
+    assert status == 0
+
+
+@pytest.mark.parametrize("stream", [None, object(), io.StringIO()], ids=["none", "log", "closed"])
+def test_a_long_call_needs_no_working_stderr(stream, monkeypatch):
+    if isinstance(stream, io.StringIO):
+        stream.close()
+    monkeypatch.setattr("idmfast._base.progress.QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys, "stderr", stream)
+    found = IDM(np.ones((3, 2))).optimize(lambda alpha: alpha[..., 0], shape="linear")
+    assert found.upper.tolist() == [3, 3, 3]
+
+
+class Interrupt(BaseException):
+    pass
+
+
+@contextlib.contextmanager
+def interrupted_after(seconds):
+    def interrupt(*_):
+        raise Interrupt
+
+    previous = signal.signal(signal.SIGALRM, interrupt)
+    try:
+        with pytest.raises(Interrupt):
+            signal.setitimer(signal.ITIMER_REAL, seconds)
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+needs_timer = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
+
+
+def many_items(rng):
+    return partial(
+        IBM(np.full(2_000_000, 900.0), failures=800).credible_interval, method="shortest"
+    )
+
+
+def one_long_item(rng):
+    mean = IDM(rng.random(500_000) * 1e-5).mean_of(rng.standard_cauchy(500_000))
+    return mean.credible_interval
+
+
+def forest(rng):
+    X = rng.integers(0, 5, (20_000, 20))
+    return partial(CredalForestClassifier(100_000).fit, X, X[:, 0] + X[:, 1])
+
+
+def network(rng):
+    parents = {i: rng.choice(i, min(i, 3), replace=False).tolist() for i in range(40)}
+    counts = {i: rng.integers(0, 5, (2,) * (len(own) + 1)) for i, own in parents.items()}
+    model = CredalNetwork.from_counts(parents, counts)
+    return partial(model.query, 0, {39: 1, 38: 0}, max_steps=10**6, tol=0)
+
+
+def vertices(rng):
+    return partial(IDM(rng.random(30_000)).optimize, lambda a: np.sqrt(a).sum(-1))
+
+
+def simulation(rng):
+    return partial(IDM(rng.random(500)).simulate, lambda t: t.max(-1), draws=30_000)
+
+
+def admissible(rng):
+    return partial(IDM(np.zeros(20)).decide, rng.random((50, 20)), "e-admissibility")
+
+
+def prediction(rng):
+    X = rng.integers(0, 5, (5000, 3))
+    return partial(NaiveCredalClassifier().fit(X, X[:, 0]).predict_set, X)
+
+
+@needs_timer
+@pytest.mark.parametrize("long_call", [many_items, one_long_item, forest, network])
+def test_ctrl_c_stops_a_long_call_and_not_the_next(long_call, rng):
+    call, expected = long_call(rng), IDM([3, 1, 2]).mean_of().quantile(0.3)
+    with interrupted_after(0.2):
+        call()
+    assert IDM([3, 1, 2]).mean_of().quantile(0.3) == expected
+
+
+@needs_timer
+def test_an_interrupted_addition_changes_nothing():
+    tally, labels = Tally(), np.arange(10_000_000)
+    tally.add([5, "a"])
+    with interrupted_after(0.05):
+        tally.add(labels)
+    assert repr(tally.freeze()) == repr(IDM.from_observations([5, "a"]))
+    assert tally.lookup(None, [5, 6]).upper.tolist() == [0.75, 0.5]
+
+
+def test_a_refused_addition_leaves_no_label_behind():
+    tally, day = Tally(), datetime.date(2020, 1, 1)
+    with pytest.raises(TypeError, match="hashable"):
+        tally.add([[], "a"], by=[True, day])
+    tally.add(["a", "a"], by=[1, datetime.datetime(2020, 1, 1)])
+    assert list(map(type, tally.freeze().groups)) == [int, datetime.datetime]
+
+
+@needs_timer
+@pytest.mark.parametrize(
+    ("long_call", "name"),
+    [
+        (forest, "trees"),
+        (many_items, "idmfast"),
+        (vertices, "vertices"),
+        (simulation, "draws"),
+        (admissible, "actions"),
+        (prediction, "rows"),
+    ],
+)
+def test_a_long_call_shows_progress(long_call, name, rng, monkeypatch, capsys):
+    def show(**options):
+        shown.append(options["desc"])
+        if options["desc"] == name:
+            raise Interrupt
+        return Mock(n=0)
+
+    shown, call = [], long_call(rng)
+    monkeypatch.setattr("idmfast._base.progress.QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr("tqdm.tqdm", show)
+    with interrupted_after(60):
+        call()
+    assert shown[-1] == name
+
+
+@needs_timer
+def test_ctrl_c_is_seen_while_objects_are_hashed():
+    labels = [tuple(range(10_000))] * 10_000_000  # each hash reads the whole tuple: many minutes
+    for call in (partial(keys.number_objects, labels), partial(keys.find_objects, {}, labels)):
+        with interrupted_after(0.05):
+            call()
+
+
+@needs_timer
+def test_python_exits_cleanly_after_ctrl_c_in_a_linear_program():
+    status = run_script("""
+        model, utilities = idmfast.IDM(np.zeros(300)), np.random.default_rng(0).random((300, 300))
+        model.maximin_strategy(utilities)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.1)
+            while True:
+                model.maximin_strategy(utilities)
+        except KeyboardInterrupt:
+            pass
+    """)
+    assert status == 0
+
+
+@pytest.mark.parametrize(
+    "kind", [NaiveCredalClassifier, CredalTreeClassifier, CredalForestClassifier]
+)
+def test_a_refit_that_is_interrupted_at_its_end_changes_nothing(kind, rng, monkeypatch):
+    def interrupt(_):
+        raise Interrupt
+
+    X = rng.integers(0, 3, (60, 3))
+    model = kind().fit(X, X[:, 0] % 2)
+    expected = model.predict_interval(X)
+    monkeypatch.setattr(kind, "_prepare", interrupt)
+    with pytest.raises(Interrupt):
+        model.fit(X[:, 1:], X[:, 1])
+    assert model.classes_.tolist() == [0, 1]
+    assert model.predict_interval(X) == expected
