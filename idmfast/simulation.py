@@ -58,21 +58,22 @@ class Simulation:
     def expectation(self) -> Estimate:
         """The expectation of ``g(theta)``.
 
-        The standard error is infinite if the tail of the draws is too heavy to have a variance.
+        If the tail of the draws is too heavy to show a variance, or they are all equal, the
+        standard error rests on the range of `g`. It is infinite unless `g` is quasilinear and
+        bounded.
         """
         moments, tails = Moments(), UpperTails(self._draws, 2 * math.prod(self._batch))
         for values in self._with_extremes(lambda values: values, growth=1):
             moments.add(values)
             tails.add(values[..., -2:] * (-1, 1))
         found = self._estimate(moments.means(), moments.errors(), (-math.inf, math.inf))
-        is_heavy = tails.lack_variance().any(-1)
         is_flat = (found.stderr == 0) & self._is_random
-        if not (is_heavy.any() or is_flat.any()):
+        is_doubtful = tails.lack_variance().any(-1) | is_flat
+        if not is_doubtful.any():
             return found
-        # Draws that are all equal may have missed a rare event, which could lie anywhere in range.
-        span = self._span()
-        error = np.where(is_flat, span * proportion_error(0, self._draws), found.stderr)
-        error = np.where(is_heavy & (span == math.inf), math.inf, error)
+        # Such draws may have missed a rare event, which could lie anywhere in the range.
+        missed = np.where(is_doubtful, self._span() * proportion_error(0, self._draws), 0)
+        error = np.maximum(found.stderr, missed)
         return Estimate(found.inner, found.outer, float_or_array(error))
 
     def cdf(self, u: ArrayLike) -> Estimate:

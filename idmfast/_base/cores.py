@@ -1,8 +1,14 @@
 """How many cores a large call may use."""
 
 import os
+import threading
 import time
+from contextlib import suppress
 from functools import lru_cache
+from types import ModuleType
+
+_FIRST_CALL = threading.Lock()  # taken once, and never released
+_imported: list[ModuleType] = []
 
 
 def usable_cores(limit: int | None) -> int:
@@ -22,8 +28,18 @@ def _setting(name: str) -> int | None:
 @lru_cache(1)
 def _cores_during(second: int) -> int:
     """Affinity and quota can change, but reading them takes a fifth of the shortest large call."""
-    try:
+    if _FIRST_CALL.acquire(blocking=False):
+        # Ctrl-C would leave joblib half imported, but it cannot reach another thread.
+        importer = threading.Thread(target=_import_joblib)
+        with suppress(RuntimeError):  # no thread starts once Python has begun to exit
+            importer.start()
+            importer.join()
+    # Nobody else waits for the import, since a forked child would wait for ever.
+    return _imported[0].cpu_count() if _imported else 1
+
+
+def _import_joblib() -> None:
+    with suppress(RuntimeError):  # nor can it be imported then
         import joblib
-    except RuntimeError:  # it cannot be imported once Python has begun to exit
-        return 1
-    return joblib.cpu_count()
+
+        _imported.append(joblib)

@@ -47,6 +47,6 @@ def in_slices(total: int, size: int, what: str) -> Iterator[slice]:
 def _can_show() -> bool:
     try:
         is_terminal = sys.stderr.isatty()
-    except (AttributeError, OSError, ValueError):  # None, a logger in its place, or closed
+    except Exception:  # it may be None, closed, or a logger in its place
         return False
     return bool(is_terminal and importlib.util.find_spec("tqdm"))

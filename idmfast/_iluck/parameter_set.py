@@ -16,7 +16,7 @@ from idmfast.families import Bernoulli, Exponential, Family, Multinomial, Normal
 from idmfast.results import Interval, unchecked_interval
 from idmfast.simplex import IntervalSimplex
 
-REMEMBERED_ANSWERS = 2**15
+REMEMBERED_ANSWERS = 2**16
 # By exact type: a subclass may have changed the distribution.
 KERNELS: dict[type[Family], Kind] = {
     Bernoulli: Kind.BERNOULLI,

@@ -108,6 +108,33 @@ def test_joblib_waits_for_the_first_large_call_which_may_come_at_exit():
     assert status == 0
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_and_ctrl_c_while_joblib_is_imported():
+    status = run_script("""
+        import sys, time
+        class SlowFinder:
+            def find_spec(name, *_):
+                if name == "joblib.memory":
+                    os.kill(os.getpid(), signal.SIGINT)
+                    time.sleep(0.5)
+        sys.meta_path.insert(0, SlowFinder)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        os.environ.pop("OMP_NUM_THREADS", None)
+        counts = np.ones((1_000_000, 2))
+        try:
+            idmfast.probability_bounds(counts)
+            os._exit(2)
+        except KeyboardInterrupt:
+            child = os.fork()
+        signal.alarm(20)
+        assert idmfast.probability_bounds(counts).lower.min() == 0.25
+        if child == 0:
+            os._exit(0)
+        assert os.wait()[1] == 0
+    """)
+    assert status == 0
+
+
 @pytest.mark.parametrize(
     "call",
     [

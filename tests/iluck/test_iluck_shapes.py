@@ -82,6 +82,18 @@ def test_the_greatest_spread_lies_inside_the_range_of_y():
     assert_close(model.cdf(-3).upper, ((half(y) - y - 3) / (2 * half(y))).max(), rtol=1e-8)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_tail_that_is_zero_over_most_of_the_box(sign):
+    model, y = ILUCK(Flat(lambda y: 4 - y * y), y=(-1.9, 1.9), n=1), np.linspace(0.4, 0.6, 200_001)
+    found = model.sf(4.249) if sign > 0 else model.cdf(-4.249)
+    assert_close(found, [0, ((y + 4 - y * y - 4.249) / (8 - 2 * y * y)).max()], rtol=1e-7)
+
+
+def test_a_hump_near_the_large_end_of_a_wide_range():
+    model, y = ILUCK(Flat(lambda y: 3 + 2 * np.sin(y)), y=(0, 30), n=1), np.linspace(20, 30, 10**6)
+    assert_close(model.quantile(1).upper, (y + 3 + 2 * np.sin(y)).max())
+
+
 def test_a_dip_at_a_small_y_in_a_range_of_many_decades():
     model = ILUCK(Flat(lambda y: 2 - np.exp(-(np.log(y / 30) ** 2))), y=(1e-3, 1e9), n=2)
     assert_close(model.variance().lower, 1 / 3, rtol=1e-8)
@@ -114,6 +126,13 @@ def test_two_modes(share):
 
 def test_a_flat_top_gives_all_its_ties():
     assert_close(shortest(Pieces([-3, -1, 1.5, 4], [0, 0.13, 0.81, 1]), 0.3), [-1, 1.5])
+
+
+def test_thirty_bins():
+    heights = [6, 19, 3, 17, 18, 3, 17, 8, 9, 8, 15, 2, 12, 10, 9]
+    heights += [4, 15, 16, 11, 17, 16, 12, 4, 5, 13, 10, 8, 9, 1, 18]
+    member = Pieces(np.arange(31), np.cumsum([0, *heights]) / sum(heights))
+    assert_close(shortest(member, 0.5), [7.8125, 22])
 
 
 def test_a_gap_in_the_support():

@@ -193,6 +193,9 @@ def test_draws_without_a_variance_have_an_infinite_error(shape, sign):
 def test_a_bounded_function_has_a_finite_error_however_skewed():
     skewed = IDM([0.002, 5], s=0.002).simulate(lambda t: t[..., 0], shape="quasilinear", rng=0)
     assert skewed.expectation().stderr < 1e-3
+    power = IDM([10, 10]).simulate(lambda t: t[..., 0] ** 100, shape="quasilinear", rng=0)
+    found = power.expectation()
+    assert 10 * found.upper < special.beta(112, 10) / special.beta(12, 10) < found.stderr < 1e-3
 
 
 def test_draws_too_many_to_keep_are_repeated_exactly(monkeypatch):

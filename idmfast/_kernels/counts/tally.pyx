@@ -10,7 +10,7 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t, uint64_t
 
-from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, rounded
+from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, rounded, widen
 
 cdef extern from "prefetch.h" nogil:
     void prefetch(const void* address)
@@ -112,7 +112,7 @@ cdef class PairTable:
                 self.size += 1
                 slot[0] = Slot(
                     group=entries.groups[i], category=entries.categories[i],
-                    weight=DoubleDouble(entries.weights[i], 0), tag=8 * self.size + entries.kinds[i],
+                    weight=widen(entries.weights[i]), tag=8 * self.size + entries.kinds[i],
                 )
 
     cdef PairTable prepare(self, Entries entries):

@@ -6,7 +6,7 @@ The built-in families have one mode, or a density that is greatest at an edge. A
 have any shape, so its splits are scanned for every local minimum.
 """
 
-from libc.math cimport INFINITY, ceil, exp, fabs, isinf, isnan, log
+from libc.math cimport INFINITY, exp, fabs, isnan, log
 
 from idmfast._kernels.iluck.family cimport (
     BERNOULLI,
@@ -30,9 +30,9 @@ cdef double TIE = 1e-12
 # The same for two widths, relatively. They come from quantiles, which have fewer digits.
 cdef double WIDTH_TIE = 1e-9
 
-# The steps of a scan. Each moves an interval by at most half of its own probability.
+# The steps of a scan, a power of two. None is longer than half of the level, if possible.
 cdef enum:
-    FEWEST_STEPS = 24
+    FEWEST_STEPS = 128
     MOST_STEPS = 512
 
 ctypedef struct Coverage:
@@ -62,10 +62,14 @@ cdef inline double end_of(Bounds span, Side side) noexcept nogil:
     return span.lower if side == LOWER else span.upper
 
 
+cdef inline double width_of(Bounds span) noexcept nogil:
+    return span.upper - span.lower
+
+
 cdef inline bint is_wider(Bounds span, double width) noexcept nogil:
-    cdef double own = span.upper - span.lower
+    cdef double own = width_of(span)
     cdef double rounding = 1e-15 * (fabs(span.lower) + fabs(span.upper))
-    return isinf(own) or own > width * (1 + WIDTH_TIE) + rounding
+    return own == INFINITY or own > width * (1 + WIDTH_TIE) + rounding
 
 
 cdef double widening(double split, void* context) noexcept nogil:
@@ -89,29 +93,48 @@ cdef inline double split_at(int step, int steps) noexcept nogil:
     return min(max(log(step) - log(steps - step), -REACH), REACH)
 
 
+cdef double scan(const Coverage* coverage, int steps, Bounds* spans) noexcept nogil:
+    """Fill in the spans of the grid that could be shortest, and return the least width.
+
+    Both ends rise with the split. So between two spans, none is narrower than from the second's
+    start to the first's end, and a stretch for which that is too wide is left unknown.
+    """
+    cdef int step, stride = steps
+    cdef Bounds before, after
+    for step in range(steps + 1):
+        spans[step] = Bounds(-INFINITY, INFINITY)
+    spans[0], spans[steps] = span_at(coverage, -INFINITY), span_at(coverage, INFINITY)
+    cdef double least = min(width_of(spans[0]), width_of(spans[steps]))
+    while stride > 1:
+        stride //= 2
+        step = stride
+        while step < steps:
+            before, after = spans[step - stride], spans[step + stride]
+            if not is_wider(Bounds(after.lower, before.upper), least):
+                spans[step] = span_found(coverage, split_at(step, steps))
+                least = min(least, width_of(spans[step]))
+            step += 2 * stride
+    return least
+
+
 cdef double scanned_end(Coverage* coverage) noexcept nogil:
-    cdef int step, steps = <int>min(
-        max(ceil(2 * (1 - coverage.level) / coverage.level), <double>FEWEST_STEPS), MOST_STEPS
-    )
+    cdef int step, before, after, steps = FEWEST_STEPS
     cdef Bounds spans[MOST_STEPS + 1]
-    cdef double widths[MOST_STEPS + 1]
-    cdef double least = INFINITY
-    cdef int before, after
+    cdef Bounds refined[MOST_STEPS + 1]
     cdef Bounds span
+    while steps < MOST_STEPS and steps * coverage.level < 2 * (1 - coverage.level):
+        steps *= 2
+    cdef double least = scan(coverage, steps, spans)
     for step in range(steps + 1):
-        spans[step] = span_found(coverage, split_at(step, steps))
-        widths[step] = spans[step].upper - spans[step].lower
-    for step in range(steps + 1):
-        before, after = max(step - 1, 0), min(step + 1, steps)
-        if not is_wider(spans[step], min(widths[before], widths[after])):
-            coverage.start, coverage.width = split_at(step, steps), widths[step]
+        before, after, refined[step] = max(step - 1, 0), min(step + 1, steps), spans[step]
+        if not is_wider(spans[step], min(width_of(spans[before]), width_of(spans[after]))):
+            coverage.start, coverage.width = split_at(step, steps), width_of(spans[step])
             span = span_found(coverage, find_root(
                 past_minimum, coverage, split_at(before, steps), split_at(after, steps), 1e-11
             ))
-            if not is_wider(span, widths[step]):
-                spans[step] = span
-        least = min(least, spans[step].upper - spans[step].lower)
-    return outermost(spans, steps + 1, least, coverage.side)
+            if not is_wider(span, coverage.width):
+                refined[step], least = span, min(least, width_of(span))
+    return outermost(refined, steps + 1, least, coverage.side)
 
 
 cdef double outermost(const Bounds* spans, int count, double width, Side side) noexcept nogil:

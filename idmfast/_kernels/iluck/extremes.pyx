@@ -23,7 +23,7 @@ from idmfast._kernels.iluck.family cimport (
     member_variance,
 )
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, ordered, put_bounds
-from idmfast._kernels.special.beta cimport Share, share
+from idmfast._kernels.special.beta cimport Share, flipped, share
 from idmfast._kernels.special.double_double cimport (
     exact_product,
     exact_sum,
@@ -38,12 +38,16 @@ from idmfast._kernels.special.search cimport PeakSearch, find_peak
 # interval turns sharply where a J shape ends.
 cdef double N_SPACING = 0.5
 cdef double SHORTEST_N_SPACING = 1.0 / 12
-# The same in a user's range of y0: so many steps at least, and none longer in log|y0|.
-cdef double Y_STEPS = 8
+cdef double SCANNED_N_SPACING = 0.25  # for a user's family, whose members take milliseconds each
+# The same in a user's range of y0: the number of even steps, and the step in log|y0|.
+cdef double Y_STEPS = 16
 cdef double Y_SPACING = 1
 # A peak is located to this share of a step, and further while its height is in doubt by PRECISION.
 cdef double TOLERANCE = 6e-5
 cdef double PRECISION = 1e-8
+# The quantile that stands for the edge of a support, and a score beyond any log-odds and distance.
+cdef double EDGE_TAIL = 1e-15
+cdef double OUTSIDE_SUPPORT = 1500
 
 cpdef enum Query:
     CDF
@@ -98,6 +102,25 @@ cdef inline bint is_probability(Query query) noexcept nogil:
     return query == CDF or query == SF or query == NEXT_CDF or query == NEXT_SF
 
 
+cdef double score_of_tails(const Hunt* hunt, Member member, Share tails) noexcept nogil:
+    """Log-odds, which still show a slope where a probability has rounded to 1.
+
+    A user's family can have a tail of exactly 0 over most of the box. There the score goes on
+    falling with the distance from the threshold to the member's support.
+    """
+    cdef const Family* family = &hunt.question.family
+    cdef Query query = hunt.question.query
+    cdef double distance, u = hunt.arguments[0]
+    if family.kind == CUSTOM and (query == CDF or query == SF) and not isinf(u):
+        if hunt.side == UPPER and tails.y == 0:
+            distance = u - member_quantile(family, member, flipped(share(EDGE_TAIL))).upper
+            return -OUTSIDE_SUPPORT - log(max(distance, 5e-324))
+        if hunt.side == LOWER and tails.x == 0:
+            distance = member_quantile(family, member, share(EDGE_TAIL)).lower - u
+            return OUTSIDE_SUPPORT + log(max(distance, 5e-324))
+    return log(max(tails.y, 5e-324)) - log(max(tails.x, 5e-324))
+
+
 cdef Candidate candidate_at(const Hunt* hunt, Member member) noexcept nogil:
     """Its score is for the upper side, which for probabilities is that of the upper tail."""
     cdef const Family* family = &hunt.question.family
@@ -110,9 +133,8 @@ cdef Candidate candidate_at(const Hunt* hunt, Member member) noexcept nogil:
             tails = member_tails(family, member, given[0])
         else:
             tails = member_prediction(family, member, given[1], given[0])
-        # Log-odds still show a slope where a probability has rounded to 1.
         return Candidate(
-            score=log(max(tails.y, 5e-324)) - log(max(tails.x, 5e-324)),
+            score=score_of_tails(hunt, member, tails),
             answer=tails.x if query == CDF or query == NEXT_CDF else tails.y,
             mean=0, variance=0,
         )
@@ -164,7 +186,9 @@ cdef double search_line(Hunt* hunt, double y) noexcept nogil:
     """The best score over n0."""
     cdef PeakSearch search
     hunt.y = y
-    if hunt.question.query == SHORTEST:
+    if hunt.question.query == SHORTEST and hunt.question.family.kind == CUSTOM:
+        search = search_for(hunt, hunt.log_n, SCANNED_N_SPACING, NAN)
+    elif hunt.question.query == SHORTEST:
         search = search_for(hunt, hunt.log_n, SHORTEST_N_SPACING, end_of_j_shape(hunt))
     else:
         search = search_for(hunt, hunt.log_n, N_SPACING, NAN)
@@ -179,16 +203,22 @@ cdef double score_of_line(double place, void* context) noexcept nogil:
     return search_line(hunt, min(max(hunt.y_unit * sinh(place), y.lower), y.upper))
 
 
-cdef void search_box(Hunt* hunt) noexcept nogil:
-    cdef Bounds y = hunt.box.y
-    cdef double largest = max(fabs(y.lower), fabs(y.upper))
-    # A range with 0 inside has no least size, so the unit there is 1, or the range's own.
-    hunt.y_unit = min(fabs(y.lower), fabs(y.upper)) if y.lower > 0 or y.upper < 0 else 1
-    hunt.y_unit = max(min(hunt.y_unit, largest), 1e-30 * largest, 5e-324)
-    cdef Bounds places = Bounds(asinh(y.lower / hunt.y_unit), asinh(y.upper / hunt.y_unit))
-    cdef double spacing = min((places.upper - places.lower) / Y_STEPS, Y_SPACING)
-    hunt.y_places = places
+cdef void search_lines(Hunt* hunt, double unit, double steps) noexcept nogil:
+    cdef Bounds places = Bounds(asinh(hunt.box.y.lower / unit), asinh(hunt.box.y.upper / unit))
+    cdef double spacing = min((places.upper - places.lower) / steps, Y_SPACING)
+    hunt.y_unit, hunt.y_places = unit, places
     find_peak(score_of_line, hunt, places.lower, places.upper, search_for(hunt, places, spacing, 0))
+
+
+cdef void search_box(Hunt* hunt) noexcept nogil:
+    """On lines that are even in y0; and if its sizes span decades, on lines even in log|y0|."""
+    cdef Bounds y = hunt.box.y
+    cdef double largest = max(fabs(y.lower), fabs(y.upper), 5e-324)
+    # A range with 0 inside has no least size, so 1 stands for it.
+    cdef double least = min(fabs(y.lower), fabs(y.upper)) if y.lower > 0 or y.upper < 0 else 1
+    search_lines(hunt, 4 * largest, Y_STEPS)
+    if least < largest / Y_STEPS:
+        search_lines(hunt, max(least, 1e-30 * largest, 5e-324), 2)
 
 
 cdef inline PriorBox box_in(Item* item) noexcept nogil:

@@ -105,7 +105,8 @@ cdef inline Bounds add_up(
     if prepared.rest >= 0:
         extra[0] = term(largest + s, prepared.rest, expected)
         extra[1] = term(largest, prepared.rest + s, expected)
-    cdef DoubleDouble lower = widen(extra[0]), upper = widen(extra[1] * (largest - least > prepared.height))
+    cdef DoubleDouble lower = widen(extra[0])
+    cdef DoubleDouble upper = widen(extra[1] * (largest - least > prepared.height))
     cdef double all_terms, dry_terms
     cdef Py_ssize_t i, start, dry, levelled = row.width
     for start in range(0, row.size, 32):

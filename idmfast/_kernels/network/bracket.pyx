@@ -81,7 +81,9 @@ cdef void descend(BoundSearch* search, const int32_t* start) noexcept nogil:
         differentiate(&search.network, search.zeros, search.tops, search.trial, True)
 
 
-cdef double choose_branch(const BoundSearch* search, double mass, Relaxation* result) noexcept nogil:
+cdef double choose_branch(
+    const BoundSearch* search, double mass, Relaxation* result
+) noexcept nogil:
     """The row that gains most by following its contexts. Returns the gain of all rows."""
     cdef const Network* network = &search.network
     cdef const Step* step
