@@ -27,8 +27,9 @@ newest:
 lint: $(VENV)/.built $(VENV)/.group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	@$(BIN)/cython-lint $(CYTHON)
+	@$(BIN)/cython-lint $(CYTHON) tests/kernels/*.pyx
 	$(BIN)/mypy
+	$(BIN)/stubtest idmfast._kernels --mypy-config-file pyproject.toml --allowlist tests/stubtest-allowlist.txt
 
 docs: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-docs
 	$(BIN)/sphinx-build -W -q docs build/docs

@@ -33,7 +33,7 @@ def extension(source: Path) -> Extension:
     return Extension(
         name,
         [source.as_posix(), *(in_simd("*.c") if name == SIMD_MODULE else [])],
-        depends=in_simd("*.h" if name == SIMD_MODULE else "vector.h"),
+        depends=in_simd("*.h"),
         include_dirs=[SIMD.as_posix(), numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_22_API_VERSION")],
         extra_compile_args=MSVC_FLAGS if sys.platform == "win32" else GNU_FLAGS + sanitizers,

@@ -11,11 +11,14 @@ from idmfast._kernels.counts.bounds cimport next_bounds
 from idmfast._kernels.models cimport chance, entropy
 from idmfast._kernels.models.normalizer cimport log_beta
 from idmfast._kernels.runtime.batch cimport Bounds, Row
-from idmfast._kernels.special.beta cimport share
+from idmfast._kernels.special.beta cimport ABOVE, BELOW, share
 
 from idmfast._interop import single_queries
 
 globals().update({name: getattr(single_queries, name) for name in single_queries.__all__})
+
+cdef enum:
+    STACK_SCRATCH = 1024  # doubles; a longer row allocates
 
 
 cdef inline void write(Bounds found, double* bounds) noexcept nogil:
@@ -33,7 +36,9 @@ cdef void expectation_bounds(
     cdef Py_ssize_t k
     for k in range(size):
         span = Bounds(min(span.lower, values[k]), max(span.upper, values[k]))
-    write(rows.expectation_bounds(Row(counts, NULL, size, size), values, span, s), bounds)
+    write(rows.expectation_bounds(Row(
+        values=counts, columns=NULL, size=size, width=size
+    ), values, span, s), bounds)
 
 
 cdef double log_normalizer(const double* alpha, Py_ssize_t size) noexcept nogil:
@@ -41,16 +46,16 @@ cdef double log_normalizer(const double* alpha, Py_ssize_t size) noexcept nogil:
 
 
 cdef Bounds entropies(
-    const double* counts, Py_ssize_t size, double s, bint expected
+    const double* counts, Py_ssize_t size, double s, entropy.Entropy kind
 ) noexcept nogil:
-    cdef double few[1024]
-    cdef Row row = Row(counts, NULL, size, size)
-    if entropy.entropy_scratch(size) <= 1024:
-        return entropy.entropy_bounds(row, s, expected, few)
+    cdef double few[STACK_SCRATCH]
+    cdef Row row = Row(values=counts, columns=NULL, size=size, width=size)
+    if entropy.entropy_scratch(size) <= STACK_SCRATCH:
+        return entropy.entropy_bounds(row, s, kind, few)
     cdef double* many = <double*>malloc(entropy.entropy_scratch(size) * sizeof(double))
     if many == NULL:
         return Bounds(NAN, NAN)
-    cdef Bounds found = entropy.entropy_bounds(row, s, expected, many)
+    cdef Bounds found = entropy.entropy_bounds(row, s, kind, many)
     free(many)
     return found
 
@@ -58,27 +63,27 @@ cdef Bounds entropies(
 cdef void entropy_bounds(
     const double* counts, Py_ssize_t size, double s, double* bounds
 ) noexcept nogil:
-    write(entropies(counts, size, s, False), bounds)
+    write(entropies(counts, size, s, entropy.OF_MEAN), bounds)
 
 
 cdef void expected_entropy_bounds(
     const double* counts, Py_ssize_t size, double s, double* bounds
 ) noexcept nogil:
-    write(entropies(counts, size, s, True), bounds)
+    write(entropies(counts, size, s, entropy.EXPECTED), bounds)
 
 
 cdef void beta_cdf_bounds(
     double successes, double failures, double s, double u, double* bounds
 ) noexcept nogil:
     cdef chance.Chance betas = chance.chance_of(successes, failures, s)
-    write(chance.cdf_bounds(&betas, share(u)), bounds)
+    write(chance.tail_bounds(&betas, share(u), BELOW), bounds)
 
 
 cdef void beta_sf_bounds(
     double successes, double failures, double s, double u, double* bounds
 ) noexcept nogil:
     cdef chance.Chance betas = chance.chance_of(successes, failures, s)
-    write(chance.sf_bounds(&betas, share(u)), bounds)
+    write(chance.tail_bounds(&betas, share(u), ABOVE), bounds)
 
 
 cdef void beta_quantile_bounds(

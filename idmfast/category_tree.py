@@ -2,28 +2,29 @@
 
 import itertools
 from collections.abc import Iterable, Mapping, Set
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from idmfast._base.errors import type_error, value_error
 from idmfast._base.persistence import Model
 from idmfast._base.shapes import read_only
 from idmfast._base.types import Label, Positions, is_pandas
 from idmfast._base.validation import Allowed, check_whole, show
-from idmfast._kernels.counts.category_tree import Structure, number_prefixes
+from idmfast._counts.hierarchy import Hierarchy, checked_structure
+from idmfast._kernels.counts.category_tree import number_prefixes
 from idmfast._labels.columns import (
     factorize,
     is_one_label,
     label_sequence,
-    read_label,
     read_labels,
     refuse_missing,
 )
 from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.matching import align_numbers, refuse_unknown
+from idmfast._labels.matching import align_numbers
 from idmfast._labels.spelling import python_label
+
+__all__ = ["CategoryTree"]
 
 
 class CategoryTree(Model):
@@ -58,18 +59,14 @@ class CategoryTree(Model):
             raise ValueError(f"the node {show(nodes[node])} has two parents, {one} and {other}")
         parents = np.full(len(nodes), ABSENT)
         parents[listed] = owners
-        places = _structure(nodes, parents).depth_first(listed)
+        places = checked_structure(nodes, parents).depth_first(listed)
         order = np.argsort(places)
-        self._set(nodes.take(order), np.append(places, ABSENT)[parents[order]])
-
-    def _set(self, nodes: Labels, parents: Positions) -> None:
-        self._nodes, self._structure = nodes, _structure(nodes, parents)
-        self._leaves = nodes.take(self._structure.leaves, given_order=True)
+        self._hierarchy = Hierarchy(nodes.take(order), np.append(places, ABSENT)[parents[order]])
 
     @classmethod
-    def _of(cls, nodes: Labels, parents: Positions) -> Self:
+    def _of(cls, hierarchy: Hierarchy) -> Self:
         tree = object.__new__(cls)
-        tree._set(nodes, parents)
+        tree._hierarchy = hierarchy
         return tree
 
     @classmethod
@@ -87,7 +84,7 @@ class CategoryTree(Model):
         allowed = Allowed(-1, len(nodes) - 1, f"-1 or a node from 0 to {len(nodes) - 1}")
         numbers = align_numbers(parents, (nodes,), "parents", allowed)
         check_whole(numbers, "parents")
-        return cls._of(nodes, numbers.astype(np.intp))
+        return cls._of(Hierarchy(nodes, numbers.astype(np.intp)))
 
     @classmethod
     def from_paths(cls, paths: Any) -> Self:
@@ -108,71 +105,48 @@ class CategoryTree(Model):
         prefixes, parents = number_prefixes([_path(path, i) for i, path in enumerate(paths)])
         if len(prefixes) == 1:
             raise ValueError("paths is empty")
-        return cls._of(Labels(prefixes, False), parents)
+        return cls._of(Hierarchy(Labels(prefixes, given_order=False), parents))
 
     @property
     def nodes(self) -> tuple[Label, ...]:
-        return self._nodes.as_tuple
+        return self._hierarchy.nodes.as_tuple
 
     @property
     def leaves(self) -> tuple[Label, ...]:
         """The nodes without children, in the order of `nodes`."""
-        return self._leaves.as_tuple
-
-    @cached_property
-    def _trunk(self) -> Positions:
-        return self._structure.trunk()
+        return self._hierarchy.leaves.as_tuple
 
     @property
     def root(self) -> Label:
-        return self._nodes[self._trunk[-1]]
+        return self._hierarchy.nodes[self._hierarchy.trunk[-1]]
 
     @property
     def parents(self) -> Positions:
         """The position in `nodes` of each node's parent; -1 for the root."""
-        return read_only(self._structure.parents.view())
+        return read_only(self._hierarchy.structure.parents.view())
 
     def leaves_under(self, node: Any) -> list[Label]:
         """The node as an event: the leaves that it pools."""
-        below = self._structure.below(self._position(node))[self._structure.leaves]
-        return list(self._leaves.take(np.flatnonzero(below)).as_tuple)
+        structure = self._hierarchy.structure
+        below = structure.below(self._hierarchy.position(node))[structure.leaves]
+        return list(self._hierarchy.leaves.take(np.flatnonzero(below)).as_tuple)
 
     def cut(self, node: Any) -> tuple[Self, Self]:
         """The tree above, in which the node is a leaf, and the tree below, whose root it is."""
-        (above, _), (below, _) = self._cut(node)
-        return above, below
-
-    def _cut(self, node: Any) -> list[tuple[Self, Positions]]:
-        """Both parts, each with the leaf of its own that every present leaf falls into, or -1."""
-        top, leaves = self._position(node), self._structure.leaves
-        below = self._structure.below(top)
-        above = ~below
-        above[top] = True
-        return [self._part(above, np.where(below[leaves], top, leaves)), self._part(below, leaves)]
-
-    def _part(self, kept: NDArray[np.bool_], leaves: Positions) -> tuple[Self, Positions]:
-        places = np.append(np.where(kept, np.cumsum(kept) - 1, ABSENT), ABSENT)
-        part = self._of(self._nodes.take(np.flatnonzero(kept)), places[self.parents[kept]])
-        columns = np.full(len(places), ABSENT)
-        columns[part._structure.leaves] = np.arange(len(part._leaves))
-        return part, columns[places[leaves]]
-
-    def _position(self, node: Any) -> int:
-        label = read_label(node, "node")
-        position = self._nodes.position(label)
-        if position == ABSENT:
-            refuse_unknown(label, self._nodes, "node")
-        return position
+        above, below = self._hierarchy.cut(node)
+        return self._of(above.hierarchy), self._of(below.hierarchy)
 
     def __repr__(self) -> str:
-        size = f"{len(self._nodes):,} nodes, {len(self._leaves):,} leaves"
+        size = f"{len(self._hierarchy.nodes):,} nodes, {len(self._hierarchy.leaves):,} leaves"
         return f"CategoryTree(<{size}, root {show(self.root)}>)"
 
     def _stored(self) -> dict[str, Any]:
-        return {"nodes": self._nodes.stored(), "parents": self.parents}
+        return {"nodes": self._hierarchy.nodes.stored(), "parents": self.parents}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._set(Labels.restored(state["nodes"], False), state["parents"])
+        self._hierarchy = Hierarchy(
+            Labels.restored(state["nodes"], given_order=False), state["parents"]
+        )
 
 
 def _family(node: Any, members: Any) -> list[Any]:
@@ -192,20 +166,16 @@ def trimmed(label: Any) -> Any:
 
 def _path(path: Any, position: int) -> tuple[Label, ...]:
     if isinstance(path, str | bytes | Mapping | Set) or not isinstance(path, Iterable):
-        raise TypeError(f"paths must hold sequences, got {show(path)} at position {position}")
+        raise type_error(f"paths must hold sequences, got {show(path)}", position)
     steps = trimmed(tuple(map(python_label, path)))
     if any(step is None for step in steps):
-        raise ValueError(f"the path {show(path)} at position {position} has a missing step")
+        raise value_error(f"the path {show(path)}", position, " has a missing step")
     return steps
 
 
-def _structure(nodes: Labels, parents: Positions) -> Structure:
-    if not len(nodes):
-        raise ValueError("a tree needs at least one node")
-    roots = np.flatnonzero(parents == ABSENT)
-    if len(roots) > 1:
-        raise ValueError(f"a tree has one root, but this has {len(roots)}: {nodes.take(roots)}")
-    structure = Structure(parents)
-    if structure.on_cycle is not None:
-        raise ValueError(f"this is no tree: {show(nodes[structure.on_cycle])} lies on a cycle")
-    return structure
+def hierarchy_of(tree: CategoryTree) -> Hierarchy:
+    return tree._hierarchy
+
+
+def tree_of(hierarchy: Hierarchy) -> CategoryTree:
+    return CategoryTree._of(hierarchy)

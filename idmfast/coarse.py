@@ -7,16 +7,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from idmfast._base.errors import value_error
 from idmfast._base.persistence import Model
 from idmfast._base.shapes import float_or_array
 from idmfast._base.types import Array, Label, is_pandas
 from idmfast._base.validation import STRENGTH, one_number, read_weights, show
 from idmfast._counts.storage import SparseTable
 from idmfast._kernels.counts.rows import complements
-from idmfast._labels.columns import factorize, is_one_label, label_sequence, read_labels
+from idmfast._labels.columns import (
+    encode,
+    is_one_label,
+    label_sequence,
+    read_labels,
+)
 from idmfast._labels.events import read_event
 from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.matching import align_series, per_category, refuse_unknown
+from idmfast._labels.matching import align_series, per_category
 from idmfast.results import Interval, unchecked_interval
 
 
@@ -61,21 +67,18 @@ class CoarseIDM(Model):
         sets = [[x] if is_one_label(x) else x for x in observations]
         sizes = np.fromiter(map(len, sets), np.intp, len(sets))
         if not sizes.all():
-            raise ValueError(f"observations has an empty set at position {sizes.argmin()}")
+            raise value_error("observations has an empty set", sizes.argmin())
         number = read_weights(weights, len(sets))
         members = label_sequence(list(itertools.chain(*sets)), "observations")
-        codes, seen = factorize(members, "observations")
-        rows, places = np.repeat(np.arange(len(sets)), sizes), self._categories.positions_of(seen)
-        if places.min(initial=0) == ABSENT:
-            where = f" at position {rows[np.argmax(codes == places.argmin())]}"
-            refuse_unknown(seen[int(places.argmin())], self._categories, "observations", where)
+        rows = np.repeat(np.arange(len(sets)), sizes)
+        columns, _ = encode(members, self._categories, "observations", owners=rows)
         # An observation that could be anything acts exactly as more prior strength.
-        known = np.bincount(rows[codes == ABSENT], minlength=len(sets)) == 0
+        known = np.bincount(rows[columns == ABSENT], minlength=len(sets)) == 0
         kept = known[rows]
         self._weights, self._unknown = number[known], float(number[~known].sum())
         shape = int(known.sum()), len(self._categories)
         table = SparseTable.from_cells(
-            (known.cumsum() - 1)[rows[kept]], places[codes[kept]], np.ones(kept.sum()), shape
+            (known.cumsum() - 1)[rows[kept]], columns[kept], np.ones(kept.sum()), shape
         )
         self._sets = table.public().astype(bool).astype(float)
 
@@ -120,7 +123,7 @@ class CoarseIDM(Model):
 
     def _indicator(self, event: Any, name: str) -> Array:
         indicator = np.zeros(len(self._categories))
-        indicator[read_event(event, self._categories, True, name).columns] = 1
+        indicator[read_event(event, self._categories, closed=True, name=name).columns] = 1
         return indicator
 
     def _given(self, event: Any, condition: Array) -> Interval:
@@ -153,7 +156,7 @@ class CoarseIDM(Model):
 
     def _stored(self) -> dict[str, Any]:
         return {
-            "categories": (self._categories.stored(), self._categories.given_order),
+            "categories": self._categories.stored_with_order(),
             "sets": (self._sets.indptr, self._sets.indices),
             "weights": self._weights,
             "unknown": self._unknown,

@@ -14,11 +14,21 @@ from idmfast._counts.crosstab import read_crosstab
 from idmfast._counts.strength import read_s
 from idmfast._kernels.counts import rows as row_kernels
 from idmfast._kernels.models import entropy, greater
+from idmfast._kernels.models.entropy import Entropy
+from idmfast._kernels.special.beta import Tail
 from idmfast._kernels.tables import association, information
-from idmfast._labels.columns import read_label
-from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.matching import Axes, align_numbers, refuse_unknown
-from idmfast._queries.summary import frame, group_column
+from idmfast._labels.axes import (
+    filled_axes,
+    group_column,
+    restored_axes,
+    stored_axes,
+)
+from idmfast._labels.columns import (
+    known_position,
+)
+from idmfast._labels.index import Labels
+from idmfast._labels.matching import Axes, align_numbers
+from idmfast._queries.summary import frame
 from idmfast.ibm import IBM
 from idmfast.results import Bracket, Interval, unchecked_interval
 
@@ -50,7 +60,7 @@ class ContingencyTable(Model):
             raise TypeError(f"exhaustive must be True or False, got {show(exhaustive)}")
         self._exhaustive = bool(exhaustive)
         array, rows, columns, missing = read_crosstab(counts)
-        axes = tuple(map(Labels.default, array.shape[:-2]))
+        axes = filled_axes(array.shape[:-2])
         self._set(array, rows, columns, read_s(s, axes) + missing)
 
     def _set(self, counts: Array, rows: Labels, columns: Labels, s: Numbers) -> None:
@@ -138,11 +148,11 @@ class ContingencyTable(Model):
         if self._counts.shape[-2:] != (2, 2):
             raise ValueError(f"compare_models needs a 2 x 2 table, got {self._counts.shape[-2:]}")
         a, b, c, d = cells = tuple(cell[..., 0, 0] for cell in self._pooled())
-        wide, narrow = (association.association(cells, s, 0.0, False, False) for s in (2.0, 1.0))
+        wide, narrow = (association.association(cells, s, 0.0, Tail.BELOW) for s in (2.0, 1.0))
         fisher = IBM(c, failures=d, s=1).greater(IBM(a, failures=b, s=1))
 
         def bayes(x: float) -> Numbers:
-            return greater.greater((c + x, d + x, 0.0), (a + x, b + x, 0.0), 0.0, False)[0]
+            return greater.greater((c + x, d + x, 0.0), (a + x, b + x, 0.0), 0.0)[0]
 
         answers = {
             "IDM s=2, lower": wide[0],
@@ -189,7 +199,9 @@ class ContingencyTable(Model):
             return _information_beside_unseen(cells, self._s)
         # Neither variable can share more than it has. For near-functions that is the tight bound.
         margins = map(row_kernels.totals, (self._counts, self._counts.swapaxes(-1, -2)))
-        most = np.minimum(*(entropy.entropy(margin, self._s, 1, True)[1] for margin in margins))
+        most = np.minimum(
+            *(entropy.entropy(margin, self._s, 1, Entropy.EXPECTED)[1] for margin in margins)
+        )
         ends = information.expected_information(cells, columns, self._s, tolerance, most)
         return Bracket(unchecked_interval(ends[:2]), unchecked_interval(ends[2:]))
 
@@ -200,7 +212,7 @@ class ContingencyTable(Model):
 
     @property
     def _batch_axes(self) -> Axes:
-        return tuple(map(Labels.default, self.shape))
+        return filled_axes(self.shape)
 
     def _pooled(self) -> tuple[Array, ...]:
         """Each cell's 2 x 2 table: itself, the rest of its row, of its column, and all else."""
@@ -217,15 +229,14 @@ class ContingencyTable(Model):
         if above is not None and below is not None:
             raise TypeError("give at most one of above and below")
         name, value = ("below", below) if below is not None else ("above", above)
+        tail = Tail.ABOVE if name == "above" else Tail.BELOW
         threshold = align_numbers(0 if value is None else value, axes, name, THRESHOLD)
         shape = common_shape(**{"the result": cells[0].shape, name: shape_of(threshold)})
         if self._is_constant:
-            sure = np.broadcast_to(threshold < 0 if name == "above" else threshold > 0, shape)
+            sure = np.broadcast_to(threshold < 0 if tail == Tail.ABOVE else threshold > 0, shape)
             return Interval(sure, sure)
         threshold = float_or_array(np.clip(threshold, -1, 1e100))
-        return unchecked_interval(
-            association.association(cells, s, threshold, name == "above", bool(np.any(threshold)))
-        )
+        return unchecked_interval(association.association(cells, s, threshold, tail))
 
     def __repr__(self) -> str:
         size = " x ".join(f"{n:,}" for n in self._counts.shape)
@@ -233,7 +244,7 @@ class ContingencyTable(Model):
         return f"ContingencyTable(<{size}, total {total}>, s={number_repr(self._s)})"
 
     def _stored(self) -> dict[str, Any]:
-        labels = self._rows.stored(), self._columns.stored()
+        labels = stored_axes((self._rows, self._columns))
         return {
             "counts": self._counts,
             "labels": labels,
@@ -242,7 +253,7 @@ class ContingencyTable(Model):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        rows, columns = (Labels.restored(axis, False) for axis in state["labels"])
+        rows, columns = restored_axes(state["labels"])
         self._exhaustive = state["exhaustive"]
         self._set(state["counts"], rows, columns, state["s"])
 
@@ -259,14 +270,11 @@ def _information_beside_unseen(counts: Array, s: Numbers) -> Bracket:
     if counts.shape[-1] == 1:
         most = entropy.entropy_beside_unseen(total, s)
     else:
-        within = entropy.entropy(counts, math.ulp(0), 1, True)[0]
-        most = np.maximum(entropy.entropy(counts, s, 1, True)[1] - seen * within, 0)
+        within = entropy.entropy(counts, math.ulp(0), 1, Entropy.EXPECTED)[0]
+        most = np.maximum(entropy.entropy(counts, s, 1, Entropy.EXPECTED)[1] - seen * within, 0)
     rounding = 1e-13 * (1 + math.log(counts.shape[-1]) + most)
     return Bracket(Interval(0, most), Interval(0, most + rounding))
 
 
 def _place(labels: Labels, label: Any, name: str) -> int:
-    position = 0 if label is None else labels.position(read_label(label, name))
-    if position == ABSENT:
-        refuse_unknown(label, labels, name)
-    return position
+    return 0 if label is None else known_position(labels, label, name)

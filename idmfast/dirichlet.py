@@ -6,10 +6,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from idmfast._base.errors import position_of, value_error
 from idmfast._base.shapes import common_shape, with_last_axis
 from idmfast._base.types import Array, Numbers, Shape
-from idmfast._base.validation import PROBABILITY, one_of, position_of, sample_shape
-from idmfast._counts.counts import Counts, CountsModel
+from idmfast._base.validation import PROBABILITY, one_of, sample_shape
+from idmfast._counts.counts import Counts
+from idmfast._counts.model import CountsModel
 from idmfast._counts.reading import read_counts, read_update
 from idmfast._counts.storage import DenseTable
 from idmfast._kernels.counts import bounds
@@ -17,8 +19,10 @@ from idmfast._kernels.counts import rows as row_kernels
 from idmfast._kernels.models import dirichlet, normalizer
 from idmfast._labels.matching import per_category
 from idmfast._queries.chance import Chance
-from idmfast.mean import DirichletMean
+from idmfast.mean import DirichletMean, mean_over
 from idmfast.prediction import DirichletMultinomial
+
+__all__ = ["Dirichlet"]
 
 # How far from 1 the sum of a point on the simplex may be. It allows for float32.
 SIMPLEX_TOLERANCE = 1e-6
@@ -43,7 +47,7 @@ class Dirichlet(CountsModel):
     0.75
     """
 
-    __slots__ = ("_counts",)
+    __slots__ = ("_alpha",)
 
     def __init__(self, alpha: Any, *, categories: Any = None) -> None:
         data = read_counts(alpha, categories, name="alpha")
@@ -51,11 +55,12 @@ class Dirichlet(CountsModel):
         self._set(data.counts, "alpha")
 
     def _set(self, counts: Counts, name: str) -> None:
-        total = np.asarray(counts.table.total)
-        if not total.all() or not len(counts.categories):
-            where = position_of(int(np.argmin(total)), total.shape) if total.size else ""
-            raise ValueError(f"{name} needs a positive entry in each row, got none{where}")
-        self._counts = counts._replace(closed=True)
+        counts.require_positive_rows(name)
+        self._alpha = counts._replace(closed=True)
+
+    @property
+    def _counts(self) -> Counts:
+        return self._alpha
 
     @classmethod
     def _of(cls, counts: Counts, name: str) -> Self:
@@ -137,14 +142,14 @@ class Dirichlet(CountsModel):
         alpha = counts.table.dense()
         if not alpha.all():
             where = position_of(int(np.argmin(alpha)), alpha.shape)
-            raise ValueError(f"there is no density, because alpha is 0{where}")
+            raise value_error("there is no density, because alpha is 0", where)
         point = per_category(theta, counts.axes, "theta", PROBABILITY)
         common_shape(**{"the batch": self.shape, "theta": point.shape[:-1]})
         sums = np.asarray(row_kernels.totals(point))
         if np.abs(sums - 1).max(initial=0) > SIMPLEX_TOLERANCE:
             flat = int(np.argmax(np.abs(sums - 1)))
             where = position_of(flat, sums.shape)
-            raise ValueError(f"theta must sum to 1, got {sums.flat[flat]}{where}")
+            raise value_error(f"theta must sum to 1, got {sums.flat[flat]}", where)
         return dirichlet.logpdf(alpha, point)
 
     def sample(self, size: int | Shape, *, rng: Any = None) -> Array:
@@ -166,7 +171,7 @@ class Dirichlet(CountsModel):
 
     def mean_of(self, values: Any = None) -> DirichletMean:
         """The distribution of ``sum(values * theta)``. By default the labels are the values."""
-        return DirichletMean._of(self._counts, 0.0, values)
+        return mean_over(DirichletMean, self._counts, 0.0, values)
 
     def update(self, counts: Any) -> Self:
         """The posterior after these counts."""
@@ -195,4 +200,9 @@ class Dirichlet(CountsModel):
         return self._counts.stored()
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._counts = Counts.restored(state)
+        self._alpha = Counts.restored(state)
+
+
+def dirichlet_of(alpha: Counts, name: str) -> Dirichlet:
+    """For the package's other models, whose strengths are already read."""
+    return Dirichlet._of(alpha, name)

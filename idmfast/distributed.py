@@ -1,17 +1,18 @@
 """Counting over a Dask DataFrame. Partitions are counted apart, and merged by label."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import dask
 import numpy as np
 import pandas as pd
+from dask.dataframe.utils import make_meta
 
+from idmfast._base.errors import forget_position
 from idmfast._base.validation import show
+from idmfast._counts.counting import Counting, DistinctRows, Survey
 from idmfast.idm import IDM
-from idmfast.network import CredalNetwork
 
 # To find cuts, a numeric column with more distinct values than this is thinned to as many.
 MAX_DISTINCT = 2**16
@@ -22,10 +23,8 @@ def _without_positions() -> Iterator[None]:
     """A position in a partition, or among merged rows, would point to the wrong row of the data."""
     try:
         yield
-    except (ValueError, TypeError, KeyError) as error:
-        error.args = tuple(
-            re.sub(r" at position \d+", "", x) if isinstance(x, str) else x for x in error.args
-        )
+    except (ValueError, TypeError) as error:
+        forget_position(error)
         raise
 
 
@@ -34,7 +33,7 @@ def count(
     dask_frame: Any, column: Any, by: Any = None, s: Any = 2, *, missing: str = "conservative"
 ) -> IDM:
     """`IDM.from_observations` of one column, by the groups in another."""
-    ((rows, weights),) = _tallies(dask_frame, [[column] if by is None else [column, by]])
+    ((rows, weights),) = _answers(dask_frame, [Survey([column] if by is None else [column, by])])
     groups = None if by is None else rows[by]
     return IDM.from_observations(rows[column], s, by=groups, weights=weights, missing=missing)
 
@@ -46,49 +45,33 @@ def fit(model: Any, dask_frame: Any, target: Any = None) -> Any:
     Returns the fitted model. The classifier takes two passes: one fixes the classes, levels and
     cuts, and one counts.
     """
-    if isinstance(model, CredalNetwork):
-        families = [[node, *parents] for node, parents in model.parents.items()]
-        return model._fit_families(
-            dict(zip(model.parents, _tallies(dask_frame, families), strict=True))
-        )
-    if not hasattr(model, "_fit_marginals"):
+    if not hasattr(model, "__idmfast_counting__"):
         raise TypeError(
             f"model must be a NaiveCredalClassifier or a CredalNetwork, got {show(model)}"
         )
-    names = [name for name in dask_frame.columns if name != target]
-    pairs = [[name, target] for name in names]
-    thin = [name for name, kind in zip(names, model._declared(names), strict=True) if not kind]
-    marginals = _tallies(dask_frame, pairs, thin)
-    draft = model._draft()  # the caller's changes only once both passes are through
-    draft._fit_marginals(dask_frame._meta[names], marginals)
-    shared = dask.delayed(draft, traverse=False)
-    parts = [dask.delayed(_naive_counts)(x, shared, names, target) for x in dask_frame.to_delayed()]
-    draft._set_counts(_reduced(parts, np.add))
-    model.__dict__ = draft.__dict__
-    return model
+    counting: Counting[Any] = model.__idmfast_counting__(make_meta(dask_frame), target)
+    schema, totals = counting.schema(_answers(dask_frame, counting.surveys)), None
+    if counting.needs_counts:
+        shared = dask.delayed(schema, traverse=False)
+        count_one = dask.delayed(counting.count)
+        totals = _reduced([count_one(shared, part) for part in dask_frame.to_delayed()], np.add)
+    return counting.build(schema, totals)
 
 
-def _naive_counts(part: Any, model: Any, names: list[Any], target: Any) -> Any:
-    return model._count(part[names], part[target])
-
-
-def _tallies(frame: Any, families: list[list[Any]], thin: Any = ()) -> list[tuple[Any, Any]]:
-    """For each list of columns, its distinct rows and how often each occurs."""
-    needed = list(dict.fromkeys(name for family in families for name in family))
+def _answers(frame: Any, surveys: Sequence[Survey]) -> list[DistinctRows]:
+    needed = list(dict.fromkeys(name for survey in surveys for name in survey.columns))
     for name in needed:
         if name not in frame.columns:
             raise ValueError(f"the data have no column {show(name)}")
 
-    def first(part: Any) -> list[tuple[Any, Any]]:
-        return [
-            _distinct(part[list(dict.fromkeys(x))], np.ones(len(part)), x[0] in thin)
-            for x in families
-        ]
+    def first(part: Any) -> list[DistinctRows]:
+        ones = np.ones(len(part))
+        return [_distinct(part[list(dict.fromkeys(x.columns))], ones, x) for x in surveys]
 
-    def merge(one: Any, other: Any) -> list[tuple[Any, Any]]:
+    def merge(one: list[DistinctRows], other: list[DistinctRows]) -> list[DistinctRows]:
         return [
-            _distinct(_stacked(a[0], b[0]), np.append(a[1], b[1]), x[0] in thin)
-            for x, a, b in zip(families, one, other, strict=True)
+            _distinct(_stacked(a.rows, b.rows), np.append(a.weights, b.weights), survey)
+            for survey, a, b in zip(surveys, one, other, strict=True)
         ]
 
     return _reduced([dask.delayed(first)(part) for part in frame[needed].to_delayed()], merge)
@@ -112,8 +95,8 @@ def _stacked(one: Any, other: Any) -> Any:
     return rows
 
 
-def _distinct(rows: Any, weights: Any, thin: bool) -> tuple[Any, Any]:
-    if thin and rows.dtypes.iloc[0].kind in "iufMm":
+def _distinct(rows: Any, weights: Any, survey: Survey) -> DistinctRows:
+    if survey.may_thin and rows.dtypes.iloc[0].kind in "iufMm":
         codes, values = pd.factorize(rows.iloc[:, 0], sort=True)
         if len(values) > MAX_DISTINCT:  # each value gives way to the last of its run of neighbours
             run = -(-len(values) // MAX_DISTINCT)
@@ -122,4 +105,6 @@ def _distinct(rows: Any, weights: Any, thin: bool) -> tuple[Any, Any]:
             rows.isetitem(0, rows.iloc[:, 0].where(codes < 0, values.take(last)))
     groups = rows.groupby(list(rows), sort=False, dropna=False, observed=True).ngroup().to_numpy()
     firsts = np.flatnonzero(~pd.Index(groups).duplicated())
-    return rows.iloc[firsts].reset_index(drop=True), np.bincount(groups, weights)[groups[firsts]]
+    return DistinctRows(
+        rows.iloc[firsts].reset_index(drop=True), np.bincount(groups, weights)[groups[firsts]]
+    )

@@ -6,20 +6,25 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from idmfast._base.errors import position_of, value_error
 from idmfast._base.types import Array, Numbers
 from idmfast._base.validation import (
     COUNT,
     FINITE,
-    PROBABILITY,
     STRENGTH,
-    Allowed,
     check_not_above,
     check_whole,
     checked,
     one_number,
-    position_of,
+    one_of,
+    show,
 )
+from idmfast._iluck.custom import custom_kernel
+from idmfast._iluck.multinomial import MultinomialReader
+from idmfast._iluck.samples import Reader, allowed_means
 from idmfast._kernels.counts import rows as row_kernels
+from idmfast._kernels.iluck import built_in
+from idmfast._kernels.iluck.family import FamilyKernel
 
 __all__ = ["Bernoulli", "Exponential", "Family", "Multinomial", "Normal", "Poisson"]
 
@@ -33,6 +38,7 @@ class Family(ABC):
 
     #: The range of the mean parameter, and so of ``y`` and of ``tau / size``.
     means: ClassVar[tuple[float, float]] = (FINITE.low, FINITE.high)
+    _reader: ClassVar[type[Reader]] = Reader
 
     @abstractmethod
     def distribution(self, n: float, y: float) -> Any:
@@ -46,29 +52,25 @@ class Family(ABC):
 
     def statistic(self, data: Array) -> Array:
         """Each observation's part of ``tau``. Raises ValueError outside the support."""
-        return checked(data, "data", self._allowed())
+        return checked(data, "data", allowed_means(self))
 
     def check(self, tau: Numbers, size: Numbers) -> None:
         """Raise ValueError unless some sample has this statistic and size."""
-        low, high, _ = self._allowed()
+        low, high, _ = allowed_means(self)
         _refuse_where((size == 0) & (tau != 0), "tau must be 0 if size is", tau, size)
         wrong = (tau < low * size) | (tau > high * size)
-        _refuse_where(wrong, f"tau / size must be {self._allowed().wording}", tau, size)
+        _refuse_where(wrong, f"tau / size must be {allowed_means(self).wording}", tau, size)
 
-    def _allowed_tau(self) -> Allowed:
-        return COUNT if self.means[0] >= 0 else FINITE
-
-    def _allowed(self) -> Allowed:
-        known = (x for x in (COUNT, FINITE, PROBABILITY) if x[:2] == self.means)
-        low, high = max(self.means[0], FINITE.low), min(self.means[1], FINITE.high)
-        return next(known, Allowed(low, high, f"between {low:g} and {high:g}"))
+    def _kernel(self) -> FamilyKernel:
+        """A class that defines this is compiled. Its subclasses are not; see `kernel_of`."""
+        return custom_kernel(self)
 
 
 def _refuse_where(wrong: Any, rule: str, tau: Numbers, size: Numbers) -> None:
     if np.any(wrong):
         flat = int(np.argmax(wrong))
         tau, size = (np.broadcast_to(x, np.shape(wrong)).flat[flat] for x in (tau, size))
-        raise ValueError(f"{rule}, got {tau} for size {size}{position_of(flat, np.shape(wrong))}")
+        raise value_error(f"{rule}, got {tau} for size {size}", position_of(flat, np.shape(wrong)))
 
 
 def _stats() -> Any:
@@ -89,6 +91,9 @@ class Bernoulli(Family):
     def predictive(self, size: float, n: float, y: float) -> Any:
         return _stats().betabinom(size, n * y, n * (1 - y))
 
+    def _kernel(self) -> FamilyKernel:
+        return built_in.BernoulliKernel()
+
     def check(self, tau: Numbers, size: Numbers) -> None:
         check_not_above(tau, size, "tau", "size")
 
@@ -103,6 +108,11 @@ class Multinomial(Bernoulli):
 
     Every answer is per category, whose own chance is as in the Bernoulli family.
     """
+
+    _reader = MultinomialReader
+
+    def _kernel(self) -> FamilyKernel:
+        return built_in.BernoulliKernel()
 
     def check(self, tau: Numbers, size: Numbers) -> None:
         totals = np.asarray(row_kernels.totals(tau))[..., None]
@@ -127,6 +137,9 @@ class Normal(Family):
     def predictive(self, size: float, n: float, y: float) -> Any:
         return _stats().norm(size * y, self.sigma * np.sqrt(size * (1 + size / n)))
 
+    def _kernel(self) -> FamilyKernel:
+        return built_in.NormalKernel(self.sigma)
+
 
 @dataclass(frozen=True)
 class Poisson(Family):
@@ -139,6 +152,9 @@ class Poisson(Family):
 
     def predictive(self, size: float, n: float, y: float) -> Any:
         return _stats().nbinom(n * y, n / (n + size))
+
+    def _kernel(self) -> FamilyKernel:
+        return built_in.PoissonKernel()
 
     def statistic(self, data: Array) -> Array:
         check_whole(super().statistic(data), "data")
@@ -160,5 +176,30 @@ class Exponential(Family):
     def predictive(self, size: float, n: float, y: float) -> Any:
         return _stats().betaprime(size, n + 1, scale=n * y)
 
+    def _kernel(self) -> FamilyKernel:
+        return built_in.ExponentialKernel()
+
     def check(self, tau: Numbers, size: Numbers) -> None:
         """Any time on test can come with any number of failures."""
+
+
+_NAMED = {
+    kind.__name__.lower(): kind for kind in (Bernoulli, Multinomial, Normal, Poisson, Exponential)
+}
+
+
+def read_family(family: Any) -> Family:
+    if isinstance(family, Family):
+        return family
+    if not isinstance(family, str):
+        raise TypeError(f"family must be a name or a Family object, got {show(family)}")
+    return _NAMED[one_of(family, "family", list(_NAMED))]()
+
+
+def reader_of(family: Family) -> Reader:
+    return family._reader(family)
+
+
+def kernel_of(family: Family) -> FamilyKernel:
+    """A kernel is not inherited, since a subclass may have changed the distribution."""
+    return family._kernel() if "_kernel" in vars(type(family)) else custom_kernel(family)

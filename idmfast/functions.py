@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from idmfast._base.errors import position_of, value_error
 from idmfast._base.shapes import common_shape, shape_of
 from idmfast._base.types import Array, Numbers, Shape, is_sparse
 from idmfast._base.validation import (
@@ -14,7 +15,6 @@ from idmfast._base.validation import (
     check_not_above,
     checked,
     checked_array,
-    position_of,
     refuse,
     show,
 )
@@ -109,7 +109,7 @@ def log_normalizer(alpha: Any) -> Numbers:
     if result is None:
         largest = checked_array(array, "alpha", COUNT).max(-1)
         where = position_of(int(np.argmin(largest)), largest.shape)
-        raise ValueError(f"alpha needs a positive entry, got only zeros{where}")
+        raise value_error("alpha needs a positive entry, got only zeros", where)
     return result
 
 

@@ -7,40 +7,38 @@ from numpy.typing import ArrayLike
 
 from idmfast._base.html import array_table
 from idmfast._base.persistence import Model
-from idmfast._base.shapes import common_shape, float_or_array, number_repr, read_only_copy, shape_of
+from idmfast._base.shapes import common_shape, float_or_array, number_repr, shape_of
 from idmfast._base.types import Label, Numbers, Shape
 from idmfast._base.validation import (
-    COUNT,
     LEVEL,
-    STRENGTH,
     THRESHOLD,
-    check_not_above,
-    checked,
     one_number,
     show,
 )
 from idmfast._counts.counts import Counts
+from idmfast._counts.outcomes import Outcomes, checked_outcomes
 from idmfast._counts.storage import DenseTable
 from idmfast._counts.strength import strength_of_new_groups
 from idmfast._kernels.counts import bounds
 from idmfast._kernels.models import greater
+from idmfast._labels.axes import (
+    LastAxes,
+    group_column,
+    groups_of,
+    restored_axes,
+    select_rows,
+    stored_axes,
+)
 from idmfast._labels.index import Labels
 from idmfast._labels.matching import (
     align_numbers,
-    batch_index,
     entry_positions,
-    in_order,
-    is_labelled,
     known_positions,
-    labelled_axes,
 )
 from idmfast._queries.chance import Chance
-from idmfast._queries.summary import frame, group_column
+from idmfast._queries.summary import frame
 from idmfast.prediction import BinaryIDMM
 from idmfast.results import Interval, unchecked_interval
-
-# The labels that the caller gave, for the last axes of the batch.
-Given = tuple[Labels, ...]
 
 
 class IBM(Model):
@@ -76,35 +74,18 @@ class IBM(Model):
         trials: ArrayLike | None = None,
         s: ArrayLike = 2,
     ) -> None:
-        given = {"successes": successes, "failures": failures, "trials": trials, "s": s}
-        labelled = {name: value for name, value in given.items() if is_labelled(value)}
-        labels = max((labelled_axes(*item[::-1]) for item in labelled.items()), key=len, default=())
-        for name, value in labelled.items():
-            given[name] = in_order(value, labels, name, exact=name != "s")
-        strength = checked(given.pop("s"), "s", STRENGTH)
-        self._set(*read_outcomes(**given), strength, labels)
+        self._set(Outcomes.read(successes, failures, trials, s))
 
-    def _set(self, successes: Numbers, failures: Numbers, s: Numbers, labels: Given) -> None:
-        shape = common_shape(
-            successes=shape_of(successes), failures=shape_of(failures), s=shape_of(s)
-        )
-        last = shape[len(shape) - len(labels) :]
-        if last != tuple(map(len, labels)):
-            raise ValueError(f"the labelled arguments do not fill the batch of shape {shape}")
-        axes = (*map(Labels.default, shape[: len(shape) - len(labels)]), *labels)
-        s = read_only_copy(s, shape if shape_of(s) else ())
-        self._labels = labels
-        self._chance = Chance(
-            read_only_copy(successes, shape), read_only_copy(failures, shape), s, axes
-        )
+    def _set(self, outcomes: Outcomes) -> None:
+        self._chance, self._labels = Chance.of_success(outcomes), outcomes.labels
 
-    def _derived(self, successes: Numbers, failures: Numbers, s: Numbers, labels: Given) -> Self:
+    def _derived(self, successes: Numbers, failures: Numbers, s: Numbers, labels: LastAxes) -> Self:
         model = object.__new__(type(self))
-        model._set(successes, failures, s, labels)
+        model._set(Outcomes.of(successes, failures, s, labels))
         return model
 
     @property
-    def _axes(self) -> Given:
+    def _axes(self) -> LastAxes:
         return tuple(axis for axis in self._chance.axes if axis is not None)
 
     @property
@@ -131,7 +112,7 @@ class IBM(Model):
     @property
     def groups(self) -> tuple[Label, ...] | None:
         """The labels of the first batch axis; None for a single model."""
-        return self._axes[0].as_tuple if self.shape else None
+        return groups_of(self._axes)
 
     def probability(self) -> Interval:
         """The probability of success at the next trial: ``[x, x + s] / (n + s)``."""
@@ -173,7 +154,7 @@ class IBM(Model):
         """
         if not isinstance(other, IBM):
             raise TypeError(f"other must be an IBM, got {show(other)}")
-        theirs: tuple[Numbers, ...] = other._chance[:3]
+        theirs: tuple[Numbers, ...] = other._chance.numbers
         pairs = zip(reversed(other._labels), reversed(self._axes), strict=False)
         for back, (own, wanted) in enumerate(pairs, 1):
             # An unlabelled batch goes by position, unless the other's labels are positions too.
@@ -184,15 +165,15 @@ class IBM(Model):
         axes = self._axes if len(self.shape) >= len(other.shape) else other._axes
         lead = align_numbers(margin, axes, "margin", THRESHOLD)
         common_shape(self=self.shape, other=shape_of(theirs[0]), margin=shape_of(lead))
-        return unchecked_interval(
-            greater.greater(self._chance[:3], theirs, lead, bool(np.any(lead)))
-        )
+        return unchecked_interval(greater.greater(self._chance.numbers, theirs, lead))
 
     def predict(self, m: ArrayLike) -> BinaryIDMM:
         """The model of the number of successes in the next `m` trials."""
         table = DenseTable(np.stack([self.successes, self.failures], axis=-1))
         groups = self._axes[0] if self._labels and len(self._labels) == len(self.shape) else None
-        counts = Counts(table, Labels(["success", "failure"], True), groups, True)
+        counts = Counts(
+            table, Labels(["success", "failure"], given_order=True), groups, closed=True
+        )
         return BinaryIDMM(counts, self.s, align_numbers(m, self._axes, "m", THRESHOLD))
 
     def summary(self, *, level: float = 0.95) -> Any:
@@ -220,7 +201,7 @@ class IBM(Model):
         if self.shape and more._labels:
             return self._updated_by_label(more)
         common_shape(**{"the model": self.shape, "successes": more.shape})
-        sums = read_outcomes(self.successes + more.successes, self.failures + more.failures, None)
+        sums = checked_outcomes(self.successes + more.successes, self.failures + more.failures)
         return self._derived(*sums, self.s, self._labels or more._labels)
 
     def _updated_by_label(self, more: "IBM") -> Self:
@@ -235,19 +216,15 @@ class IBM(Model):
         if shape_of(s):
             s = np.full(sums.shape[1:], strength_of_new_groups(s))
             s[old] = self.s
-        return self._derived(*read_outcomes(sums[0], sums[1], None), s, axes)
+        return self._derived(*checked_outcomes(sums[0], sums[1]), s, axes)
 
     def __getitem__(self, index: Any) -> Self:
         """Select from the batch by position, as in NumPy."""
-        index = batch_index(index, self._axes)
-        s = float_or_array(self.s[index]) if shape_of(self.s) else self.s
-        kept = None
-        if len(self.shape) == 1 and not isinstance(index, int):
-            kept = self._axes[0].selected(np.asarray(np.arange(self.shape[0])[index]))
-        labels = () if kept is None else (kept,)
-        return self._derived(
-            float_or_array(self.successes[index]), float_or_array(self.failures[index]), s, labels
+        positions, kept = select_rows(self._axes, self.shape, index)
+        successes, failures, s = (
+            float_or_array(x.ravel()[positions]) if shape_of(x) else x for x in self._chance.numbers
         )
+        return self._derived(successes, failures, s, () if kept is None else (kept,))
 
     def _repr_html_(self) -> str:
         lower, upper = self.probability()
@@ -265,25 +242,9 @@ class IBM(Model):
             "successes": self.successes,
             "failures": self.failures,
             "s": self.s,
-            "labels": [axis.stored() for axis in self._labels],
+            "labels": stored_axes(self._labels),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        labels = tuple(Labels.restored(axis, False) for axis in state["labels"])
-        self._set(state["successes"], state["failures"], state["s"], labels)
-
-
-def read_outcomes(successes: Any, failures: Any, trials: Any) -> tuple[Numbers, Numbers]:
-    if (failures is None) == (trials is None):
-        raise TypeError("give exactly one of failures and trials")
-    wins = checked(successes, "successes", COUNT)
-    if trials is None:
-        return wins, checked(failures, "failures", COUNT)
-    total = checked(trials, "trials", COUNT)
-    common_shape(successes=shape_of(wins), trials=shape_of(total))
-    if np.max(total, initial=0) >= 2**53:
-        # Converted first, two such integers could lose the few failures between them.
-        exact = np.asarray(trials).astype(object), np.asarray(successes).astype(object)
-        return wins, checked(np.subtract(*exact), "trials - successes", COUNT)
-    check_not_above(wins, total, "successes", "trials")
-    return wins, total - wins
+        labels = restored_axes(state["labels"])
+        self._set(Outcomes.of(state["successes"], state["failures"], state["s"], labels))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,25 +11,33 @@ from idmfast._base import html
 from idmfast._base.shapes import number_repr, read_only, with_last_axis
 from idmfast._base.types import Array, Numbers
 from idmfast._base.validation import LEVEL, nats_per_unit, one_number, one_of
-from idmfast._counts.counts import Counts, CountsModel
+from idmfast._counts.counts import Counts
+from idmfast._counts.model import CountsModel
 from idmfast._counts.observations import read_observations
+from idmfast._counts.posteriors import Posteriors, ShortRow
 from idmfast._counts.reading import Data, read_counts, read_update
 from idmfast._counts.storage import DenseTable, check_dense_size
 from idmfast._counts.strength import Strength
 from idmfast._kernels.counts import bounds
 from idmfast._kernels.models import entropy
+from idmfast._kernels.models.entropy import Entropy
+from idmfast._labels.axes import (
+    group_column,
+)
 from idmfast._labels.columns import read_label, read_labels
 from idmfast._labels.index import ABSENT
 from idmfast._queries import decisions, lookup
 from idmfast._queries.chance import Chance
 from idmfast._queries.optimize import optimize
-from idmfast._queries.summary import frame, group_column
+from idmfast._queries.summary import frame
 from idmfast._queries.vertices import block_rows, vertex_blocks
-from idmfast.mean import ImpreciseMean
+from idmfast.mean import ImpreciseMean, mean_over
 from idmfast.prediction import IDMM
 from idmfast.ratio import Ratio
 from idmfast.results import Interval, Optimum, unchecked_interval
 from idmfast.simulation import Simulation
+
+__all__ = ["IDM"]
 
 
 class IDM(CountsModel):
@@ -64,8 +71,8 @@ class IDM(CountsModel):
     Interval(lower=0.0, upper=0.25)
     """
 
-    # One short row of plain counts. It answers for a single label before the rest is built.
-    _few: tuple[bytes, float] | None = None
+    __slots__ = ("_posteriors",)
+    _posteriors: Posteriors | ShortRow
 
     def __init__(
         self,
@@ -75,30 +82,28 @@ class IDM(CountsModel):
         categories: Any = None,
         exhaustive: bool | None = None,
     ) -> None:
-        if categories is None and exhaustive is None and (few := bounds.few_counts(counts, s)):
-            self._few = few
+        if categories is None and exhaustive is None and (row := ShortRow.read(counts, s)):
+            self._posteriors = row
         else:
-            self._set(*Strength.read(s, read_counts(counts, categories, exhaustive)))
+            self._set(Posteriors.read(read_counts(counts, categories, exhaustive), s))
 
-    @cached_property
-    def _counts(self) -> Counts:  # type: ignore[override]
-        assert self._few is not None
-        return read_counts(np.frombuffer(self._few[0])).counts
+    @property
+    def _counts(self) -> Counts:
+        return self._posteriors.counts
 
-    @cached_property
+    @property
     def _strength(self) -> Strength:
-        assert self._few is not None
-        return Strength(self._few[1], self._few[1])
+        return self._posteriors.strength
 
-    def _set(self, counts: Counts, strength: Strength) -> None:
-        if counts.closed and not counts.table.shape[-1]:
+    def _set(self, posteriors: Posteriors) -> None:
+        if posteriors.counts.closed and not posteriors.counts.table.shape[-1]:
             raise ValueError("counts has no categories, but a closed list needs at least one")
-        self._counts, self._strength = counts, strength
+        self._posteriors = posteriors
 
     @classmethod
     def _of(cls, counts: Counts, strength: Strength) -> Self:
         model = object.__new__(cls)
-        model._set(counts, strength)
+        model._set(Posteriors(counts, strength))
         return model
 
     @classmethod
@@ -161,7 +166,7 @@ class IDM(CountsModel):
         This is also the expectation of the event's chance. The empty event has [0, 0], and the
         whole of a closed list [1, 1].
         """
-        if self._few and type(event) is int and (ends := bounds.one_of_few(*self._few, event)):
+        if ends := self._posteriors.quick_probability(event):
             return unchecked_interval(ends)
         counts = self._counts
         if event is None:
@@ -170,7 +175,7 @@ class IDM(CountsModel):
             return unchecked_interval(bounds.row_bounds(counts.table.dense(), self.s))
         chosen = counts.event(event)
         if not chosen.size or counts.is_whole(chosen):
-            return self._sure(bool(chosen.size))
+            return self._sure(happens=chosen.size > 0)
         return unchecked_interval(bounds.event_bounds(counts.inside(chosen), self.total, self.s))
 
     def conditional(self, event: Any, given: Any) -> Interval:
@@ -195,7 +200,7 @@ class IDM(CountsModel):
             return unchecked_interval((ends[0], ends[1]))
         both = counts.event(event).within(condition)
         if both.size in (0, condition.size):
-            return self._sure(bool(both.size))
+            return self._sure(happens=both.size > 0)
         total = counts.inside(condition)
         return unchecked_interval(bounds.event_bounds(counts.inside(both, total), total, self.s))
 
@@ -210,7 +215,7 @@ class IDM(CountsModel):
         >>> IDM([1, 3, 2], categories=[10, 20, 30]).expectation()
         Interval(lower=18.75, upper=23.75)
         """
-        return ImpreciseMean._of(self._closed("expectation"), self.s, values).expectation()
+        return mean_over(ImpreciseMean, self._closed("expectation"), self.s, values).expectation()
 
     def variance(self, event: Any = None) -> Interval:
         """Walley's lower and upper variance of the event's chance.
@@ -277,7 +282,7 @@ class IDM(CountsModel):
 
     def mean_of(self, values: Any = None) -> ImpreciseMean:
         """The population mean of a value per category, by default the labels themselves."""
-        return ImpreciseMean._of(self._closed("mean_of"), self.s, values)
+        return mean_over(ImpreciseMean, self._closed("mean_of"), self.s, values)
 
     def entropy(self, *, base: float | None = None) -> Interval:
         """The entropy of the next observation, ``(x + s t) / (n + s)``, in nats by default.
@@ -290,7 +295,9 @@ class IDM(CountsModel):
         Interval(lower=0.0, upper=1.0)
         """
         rows = self._closed("entropy").table.rows
-        return unchecked_interval(entropy.entropy(rows, self.s, nats_per_unit(base), False))
+        return unchecked_interval(
+            entropy.entropy(rows, self.s, nats_per_unit(base), Entropy.OF_MEAN)
+        )
 
     def expected_entropy(self, *, base: float | None = None) -> Interval:
         """The expected entropy of the chances, ``sum(a / A * (psi(A + 1) - psi(a + 1)))``.
@@ -298,15 +305,17 @@ class IDM(CountsModel):
         Here ``a = x + s t`` and ``A = n + s``. The same priors attain the bounds as for `entropy`.
         """
         rows = self._closed("expected_entropy").table.rows
-        return unchecked_interval(entropy.entropy(rows, self.s, nats_per_unit(base), True))
+        return unchecked_interval(
+            entropy.entropy(rows, self.s, nats_per_unit(base), Entropy.EXPECTED)
+        )
 
     def max_entropy_distribution(self) -> Array:
         """The distribution of the next observation that attains the upper `entropy`."""
-        return entropy.extreme_distribution(self._closed("entropy").table.dense(), self.s, True)
+        return entropy.flattest_mean(self._closed("entropy").table.dense(), self.s)
 
     def min_entropy_distribution(self) -> Array:
         """One that attains the lower `entropy`: `s` goes to the first of the largest counts."""
-        return entropy.extreme_distribution(self._closed("entropy").table.dense(), self.s, False)
+        return entropy.steepest_mean(self._closed("entropy").table.dense(), self.s)
 
     def extreme_points(self, chunk: int | None = None) -> Iterator[Array]:
         """The K vertices ``x + s e_k``, lazily, in blocks of shape (..., at most `chunk`, K).
@@ -371,7 +380,7 @@ class IDM(CountsModel):
         """
         if shape is not None:
             one_of(shape, "shape", ("quasilinear",))
-        return Simulation(self._closed("simulate"), self.s, g, draws, shape is not None, rng)
+        return Simulation(self._closed("simulate"), self.s, g, draws, shape, rng)
 
     def decide(self, utilities: Any, rule: str = "maximality") -> NDArray[np.bool_]:
         """Which actions a rule keeps, as a mask of shape (..., actions). Ties are kept.
@@ -492,7 +501,7 @@ class IDM(CountsModel):
     def _chance(self, event: Any) -> Chance:
         return Chance.of(event, self._counts, self.s)
 
-    def _sure(self, happens: bool) -> Interval:
+    def _sure(self, *, happens: bool) -> Interval:
         return Interval(np.full(self.shape, float(happens)), float(happens))
 
     def _closed(self, query: str) -> Counts:
@@ -534,4 +543,14 @@ class IDM(CountsModel):
         return {**self._counts.stored(), "s": self.s, "s_of_new_groups": self._strength.fresh}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._set(Counts.restored(state), Strength(read_only(state["s"]), state["s_of_new_groups"]))
+        strength = Strength(read_only(state["s"]), state["s_of_new_groups"])
+        self._set(Posteriors(Counts.restored(state), strength))
+
+
+def idm_of(counts: Counts, strength: Strength) -> IDM:
+    """For the package's other models, whose counts are already read."""
+    return IDM._of(counts, strength)
+
+
+def strength_of(model: IDM) -> Strength:
+    return model._strength

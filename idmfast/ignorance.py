@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from idmfast._base.persistence import StoredFields
 from idmfast._base.shapes import float_or_array
 from idmfast._base.types import Numbers
 from idmfast._base.validation import LEVEL
+from idmfast._counts.outcomes import Outcomes
 from idmfast._kernels.models import chance_blocks
-from idmfast.ibm import IBM
+from idmfast._kernels.special.beta import Tail
+from idmfast._queries.chance import Chance
 from idmfast.results import Interval
 
 # Each answer is P(theta <= theta0) under the Beta prior with these two strengths.
@@ -32,7 +35,7 @@ STOPPING_RULES = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class IgnoranceZone:
+class IgnoranceZone(StoredFields):
     """What `ignorance_zone` returns. It prints as a table."""
 
     p_values: dict[tuple[str, str], Numbers]
@@ -52,7 +55,8 @@ class IgnoranceZone:
 
 def _cells(value: Numbers) -> str:
     shown = ["-" if x is None else f"{x:.4g}" for x in np.ma.ravel(value)[:5].tolist()]
-    return "".join(f"{text:<12}" for text in shown).rstrip() + " ..." * (np.size(value) > 5)
+    more = " ..." if np.size(value) > len(shown) else ""
+    return "".join(f"{text:<12}" for text in shown).rstrip() + more
 
 
 def ignorance_zone(
@@ -87,11 +91,11 @@ def ignorance_zone(
     >>> round(1024 * test.p_values["failures", "inclusive"])
     20
     """
-    model = IBM(successes, failures=failures, trials=trials, s=s)
-    a, b, _, threshold = model._chance.arguments(theta0, "theta0", LEVEL)
+    chance = Chance.of_success(Outcomes.read(successes, failures, trials, s))
+    a, b, _, threshold = chance.arguments(theta0, "theta0", LEVEL)
 
     def posterior(prior: tuple[float, float]) -> Numbers:
-        return chance_blocks.tail(a + prior[0], b + prior[1], 0.0, threshold, False)[0]
+        return chance_blocks.tail(a + prior[0], b + prior[1], 0.0, threshold, Tail.BELOW)[0]
 
     whole = (a % 1 == 0) & (b % 1 == 0)
     possible = {"size": whole, "successes": whole & (a > 0), "failures": whole & (b > 0)}
@@ -107,8 +111,8 @@ def ignorance_zone(
     bayesian: dict[str, Numbers] = {}
     for name, prior in PRIORS.items():
         bayesian |= _defined({name: posterior(prior)}, a + b + sum(prior) > 0)
-    zone = model.cdf(threshold)
-    if np.all(model.s >= 1):  # the zone holds every answer, though rounding may differ among them
+    zone = chance.cdf(threshold)
+    if np.all(chance.s >= 1):  # the zone holds every answer, though rounding may differ among them
         answers = [np.ma.getdata(x) for x in (*p_values.values(), *bayesian.values())]
         zone = Interval(np.min([zone.lower, *answers], 0), np.max([zone.upper, *answers], 0))
     return IgnoranceZone(p_values, bayesian, zone)

@@ -5,35 +5,47 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._base.persistence import Model
-from idmfast._base.shapes import common_shape, float_or_array, read_only, shape_of, with_last_axis
-from idmfast._base.types import Label, Numbers, Shape, is_pandas
+from idmfast._base.shapes import (
+    common_shape,
+    float_or_array,
+    read_only,
+    read_only_copy,
+    shape_of,
+)
+from idmfast._base.types import Ends, Label, Numbers, Shape, is_pandas
 from idmfast._base.validation import (
     COUNT,
     LEVEL,
-    PROBABILITY,
     STRENGTH,
-    THRESHOLD,
     Allowed,
     check_whole,
     checked,
 )
-from idmfast._iluck.parameter_set import ParameterSet, adopt_labels, extremes, read_box, read_family
-from idmfast._iluck.samples import read_data, read_sample, read_steps
+from idmfast._iluck.parameter_set import ParameterSet
+from idmfast._iluck.samples import Reader, Sample
 from idmfast._kernels.counts import rows as row_kernels
 from idmfast._kernels.iluck import happiness, updating
 from idmfast._kernels.iluck.extremes import Query
 from idmfast._kernels.models import simplex as simplex_kernels
+from idmfast._kernels.special.beta import Tail
+from idmfast._labels.axes import (
+    LastAxes,
+    adopt_labels,
+    filled_axes,
+    group_column,
+)
 from idmfast._labels.events import read_event
 from idmfast._labels.index import Labels
-from idmfast._labels.matching import Axes, read_query
-from idmfast._queries.summary import group_column
-from idmfast.families import Bernoulli, Family, Multinomial
+from idmfast._queries.quantity import Quantity
+from idmfast.families import Bernoulli, Family, kernel_of, read_family, reader_of
 from idmfast.iluck_results import NextSample, Sequence, WorstWidth
 from idmfast.results import Interval, unchecked_interval
+from idmfast.simplex import IntervalSimplex, intervals_of
+
+__all__ = ["ILUCK", "strong_happiness"]
 
 
-class ILUCK(Model):
+class ILUCK(Quantity[Interval]):
     """A generalised iLUCK model (Walter and Augustin, 2009).
 
     Each conjugate prior has a mean ``y`` and a strength ``n``, and a sample updates them to
@@ -61,15 +73,15 @@ class ILUCK(Model):
 
     def __init__(self, family: str | Family, *, y: Any, n: Any) -> None:
         self._family = read_family(family)
-        self._adopt(*read_box(self._family, y, n))
+        if isinstance(y, IntervalSimplex) and self._by_category:
+            y = intervals_of(y)
+        self._adopt(*self._reader.prior(y, n))
 
-    def _adopt(self, parameters: ParameterSet, labels: tuple[Labels, ...]) -> None:
-        shape = parameters.shape
-        if shape[len(shape) - len(labels) :] != tuple(map(len, labels)):
-            raise ValueError(f"the labelled arguments do not fill the batch of shape {shape}")
+    def _adopt(self, parameters: ParameterSet, labels: LastAxes) -> None:
+        filled_axes(parameters.shape, labels)  # which checks that they fit
         self._set, self._labels = ParameterSet(*map(read_only, parameters)), labels
 
-    def _derived(self, parameters: ParameterSet, labels: tuple[Labels, ...]) -> Self:
+    def _derived(self, parameters: ParameterSet, labels: LastAxes) -> Self:
         model = object.__new__(type(self))
         model._family = self._family
         model._adopt(parameters, labels)
@@ -97,7 +109,7 @@ class ILUCK(Model):
     @property
     def n(self) -> Interval:
         """The range of the strength."""
-        ends = (np.broadcast_to(end + self._set.size, self._set.shape) for end in self._set[2:4])
+        ends = (np.broadcast_to(end, self._set.shape) for end in self._set.strengths)
         return Interval(*(end[..., 0] if self._by_category else end for end in ends))
 
     def update(self, data: Any) -> Self:
@@ -106,65 +118,49 @@ class ILUCK(Model):
         For the multinomial they are labels. Any split or order gives the same model.
         """
         self._refuse_one_per_group(data, "data")
-        return self._plus(*read_data(self._family, data, self._axes, self._labels))
+        if is_pandas(data, "DataFrame"):
+            raise TypeError(
+                "data is a DataFrame, in which either axis could hold the samples; pass an array "
+                "with the observations on its last axis, or sum it and use update_statistic"
+            )
+        return self._plus(self._reader.observations(data, self._axes))
 
     def update_statistic(self, tau: Any, size: ArrayLike) -> Self:
         """The same from a sample's statistic and size."""
-        return self._plus(*read_sample(self._family, tau, size, self._axes, self._labels))
+        return self._plus(self._reader.statistic(tau, size, self._axes))
 
     def rectangularize(self) -> Self:
         """The smallest box around the set, as a new prior. Later ranges can only be wider."""
-        parameters = self._set
-        strengths = (end + parameters.size for end in parameters[2:4])
-        return self._derived(ParameterSet(*self.y, *strengths), self._labels)
+        (y_lower, y_upper), (n_lower, n_upper) = self.y, self._set.strengths
+        return self._derived(ParameterSet(y_lower, y_upper, n_lower, n_upper), self._labels)
 
     def conflict(self, tau: Any, size: ArrayLike) -> Numbers:
         """The distance from a new sample's mean ``tau / size`` to the range of `y`.
 
         It is no test: chance alone often makes it positive.
         """
-        tau, size, _ = read_sample(self._family, tau, size, self._axes, self._labels)
+        tau, size, _ = self._reader.statistic(tau, size, self._axes)
         common_shape(model=self._set.shape, tau=shape_of(tau), size=shape_of(size))
         lower, upper = self.y
         return updating.conflict(lower, upper, tau, size)
 
     def variance(self) -> Interval:
         """Walley's lower and upper variance; the upper one counts mixtures of priors."""
-        return extremes(self._family, Query.VARIANCE, *self._set)
-
-    def cdf(self, u: ArrayLike) -> Interval:
-        """The probability that the parameter is at most `u`."""
-        return extremes(self._family, Query.CDF, *self._set, self._query(u, "u", THRESHOLD))
-
-    def sf(self, u: ArrayLike) -> Interval:
-        """The probability that it exceeds `u`, accurate in small tails."""
-        return extremes(self._family, Query.SF, *self._set, self._query(u, "u", THRESHOLD))
-
-    def quantile(self, q: ArrayLike) -> Interval:
-        below = self._query(q, "q", PROBABILITY)
-        return extremes(self._family, Query.QUANTILES, *self._set, below, below, 1 - below)
-
-    def credible_interval(self, *, level: ArrayLike = 0.95) -> Interval:
-        """An interval with at most ``(1 - level) / 2`` on each side under every prior."""
-        tail = (1 - self._query(level, "level", LEVEL)) / 2
-        return extremes(self._family, Query.QUANTILES, *self._set, tail, 1 - tail, tail)
+        return self._answer(self._extremes(Query.VARIANCE))
 
     def hdi_union(self, *, level: ArrayLike = 0.95) -> Interval:
         """The span of the shortest intervals, at this level, of all the members."""
-        return extremes(
-            self._family, Query.SHORTEST, *self._set, self._query(level, "level", LEVEL)
-        )
+        return self._answer(self._extremes(Query.SHORTEST, self._query(level, "level", LEVEL)))
 
     def predict(self, size: ArrayLike) -> NextSample:
         """The statistic of a next sample of this size, with ``cdf`` and ``sf``."""
-        known = tuple(axis for axis in self._axes if axis is not None)
-        batch = len(known) - self._by_category
-        number, groups = adopt_labels(size, known[:batch], "size")
+        axes, batch = self._axes, len(self.shape)
+        number, groups = adopt_labels(size, axes[:batch], "size")
         number = checked(number, "size", COUNT)
         if isinstance(self._family, Bernoulli):
             check_whole(number, "size")
-        number = 0 + (with_last_axis(number) if self._by_category else number)
-        return NextSample(self._family, self._set, number, (*groups, *known[batch:]))
+        number = self._reader.per_model(read_only_copy(number, shape_of(number)))
+        return NextSample(self._family, self._set, number, (*groups, *axes[batch:]))
 
     def sequence(self, tau: Any, size: ArrayLike) -> Sequence:
         """The direct and the rectangularized range, and the conflict, after each of many samples.
@@ -178,19 +174,20 @@ class ILUCK(Model):
         array([False,  True,  True])
         """
         self._refuse_one_per_group(tau, "tau")
-        taus, sizes = read_steps(self._family, tau, size, self._axes)
+        taus, sizes = self._reader.steps(tau, size, self._axes)
         common_shape(**{"the model": self._set.shape, "the batch of tau": taus.shape[:-1]})
         columns = updating.sequence(taus, sizes, self._set)
+        batch = columns[0].shape[: -1 - self._reader.category_axes]
         if self._by_category:
             columns = tuple(column.swapaxes(-1, -2) for column in columns)
-        batch = columns[0].shape[: -1 - self._by_category]
+        direct_lower, direct_upper, boxed_lower, boxed_upper, conflict = columns
         axes = self._axes[: len(batch)] if batch == self.shape else (None,) * len(batch)
         return Sequence(
-            unchecked_interval((columns[0], columns[1])),
-            unchecked_interval((columns[2], columns[3])),
-            columns[4],
-            group_column(axes, batch),
-            self._labels[-1].as_array() if self._by_category else None,
+            direct=unchecked_interval((direct_lower, direct_upper)),
+            rectangularized=unchecked_interval((boxed_lower, boxed_upper)),
+            conflict=conflict,
+            groups=group_column(axes, batch),
+            categories=self._labels[-1].as_array() if self._by_category else None,
         )
 
     def worst_width(self, event: Any = None, *, rectangularize: bool = True) -> WorstWidth:
@@ -210,15 +207,16 @@ class ILUCK(Model):
                 "conflict can be unbounded, and so can the width"
             )
         parameters = self._set if event is None else self._pooled(event)
-        return WorstWidth(*happiness.worst_width(parameters, bool(rectangularize)))
+        return WorstWidth(*happiness.worst_width(parameters, rectangularize=bool(rectangularize)))
 
     def _pooled(self, event: Any) -> ParameterSet:
         if not self._by_category:
             raise ValueError("only a multinomial model takes an event")
         inside = np.zeros(len(self._labels[-1]))
-        inside[read_event(event, self._labels[-1], True).columns] = 1
+        inside[read_event(event, self._labels[-1], closed=True).columns] = 1
         n_lower, n_upper, size = (
-            float_or_array(np.atleast_1d(self._set[i])[..., 0]) for i in (2, 3, 5)
+            float_or_array(np.atleast_1d(x)[..., 0])
+            for x in (self._set.n_lower, self._set.n_upper, self._set.size)
         )
         if inside.min() == inside.max():  # a sure event has no width under any prior
             sure = np.full(self.shape, inside[0])
@@ -228,38 +226,54 @@ class ILUCK(Model):
         return ParameterSet(y[0], y[1], n_lower, n_upper, tau, size)
 
     @property
-    def _by_category(self) -> bool:
-        return isinstance(self._family, Multinomial)
+    def _reader(self) -> Reader:
+        return reader_of(self._family)
 
     @property
-    def _axes(self) -> Axes:
-        shape = self._set.shape
-        return (*map(Labels.default, shape[: len(shape) - len(self._labels)]), *self._labels)
+    def _by_category(self) -> bool:
+        return self._reader.category_axes > 0
+
+    @property
+    def _axes(self) -> LastAxes:
+        return filled_axes(self._set.shape, self._labels)
+
+    @property
+    def _answer_shape(self) -> Shape:
+        return self._set.shape
+
+    def _answer(self, ends: Ends) -> Interval:
+        return unchecked_interval(ends)
+
+    def _tail(self, u: Numbers, tail: Tail) -> Ends:
+        return self._extremes(Query.CDF if tail == Tail.BELOW else Query.SF, u)
+
+    def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
+        return self._extremes(Query.QUANTILES, below_start, below_end, above_end)
+
+    def _extremes(self, query: Query, *arguments: Numbers) -> Ends:
+        return self._set.extremes(kernel_of(self._family), query, *arguments)
 
     def _refuse_one_per_group(self, value: Any, name: str) -> None:
-        groups = self._labels[: len(self._labels) - self._by_category]
+        groups = self._labels[: len(self._labels) - self._reader.category_axes]
         if groups and is_pandas(value, "Series") and set(value.index) == set(groups[-1].as_tuple):
             raise ValueError(
                 f"{name} is indexed by the model's groups, but would be read as one run of data "
                 "for them all; use update_statistic for a sample per group, or pass .to_numpy()"
             )
 
-    def _plus(self, tau: Numbers, size: Numbers, labels: tuple[Labels, ...]) -> Self:
+    def _plus(self, sample: Sample) -> Self:
         old = self._set
-        common_shape(model=old.shape, tau=shape_of(tau), size=shape_of(size))
-        pairs = (old.tau, tau), (old.size, size)
-        shapes = {np.broadcast(*pair).shape for pair in pairs}
+        common_shape(model=old.shape, tau=shape_of(sample.tau), size=shape_of(sample.size))
+        pairs = (old.tau, sample.tau), (old.size, sample.size)
+        tau_shape, size_shape = (np.broadcast(*pair).shape for pair in pairs)
         # Fresh memory costs more than the additions, and one block is cheaper than two.
-        block = (
-            np.empty((2, *shapes.pop())) if len(shapes) == 1 and () not in shapes else [None] * 2
-        )
+        block = np.empty((2, *tau_shape)) if tau_shape == size_shape != () else [None, None]
         tau, size = (
             float_or_array(np.add(*pair, out=out)) for pair, out in zip(pairs, block, strict=True)
         )
+        has_new_axes = len(sample.axes) > len(old.shape)
+        labels = sample.axes if has_new_axes else self._labels
         return self._derived(old._replace(tau=tau, size=size), labels)
-
-    def _query(self, value: ArrayLike, name: str, allowed: Allowed) -> Numbers:
-        return read_query(value, self._axes, self._set.shape, name, allowed)
 
     def __repr__(self) -> str:
         if self._set.shape:
@@ -269,13 +283,17 @@ class ILUCK(Model):
         return f"ILUCK({self._family!r}, y={y}, n={n}{seen})"
 
     def _stored(self) -> dict[str, Any]:
-        labels = [(axis.stored(), axis.given_order) for axis in self._labels]
+        labels = [axis.stored_with_order() for axis in self._labels]
         return {"family": self._family, **self._set._asdict(), "labels": labels}
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._family = state["family"]
         parameters = ParameterSet(*(state[name] for name in ParameterSet._fields))
         self._adopt(parameters, tuple(Labels.restored(*axis) for axis in state["labels"]))
+
+
+def parameters_of(model: ILUCK) -> ParameterSet:
+    return model._set
 
 
 def strong_happiness(y: Any, n: Any, threshold: ArrayLike, *, rectangularize: bool = True) -> Any:
@@ -296,5 +314,6 @@ def strong_happiness(y: Any, n: Any, threshold: ArrayLike, *, rectangularize: bo
     with np.errstate(over="ignore"):
         enough = np.ceil(np.maximum(np.divide(spread, limit) - box.n_upper, 0))
     checked(enough, "the size to search", Allowed(0, 1e14, "at most 1e14; raise the threshold"))
-    sizes = happiness.strong_happiness(box[:4], limit, enough, bool(rectangularize))
+    ends = box.y_lower, box.y_upper, box.n_lower, box.n_upper
+    sizes = happiness.strong_happiness(ends, limit, enough, rectangularize=bool(rectangularize))
     return sizes.astype(np.int64) if shape_of(sizes) else int(sizes)

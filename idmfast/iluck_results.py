@@ -6,17 +6,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from idmfast._base.persistence import Model
+from idmfast._base.persistence import Model, StoredFields
 from idmfast._base.shapes import common_shape, number_repr, read_only, shape_of
 from idmfast._base.types import Array, Numbers
 from idmfast._base.validation import THRESHOLD
-from idmfast._iluck.parameter_set import ParameterSet, extremes
+from idmfast._iluck.parameter_set import ParameterSet
 from idmfast._kernels.iluck.extremes import Query
-from idmfast._labels.index import Labels
+from idmfast._labels.axes import (
+    restored_axes,
+    stored_axes,
+)
 from idmfast._labels.matching import Axes, align_numbers
 from idmfast._queries.summary import frame
-from idmfast.families import Family
-from idmfast.results import Interval
+from idmfast.families import Family, kernel_of
+from idmfast.results import Interval, unchecked_interval
 
 
 class WorstWidth(NamedTuple):
@@ -46,30 +49,28 @@ class NextSample(Model):
     def _tail(self, query: Query, tau: ArrayLike) -> Interval:
         value = align_numbers(tau, self._axes, "tau", THRESHOLD)
         common_shape(model=self._set.shape, size=shape_of(self._size), tau=shape_of(value))
-        return extremes(self._family, query, *self._set, value, self._size)
+        ends = self._set.extremes(kernel_of(self._family), query, value, self._size)
+        return unchecked_interval(ends)
 
     def __repr__(self) -> str:
         return f"NextSample({self._family!r}, size={number_repr(self._size)})"
 
     def _stored(self) -> dict[str, Any]:
-        labels = [None if axis is None else axis.stored() for axis in self._axes]
         return {
             "family": self._family,
             "set": tuple(self._set),
             "size": self._size,
-            "labels": labels,
+            "labels": stored_axes(self._axes),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._family, self._set = state["family"], ParameterSet(*state["set"])
         self._size = state["size"]
-        self._axes = tuple(
-            None if x is None else Labels.restored(x, False) for x in state["labels"]
-        )
+        self._axes = restored_axes(state["labels"])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sequence:
+class Sequence(StoredFields):
     """The course of a model over several samples, from `ILUCK.sequence`.
 
     Each array has shape ``batch + (steps,)``, followed by the categories of a multinomial model.
@@ -98,7 +99,7 @@ class Sequence:
 
     def to_frame(self) -> Any:
         """A DataFrame with a row for each step, counted from 1, and each group and category."""
-        per_step = (None,) * (self.categories is not None)
+        per_step = () if self.categories is None else (np.newaxis,)
         steps = np.arange(self.conflict.shape[self.groups.ndim]) + 1
         columns = {
             "group": self.groups[..., None, *per_step] if self.groups.ndim else None,

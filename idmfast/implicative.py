@@ -77,7 +77,7 @@ def implications(
     names, (both, only, neither, unknown) = _pair_counts(binary_data, weights)
     # The cell in question, A without B, comes first.
     tables = only, both, neither, only.T
-    strength = s + unknown * (missing == "conservative")
+    strength = s + (unknown if missing == "conservative" else np.zeros_like(unknown))
 
     lower, upper = (
         association.screen_rules(tables, strength, threshold, guarantee),

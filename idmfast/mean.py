@@ -1,6 +1,6 @@
 """Non-parametric inference on a mean."""
 
-from typing import Any, Self
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,11 +13,18 @@ from idmfast._counts.observations import count_observations
 from idmfast._counts.strength import Strength
 from idmfast._kernels.counts import rows as row_kernels
 from idmfast._kernels.models import mean
+from idmfast._kernels.special.beta import Tail
+from idmfast._labels.axes import (
+    group_column,
+    groups_of,
+)
 from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.matching import Axes, align_series, per_category
 from idmfast._queries.quantity import Answer, Quantity
-from idmfast._queries.summary import frame, group_column
+from idmfast._queries.summary import frame
 from idmfast.results import Interval, unchecked_interval
+
+__all__ = ["DirichletMean", "ImpreciseMean"]
 
 
 class _Mean(Quantity[Answer]):
@@ -26,14 +33,6 @@ class _Mean(Quantity[Answer]):
     def _set(self, counts: Counts, s: Numbers, values: Array) -> None:
         self._counts, self._s, self._values = counts, s, read_only_copy(values, values.shape)
 
-    @classmethod
-    def _of(cls, counts: Counts, s: Numbers, values: Any) -> Self:
-        array = per_category(values, counts.axes, "values")
-        common_shape(**{"the batch": counts.batch, "values": array.shape[:-1]})
-        model = object.__new__(cls)
-        model._set(counts, s, array)
-        return model
-
     @property
     def shape(self) -> Shape:
         return np.broadcast_shapes(self._counts.batch, self._values.shape[:-1])
@@ -41,8 +40,7 @@ class _Mean(Quantity[Answer]):
     @property
     def groups(self) -> tuple[Label, ...] | None:
         """The labels of the model's first batch axis; None for a single model."""
-        labels = self._counts.group_labels
-        return None if labels is None else labels.as_tuple
+        return groups_of(self._counts.batch_axes)
 
     def expectation(self) -> Answer:
         """The expected mean. Its bounds are no error bar; `credible_interval` is."""
@@ -53,8 +51,8 @@ class _Mean(Quantity[Answer]):
         same = self.shape == self._counts.batch
         return self._counts.batch_axes if same else (None,) * len(self.shape)
 
-    def _tail(self, u: Numbers, upper: bool) -> Ends:
-        return mean.tail(self._counts.table.rows, self._values, self._s, u, upper)
+    def _tail(self, u: Numbers, tail: Tail) -> Ends:
+        return mean.tail(self._counts.table.rows, self._values, self._s, u, tail)
 
     def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
         rows = self._counts.table.rows
@@ -125,7 +123,7 @@ class ImpreciseMean(_Mean[Interval]):
         checked_array(numbers, "sample", Allowed(ends[0], ends[1], f"within the support {ends}"))
         values, columns = np.unique(np.append(numbers, ends), return_inverse=True)
         columns = np.where(absent, ABSENT, columns[:-2])
-        data = count_observations(columns, Labels.default(len(values)), True, by, weights, missing)
+        data = count_observations(columns, Labels.default(len(values)), by, weights, missing)
         counts, strength = Strength.read(s, data)
         self._set(counts, strength.s, values)
 
@@ -153,3 +151,15 @@ class DirichletMean(_Mean[Numbers]):
 
     def _answer(self, ends: Ends) -> Numbers:
         return ends[0]
+
+
+Mean = TypeVar("Mean", ImpreciseMean, DirichletMean)
+
+
+def mean_over(kind: type[Mean], counts: Counts, s: Numbers, values: Any) -> Mean:
+    """The mean of a value for each category of counts that are already read."""
+    array = per_category(values, counts.axes, "values")
+    common_shape(**{"the batch": counts.batch, "values": array.shape[:-1]})
+    model = object.__new__(kind)
+    model._set(counts, s, array)
+    return model

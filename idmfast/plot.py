@@ -10,11 +10,13 @@ import numpy as np
 
 from idmfast._base.types import Array
 from idmfast._base.validation import show
+from idmfast._counts.model import counts_of
+from idmfast._queries.chance import Chance
 from idmfast.dirichlet import Dirichlet
 from idmfast.ibm import IBM
 from idmfast.idm import IDM
 from idmfast.ignorance import IgnoranceZone
-from idmfast.iluck import ILUCK
+from idmfast.iluck import ILUCK, parameters_of
 from idmfast.iluck_results import Sequence
 from idmfast.results import Bracket, Estimate, Interval
 from idmfast.simplex import IntervalSimplex
@@ -159,7 +161,10 @@ def cdf(model: Any, event: Any = None, *, ax: Any = None) -> Any:
 def density(model: IDM | IBM, event: Any = None, *, ax: Any = None) -> Any:
     """The two extreme Beta densities of a chance. A point mass is drawn as a vertical line."""
     u = _grid(model, () if event is None else (event,)).clip(1e-4, 1 - 1e-4)
-    inside, outside, s, _ = model._chance if isinstance(model, IBM) else model._chance(event)
+    if isinstance(model, IBM):
+        inside, outside, s = model.successes, model.failures, model.s
+    else:
+        inside, outside, s = Chance.of(event, counts_of(model), model.s).numbers
     ax = _axes(
         ax, xlabel=f"chance of {'success' if event is None else show(event)}", ylabel="density"
     )
@@ -236,13 +241,13 @@ def tree(model: TreeIDM, *, max_depth: int | None = None, ax: Any = None) -> Any
 
 def parameter_set(model: ILUCK, *, ax: Any = None) -> Any:
     """The prior box of an iLUCK model, and the curved set that the data turn it into."""
-    box = model._set
+    box = parameters_of(model)
     _single(box.shape, "parameter_set")
     ax = _axes(ax, xlabel="strength n", ylabel="mean y")
     n = np.linspace(box.n_lower, box.n_upper, 200)
     ax.fill_between(n, box.y_lower, box.y_upper, fc=f"{GREY}33", ec=GREY, hatch="//", label="prior")
     if box.size or box.tau:
-        edges = ((n * y + box.tau) / (n + box.size) for y in box[:2])
+        edges = ((n * y + box.tau) / (n + box.size) for y in (box.y_lower, box.y_upper))
         ax.fill_between(n + box.size, *edges, fc=f"{BLUE}55", ec=BLUE, label="posterior")
     if box.size:
         ax.axhline(box.tau / box.size, color=ORANGE, ls="--", lw=1, label="sample mean")

@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from idmfast._base.errors import position_of, value_error
 from idmfast._base.persistence import Model
 from idmfast._base.shapes import (
     common_shape,
@@ -15,12 +16,13 @@ from idmfast._base.shapes import (
     with_last_axis,
 )
 from idmfast._base.types import Ends, Numbers
-from idmfast._base.validation import LEVEL, THRESHOLD, Allowed, check_whole, position_of
+from idmfast._base.validation import LEVEL, THRESHOLD, Allowed, check_whole
 from idmfast._counts.counts import Counts
 from idmfast._counts.reading import read_update
 from idmfast._kernels.counts import bounds
 from idmfast._kernels.counts import rows as row_kernels
 from idmfast._kernels.models import future_counts, future_tails
+from idmfast._kernels.special.beta import Tail
 from idmfast._labels.matching import align_numbers
 from idmfast._queries.chance import Chance
 from idmfast.results import Interval, unchecked_interval
@@ -50,11 +52,15 @@ class _Prediction(Model, Generic[Answer]):
 
     def cdf(self, j: ArrayLike, event: Any = None) -> Answer:
         """The probability that at most `j` do."""
-        return self._answer(future_tails.tail(*self._arguments(event, j, "j", THRESHOLD), False))
+        return self._answer(
+            future_tails.tail(*self._arguments(event, j, "j", THRESHOLD), Tail.BELOW)
+        )
 
     def sf(self, j: ArrayLike, event: Any = None) -> Answer:
         """The probability that more than `j` do, accurate in small tails."""
-        return self._answer(future_tails.tail(*self._arguments(event, j, "j", THRESHOLD), True))
+        return self._answer(
+            future_tails.tail(*self._arguments(event, j, "j", THRESHOLD), Tail.ABOVE)
+        )
 
     def expectation(self, event: Any = None) -> Answer:
         """The expected number in the event: `m` times its probability."""
@@ -145,8 +151,8 @@ def _log_probability(counts: Counts, s: Numbers, m: Numbers, future: Any) -> End
     totals, draws = np.broadcast_arrays(row_kernels.totals(vectors), m)
     if (wrong := np.abs(totals - draws) > 2.3e-16 * draws * (draws > 2**53)).any():
         flat = int(wrong.argmax())
-        raise ValueError(
-            f"{name} must sum to m = {draws.flat[flat]:.0f}, got "
-            f"{totals.flat[flat]:.0f}{position_of(flat, totals.shape)}"
+        raise value_error(
+            f"{name} must sum to m = {draws.flat[flat]:.0f}, got {totals.flat[flat]:.0f}",
+            position_of(flat, totals.shape),
         )
-    return future_counts.logpmf(counts.table.dense(), vectors, s, not counts.closed)
+    return future_counts.logpmf(counts.table.dense(), vectors, s, is_open=not counts.closed)

@@ -7,7 +7,11 @@ from idmfast._base.types import Ends, Numbers, Shape
 from idmfast._base.validation import show
 from idmfast._counts.counts import Counts
 from idmfast._kernels.models import ratio
-from idmfast._labels.index import Labels
+from idmfast._kernels.special.beta import Tail
+from idmfast._labels.axes import (
+    restored_axes,
+    stored_axes,
+)
 from idmfast._labels.matching import Axes
 from idmfast._queries.chance import Chance
 from idmfast._queries.quantity import Quantity
@@ -34,7 +38,7 @@ class Ratio(Quantity[Interval]):
         self._odds = (
             Chance(counts.inside(top), counts.inside(bottom), s, counts.batch_axes)
             if top.size
-            else Chance.sure(counts.table.total, False, counts.batch_axes)
+            else Chance.sure(counts.table.total, counts.batch_axes, happens=False)
         )
 
     @property
@@ -46,7 +50,7 @@ class Ratio(Quantity[Interval]):
 
         An end is infinite if its denominator is not positive.
         """
-        return unchecked_interval(ratio.expectation(*self._odds[:3]))
+        return unchecked_interval(ratio.expectation(*self._odds.numbers))
 
     @property
     def _axes(self) -> Axes:
@@ -55,22 +59,21 @@ class Ratio(Quantity[Interval]):
     def _answer(self, ends: Ends) -> Interval:
         return unchecked_interval(ends)
 
-    def _tail(self, u: Numbers, upper: bool) -> Ends:
-        return ratio.tail(*self._odds[:3], u, upper)
+    def _tail(self, u: Numbers, tail: Tail) -> Ends:
+        return ratio.tail(*self._odds.numbers, u, tail)
 
     def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
-        return ratio.quantiles(*self._odds[:3], below_start, below_end, above_end)
+        return ratio.quantiles(*self._odds.numbers, below_start, below_end, above_end)
 
     def __repr__(self) -> str:
         if self.shape:
             return f"Ratio(<shape {self.shape}>)"
-        return "Ratio({:.10g} to {:.10g}, s={:g})".format(*self._odds[:3])
+        return "Ratio({:.10g} to {:.10g}, s={:g})".format(*self._odds.numbers)
 
     def _stored(self) -> dict[str, Any]:
         top, bottom, s, axes = self._odds
-        labels = [None if axis is None else axis.stored() for axis in axes]
-        return {"counts": (top, bottom), "s": s, "labels": labels}
+        return {"counts": (top, bottom), "s": s, "labels": stored_axes(axes)}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        axes = tuple(None if x is None else Labels.restored(x, False) for x in state["labels"])
+        axes = restored_axes(state["labels"])
         self._odds = Chance(state["counts"][0], state["counts"][1], state["s"], axes)

@@ -3,31 +3,19 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from idmfast._base.persistence import Model
 from idmfast._base.shapes import common_shape, read_only
 from idmfast._base.types import Array, Label
-from idmfast._base.validation import (
-    PROBABILITY,
-    as_array,
-    check_not_above,
-    checked_array,
-    position_of,
-)
-from idmfast._kernels.counts import rows as row_kernels
+from idmfast._counts.intervals import ProbabilityIntervals, read_intervals
 from idmfast._kernels.models import simplex
-from idmfast._labels.columns import read_labels
 from idmfast._labels.index import Labels
 from idmfast._labels.matching import (
-    in_order,
-    is_labelled,
-    labelled_axes,
     per_category,
-    require_order,
 )
 from idmfast._queries.vertices import block_rows
 from idmfast.results import Interval, unchecked_interval
+
+__all__ = ["IntervalSimplex"]
 
 
 class IntervalSimplex(Model):
@@ -52,36 +40,7 @@ class IntervalSimplex(Model):
     __slots__ = ("_axes", "_lower", "_upper")
 
     def __init__(self, lower: Any, upper: Any, *, categories: Any = None) -> None:
-        given = {"lower": lower, "upper": upper}
-        found = (labelled_axes(x, name) for name, x in given.items() if is_labelled(x))
-        axes: tuple[Labels, ...] = max(found, key=len, default=())
-        if categories is not None:
-            axes = (*axes[:-1], read_labels(categories, "categories"))
-        raw = [
-            in_order(x, axes, name, exact=True) if is_labelled(x) else as_array(x, name)
-            for name, x in given.items()
-        ]
-        low, high = (
-            checked_array(x, name, PROBABILITY) for name, x in zip(given, raw, strict=True)
-        )
-        for name, bound in zip(given, (low, high), strict=True):
-            if axes and bound.ndim and not is_labelled(given[name]):
-                require_order(axes[-1], name)
-        shape = common_shape(lower=low.shape, upper=high.shape)
-        if not shape or not shape[-1] or (axes and len(axes[-1]) != shape[-1]):
-            raise ValueError(f"lower and upper need one entry per category, got shape {shape}")
-        check_not_above(low, high, "lower", "upper")
-        low, high = np.broadcast_to(low, shape), np.broadcast_to(high, shape)
-        # Bounds that meet in one point, such as ten times 0.1, miss 1 by their own rounding.
-        slack = 1e-6 if any(x.dtype == np.float32 for x in raw) else 1e-12
-        for name, bound, sign in (("lower", low, 1), ("upper", high, -1)):
-            sums = np.asarray(row_kernels.totals(bound))
-            if (wrong := sign * (sums - 1) > slack).any():
-                flat = int(wrong.argmax())
-                where = position_of(flat, sums.shape)
-                raise ValueError(f"the set is empty: {name} sums to {sums.flat[flat]}{where}")
-        self._axes = axes or (Labels.default(shape[-1]),)
-        self._lower, self._upper = map(read_only, simplex.tighten(low, high))
+        self._lower, self._upper, self._axes = read_intervals(lower, upper, categories)
 
     @property
     def lower(self) -> Array:
@@ -123,12 +82,17 @@ class IntervalSimplex(Model):
             yield block
 
     def __repr__(self) -> str:
-        return f"IntervalSimplex{repr(unchecked_interval((self._lower, self._upper)))[8:]}"
+        bounds = repr(unchecked_interval((self._lower, self._upper)))
+        return bounds.replace("Interval", "IntervalSimplex", 1)
 
     def _stored(self) -> dict[str, Any]:
-        labels = [(axis.stored(), axis.given_order) for axis in self._axes]
+        labels = [axis.stored_with_order() for axis in self._axes]
         return {"lower": self._lower, "upper": self._upper, "labels": labels}
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._lower, self._upper = read_only(state["lower"]), read_only(state["upper"])
         self._axes = tuple(Labels.restored(*axis) for axis in state["labels"])
+
+
+def intervals_of(model: IntervalSimplex) -> ProbabilityIntervals:
+    return ProbabilityIntervals(model._lower, model._upper, model._axes)

@@ -39,7 +39,7 @@ class Simulation:
         s: Numbers,
         g: Callable[[Array], Any],
         draws: int,
-        quasilinear: bool,
+        shape: str | None,
         rng: Any,
     ) -> None:
         self._draws = whole_number(draws, "draws", least=2)
@@ -51,7 +51,7 @@ class Simulation:
             )
         extra = np.broadcast_to(with_last_axis(s), (*counts.batch, 1))
         self._strengths = np.concatenate([counts.table.dense(), extra], axis=-1)
-        self._g, self._quasilinear, self._axes = g, quasilinear, counts.batch_axes
+        self._g, self._quasilinear, self._axes = g, shape == "quasilinear", counts.batch_axes
         self._seed = np.random.default_rng(rng).integers(2**63, size=2)
         self._kept = list(self._draw()) if cells <= KEPT_VALUES else None
 

@@ -19,7 +19,7 @@ from idmfast._kernels.counts.tally import Entries, Ledger
 from idmfast._labels.columns import label_column, label_sequence
 from idmfast._labels.index import Labels
 from idmfast._labels.matching import align_series
-from idmfast.idm import IDM
+from idmfast.idm import IDM, idm_of
 from idmfast.results import Interval, unchecked_interval
 
 
@@ -130,7 +130,7 @@ class Tally(Model):
             "conservative",
             groups,
         )
-        return IDM._of(*Strength.read(self._s, data._replace(counts=data.counts.as_inferred())))
+        return idm_of(*Strength.read(self._s, data._replace(counts=data.counts.as_inferred())))
 
     def __repr__(self) -> str:
         return f"Tally(<{self._ledger.cells.size:,} pairs>, s={self._s:g})"
@@ -144,7 +144,7 @@ class Tally(Model):
                 "categories": notes.categories.labels(columns, kinds),
                 "weights": weights,
                 "declared": [
-                    None if labels is None else (labels.stored(), labels.given_order)
+                    None if labels is None else labels.stored_with_order()
                     for labels in (notes.groups.declared, notes.categories.declared)
                 ],
                 "s": self._s,

@@ -1,5 +1,6 @@
 """The Dirichlet and the IDM over the leaves of a tree, and node-cutting (Bernard, 1997)."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,16 +12,22 @@ from idmfast._base.shapes import float_or_array, read_only, with_last_axis
 from idmfast._base.types import Array, Numbers, Positions, Shape
 from idmfast._base.validation import sample_shape, show
 from idmfast._counts.counts import Counts
+from idmfast._counts.hierarchy import Hierarchy
+from idmfast._counts.model import counts_of
 from idmfast._counts.reading import Data, read_counts
 from idmfast._counts.storage import check_dense_size
 from idmfast._counts.strength import Strength
 from idmfast._kernels.counts import bounds
-from idmfast._labels.columns import is_one_label, label_sequence, positions_in, read_labels
-from idmfast._labels.index import ABSENT
-from idmfast._labels.matching import is_labelled, refuse_unknown
-from idmfast.category_tree import CategoryTree, trimmed
-from idmfast.dirichlet import Dirichlet
-from idmfast.idm import IDM
+from idmfast._labels.columns import (
+    is_one_label,
+    known_positions_in,
+    label_sequence,
+    read_labels,
+)
+from idmfast._labels.matching import is_labelled
+from idmfast.category_tree import CategoryTree, hierarchy_of, tree_of, trimmed
+from idmfast.dirichlet import Dirichlet, dirichlet_of
+from idmfast.idm import IDM, idm_of, strength_of
 from idmfast.results import Interval, unchecked_interval
 
 
@@ -45,30 +52,30 @@ class _OnTree(Model):
         """The shape of the batch."""
         return self._flat.shape
 
+    @property
+    def _hierarchy(self) -> Hierarchy:
+        return hierarchy_of(self._tree)
+
     @cached_property
     def _sums(self) -> Array:
-        counts: Counts = self._flat._counts
+        counts = counts_of(self._flat)
         if counts.is_sparse:
-            check_dense_size((*counts.batch, len(self._tree._nodes)))
-        return read_only(self._tree._structure.node_sums(counts.table.rows))
+            check_dense_size((*counts.batch, len(self._hierarchy.nodes)))
+        return read_only(self._hierarchy.structure.node_sums(counts.table.rows))
 
-    def _parts(self, node: Any) -> list[tuple[CategoryTree, Counts]]:
-        counts: Counts = self._flat._counts
-        return [
-            (tree, Counts(counts.table.regroup(to, len(tree._leaves)), tree._leaves, *counts[2:]))
-            for tree, to in self._tree._cut(node)
-        ]
+    def _parts(self, node: Any) -> Iterator[tuple[CategoryTree, Counts]]:
+        counts = counts_of(self._flat)
+        for hierarchy, targets in self._hierarchy.cut(node):
+            table = counts.table.regroup(targets, len(hierarchy.leaves))
+            yield tree_of(hierarchy), counts._replace(table=table, categories=hierarchy.leaves)
 
     def _positions(self, node: Any) -> Positions:
         if is_one_label(node):
-            return np.array(self._tree._position(node))
+            return np.array(self._hierarchy.position(node))
         nodes = label_sequence(node, "node")
         if len(nodes) and isinstance(nodes[0], bool | np.bool_):
             raise TypeError("node looks like a boolean mask, but must hold labels")
-        positions = positions_in(self._tree._nodes, nodes, "node")
-        if positions.min(initial=0) == ABSENT:
-            refuse_unknown(nodes[positions.argmin()], self._tree._nodes, "node")
-        return positions
+        return known_positions_in(self._hierarchy.nodes, nodes, "node")
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._tree!r}, {repr(self._flat).partition('(')[2]}"
@@ -83,14 +90,14 @@ class _OnTree(Model):
 def _read_leaves(tree: CategoryTree, counts: Any, name: str) -> Data:
     if not isinstance(tree, CategoryTree):
         raise TypeError(f"tree must be a CategoryTree, got {show(tree)}")
-    name = f"{name} (one per leaf)"
+    name, leaves = f"{name} (one per leaf)", hierarchy_of(tree).leaves
     if not is_labelled(counts):
-        return read_counts(counts, tree._leaves, name=name)
+        return read_counts(counts, leaves, name=name)
     read, missing = read_counts(counts, name=name)
     if tree.root == ():
         paths = read_labels(list(map(trimmed, read.categories.as_tuple)), name)
         read = read._replace(categories=paths)
-    return Data(read.over(tree._leaves, name)._replace(closed=True), missing)
+    return Data(read.over(leaves, name)._replace(closed=True), missing)
 
 
 class TreeDirichlet(_OnTree):
@@ -111,7 +118,7 @@ class TreeDirichlet(_OnTree):
     def __init__(self, tree: CategoryTree, alpha: Any) -> None:
         data = _read_leaves(tree, alpha, "alpha")
         data.refuse_missing("alpha")
-        self._tree, self._flat = tree, Dirichlet._of(data.counts, "alpha")
+        self._tree, self._flat = tree, dirichlet_of(data.counts, "alpha")
 
     @property
     def alpha(self) -> Any:
@@ -120,7 +127,7 @@ class TreeDirichlet(_OnTree):
 
     def mean(self, node: Any = None) -> Numbers:
         """The expected chance of a node or a list of nodes; by default of all, in order."""
-        means = self._sums / self._sums[..., self._tree._trunk[-1:]]
+        means = self._sums / self._sums[..., self._hierarchy.trunk[-1:]]
         return means if node is None else float_or_array(means[..., self._positions(node)])
 
     def log_normalizer(self) -> Numbers:
@@ -130,12 +137,12 @@ class TreeDirichlet(_OnTree):
     def sample(self, size: int | Shape, *, rng: Any = None) -> Array:
         """Chances of the leaves, in shape ``size + batch + (leaves,)``, drawn down the tree."""
         generator = np.random.default_rng(rng)
-        return self._tree._structure.sample(self._sums, sample_shape(size), generator)
+        return self._hierarchy.structure.sample(self._sums, sample_shape(size), generator)
 
     def cut(self, node: Any) -> tuple[Self, Self]:
         """The independent Dirichlets above and below the node, with unchanged strengths."""
         above, below = (
-            self._of(tree, Dirichlet._of(counts, f"below {show(node)}, alpha"))
+            self._of(tree, dirichlet_of(counts, f"below {show(node)}, alpha"))
             for tree, counts in self._parts(node)
         )
         return above, below
@@ -166,7 +173,7 @@ class TreeIDM(_OnTree):
 
     def __init__(self, tree: CategoryTree, counts: Any, s: ArrayLike = 2) -> None:
         self._tree = tree
-        self._flat = IDM._of(*Strength.read(s, _read_leaves(tree, counts, "counts")))
+        self._flat = idm_of(*Strength.read(s, _read_leaves(tree, counts, "counts")))
 
     @property
     def counts(self) -> Any:
@@ -188,7 +195,7 @@ class TreeIDM(_OnTree):
         `node` is one node or a list, by default all in order. A node over every leaf has [1, 1].
         This is tighter than the product of the branch bounds along the path, which share one `s`.
         """
-        trunk = self._tree._trunk
+        trunk = self._hierarchy.trunk
         if node is not None:
             at = self._positions(node)
             return self._selected(at, np.full_like(at, trunk[-1]), np.isin(at, trunk))
@@ -203,7 +210,7 @@ class TreeIDM(_OnTree):
 
         The root and an only child have [1, 1].
         """
-        structure = self._tree._structure
+        structure = self._hierarchy.structure
         if node is None:
             return unchecked_interval(structure.branch_bounds(self._sums, self.s))
         at = self._positions(node)
@@ -218,7 +225,7 @@ class TreeIDM(_OnTree):
     def cut(self, node: Any) -> tuple[Self, Self]:
         """The models above and below the node. Each keeps the whole of `s`."""
         above, below = (
-            self._of(tree, IDM._of(counts, self._flat._strength))
+            self._of(tree, idm_of(counts, strength_of(self._flat)))
             for tree, counts in self._parts(node)
         )
         return above, below

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import fields
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -30,12 +31,13 @@ class Stored:
 
     def __setstate__(self, state: State) -> None:
         present = 1 + len(self._migrations)
-        if state["format"] > present:
+        stored = state.get("format", 1)  # the results had no number in the first format
+        if stored > present:
             raise ValueError(
-                f"this {type(self).__name__} was stored in format {state['format']}, and this "
+                f"this {type(self).__name__} was stored in format {stored}, and this "
                 f"idmfast reads up to format {present}; upgrade idmfast"
             )
-        for migrate in self._migrations[state["format"] - 1 :]:
+        for migrate in self._migrations[stored - 1 :]:
             state = migrate(state)
         self._restore(_realigned({name: x for name, x in state.items() if name != "format"}))
 
@@ -55,3 +57,13 @@ class Model(Stored, ABC):
     """An immutable model."""
 
     __slots__ = ("__weakref__",)
+
+
+class StoredFields(Stored):
+    """A frozen dataclass whose public fields are all of its state."""
+
+    def _stored(self) -> State:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+
+    def _restore(self, state: State) -> None:
+        vars(self).update(state)

@@ -1,10 +1,15 @@
-"""The limit on threads."""
+"""The limit on threads. Importing this gives the kernels their thread count and progress bar."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from idmfast._base.cores import usable_cores
+from idmfast._base.progress import Progress
 from idmfast._base.validation import whole_number
 from idmfast._kernels.runtime import parallel
+
+# The limits of the open `threads` blocks, in the order of entry.
+_limits: dict[object, int] = {}
 
 
 @contextmanager
@@ -23,8 +28,17 @@ def threads(n: int) -> Iterator[None]:
     array([0.75, 0.75])
     """
     block = object()
-    parallel.limits[block] = whole_number(n, "n", least=1)
+    _limits[block] = whole_number(n, "n", least=1)
     try:
         yield
     finally:
-        del parallel.limits[block]
+        del _limits[block]
+
+
+def thread_count() -> int:
+    """How many threads a large call would use now."""
+    asked = list(_limits.values())
+    return usable_cores(asked[-1] if asked else None)
+
+
+parallel.configure(thread_count, Progress)

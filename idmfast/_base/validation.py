@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from idmfast._base.errors import Position, position_of, type_error, value_error
 from idmfast._base.shapes import float_or_array, shape_of
 from idmfast._base.types import Array, Numbers, Shape, is_missing, is_pandas
 from idmfast._kernels.runtime import checks
@@ -34,11 +35,6 @@ LEVEL = Allowed(math.ulp(0.0), math.nextafter(1.0, 0.0), "strictly between 0 and
 
 def show(value: object) -> str:
     return reprlib.repr(value.item() if isinstance(value, np.number | np.str_) else value)
-
-
-def position_of(flat: int, shape: Shape) -> str:
-    index = tuple(int(i) for i in np.unravel_index(flat, shape))
-    return f" at position {index[0] if len(index) == 1 else index}" if index else ""
 
 
 def aligned(array: NDArray[Any]) -> NDArray[Any]:
@@ -89,21 +85,21 @@ def _objects_as_floats(array: NDArray[Any], name: str) -> Array:
         elif is_missing(item):
             floats.flat[i] = math.nan
         else:
-            where = position_of(i, array.shape)
-            raise TypeError(f"{name} must be real numbers, got {show(item)}{where}")
+            problem = f"{name} must be real numbers, got {show(item)}"
+            raise type_error(problem, position_of(i, array.shape))
     return floats
 
 
 def refuse(
-    array: Array, name: str, allowed: Allowed, where: Callable[[int], str] | None = None
+    array: Array, name: str, allowed: Allowed, where: Callable[[int], Position] | None = None
 ) -> NoReturn:
     flat = int(np.argmin((array >= allowed.low) & (array <= allowed.high)))
     place = where(flat) if where else position_of(flat, array.shape)
-    raise ValueError(f"{name} must be {allowed.wording}, got {array.flat[flat]}{place}")
+    raise value_error(f"{name} must be {allowed.wording}, got {array.flat[flat]}", place)
 
 
 def checked_array(
-    value: Any, name: str, allowed: Allowed, where: Callable[[int], str] | None = None
+    value: Any, name: str, allowed: Allowed, where: Callable[[int], Position] | None = None
 ) -> Array:
     array = as_floats(value, name)
     if not checks.all_within(array, allowed.low, allowed.high):
@@ -124,9 +120,10 @@ def check_not_above(part: Numbers, whole: Numbers, part_name: str, whole_name: s
     ):
         part, whole = np.broadcast_arrays(part, whole)
         flat = int(np.argmax(part > whole))
-        raise ValueError(
+        raise value_error(
             f"{part_name} must not exceed {whole_name}, got {part.flat[flat]} against "
-            f"{whole.flat[flat]}{position_of(flat, part.shape)}"
+            f"{whole.flat[flat]}",
+            position_of(flat, part.shape),
         )
 
 
@@ -134,7 +131,7 @@ def check_whole(value: Numbers, name: str) -> None:
     if (fractional := np.asarray(value != np.floor(value))).any():
         flat = int(fractional.argmax())
         where = position_of(flat, fractional.shape)
-        raise ValueError(f"{name} must be whole, got {np.ravel(value)[flat]}{where}")
+        raise value_error(f"{name} must be whole, got {np.ravel(value)[flat]}", where)
 
 
 def whole_number(value: Any, name: str, *, least: int = 0) -> int:
@@ -152,12 +149,20 @@ def one_number(value: Any, name: str, allowed: Allowed) -> float:
     return number
 
 
-def read_weights(weights: Any, length: int) -> Array:
+def read_weights(weights: Any, length: int, name: str = "weights") -> Array:
     """One for each observation; by default 1."""
-    number = checked(1 if weights is None else weights, "weights", COUNT)
+    number = checked(1 if weights is None else weights, name, COUNT)
     if shape_of(number) not in ((), (length,)):
-        raise ValueError(f"weights has shape {number.shape}, for {length} observations")
+        raise ValueError(f"{name} has shape {number.shape}, for {length} observations")
     return np.broadcast_to(number, length)
+
+
+def read_sample_weight(sample_weight: Any, length: int) -> Array:
+    """scikit-learn's weights, of which some must be positive."""
+    weights = read_weights(sample_weight, length, "sample_weight")
+    if sample_weight is not None and not weights.any():
+        raise ValueError("sample_weight is zero throughout")
+    return weights
 
 
 def nats_per_unit(base: float | None) -> float:

@@ -6,16 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from idmfast._base.persistence import Model
+from idmfast._base.errors import position_of, value_error
 from idmfast._base.shapes import common_shape
 from idmfast._base.types import Label, Numbers, Positions, Shape
 from idmfast._base.validation import COUNT, checked_array, show
 from idmfast._counts.storage import DenseTable, SparseTable, Table, restored_table, table_of_cells
 from idmfast._kernels.counts import rows as row_kernels
+from idmfast._labels.axes import (
+    select_rows,
+)
 from idmfast._labels.columns import read_labels
 from idmfast._labels.events import Event, read_event
 from idmfast._labels.index import ABSENT, NO_LABELS, Labels
-from idmfast._labels.matching import Axes, batch_index, entry_positions, known_positions
+from idmfast._labels.matching import Axes, entry_positions, known_positions
 
 
 class Counts(NamedTuple):
@@ -55,6 +58,13 @@ class Counts(NamedTuple):
         """For a list that came from the data, in which a lone category is only the one seen."""
         return self._replace(closed=False) if len(self.categories) == 1 else self
 
+    def require_positive_rows(self, name: str) -> None:
+        """As the strengths of a Dirichlet must have."""
+        total = np.asarray(self.table.total)
+        if not total.all() or not len(self.categories):
+            where = position_of(np.argmin(total), total.shape) if total.size else None
+            raise value_error(f"{name} needs a positive entry in each row, got none", where)
+
     def event(self, event: Any, name: str = "event") -> Event:
         chosen = read_event(event, self.categories, self.closed, name)
         self.refuse_pooled(chosen.unseen, name)
@@ -82,12 +92,7 @@ class Counts(NamedTuple):
 
     def select(self, index: Any) -> tuple["Counts", Positions]:
         """Index the batch as NumPy would; also gives the flat positions of the chosen rows."""
-        index = batch_index(index, self.batch_axes)
-        if type(index) is int and len(self.batch) == 1 and abs(index) < self.batch[0]:
-            positions = np.array(index % self.batch[0])
-        else:
-            positions = np.asarray(np.arange(math.prod(self.batch)).reshape(self.batch)[index])
-        groups = None if self.last_batch_axis is None else self.last_batch_axis.selected(positions)
+        positions, groups = select_rows(self.batch_axes, self.batch, index)
         return self._replace(table=self.table.select(positions), groups=groups), positions
 
     def broadcast(self, batch: Shape) -> "Counts":
@@ -117,7 +122,7 @@ class Counts(NamedTuple):
         )
         if len(event.unseen):
             categories = categories.followed_by(event.unseen.sorted())
-        return Counts(self.table.regroup(targets, event.size), categories, self.groups, True)
+        return Counts(self.table.regroup(targets, event.size), categories, self.groups, closed=True)
 
     def pool(self, groups: Mapping[Any, Any]) -> "Counts":
         """Each pool stands where its first member stood."""
@@ -147,7 +152,9 @@ class Counts(NamedTuple):
         gone = NO_LABELS
         if not self.closed:
             members = self.categories.take(np.flatnonzero(pooled)).as_tuple
-            gone = categories.lacking(Labels([*self.pooled.as_tuple, *members, *unseen], False))
+            gone = categories.lacking(
+                Labels([*self.pooled.as_tuple, *members, *unseen], given_order=False)
+            )
         return self._replace(table=table, categories=categories, pooled=gone).within_limit()
 
     def on_common_categories(self, other: "Counts", name: str) -> tuple["Counts", "Counts"]:
@@ -211,9 +218,11 @@ class Counts(NamedTuple):
         return Counts(
             restored_table(state["counts"]),
             Labels.restored(state["categories"], state["given_order"]),
-            None if state["groups"] is None else Labels.restored(state["groups"], False),
+            None
+            if state["groups"] is None
+            else Labels.restored(state["groups"], given_order=False),
             state["exhaustive"],
-            Labels.restored(state["pooled"], False),
+            Labels.restored(state["pooled"], given_order=False),
         )
 
     def describe(self) -> str:
@@ -227,28 +236,6 @@ class Counts(NamedTuple):
             return f"[{', '.join(numbers)}]"
         pairs = (f"{show(self.categories[k])}: {text}" for k, text in enumerate(numbers))
         return f"{{{', '.join(pairs)}}}"
-
-
-class CountsModel(Model):
-    """A model of one table of counts."""
-
-    __slots__ = ()
-    _counts: Counts
-
-    @property
-    def categories(self) -> tuple[Label, ...]:
-        return self._counts.categories.as_tuple
-
-    @property
-    def groups(self) -> tuple[Label, ...] | None:
-        """The labels of the first batch axis; None for a single model."""
-        labels = self._counts.group_labels
-        return None if labels is None else labels.as_tuple
-
-    @property
-    def shape(self) -> Shape:
-        """The shape of the batch."""
-        return self._counts.batch
 
 
 def _added(parts: list[Any], batch: Shape) -> Table:

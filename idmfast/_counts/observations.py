@@ -4,14 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from idmfast._base.errors import value_error
 from idmfast._base.types import Positions
 from idmfast._base.validation import one_of, read_weights
 from idmfast._counts.counts import Counts
 from idmfast._counts.reading import Data
 from idmfast._counts.storage import table_of_cells
-from idmfast._labels.columns import declared_categories, factorize, label_sequence
+from idmfast._labels.columns import (
+    declared_categories,
+    encode,
+    label_sequence,
+)
 from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.matching import align_series, refuse_unknown
+from idmfast._labels.matching import align_series
 
 
 def read_observations(
@@ -26,21 +31,21 @@ def read_observations(
     observations, by, weights = align_series(observations=observations, by=by, weights=weights)
     column = label_sequence(observations, "observations")
     listed = declared_categories(column) if categories is None else categories
-    columns, labels = _positions(column, listed, "observations")
-    data = count_observations(columns, labels, listed is not None, by, weights, missing, groups)
-    return data._replace(counts=data.counts.as_inferred()) if categories is None else data
+    columns, labels = encode(column, listed, "observations")
+    data = count_observations(columns, labels, by, weights, missing, groups)
+    counts = data.counts._replace(closed=listed is not None)
+    return data._replace(counts=counts.as_inferred() if categories is None else counts)
 
 
 def count_observations(
     columns: Positions,
     categories: Labels,
-    closed: bool,
     by: Any,
     weights: Any,
     missing: str,
     groups: Labels | None = None,
 ) -> Data:
-    """Count observations that are given by their column, or ABSENT."""
+    """Count observations that are given by their column in a closed list, or ABSENT."""
     one_of(missing, "missing", ("conservative", "ignore"))
     weights = read_weights(weights, len(columns))
 
@@ -49,11 +54,13 @@ def count_observations(
         group_column = label_sequence(by, "by")
         if len(group_column) != len(columns):
             raise ValueError(f"by has {len(group_column)} entries, for {len(columns)} observations")
-        rows, groups = _positions(group_column, groups or declared_categories(group_column), "by")
+        rows, groups = encode(group_column, groups or declared_categories(group_column), "by")
         if missing == "conservative" and rows.min(initial=0) == ABSENT:
-            raise ValueError(
-                f"by is missing at position {np.argmin(rows)}, so that observation has no group; "
-                "give it a label, or drop it with missing='ignore'"
+            raise value_error(
+                "by is missing",
+                np.argmin(rows),
+                ", so that observation has no group; "
+                "give it a label, or drop it with missing='ignore'",
             )
 
     batch = () if groups is None else (len(groups),)
@@ -65,18 +72,4 @@ def count_observations(
     if not kept.all():
         rows, columns, weights = rows[kept], columns[kept], weights[kept]
     table = table_of_cells(rows, columns, weights, (*batch, len(categories)))
-    return Data(Counts(table, categories, groups, closed).within_limit(), unknown_weight)
-
-
-def _positions(column: Any, listed: Labels | None, name: str) -> tuple[Positions, Labels]:
-    """Where each entry stands among the listed labels, or else among its own, sorted."""
-    codes, seen = factorize(column, name)
-    if listed is None:
-        order = seen.sorting()
-        listed, places = seen.take(order), np.argsort(order)
-    else:
-        places = listed.positions_of(seen)
-        if places.min(initial=0) == ABSENT:
-            code = int(np.argmin(places))
-            refuse_unknown(seen[code], listed, name, f" at position {np.argmax(codes == code)}")
-    return np.append(places, ABSENT)[codes], listed
+    return Data(Counts(table, categories, groups, closed=True).within_limit(), unknown_weight)

@@ -61,14 +61,14 @@ def read_update(counts: Any, categories: Labels, name: str = "counts") -> Data:
 def _positional(counts: Any, categories: Labels | None, name: str) -> Counts:
     table = _sparse_table(counts, name) if is_sparse(counts) else _dense_table(counts, name)
     if categories is None:
-        return Counts(table, Labels.default(table.shape[-1]), None, True)
+        return Counts(table, Labels.default(table.shape[-1]), None, closed=True)
     if len(categories) != table.shape[-1]:
         raise ValueError(
             f"{name} has {table.shape[-1]} entries on its last axis, but there are "
             f"{len(categories)} categories"
         )
     require_order(categories, name)
-    return Counts(table, categories, None, True)
+    return Counts(table, categories, None, closed=True)
 
 
 def _dense_table(counts: Any, name: str) -> Table:
@@ -84,7 +84,7 @@ def _sparse_table(counts: Any, name: str) -> Table:
     cells = counts.tocoo()
     # Checked and widened before repeated cells add up, which could hide a sign or overflow.
     values = checked_array(
-        cells.data, name, COUNT, lambda i: f" at position {tuple(int(x[i]) for x in cells.coords)}"
+        cells.data, name, COUNT, lambda i: tuple(int(x[i]) for x in cells.coords)
     )
     if counts.ndim == 2:
         return SparseTable.from_cells(cells.row, cells.col, values, counts.shape)
@@ -102,7 +102,7 @@ def _labelled(counts: Any, name: str) -> Data:
 
     def where(flat: int) -> str:
         row, column = divmod(flat, len(codes))
-        return f" for {show(keys[column])}" + (f" in group {show(groups[row])}" if groups else "")
+        return f"for {show(keys[column])}" + (f" in group {show(groups[row])}" if groups else "")
 
     if isinstance(counts, Mapping) and values and np.ndim(values[0]):
         raise ValueError(f"{name} must map each category to one number; a batch is a DataFrame")
@@ -117,7 +117,7 @@ def _labelled(counts: Any, name: str) -> Data:
     if len(categories) < len(codes):
         missing = table.regroup(np.where(codes == ABSENT, 0, ABSENT), 1).total
         table = table.regroup(codes, len(categories))
-    read = Counts(table, categories, groups, is_frame)
+    read = Counts(table, categories, groups, closed=is_frame)
     declared = declared_categories(keys)
     if declared is not None:
         whole = categories.followed_by(categories.lacking(declared))

@@ -1,104 +1,107 @@
-"""Reads the samples that update an iLUCK model. Each comes back as tau and size."""
+"""Reads the prior and the samples of a family whose mean parameter is one number."""
 
-from typing import Any
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from idmfast._base.shapes import common_shape, shape_of, with_last_axis
+from idmfast._base.shapes import common_shape, shape_of
 from idmfast._base.types import Array, Numbers, is_pandas
-from idmfast._base.validation import COUNT, FINITE, checked, checked_array
-from idmfast._counts.reading import read_counts
-from idmfast._counts.storage import table_of_cells
-from idmfast._iluck.parameter_set import adopt_labels
+from idmfast._base.validation import (
+    COUNT,
+    FINITE,
+    PROBABILITY,
+    STRENGTH,
+    Allowed,
+    checked,
+    checked_array,
+)
+from idmfast._iluck.parameter_set import ParameterSet
+from idmfast._iluck.ranges import read_range
 from idmfast._kernels.counts import rows as row_kernels
-from idmfast._labels.columns import label_column, positions_in
-from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.matching import Axes, align_series, is_labelled, refuse_unknown, require_order
-from idmfast.families import Family, Multinomial
-
-Given = tuple[Labels, ...]
+from idmfast._labels.axes import LastAxes, adopt_labels
+from idmfast._labels.matching import align_series
 
 
-def read_sample(
-    family: Family, tau: Any, size: Any, axes: Axes, labels: Given
-) -> tuple[Numbers, Numbers, Given]:
-    """Also the labels of the result, which a model without a batch takes from the sample."""
-    by_category = isinstance(family, Multinomial)
-    known = tuple(axis for axis in axes if axis is not None)
-    if by_category:
-        tau, groups = _counts(tau, known)
-        size, groups = adopt_labels(size, groups, "size")
-        found = (*groups, known[-1])
-    else:
-        tau, found = adopt_labels(tau, known, "tau")
-        size, found = adopt_labels(size, found, "size")
-    tau, size = checked(tau, "tau", family._allowed_tau()), checked(size, "size", COUNT)
-    size = with_last_axis(size) if by_category else size
-    common_shape(tau=shape_of(tau), size=shape_of(size))
-    family.check(tau, size)
-    return tau, size, found if len(found) > len(known) else labels
+class SamplingModel(Protocol):
+    """What `families.Family` defines."""
+
+    means: ClassVar[tuple[float, float]]
+
+    def distribution(self, n: float, y: float) -> Any: ...
+    def predictive(self, size: float, n: float, y: float) -> Any: ...
+    def statistic(self, data: Array) -> Array: ...
+    def check(self, tau: Numbers, size: Numbers) -> None: ...
 
 
-def _counts(tau: Any, axes: Given) -> tuple[Array, Given]:
-    """In the order of the categories, the last of `axes`. Those left out have count 0."""
-    if not is_labelled(tau):
-        require_order(axes[-1], "tau")
-    data = read_counts(tau, axes[-1], name="tau")
-    data.refuse_missing("tau")
-    table, groups = data.counts.table.dense(), axes[:-1]
-    if data.counts.groups is not None:
-        by_group, groups = adopt_labels(
-            dict(zip(data.counts.groups.as_tuple, table, strict=True)), groups[-1:], "tau"
-        )
-        table, groups = by_group.T, (*axes[:-2], *groups)
-    return table, groups
+class Sample(NamedTuple):
+    tau: Numbers
+    size: Numbers
+    axes: LastAxes  # the model's, after any that the sample's labels add
 
 
-def read_data(
-    family: Family, data: Any, axes: Axes, labels: Given
-) -> tuple[Numbers, Numbers, Given]:
-    if is_pandas(data, "DataFrame"):
-        raise TypeError(
-            "data is a DataFrame, in which either axis could hold the samples; pass an array with "
-            "the observations on its last axis, or sum it and use update_statistic"
-        )
-    if not isinstance(family, Multinomial):
+def allowed_means(family: SamplingModel) -> Allowed:
+    known = (x for x in (COUNT, FINITE, PROBABILITY) if (x.low, x.high) == family.means)
+    low, high = max(family.means[0], FINITE.low), min(family.means[1], FINITE.high)
+    return next(known, Allowed(low, high, f"between {low:g} and {high:g}"))
+
+
+class Reader:
+    """Each method takes `axes`, the labels of every axis of the model's parameter set."""
+
+    category_axes = 0  # at the end of the parameter set, and not part of the batch
+
+    def __init__(self, family: SamplingModel) -> None:
+        self.family = family
+
+    def per_model(self, value: Numbers) -> Numbers:
+        """One number for each model, made to broadcast against the parameter set."""
+        return value
+
+    def prior(self, y: Any, n: Any) -> tuple[ParameterSet, LastAxes]:
+        """Also the labels that the caller gave."""
+        means, labels = read_range(y, "y", allowed_means(self.family), ())
+        strengths, labels = read_range(n, "n", STRENGTH, labels)
+        return ParameterSet(*means, *strengths), labels
+
+    def statistic(self, tau: Any, size: Any, axes: LastAxes) -> Sample:
+        tau, axes = adopt_labels(tau, axes, "tau")
+        size, axes = adopt_labels(size, axes, "size")
+        return Sample(*self._checked(tau, size), axes)
+
+    def observations(self, data: Any, axes: LastAxes) -> Sample:
         observations = np.atleast_1d(checked_array(data, "data", FINITE))
-        tau = row_kernels.totals(np.asarray(family.statistic(observations), float))
-        return read_sample(family, tau, observations.shape[-1], axes, labels)
-    if isinstance(data, list) and data and isinstance(data[0], list):
-        data = np.array(data, object)
-    categories, column = labels[-1], label_column(data, "data")
-    columns = np.atleast_1d(positions_in(categories, column, "data"))
-    if columns.min(initial=0) == ABSENT:
-        name = "data, which holds observations and not counts,"
-        refuse_unknown(np.ravel(column)[columns.argmin()], categories, name)
-    batch, size = columns.shape[:-1], columns.shape[-1]
-    rows = np.arange(columns.size) // max(size, 1)
-    table = table_of_cells(rows, columns.ravel(), np.ones(columns.size), (*batch, len(categories)))
-    return table.dense(), float(size), labels
+        tau = row_kernels.totals(np.asarray(self.family.statistic(observations), float))
+        return self.statistic(tau, observations.shape[-1], axes)
 
-
-def read_steps(family: Family, tau: Any, size: Any, axes: Axes) -> tuple[Array, Array]:
-    """With the steps on the last axis of both."""
-    by_category = isinstance(family, Multinomial)
-    if not by_category:
+    def steps(self, tau: Any, size: Any, axes: LastAxes) -> tuple[Array, Array]:
+        """tau and size, with the steps on the last axis of both."""
         tau, size = align_series(tau=tau, size=size)
-    if is_pandas(tau, "DataFrame") and by_category:
-        size = align_series(tau=tau.index.to_series(), size=size)[1]
-        tau = read_counts(tau.reset_index(drop=True), axes[-1], name="tau").counts.table.dense()
-    elif is_pandas(tau, "DataFrame"):
-        raise TypeError("tau is a DataFrame; pass an array with the steps on its last axis")
-    elif by_category and axes[-1] is not None and not axes[-1].given_order:
-        raise ValueError(f"tau must be a DataFrame with a row per step and the columns {axes[-1]}")
-    taus, sizes = (
-        checked_array(tau, "tau", family._allowed_tau()),
-        checked_array(size, "size", COUNT),
-    )
-    sizes = sizes[..., None] if by_category else sizes
-    shape = common_shape(tau=taus.shape, size=sizes.shape)
-    if len(shape) <= by_category or (by_category and shape[-1] != len(axes[-1] or ())):
-        raise ValueError(f"tau needs an axis of steps, then any categories; got shape {taus.shape}")
-    family.check(taus, sizes)
-    taus, sizes = np.broadcast_to(taus, shape), np.broadcast_to(sizes, shape)
-    return (taus.swapaxes(-1, -2), sizes.swapaxes(-1, -2)) if by_category else (taus, sizes)
+        if is_pandas(tau, "DataFrame"):
+            raise TypeError("tau is a DataFrame; pass an array with the steps on its last axis")
+        return self._checked_steps(tau, size, categories=())
+
+    @property
+    def _allowed_tau(self) -> Allowed:
+        return COUNT if self.family.means[0] >= 0 else FINITE
+
+    def _checked(self, tau: Any, size: Any) -> tuple[Numbers, Numbers]:
+        tau = checked(tau, "tau", self._allowed_tau)
+        size = self.per_model(checked(size, "size", COUNT))
+        common_shape(tau=shape_of(tau), size=shape_of(size))
+        self.family.check(tau, size)
+        return tau, size
+
+    def _checked_steps(
+        self, tau: Any, size: Any, categories: tuple[int, ...]
+    ) -> tuple[Array, Array]:
+        """Broadcast to a shape that ends in the steps, and then in `categories`."""
+        taus = checked_array(tau, "tau", self._allowed_tau)
+        sizes = self.per_model(checked_array(size, "size", COUNT))
+        shape = common_shape(tau=taus.shape, size=sizes.shape)
+        batch_and_steps = len(shape) - len(categories)
+        if batch_and_steps < 1 or shape[batch_and_steps:] != categories:
+            raise ValueError(
+                f"tau needs an axis of steps, then any categories; got shape {taus.shape}"
+            )
+        self.family.check(taus, sizes)
+        return np.broadcast_to(taus, shape), np.broadcast_to(sizes, shape)

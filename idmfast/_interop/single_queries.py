@@ -1,10 +1,13 @@
 """The names of idmfast.capi as Python sees them. Numba replaces each by its C function."""
 
+import numpy as np
+
 from idmfast import functions
 from idmfast._base.types import Array, Ends, Positions
 from idmfast.category_tree import CategoryTree
 from idmfast.ibm import IBM
 from idmfast.idm import IDM
+from idmfast.results import Interval
 from idmfast.tree_models import TreeIDM
 
 __all__ = [
@@ -20,12 +23,16 @@ __all__ = [
 ]
 
 
+def _ends(bounds: Interval) -> Ends:
+    return bounds.lower, bounds.upper
+
+
 def event_bounds(count: float, total: float, s: float) -> Ends:
-    return functions.event_bounds(count, total, s)._ends
+    return _ends(functions.event_bounds(count, total, s))
 
 
 def expectation_bounds(counts: Array, values: Array, s: float) -> Ends:
-    return IDM(counts, s, exhaustive=True).expectation(values)._ends
+    return _ends(IDM(counts, s, exhaustive=True).expectation(values))
 
 
 def log_normalizer(alpha: Array) -> float:
@@ -33,26 +40,26 @@ def log_normalizer(alpha: Array) -> float:
 
 
 def entropy_bounds(counts: Array, s: float) -> Ends:
-    return IDM(counts, s, exhaustive=True).entropy()._ends
+    return _ends(IDM(counts, s, exhaustive=True).entropy())
 
 
 def expected_entropy_bounds(counts: Array, s: float) -> Ends:
-    return IDM(counts, s, exhaustive=True).expected_entropy()._ends
+    return _ends(IDM(counts, s, exhaustive=True).expected_entropy())
 
 
 def beta_cdf_bounds(successes: float, failures: float, s: float, u: float) -> Ends:
-    return IBM(successes, failures=failures, s=s).cdf(u)._ends
+    return _ends(IBM(successes, failures=failures, s=s).cdf(u))
 
 
 def beta_sf_bounds(successes: float, failures: float, s: float, u: float) -> Ends:
-    return IBM(successes, failures=failures, s=s).sf(u)._ends
+    return _ends(IBM(successes, failures=failures, s=s).sf(u))
 
 
 def beta_quantile_bounds(successes: float, failures: float, s: float, q: float) -> Ends:
-    return IBM(successes, failures=failures, s=s).quantile(q)._ends
+    return _ends(IBM(successes, failures=failures, s=s).quantile(q))
 
 
 def node_sums(parents: Positions, counts: Array) -> Array:
     """The count under each node. `counts` has an entry per node; only the leaves' are read."""
     tree = CategoryTree.from_parents(parents)
-    return TreeIDM(tree, counts[list(tree._structure.leaves)]).node_counts.copy()
+    return TreeIDM(tree, counts[np.array(tree.leaves)]).node_counts.copy()

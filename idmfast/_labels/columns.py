@@ -1,12 +1,13 @@
 """Reads sequences of labels, in whatever container they come."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
+from idmfast._base.errors import Position, position_of, type_error, value_error
 from idmfast._base.types import Label, Positions, is_pandas, is_pandas_column
-from idmfast._base.validation import aligned, position_of, show
+from idmfast._base.validation import aligned, show
 from idmfast._kernels.counts import keys
 from idmfast._labels.index import ABSENT, Labels, as_integers
 from idmfast._labels.spelling import label_key, python_label, python_times
@@ -72,7 +73,7 @@ def factorize(column: Any, name: str) -> tuple[Positions, Labels]:
         table = keys.KeyTable(column)
         codes, distinct = table.codes, table.distinct()
         if distinct.dtype == np.int64:
-            return codes.reshape(column.shape), Labels(distinct, False)
+            return codes.reshape(column.shape), Labels(distinct, given_order=False)
     if isinstance(distinct, np.ndarray) and distinct.dtype != np.float32:
         distinct = python_times(distinct) if distinct.dtype.kind in "Mm" else distinct.tolist()
     # Spellings of one label, or of missing, merge here, where there are few.
@@ -81,7 +82,7 @@ def factorize(column: Any, name: str) -> tuple[Positions, Labels]:
         merged.setdefault(label_key(label), (len(merged) - 1, label))[0]
         for label in map(python_label, distinct)
     ]
-    labels = Labels([label for _, label in merged.values()][1:], False)
+    labels = Labels([label for _, label in merged.values()][1:], given_order=False)
     return np.array([*recode, ABSENT], np.intp)[codes].reshape(column.shape), labels
 
 
@@ -92,30 +93,56 @@ def _number_objects(items: list[Any], name: str) -> tuple[Positions, list[Label]
         if any(item is np.ma.masked for item in items):
             return _number_objects([None if x is np.ma.masked else x for x in items], name)
         for i, item in enumerate(items):
-            check_hashable(item, name, f" at position {i}")
+            check_hashable(item, name, i)
         raise
 
 
-def check_hashable(label: Any, name: str, where: str = "") -> None:
+def check_hashable(label: Any, name: str, position: Position = None) -> None:
     try:
         hash(label)
     except TypeError:
-        raise TypeError(f"{name} must hold hashable labels, got {show(label)}{where}") from None
+        raise type_error(f"{name} must hold hashable labels, got {show(label)}", position) from None
 
 
 def refuse_missing(codes: Positions, name: str) -> None:
     if codes.min(initial=0) == ABSENT:
         where = position_of(int(np.argmin(codes)), codes.shape)
-        raise ValueError(f"{name} has a missing value (None, NaN or NA){where}, which is no label")
+        raise value_error(
+            f"{name} has a missing value (None, NaN or NA)", where, ", which is no label"
+        )
 
 
 def refuse_duplicates(codes: Positions, labels: Labels, name: str) -> None:
     present = np.flatnonzero(codes != ABSENT)
     if len(present) > len(labels):
         repeat = present[np.argmax(codes[present] != np.arange(len(present)))]
-        raise ValueError(
-            f"{name} has the duplicate label {show(labels[codes[repeat]])} at position {repeat}"
-        )
+        raise value_error(f"{name} has the duplicate label {show(labels[codes[repeat]])}", repeat)
+
+
+def refuse_unknown(label: Any, among: Labels, name: str, position: Position = None) -> NoReturn:
+    problem = f"{name} has the unknown label {show(label)}"
+    raise value_error(problem, position, f"; the labels are {among}")
+
+
+def encode(
+    column: Any, listed: Labels | None, name: str, owners: Positions | None = None
+) -> tuple[Positions, Labels]:
+    """Where each entry stands among the listed labels, or else among its own, sorted.
+
+    A missing entry gets ABSENT, and one that is not listed is refused. `owners` are the positions
+    to report, for a column that was flattened.
+    """
+    codes, seen = factorize(column, name)
+    if listed is None:
+        order = seen.sorting()
+        listed, places = seen.take(order), np.argsort(order)
+    else:
+        places = listed.positions_of(seen)
+        if places.min(initial=0) == ABSENT:
+            code = int(np.argmin(places))
+            first = np.argmax(codes == code)
+            refuse_unknown(seen[code], listed, name, first if owners is None else owners[first])
+    return np.append(places, ABSENT)[codes], listed
 
 
 def read_label(label: Any, name: str) -> Label:
@@ -152,3 +179,21 @@ def positions_in(labels: Labels, column: Any, name: str) -> Positions:
         refuse_missing(codes, name)
         found = np.asarray(labels.positions_of(distinct)[codes])
     return found
+
+
+def known_positions_in(labels: Labels, column: Any, name: str) -> Positions:
+    """The same for a closed list, which refuses any other label."""
+    positions = positions_in(labels, column, name)
+    if positions.min(initial=0) == ABSENT:
+        flat = int(np.argmin(positions))
+        refuse_unknown(np.ravel(column)[flat], labels, name, position_of(flat, positions.shape))
+    return positions
+
+
+def known_position(labels: Labels, label: Any, name: str) -> int:
+    """Where one label stands in a closed list."""
+    label = read_label(label, name)
+    position = labels.position(label)
+    if position == ABSENT:
+        refuse_unknown(label, labels, name)
+    return position

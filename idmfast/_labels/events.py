@@ -11,9 +11,9 @@ from idmfast._labels.columns import (
     label_sequence,
     read_label,
     refuse_missing,
+    refuse_unknown,
 )
 from idmfast._labels.index import ABSENT, NO_LABELS, Labels
-from idmfast._labels.matching import refuse_unknown
 
 
 class Event(NamedTuple):
@@ -48,8 +48,7 @@ def read_event(event: Any, categories: Labels, closed: bool, name: str = "event"
     positions = categories.positions_of(labels)
     unseen = np.flatnonzero(positions == ABSENT)
     if closed and len(unseen):
-        where = f" at position {np.argmax(codes == unseen[0])}"
-        refuse_unknown(labels[unseen[0]], categories, name, where)
+        refuse_unknown(labels[unseen[0]], categories, name, np.argmax(codes == unseen[0]))
     columns = np.sort(positions)[len(unseen) :]
     return Event(columns, labels.take(unseen), np.array_equal(columns, positions))
 
@@ -61,7 +60,7 @@ def _one_label(label: Any, categories: Labels, closed: bool, name: str) -> Event
         return Event(np.array([position], np.intp), NO_LABELS)
     if closed:
         refuse_unknown(label, categories, name)
-    return Event(np.empty(0, np.intp), Labels([label], False))
+    return Event(np.empty(0, np.intp), Labels([label], given_order=False))
 
 
 def _is_mask(event: Any, length: int, labels: Labels, categories: Labels) -> bool:

@@ -31,7 +31,11 @@ class Labels:
 
     @staticmethod
     def default(size: int) -> "Labels":
-        return Labels(range(size), True)
+        return Labels(range(size), given_order=True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For Dask's workers, without the hash tables. No stored model holds this class."""
+        return Labels, (self.values, self.given_order)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -50,6 +54,10 @@ class Labels:
 
     def stored(self) -> int | list[Label]:
         return len(self) if isinstance(self.values, range) else list(self.as_tuple)
+
+    def stored_with_order(self) -> tuple[int | list[Label], bool]:
+        """The arguments of `restored`."""
+        return self.stored(), self.given_order
 
     @staticmethod
     def restored(stored: int | list[Label], given_order: bool) -> "Labels":
@@ -117,8 +125,8 @@ class Labels:
 
     def followed_by(self, other: "Labels") -> "Labels":
         if isinstance(self.values, list) or isinstance(other.values, list):
-            return Labels([*self.as_tuple, *other.as_tuple], False)
-        return Labels(np.concatenate([self.as_array(), other.as_array()]), False)
+            return Labels([*self.as_tuple, *other.as_tuple], given_order=False)
+        return Labels(np.concatenate([self.as_array(), other.as_array()]), given_order=False)
 
     def lacking(self, other: "Labels") -> "Labels":
         """The labels of `other` that are not among these."""
@@ -144,4 +152,4 @@ def as_integers(labels: list[Any]) -> Any:
     return labels
 
 
-NO_LABELS = Labels([], False)
+NO_LABELS = Labels([], given_order=False)

@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 from idmfast._base.shapes import common_shape, shape_of
 from idmfast._base.types import Array, Numbers, Positions, Shape, is_pandas, is_sparse
 from idmfast._base.validation import FINITE, Allowed, as_array, checked, checked_array, show
-from idmfast._labels.columns import read_labels
+from idmfast._labels.columns import (
+    read_labels,
+    refuse_unknown,
+)
 from idmfast._labels.index import ABSENT, Labels
 
 # The labels of each axis of a batch or a result; None where an axis has none.
@@ -34,10 +37,6 @@ def known_positions(labels: Labels, among: Labels, name: str) -> Positions:
     if positions.min(initial=0) == ABSENT:
         refuse_unknown(labels[int(np.argmin(positions))], among, name)
     return positions
-
-
-def refuse_unknown(label: Any, among: Labels, name: str, where: str = "") -> None:
-    raise ValueError(f"{name} has the unknown label {show(label)}{where}; the labels are {among}")
 
 
 def require_order(categories: Labels, name: str) -> None:
@@ -113,19 +112,6 @@ def per_category(values: Any, axes: Axes, name: str, allowed: Allowed = FINITE) 
             f"last axis, got shape {array.shape}"
         )
     return array
-
-
-def batch_index(index: Any, axes: Axes) -> Any:
-    """Check an index into a batch, and put a pandas mask in the batch's order."""
-    if not axes:
-        raise TypeError("this model has no batch to index")
-    if isinstance(index, str):
-        raise TypeError(f"indexing is by position, but {index!r} is a label; see .groups")
-    if isinstance(index, tuple):
-        return index
-    if is_pandas(index, "Series", "DataFrame") and np.asarray(index).dtype == bool:
-        return in_order(index, axes[: index.ndim], "the mask")
-    return index
 
 
 def align_series(**arguments: Any) -> list[Any]:

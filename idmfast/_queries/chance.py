@@ -8,8 +8,14 @@ from idmfast._base.shapes import float_or_array, shape_of, with_last_axis
 from idmfast._base.types import Numbers
 from idmfast._base.validation import LEVEL, PROBABILITY, THRESHOLD, Allowed, one_of
 from idmfast._counts.counts import Counts
+from idmfast._counts.outcomes import Outcomes
 from idmfast._kernels.counts import rows as row_kernels
 from idmfast._kernels.models import chance, chance_blocks, shortest
+from idmfast._kernels.models.chance_blocks import Span
+from idmfast._kernels.special.beta import Tail
+from idmfast._labels.axes import (
+    filled_axes,
+)
 from idmfast._labels.matching import Axes, read_query
 from idmfast.results import Interval, unchecked_interval
 
@@ -27,32 +33,46 @@ class Chance(NamedTuple):
         if event is None:
             inside = counts.table.dense(copies=2)
             if counts.closed and len(counts.categories) == 1:
-                return Chance.sure(inside, True, counts.axes)
+                return Chance.sure(inside, counts.axes, happens=True)
             outside = row_kernels.complements(inside)
             return Chance(inside, outside, with_last_axis(s), counts.axes)
         chosen = counts.event(event)
         if not chosen.size or counts.is_whole(chosen):
-            return Chance.sure(counts.table.total, bool(chosen.size), counts.batch_axes)
+            return Chance.sure(counts.table.total, counts.batch_axes, happens=chosen.size > 0)
         inside = counts.inside(chosen)
         return Chance(inside, counts.outside(chosen, inside), s, counts.batch_axes)
 
     @staticmethod
-    def sure(like: Numbers, happens: bool, axes: Axes) -> "Chance":
+    def of_success(outcomes: Outcomes) -> "Chance":
+        successes, failures, s, labels = outcomes
+        return Chance(successes, failures, s, filled_axes(shape_of(successes), labels))
+
+    @staticmethod
+    def sure(like: Numbers, axes: Axes, *, happens: bool) -> "Chance":
         inside = float_or_array(np.full(shape_of(like), float(happens)))
         return Chance(inside, 1 - inside, 0.0, axes)
 
+    @property
+    def numbers(self) -> tuple[Numbers, Numbers, Numbers]:
+        """As the kernels take them."""
+        return self.inside, self.outside, self.s
+
     def variance(self) -> Interval:
-        return unchecked_interval(chance.variance(self.inside, self.outside, self.s))
+        return unchecked_interval(chance.variance(*self.numbers))
 
     def cdf(self, u: Any) -> Interval:
-        return unchecked_interval(chance_blocks.tail(*self.arguments(u, "u", THRESHOLD), False))
+        return unchecked_interval(
+            chance_blocks.tail(*self.arguments(u, "u", THRESHOLD), Tail.BELOW)
+        )
 
     def sf(self, u: Any) -> Interval:
-        return unchecked_interval(chance_blocks.tail(*self.arguments(u, "u", THRESHOLD), True))
+        return unchecked_interval(
+            chance_blocks.tail(*self.arguments(u, "u", THRESHOLD), Tail.ABOVE)
+        )
 
     def quantile(self, q: Any) -> Interval:
         return unchecked_interval(
-            chance_blocks.quantiles(*self.arguments(q, "q", PROBABILITY), False)
+            chance_blocks.quantiles(*self.arguments(q, "q", PROBABILITY), Span.QUANTILE)
         )
 
     def credible_interval(self, level: Any, method: str = "equal-tailed") -> Interval:
@@ -61,11 +81,11 @@ class Chance(NamedTuple):
         if method == "shortest":
             return unchecked_interval(shortest.shortest(inside, outside, s, level))
         return unchecked_interval(
-            chance_blocks.quantiles(inside, outside, s, (1 - level) / 2, True)
+            chance_blocks.quantiles(inside, outside, s, (1 - level) / 2, Span.TWO_SIDED)
         )
 
     def arguments(
         self, value: Any, name: str, allowed: Allowed
     ) -> tuple[Numbers, Numbers, Numbers, Numbers]:
         query = read_query(value, self.axes, shape_of(self.inside), name, allowed)
-        return self.inside, self.outside, self.s, query
+        return *self.numbers, query

@@ -4,15 +4,21 @@ from typing import Any
 
 import numpy as np
 
+from idmfast._base.errors import position_of, value_error
 from idmfast._base.shapes import common_shape
 from idmfast._base.types import Numbers, Positions
-from idmfast._base.validation import aligned, position_of, show
+from idmfast._base.validation import aligned, show
 from idmfast._counts.counts import Counts
 from idmfast._kernels.counts import lookup as lookup_kernels
 from idmfast._kernels.runtime import checks
-from idmfast._labels.columns import factorize, label_column, positions_in
+from idmfast._labels.columns import (
+    factorize,
+    known_positions_in,
+    label_column,
+    positions_in,
+)
 from idmfast._labels.index import ABSENT
-from idmfast._labels.matching import align_series, refuse_unknown
+from idmfast._labels.matching import align_series
 from idmfast.results import Interval, unchecked_interval
 
 
@@ -21,11 +27,8 @@ def by_label(counts: Counts, s: Numbers, groups: Any, categories: Any) -> Interv
         raise ValueError(f"lookup needs a batch with one axis, but its shape is {counts.batch}")
     groups, categories = align_series(groups=groups, categories=categories)
     categories = label_column(categories, "categories")
-    columns = positions_in(counts.categories, categories, "categories")
-    if counts.closed and columns.min(initial=0) == ABSENT:
-        flat = int(np.argmin(columns))
-        label, where = np.ravel(categories)[flat], position_of(flat, columns.shape)
-        refuse_unknown(label, counts.categories, "categories", where)
+    find = known_positions_in if counts.closed else positions_in
+    columns = find(counts.categories, categories, "categories")
     if len(counts.pooled) and columns.min(initial=0) == ABSENT:
         counts.refuse_pooled(factorize(categories, "categories")[1], "categories")
     rows = positions_in(counts.last_batch_axis, label_column(groups, "groups"), "groups")
@@ -58,9 +61,9 @@ def _positions(value: Any, size: int, name: str) -> Positions:
     positions = aligned(array.astype(np.intp, copy=False))
     if not checks.all_positions(positions, size):
         flat = int(np.argmax((array < 0) | (array >= size)))
-        raise ValueError(
-            f"{name} must lie between 0 and {size - 1}, got "
-            f"{array.flat[flat]}{position_of(flat, array.shape)}"
+        raise value_error(
+            f"{name} must lie between 0 and {size - 1}, got {array.flat[flat]}",
+            position_of(flat, array.shape),
         )
     return positions
 

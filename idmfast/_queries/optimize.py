@@ -23,6 +23,12 @@ SEARCH_CELLS = 2**30
 EPSILON = float(np.finfo(float).eps)
 # Searches stay this far inside the simplex, where slopes are finite.
 MARGIN = 1e-13
+# A ceiling this close to the best value, as a share of the function's spread, is not improved on.
+CLOSE_ENOUGH = 1e-7
+# How far from the best point towards the centre a tangent is drawn. A chord needs room behind it,
+# and trades its rounding against its bend, so several of each are tried.
+TANGENT_BLENDS, CHORD_BLENDS = (0, 1e-9), (1e-7, 1e-5, 1e-3, 0.1)
+CHORD_LENGTHS = 1e-8, 1e-7, 1e-6, 1e-4, 1e-2, 1
 
 
 class Point(NamedTuple):
@@ -133,8 +139,8 @@ class Objective:
         Without a gradient, the slope towards a vertex is bounded by that of a chord behind the
         point. Chords need room, so points ever nearer to `best` are tried, and the lowest counts.
         """
-        ceiling, enough = math.inf, best.value + 1e-7 * self.spread
-        for blend in (0, 1e-9) if self.gradient else (1e-7, 1e-5, 1e-3, 0.1):
+        ceiling, enough = math.inf, best.value + CLOSE_ENOUGH * self.spread
+        for blend in TANGENT_BLENDS if self.gradient else CHORD_BLENDS:
             value, t = self.at((1 - blend) * best.t + blend * self.centre)
             if not math.isfinite(value):
                 continue
@@ -142,7 +148,7 @@ class Objective:
             if self.gradient is not None and t.all():
                 slopes = self.slopes(t)
             elif self.gradient is None:
-                for longest in (1e-8, 1e-7, 1e-6, 1e-4, 1e-2, 1):
+                for longest in CHORD_LENGTHS:
                     back = np.minimum(t / 2, longest)
                     chords = (value - self.towards_vertices(t, -back) + 2 * self.noise) / back
                     slopes = np.fmin(slopes, chords)

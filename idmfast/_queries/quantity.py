@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from idmfast._base.persistence import Model
 from idmfast._base.types import Ends, Numbers, Shape
 from idmfast._base.validation import LEVEL, PROBABILITY, THRESHOLD, Allowed
+from idmfast._kernels.special.beta import Tail
 from idmfast._labels.matching import Axes, read_query
 from idmfast.results import Interval, unchecked_interval
 
@@ -25,6 +26,10 @@ class Quantity(Model, Generic[Answer]):
         """The shape of the batch."""
 
     @property
+    def _answer_shape(self) -> Shape:
+        return self.shape
+
+    @property
     @abstractmethod
     def _axes(self) -> Axes: ...
 
@@ -32,7 +37,7 @@ class Quantity(Model, Generic[Answer]):
     def _answer(self, ends: Ends) -> Answer: ...
 
     @abstractmethod
-    def _tail(self, u: Numbers, upper: bool) -> Ends: ...
+    def _tail(self, u: Numbers, tail: Tail) -> Ends: ...
 
     @abstractmethod
     def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
@@ -40,11 +45,11 @@ class Quantity(Model, Generic[Answer]):
 
     def cdf(self, u: ArrayLike) -> Answer:
         """The probability of being at most `u`."""
-        return self._answer(self._tail(self._query(u, "u", THRESHOLD), False))
+        return self._answer(self._tail(self._query(u, "u", THRESHOLD), Tail.BELOW))
 
     def sf(self, u: ArrayLike) -> Answer:
         """The probability of exceeding `u`, accurate in small tails."""
-        return self._answer(self._tail(self._query(u, "u", THRESHOLD), True))
+        return self._answer(self._tail(self._query(u, "u", THRESHOLD), Tail.ABOVE))
 
     def quantile(self, q: ArrayLike) -> Answer:
         below = self._query(q, "q", PROBABILITY)
@@ -56,4 +61,4 @@ class Quantity(Model, Generic[Answer]):
         return unchecked_interval(self._quantiles(tail, 1 - tail, tail))
 
     def _query(self, value: ArrayLike, name: str, allowed: Allowed) -> Numbers:
-        return read_query(value, self._axes, self.shape, name, allowed)
+        return read_query(value, self._axes, self._answer_shape, name, allowed)

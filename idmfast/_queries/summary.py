@@ -1,14 +1,9 @@
 """Tidy tables of results."""
 
-import itertools
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from idmfast._base.types import Shape
-from idmfast._labels.index import Labels
-from idmfast._labels.matching import Axes
 from idmfast.results import Interval
 
 
@@ -26,12 +21,3 @@ def frame(columns: dict[str, Any]) -> Any:
             flat[name] = column
     arrays = map(np.ravel, np.broadcast_arrays(*flat.values()))
     return pandas.DataFrame(dict(zip(flat, arrays, strict=True))).infer_objects()
-
-
-def group_column(axes: Axes, batch: Shape) -> NDArray[Any]:
-    """Labels for one batch axis, tuples of them for several, and None without a batch."""
-    labels = [axis or Labels.default(size) for axis, size in zip(axes, batch, strict=True)]
-    if len(batch) == 1:
-        return labels[0].as_array()
-    tuples = itertools.product(*(axis.as_tuple for axis in labels))
-    return np.fromiter(tuples if batch else [None], object).reshape(batch)

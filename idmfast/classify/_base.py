@@ -3,7 +3,7 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,15 +17,21 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from idmfast._base.persistence import Stored
+from idmfast._base.persistence import State, Stored
 from idmfast._base.types import Array, is_pandas, is_pandas_column
-from idmfast._base.validation import COUNT, checked_array, show
+from idmfast._base.validation import read_sample_weight, show
 from idmfast._labels.columns import factorize, label_column, refuse_missing
 from idmfast._labels.index import Labels
 from idmfast._labels.spelling import python_label
 from idmfast.classify._encoder import Codes, Encoder
 from idmfast.classify._features import Feature, Target
 from idmfast.results import Interval, unchecked_interval
+
+Learned: TypeAlias = Any  # a subclass's own record of what it counted or grew
+FITTED_ATTRIBUTES = (
+    *("classes_", "n_features_in_", "feature_names_in_", "categorical_features_", "cuts_"),
+    *("_encoder", "_learned", "_derived"),
+)
 
 
 class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
@@ -67,8 +73,15 @@ class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
     def _intervals(self, codes: Codes) -> Array:
         """In shape (2, rows, classes)."""
 
-    def _prepare(self) -> None:
-        """Derive from the fitted attributes what prediction needs."""
+    @abstractmethod
+    def _prepare(self, encoder: Encoder, learned: Learned) -> Any:
+        """Derive what prediction needs. It is kept as `_derived`, and never stored."""
+
+    @abstractmethod
+    def _stored_learned(self) -> State: ...
+
+    @abstractmethod
+    def _restored_learned(self, state: State) -> Learned: ...
 
     def _by_blocks(self, X: Any, answer: Callable[[Codes], NDArray[Any]]) -> Any:
         check_is_fitted(self)
@@ -107,16 +120,10 @@ class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
         column = y if is_pandas_column(y) else column_or_1d(_as_labels(y), warn=True)
         if len(column) != len(table):
             raise ValueError(f"y has {len(column)} entries, for {len(table)} rows of X")
-        weights = np.broadcast_to(1.0, len(table))
-        if sample_weight is not None:
-            weights = checked_array(sample_weight, "sample_weight", COUNT)
-            if weights.shape != (len(table),):
-                raise ValueError(f"sample_weight has shape {weights.shape}, for {len(table)} rows")
-            if not weights.any():
-                raise ValueError("sample_weight is zero throughout")
-            if not weights.all():
-                kept = weights > 0
-                table, column, weights = table[kept], column[kept], weights[kept]
+        weights = read_sample_weight(sample_weight, len(table))
+        if sample_weight is not None and not weights.all():
+            kept = weights > 0
+            table, column, weights = table[kept], column[kept], weights[kept]
         codes, labels = factorize(label_column(column, "y"), "y")
         refuse_missing(codes, "y")
         order = labels.sorting()
@@ -125,50 +132,79 @@ class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
 
     def _learn_features(self, table: Any, target: Target, old: Encoder | None = None) -> Encoder:
         names = list(table.columns if is_pandas(table, "DataFrame") else range(table.shape[1]))
-        return (old or Encoder.blank(names)).learned(table, self._declared(names), target)
+        kinds = declared_kinds(self.categorical_features, names)
+        return (old or Encoder.blank(names)).learned(table, kinds, target)
 
-    def _declared(self, names: list[Any]) -> list[bool | None]:
-        """Whether each feature is categorical; None where its type is to decide."""
-        choice = self.categorical_features
-        if isinstance(choice, str) and choice == "auto":
-            return [None] * len(names)
-        return chosen(choice, names, "categorical_features", {"auto": False, "all": True}).tolist()
-
-    def _draft(self) -> Self:
-        """A shallow copy. `copy.copy` would go through the stored form and rebuild the tables."""
-        draft = object.__new__(type(self))
-        draft.__dict__.update(vars(self))
-        return draft
-
-    def _adopt(self, table: Any, encoder: Encoder, classes: NDArray[Any], **fitted: Any) -> None:
+    def _adopt(
+        self, feature_names: Any, encoder: Encoder, classes: NDArray[Any], learned: Learned
+    ) -> None:
         """Fitting changes the estimator in one step, so bad input or Ctrl-C changes nothing."""
-        draft = self._draft()
-        draft.__dict__.update(fitted, classes_=classes, _encoder=encoder)
-        validate_data(draft, table, reset=True, skip_check_array=True)
-        draft.categorical_features_ = np.array([x.kind == "categories" for x in encoder.features])
-        draft.cuts_ = [x.cuts for x in encoder.features]
-        draft._prepare()
-        self.__dict__ = draft.__dict__
+        fitted = {
+            "classes_": classes,
+            "n_features_in_": len(encoder.features),
+            "categorical_features_": np.array([x.kind == "categories" for x in encoder.features]),
+            "cuts_": [x.cuts for x in encoder.features],
+            "_encoder": encoder,
+            "_learned": learned,
+            "_derived": self._prepare(encoder, learned),
+        }
+        if feature_names is not None:
+            fitted["feature_names_in_"] = feature_names
+        self.__dict__ = self._settings() | fitted
+
+    def _settings(self) -> State:
+        """The parameters, and whatever scikit-learn or a subclass has set beside them."""
+        return {name: x for name, x in vars(self).items() if name not in FITTED_ATTRIBUTES}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
-    def _stored(self) -> dict[str, Any]:
-        state = {name: x for name, x in vars(self).items() if name not in ("_encoder", "_derived")}
+    def _stored(self) -> State:
+        fitted = None
         if hasattr(self, "_encoder"):
-            state["features"] = [feature.stored() for feature in self._encoder.features]
-            state["names"] = self._encoder.names
-        return state
+            fitted = {
+                "classes": self.classes_,
+                "names": self._encoder.names,
+                "feature_names": getattr(self, "feature_names_in_", None),
+                "features": [feature.stored() for feature in self._encoder.features],
+                "learned": self._stored_learned(),
+            }
+        return {"settings": self._settings(), "fitted": fitted}
 
-    def _restore(self, state: dict[str, Any]) -> None:
-        self.__dict__.update({k: x for k, x in state.items() if k not in ("features", "names")})
-        if "features" in state:
-            self._encoder = Encoder(
-                [Feature.restored(*x) for x in state["features"]], state["names"]
-            )
-            self._prepare()
+    def _restore(self, state: State) -> None:
+        self.__dict__ = dict(state["settings"])
+        if fitted := state["fitted"]:
+            encoder = Encoder([Feature.restored(*x) for x in fitted["features"]], fitted["names"])
+            learned = self._restored_learned(fitted["learned"])
+            self._adopt(fitted["feature_names"], encoder, fitted["classes"], learned)
+
+
+def from_format_1(state: State, learned_names: dict[str, str]) -> State:
+    """That stored every attribute by its name. `learned_names` maps a subclass's own to today's."""
+    settings = {
+        name: x
+        for name, x in state.items()
+        if name not in (*FITTED_ATTRIBUTES, *learned_names, "format", "features", "names")
+    }
+    if "features" not in state:
+        return {"settings": settings, "fitted": None}
+    fitted = {
+        "classes": state["classes_"],
+        "names": state["names"],
+        "feature_names": state.get("feature_names_in_"),
+        "features": state["features"],
+        "learned": {new: state[old] for old, new in learned_names.items()},
+    }
+    return {"settings": settings, "fitted": fitted}
+
+
+def feature_names_of(table: Any) -> Any:
+    """``feature_names_in_`` by scikit-learn's rules, or None."""
+    probe = BaseEstimator()
+    validate_data(probe, table, reset=True, skip_check_array=True)
+    return getattr(probe, "feature_names_in_", None)
 
 
 def _as_labels(y: Any) -> NDArray[Any]:
@@ -187,6 +223,13 @@ def class_array(labels: Labels, like: Any) -> NDArray[Any]:
         assert_all_finite(classes, input_name="y")
         check_classification_targets(np.repeat(classes, 3))
     return classes if classes.ndim == 1 else labels.as_array()
+
+
+def declared_kinds(choice: Any, names: list[Any]) -> list[bool | None]:
+    """Whether each feature is categorical; None where its type is to decide."""
+    if isinstance(choice, str) and choice == "auto":
+        return [None] * len(names)
+    return chosen(choice, names, "categorical_features", {"auto": False, "all": True}).tolist()
 
 
 def chosen(choice: Any, names: list[Any], name: str, words: dict[str, bool]) -> NDArray[np.bool_]:

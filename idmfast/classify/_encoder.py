@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from idmfast._base.errors import value_error
 from idmfast._base.progress import in_slices, tracked
 from idmfast._base.types import is_pandas
 from idmfast._base.validation import show
@@ -62,9 +63,7 @@ class Encoder:
                 codes = self._coder.encode(_numbers(table[rows]))
                 if codes is None:
                     i, j = np.argwhere(np.isinf(table[rows]))[0]
-                    raise ValueError(
-                        f"{self._name(j)} must be finite, got inf at position {rows.start + i}"
-                    )
+                    raise value_error(f"{self._name(j)} must be finite, got inf", rows.start + i)
                 yield rows, codes
             return
         columns = [

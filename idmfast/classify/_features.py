@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from idmfast._base.errors import add_advice
 from idmfast._base.types import Array, Positions, is_pandas
 from idmfast._base.validation import FINITE, as_floats, checked_array, show
 from idmfast._kernels.classify import encoding
@@ -95,7 +96,9 @@ class Feature(NamedTuple):
 
     @staticmethod
     def restored(kind: str, values: Any) -> "Feature":
-        return Feature(kind, Labels.restored(values, False) if kind == "categories" else values)
+        return Feature(
+            kind, Labels.restored(values, given_order=False) if kind == "categories" else values
+        )
 
 
 UNDECIDED = Feature("levels", np.empty(0))
@@ -111,7 +114,7 @@ def refuse_other_type(labels: Labels, known: Labels, name: str) -> None:
 def canonical(labels: Labels) -> Labels:
     """Sorted, even if of mixed types, so that nothing depends on the order of the rows."""
     if len(set(map(type, labels.as_tuple))) > 1:
-        labels = Labels(sorted(labels.as_tuple, key=repr), False)
+        labels = Labels(sorted(labels.as_tuple, key=repr), given_order=False)
     return labels.sorted()
 
 
@@ -119,7 +122,8 @@ def _factorized(column: Any, name: str) -> tuple[Positions, Labels]:
     try:
         return factorize(label_column(column, name), name)
     except TypeError as error:
-        raise TypeError(f"{error}: each argument must be a string or a number") from None
+        add_advice(error, ": each argument must be a string or a number")
+        raise
 
 
 def numbers_in(column: Any, name: str) -> Array | None:

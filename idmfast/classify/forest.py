@@ -14,6 +14,7 @@ from idmfast._kernels.counts import rows as row_kernels
 from idmfast._kernels.runtime import parallel
 from idmfast.classify._encoder import Codes
 from idmfast.classify._features import Target
+from idmfast.classify._utility import U65, utility
 from idmfast.classify.tree import Tree, TreeEnsemble
 
 
@@ -88,8 +89,8 @@ class CredalForestClassifier(TreeEnsemble):
     def _sets(self, codes: Codes) -> NDArray[np.bool_]:
         lower, width = self._averages(codes)
         ranked = -np.sort(-lower)
-        d = 1 / np.arange(1, len(self.classes_) + 1)
-        size = (ranked.cumsum(-1) * (1.6 * d - 0.6 * d * d)).argmax(-1, keepdims=True)
+        worth = utility(1 / np.arange(1, len(self.classes_) + 1), U65)
+        size = (ranked.cumsum(-1) * worth).argmax(-1, keepdims=True)
         return lower >= np.minimum(np.take_along_axis(ranked, size, -1), ranked[:, :1] - width / 2)
 
 

@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from idmfast._base.errors import value_error
+from idmfast._base.persistence import StoredFields
 from idmfast._base.types import Array
-from idmfast._base.validation import COUNT, checked_array
+from idmfast._base.validation import read_sample_weight
 from idmfast._labels.columns import factorize, label_sequence, positions_in, read_labels
 from idmfast._labels.index import ABSENT
 from idmfast.classify._features import refuse_other_type
+from idmfast.classify._utility import U65, U80, utility
 
 
 @dataclass(frozen=True)
-class SetReport:
+class SetReport(StoredFields):
     """A figure about the determinate, or the indeterminate, rows is None if there are none.
 
     Attributes
@@ -61,12 +64,8 @@ def set_report(y_true: Any, sets: Any, classes: Any, *, sample_weight: Any = Non
         )
     sizes = np.count_nonzero(mask, axis=1)
     if not sizes.all():
-        raise ValueError(f"sets has an empty set at position {sizes.argmin()}")
-    weights = np.ones(len(truth))
-    if sample_weight is not None:
-        weights = checked_array(sample_weight, "sample_weight", COUNT)
-        if weights.shape != truth.shape or not weights.any():
-            raise ValueError("sample_weight must have an entry for each row, and not only zeros")
+        raise value_error("sets has an empty set", sizes.argmin())
+    weights = read_sample_weight(sample_weight, len(truth))
     correct = (mask[np.arange(len(truth)), truth] != 0) & (truth != ABSENT)
     single, d = sizes == 1, correct / sizes
 
@@ -75,13 +74,13 @@ def set_report(y_true: Any, sets: Any, classes: Any, *, sample_weight: Any = Non
         return float(share @ values / share.sum()) if share.any() else None
 
     return SetReport(
-        mean(single),
-        mean(correct, single),
-        mean(correct, ~single),
-        mean(sizes, ~single),
-        mean(d),
-        mean(d + 0.6 * d * (1 - d)),
-        mean(d + 1.2 * d * (1 - d)),
+        determinacy=mean(single),
+        single_accuracy=mean(correct, single),
+        set_accuracy=mean(correct, ~single),
+        set_size=mean(sizes, ~single),
+        discounted_accuracy=mean(d),
+        u65=mean(utility(d, U65)),
+        u80=mean(utility(d, U80)),
     )
 
 

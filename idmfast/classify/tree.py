@@ -2,20 +2,30 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from idmfast._base.persistence import State
 from idmfast._base.types import Array, Positions
 from idmfast._base.validation import COUNT, STRENGTH, one_number, show, whole_number
 from idmfast._kernels.classify import credal_tree
 from idmfast._kernels.runtime import parallel
-from idmfast.classify._base import CredalClassifier
+from idmfast.classify._base import CredalClassifier, feature_names_of, from_format_1
 from idmfast.classify._encoder import Codes, Encoder
 
 Tree = tuple[NDArray[np.intc], Array]
+
+
+class Trees(NamedTuple):
+    """They lie end to end."""
+
+    nodes: NDArray[np.intc]  # feature, first child, number of children, level
+    counts: Array  # by node and class
+    roots: Positions
+    s: float
 
 
 class TreeEnsemble(CredalClassifier):
@@ -24,10 +34,13 @@ class TreeEnsemble(CredalClassifier):
     s: float
     max_depth: int | None
     min_samples_leaf: float
-    _nodes: NDArray[np.intc]  # feature, first child, number of children, level
-    _counts: Array
-    _roots: Positions
-    _strength: float
+    _learned: Trees
+    _derived: Array  # each node's lower probabilities, then their common width
+    _migrations = (
+        lambda state: from_format_1(
+            state, {"_nodes": "nodes", "_counts": "counts", "_roots": "roots", "_strength": "s"}
+        ),
+    )
 
     def _grower(
         self, encoder: Encoder, codes: Codes, classes: Positions, width: int
@@ -37,23 +50,31 @@ class TreeEnsemble(CredalClassifier):
         depth = len(codes) if self.max_depth is None else whole_number(self.max_depth, "max_depth")
         least = one_number(self.min_samples_leaf, "min_samples_leaf", COUNT)
         start = functools.partial(credal_tree.Grower, codes, classes)
-        settings = width, encoder.sizes, s, min(depth, len(codes)), least * (least > 1)
+        settings = width, encoder.sizes, s, min(depth, len(codes)), least if least > 1 else 0
         return lambda weights, tried, seed: start(weights, *settings, tried, seed).grow()
 
     def _adopt_trees(self, table: Any, encoder: Encoder, classes: Any, trees: list[Tree]) -> None:
         nodes, counts = map(np.concatenate, zip(*trees, strict=True))
         roots = np.cumsum([0, *(len(tree[0]) for tree in trees[:-1])], dtype=np.intp)
-        fitted = {"_nodes": nodes, "_counts": counts, "_roots": roots, "_strength": float(self.s)}
-        self._adopt(table, encoder, classes, **fitted)
+        learned = Trees(nodes=nodes, counts=counts, roots=roots, s=float(self.s))
+        self._adopt(feature_names_of(table), encoder, classes, learned)
 
-    def _prepare(self) -> None:
-        # Each node's lower probabilities, then their common width.
-        cells = np.column_stack([self._counts, np.full(len(self._counts), self._strength)])
-        self._derived = cells / cells.sum(-1, keepdims=True)
+    def _prepare(self, encoder: Encoder, learned: Trees) -> Array:
+        cells = np.column_stack([learned.counts, np.full(len(learned.counts), learned.s)])
+        return cells / cells.sum(-1, keepdims=True)
+
+    def _stored_learned(self) -> State:
+        trees = self._learned
+        return {"nodes": trees.nodes, "counts": trees.counts, "roots": trees.roots, "s": trees.s}
+
+    def _restored_learned(self, state: State) -> Trees:
+        return Trees(state["nodes"], state["counts"], state["roots"], state["s"])
 
     def _averages(self, codes: Codes) -> tuple[Array, Array]:
-        sums = credal_tree.sum_over_trees(codes, self._nodes, self._roots, self._derived)
-        sums /= len(self._roots)
+        sums = credal_tree.sum_over_trees(
+            codes, self._learned.nodes, self._learned.roots, self._derived
+        )
+        sums /= len(self._learned.roots)
         return sums[:, :-1], sums[:, -1:]
 
     def _probabilities(self, codes: Codes) -> Array:
@@ -120,24 +141,28 @@ class CredalTreeClassifier(TreeEnsemble):
         pending = [(0, 0, "all")]
         while pending and len(lines) != max_lines:
             node, depth, test = pending.pop()
-            feature, first, children, _ = self._nodes[node]
-            counts = zip(self.classes_, self._counts[node], strict=True)
+            feature, first, children, _ = self._learned.nodes[node]
+            counts = zip(self.classes_, self._learned.counts[node], strict=True)
             line = f"{'  ' * depth}{test}: {', '.join(f'{c} {n:g}' for c, n in counts if n)}"
-            kept = " or ".join(map(str, self.classes_[self._kept(self._counts[node])]))
+            kept = " or ".join(map(str, self.classes_[self._kept(self._learned.counts[node])]))
             lines.append(line if children else f"{line} -> {kept}")
             name, levels = self._encoder.names[feature], self._encoder.features[feature]
             name = name if isinstance(name, str) else f"x{show(name)}"
             for child in reversed(range(first, first + children)):
                 pending.append(
-                    (child, depth + 1, f"{name} {levels.describe(self._nodes[child, 3])}")
+                    (child, depth + 1, f"{name} {levels.describe(self._learned.nodes[child, 3])}")
                 )
-        return "\n".join(lines + ["..."] * bool(pending))
+        return "\n".join([*lines, "..."] if pending else lines)
 
     def _kept(self, counts: Array) -> NDArray[np.bool_]:
-        return counts + self._strength >= counts.max(-1, keepdims=True) * (1 - 1e-13)
+        return counts + self._learned.s >= counts.max(-1, keepdims=True) * (1 - 1e-13)
 
     def _sets(self, codes: Codes) -> NDArray[np.bool_]:
-        return self._kept(credal_tree.sum_over_trees(codes, self._nodes, self._roots, self._counts))
+        return self._kept(
+            credal_tree.sum_over_trees(
+                codes, self._learned.nodes, self._learned.roots, self._learned.counts
+            )
+        )
 
     def __str__(self) -> str:
-        return self.export_text(max_lines=200) if hasattr(self, "_nodes") else repr(self)
+        return self.export_text(max_lines=200) if hasattr(self, "_learned") else repr(self)

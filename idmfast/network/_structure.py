@@ -6,17 +6,17 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from idmfast._base.errors import value_error
 from idmfast._base.types import Label, Positions, is_pandas
 from idmfast._base.validation import show
 from idmfast._labels.columns import (
     declared_categories,
-    factorize,
+    encode,
     label_sequence,
     read_label,
     read_labels,
 )
 from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.matching import refuse_unknown
 
 Parents = dict[Label, tuple[Label, ...]]
 
@@ -46,7 +46,7 @@ def read_structure(structure: Any) -> tuple[Parents, dict[Label, Any]]:
     parents: dict[Label, list[Label]] = {read_label(node, "node"): [] for node in nodes}
     for i, edge in enumerate(edges):
         if isinstance(edge, str | Set | Mapping) or not np.iterable(edge) or len(edge) != 2:
-            raise ValueError(f"an edge is (parent, child), got {show(edge)} at position {i}")
+            raise value_error(f"an edge is (parent, child), got {show(edge)}", i)
         parent, child = (read_label(node, "node") for node in edge)
         parents.setdefault(parent, [])
         parents.setdefault(child, []).append(parent)
@@ -81,8 +81,8 @@ def checked_graph(parents: Mapping[Any, Any]) -> Parents:
 def read_states(states: Mapping[Any, Any], nodes: Iterable[Label]) -> dict[Label, Labels]:
     if not isinstance(states, Mapping):
         raise TypeError(f"states must map nodes to lists of states, got {show(states)}")
-    for node in states.keys() - nodes:
-        raise ValueError(f"states has the unknown node {show(node)}")
+    if unknown := states.keys() - nodes:
+        raise ValueError(f"states has the unknown node {show(unknown.pop())}")
     return {node: read_labels(x, f"the states of {show(node)}") for node, x in states.items()}
 
 
@@ -99,17 +99,9 @@ def read_column(frame: Any, node: Label, states: Labels | None) -> tuple[Positio
     if node not in frame:
         raise ValueError(f"the data have no {name}")
     column = label_sequence(frame[node], name)
-    codes, seen = factorize(column, name)
+    codes, found = encode(column, declared_categories(column) if states is None else states, name)
     if codes.min(initial=0) == ABSENT:
-        raise ValueError(
-            f"{name} has a missing value at position {codes.argmin()}; drop or fill it"
-        )
-    if states is None:
-        states = declared_categories(column) or seen.sorted()
-        if len(states) < 2:
-            refuse_lone_state(states, name)
-    places = states.positions_of(seen)
-    if places.min(initial=0) == ABSENT:
-        code = int(places.argmin())
-        refuse_unknown(seen[code], states, name, f" at position {np.argmax(codes == code)}")
-    return places[codes], states
+        raise value_error(f"{name} has a missing value", codes.argmin(), "; drop or fill it")
+    if states is None and len(found) < 2:
+        refuse_lone_state(found, name)
+    return codes, found

@@ -1,7 +1,7 @@
 """Credal networks."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -19,15 +19,20 @@ from idmfast._base.validation import (
     show,
     whole_number,
 )
+from idmfast._counts.counting import DistinctRows, Survey
 from idmfast._counts.counts import Counts
+from idmfast._counts.model import counts_of
 from idmfast._counts.storage import DenseTable
 from idmfast._counts.strength import Strength
 from idmfast._kernels.counts import rows as row_kernels
 from idmfast._kernels.network import bracket
-from idmfast._labels.columns import read_label
-from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.matching import align_series, is_labelled, refuse_unknown
-from idmfast.idm import IDM
+from idmfast._labels.columns import (
+    known_position,
+    read_label,
+)
+from idmfast._labels.index import Labels
+from idmfast._labels.matching import align_series, is_labelled
+from idmfast.idm import IDM, idm_of
 from idmfast.network._plan import plan
 from idmfast.network._structure import (
     checked_graph,
@@ -124,6 +129,9 @@ class CredalNetwork(Model):
             raise TypeError(f"frame must be a DataFrame or a mapping of columns, got {show(frame)}")
         return self._fit_families(dict.fromkeys(self._parents, (frame, weights)))
 
+    def __idmfast_counting__(self, like: Any, target: Any) -> "_FamilyCounting":
+        return _FamilyCounting(self)
+
     def _fit_families(self, data: Mapping[Label, tuple[Any, Any]]) -> Self:
         """From rows and weights for each node, with columns for it and its parents."""
         codes, states, arrays = {}, {}, {}
@@ -137,7 +145,8 @@ class CredalNetwork(Model):
             ]
             if len(lengths := set(map(len, columns))) > 1:
                 raise ValueError(f"the columns must be equally long, got {sorted(lengths)}")
-            cells, number = np.ravel_multi_index(columns, shape), read_weights(weights, *lengths)
+            cells = np.ravel_multi_index(columns, shape)
+            number = read_weights(weights, len(cells))
             arrays[node] = row_kernels.tally(cells, number, math.prod(shape)).reshape(shape)
         return self._fitted(arrays, states)
 
@@ -158,13 +167,15 @@ class CredalNetwork(Model):
         model._parents, model._s, model._declared = self._parents, self._s, self._declared
         model._tables = {}
         for node, shape in self._shapes(states).items():
-            if arrays[node].shape != shape or not shape[-1]:
+            if not shape[-1]:
+                raise ValueError(f"the counts of {show(node)} must have at least one state")
+            if arrays[node].shape != shape:
                 raise ValueError(
                     f"the counts of {show(node)} must have shape {shape}, got {arrays[node].shape}"
                 )
             groups = states[self._parents[node][0]] if self._parents[node] else None
-            counts = Counts(DenseTable(np.array(arrays[node])), states[node], groups, True)
-            model._tables[node] = IDM._of(counts, Strength(self._s, self._s))
+            counts = Counts(DenseTable(np.array(arrays[node])), states[node], groups, closed=True)
+            model._tables[node] = idm_of(counts, Strength(self._s, self._s))
         return model
 
     @property
@@ -241,10 +252,8 @@ class CredalNetwork(Model):
             node = self._node(key, "evidence")
             if node in observed:
                 raise ValueError(f"evidence names {show(node)} twice")
-            states, name = self._tables[node]._counts.categories, f"the evidence on {show(node)}"
-            observed[node] = states.position(read_label(value, name))
-            if observed[node] == ABSENT:
-                refuse_unknown(value, states, name)
+            states, name = counts_of(self._tables[node]).categories, f"the evidence on {show(node)}"
+            observed[node] = known_position(states, value, name)
         return observed
 
     def __repr__(self) -> str:
@@ -252,10 +261,26 @@ class CredalNetwork(Model):
         return f"CredalNetwork(<{size}{'' if self._tables else ', not fitted'}>, s={self._s:g})"
 
     def _stored(self) -> dict[str, Any]:
-        declared = {node: (x.stored(), x.given_order) for node, x in self._declared.items()}
+        declared = {node: x.stored_with_order() for node, x in self._declared.items()}
         return {"parents": self._parents, "s": self._s, "states": declared, "tables": self._tables}
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._parents = state["parents"]
         self._s, self._tables = state["s"], state["tables"]
         self._declared = {node: Labels.restored(*x) for node, x in state["states"].items()}
+
+
+class _FamilyCounting:
+    """The distinct rows of each node and its parents are all that a fit needs: one pass."""
+
+    needs_counts = False
+
+    def __init__(self, network: CredalNetwork) -> None:
+        self._network = network
+        self.surveys = [Survey([node, *own]) for node, own in network.parents.items()]
+
+    def schema(self, answers: Sequence[DistinctRows]) -> dict[Label, DistinctRows]:
+        return dict(zip(self._network.parents, answers, strict=True))
+
+    def build(self, schema: dict[Label, DistinctRows], totals: None) -> CredalNetwork:
+        return self._network._fit_families(schema)

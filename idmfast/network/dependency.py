@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from idmfast._base.persistence import StoredFields
 from idmfast._base.progress import in_slices
 from idmfast._base.types import Array, Label, is_pandas
 from idmfast._base.validation import STRENGTH, one_number, show
@@ -22,7 +23,7 @@ MAX_PAIR_CELLS = 2**20
 
 
 @dataclass(frozen=True)
-class DependencyTree:
+class DependencyTree(StoredFields):
     """What `dependency_tree` returns.
 
     Attributes

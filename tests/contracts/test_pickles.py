@@ -137,6 +137,23 @@ def test_arrays_may_arrive_at_odd_addresses(name):
     assert answers(pickle.loads(data, buffers=shifted)) == answers(model)
 
 
+@pytest.mark.parametrize("name", ["naive", "credal_tree", "forest"])
+def test_a_classifier_of_the_first_format_keeps_every_attribute(name):
+    old, new = pickle.loads((FOLDER / f"{name}.1.pickle").read_bytes()), SAMPLES[name][0]
+    assert vars(old).keys() == vars(new).keys() and old.get_params() == new.get_params()
+    assert old.predict_interval(ROWS[0]) == new.predict_interval(ROWS[0])
+    if name == "naive":
+        assert old.partial_fit(*ROWS).class_count_.tolist() == [24, 24]
+
+
+def test_a_classifier_stores_its_column_names_and_what_others_set_on_it():
+    model = NaiveCredalClassifier(2).fit(pd.DataFrame({"x": [0, 1]}), [0, 1])
+    model.note = "kept"
+    copy, unfitted = pickle.loads(pickle.dumps((model, CredalTreeClassifier(max_depth=3))))
+    assert (copy.note, copy.feature_names_in_.tolist(), copy.s) == ("kept", ["x"], 2)
+    assert vars(unfitted) == vars(CredalTreeClassifier(max_depth=3))
+
+
 def test_an_unpickled_model_is_read_only():
     model = pickle.loads(pickle.dumps(SAMPLES["idm_open"][0]))
     assert not (model.counts.flags.writeable or model.s.flags.writeable)

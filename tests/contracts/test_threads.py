@@ -16,8 +16,8 @@ from scipy import sparse
 
 from idmfast import IBM, IDM, Tally, log_normalizer, probability_bounds, threads
 from idmfast._base.cores import _cores_during
+from idmfast._base.threads import thread_count
 from idmfast._kernels.counts import keys
-from idmfast._kernels.runtime.parallel import thread_count
 from idmfast.classify import CredalForestClassifier, CredalTreeClassifier, NaiveCredalClassifier
 from idmfast.network import CredalNetwork
 
@@ -359,7 +359,7 @@ def test_python_exits_cleanly_after_ctrl_c_in_a_linear_program():
     "kind", [NaiveCredalClassifier, CredalTreeClassifier, CredalForestClassifier]
 )
 def test_a_refit_that_is_interrupted_at_its_end_changes_nothing(kind, rng, monkeypatch):
-    def interrupt(_):
+    def interrupt(*_):
         raise Interrupt
 
     X = rng.integers(0, 3, (60, 3))

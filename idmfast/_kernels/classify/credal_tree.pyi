@@ -1,8 +1,18 @@
+from enum import IntEnum
+from typing import final
+
 import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base.types import Array, Positions
 
+class Field(IntEnum):
+    FEATURE = ...
+    FIRST_CHILD = ...
+    CHILDREN = ...
+    LEVEL = ...
+
+@final
 class Grower:
     def __init__(
         self,

@@ -5,6 +5,8 @@ import numpy as np
 
 from libc.math cimport isinf, log, log1p
 
+from idmfast._kernels.runtime.arena cimport Arena, take
+
 cpdef enum:
     SMALL = 256  # whole numbers below this are looked up in a table
 
@@ -89,7 +91,7 @@ ctypedef struct Side:
 
 
 cdef inline Side side_of(const double* counts, const double* terms, Py_ssize_t size) noexcept nogil:
-    cdef Side side = Side(0, 0, 0)
+    cdef Side side = Side(weight=0, information=0, classes=0)
     cdef Py_ssize_t c
     for c in range(size):
         side.weight += counts[c]
@@ -104,24 +106,26 @@ cdef Py_ssize_t best_cut(
     Py_ssize_t width, double* scratch,
 ) noexcept nogil:
     """The number of rows below the cut that Fayyad and Irani's test accepts, or 0."""
-    cdef double* below = scratch
-    cdef double* above = scratch + width
-    cdef double* terms = scratch + 2 * width  # x log x, of both in turn
+    cdef Arena space = Arena(scratch)
+    cdef double* below = take(&space, width)
+    cdef double* above = take(&space, width)
+    cdef double* terms_below = take(&space, width)  # x log x of each count
+    cdef double* terms_above = take(&space, width)
     cdef Py_ssize_t i, c, best = 0
     for c in range(4 * width):
         scratch[c] = 0
     for i in range(size):
         above[classes[i]] += weights[i]
     for c in range(width):
-        terms[width + c] = x_log_x(above[c])
-    cdef Side low, high, whole = side_of(above, terms + width, width), left = whole, right = whole
+        terms_above[c] = x_log_x(above[c])
+    cdef Side low, high, whole = side_of(above, terms_above, width), left = whole, right = whole
     for i in range(size - 1):
         c = classes[i]
         below[c] += weights[i]
         above[c] = above[c] - weights[i] if above[c] > weights[i] * (1 + 1e-9) else 0
-        terms[c], terms[width + c] = x_log_x(below[c]), x_log_x(above[c])
+        terms_below[c], terms_above[c] = x_log_x(below[c]), x_log_x(above[c])
         if values[i] < values[i + 1]:
-            low, high = side_of(below, terms, width), side_of(above, terms + width, width)
+            low, high = side_of(below, terms_below, width), side_of(above, terms_above, width)
             if not best or (
                 low.information + high.information
                 < left.information + right.information - 1e-12 * whole.weight

@@ -3,6 +3,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from idmfast._base.types import Array, Positions
 
@@ -15,6 +16,7 @@ def count(
     codes: NDArray[np.intc], classes: Positions, weights: Array, starts: Positions, counts: Array
 ) -> None: ...
 
+@disjoint_base
 class Predictor:
     def __init__(
         self,

@@ -4,12 +4,20 @@
 Class 1 dominates class 2 if P1(s - z) > Q2(z) for every z in (0, s), where, over the features,
 P(w) = log(n + w) + sum log(k / (m + w)) and Q(z) = log(n + z) + sum log((k + z) / (m + z)).
 Tables have a slot per feature and level; each feature's first slot is for a missing value.
+
+- Sums of tabulated logs, at the two ends of z, settle most pairs.
+- Otherwise the margin P1 - Q2 is convex, and tangents bracket its minimum.
+- A conservative feature that the row lacks takes its worst level. The margin is then convex between
+  the places where that level changes.
+
+The method is Zaffalon's (2001), Statistical inference of the naive credal classifier.
 """
 
 import numpy as np
 
 from libc.math cimport INFINITY, exp, fabs, log
 
+from idmfast._kernels.runtime.arena cimport Arena, take
 from idmfast._kernels.runtime.parallel cimport run_parallel, stopping
 
 cdef enum:
@@ -17,6 +25,8 @@ cdef enum:
 
 # A lesser s would underflow once it is shared among the classes and levels.
 cdef double LEAST_S = 1e-290
+# Of each logarithm in a margin, with room to spare. A margin within their sum keeps both classes.
+cdef double ROUNDING = 1e-13
 
 cpdef enum Output:
     SETS
@@ -29,6 +39,7 @@ ctypedef struct Model:
     double unseen_strength  # what a class beside a lone one can have; 0 if the list was declared
     const Py_ssize_t* starts
     const unsigned char* cautious  # per feature: conservative, and with several levels
+    bint any_cautious
     const double* n
     const double* m  # by feature and class
     const double* least  # k by slot and class, for a class that is to dominate
@@ -48,7 +59,14 @@ ctypedef struct Pair:
     const Model* model
     const int* codes
     Py_ssize_t first, second
-    double* slots  # the slot in use for each feature; -1 if it is left out
+    Py_ssize_t* slots  # the slot in use for each feature; -1 if it is left out
+
+# One thread's arrays. The first three lie together, as in `Model.logs`, and are summed as one.
+ctypedef struct Workspace:
+    double* strong  # P(s) for each class
+    double* bare  # P(0)
+    double* most  # Q(s)
+    Py_ssize_t* slots
 
 ctypedef struct Tangent:
     double z
@@ -67,6 +85,20 @@ def count(
                 counts[starts[j] + 1 + codes[i, j], classes[i]] += weights[i]
 
 
+cdef inline Py_ssize_t workspace_size(const Model* model) noexcept nogil:
+    return 3 * model.classes + LANES + model.features
+
+
+cdef inline Workspace workspace_in(const Model* model, double* scratch) noexcept nogil:
+    cdef Arena space = Arena(scratch)
+    cdef Workspace work
+    work.strong = take(&space, model.classes)
+    work.bare = take(&space, model.classes)
+    work.most = take(&space, model.classes + LANES)  # with room for add_slots to overrun
+    work.slots = <Py_ssize_t*>take(&space, model.features)
+    return work
+
+
 cdef Tangent margin_at(const Pair* pair, double z) noexcept nogil:
     """P1(s - z) - Q2(z), which is convex if any feature is left."""
     cdef const Model* model = pair.model
@@ -74,7 +106,7 @@ cdef Tangent margin_at(const Pair* pair, double z) noexcept nogil:
     cdef double w = model.s - z, one = model.n[pair.first] + w, two = model.n[pair.second] + z
     cdef double rival, product = one / two, value = 0, slope = -1 / one - 1 / two
     for j in range(model.features):
-        slot = <Py_ssize_t>pair.slots[j]
+        slot = pair.slots[j]
         if slot < 0:
             continue
         one, two = model.m[j * width + pair.first] + w, model.m[j * width + pair.second] + z
@@ -83,7 +115,7 @@ cdef Tangent margin_at(const Pair* pair, double z) noexcept nogil:
             value, product = value + log(product), 1
         product *= model.least[slot * width + pair.first] / one * (two / rival)
         slope += 1 / one + 1 / two - 1 / rival
-    return Tangent(z, value + log(product), slope)
+    return Tangent(z=z, value=value + log(product), slope=slope)
 
 
 cdef bint stays_above(const Pair* pair, double start, double stop, double doubt) noexcept nogil:
@@ -174,30 +206,29 @@ cdef inline void add_slots(
 
 
 cdef void undominated(
-    const Model* model, const int* codes, double* sums, unsigned char* kept
+    const Model* model, const int* codes, Workspace work, unsigned char* kept
 ) noexcept nogil:
     cdef Py_ssize_t c, rival, j, width = model.classes
-    cdef const double* strong = sums
-    cdef const double* bare = sums + width
-    cdef const double* most = sums + 2 * width
     cdef double doubt, bar = -INFINITY
-    cdef Pair pair = Pair(model, codes, 0, 0, sums + 3 * width + LANES)
-    cdef int lacks_cautious = -1
-    add_slots(model, model.logs, 3 * width, codes, sums)
+    cdef Pair pair = Pair(model=model, codes=codes, first=0, second=0, slots=work.slots)
+    cdef bint lacks_cautious = False
+    if model.any_cautious:
+        for j in range(model.features):
+            if model.cautious[j] and codes[j] < 0:
+                lacks_cautious = True
+    add_slots(model, model.logs, 3 * width, codes, work.strong)
     for c in range(width):
-        bar = max(bar, min(strong[c], bare[c]))
+        bar = max(bar, min(work.strong[c], work.bare[c]))
     for c in range(width):
-        doubt = 1e-13 * (model.features + fabs(most[c]) + 100)
-        kept[c] = not bar - most[c] > doubt
-        for rival in range(width if kept[c] else 0):
-            if rival == c or strong[rival] == -INFINITY:
+        doubt = ROUNDING * (model.features + fabs(work.most[c]) + 100)
+        kept[c] = not bar - work.most[c] > doubt
+        if not kept[c]:
+            continue
+        for rival in range(width):
+            if rival == c or work.strong[rival] == -INFINITY:
                 continue
-            if lacks_cautious < 0:
-                lacks_cautious = False
-                for j in range(model.features):
-                    lacks_cautious |= model.cautious[j] & (codes[j] < 0)
             # The sums give the margin at z = s, unless a worst level has to be chosen.
-            if lacks_cautious or bare[rival] - most[c] > doubt:
+            if lacks_cautious or work.bare[rival] - work.most[c] > doubt:
                 pair.first, pair.second = rival, c
                 if dominates(&pair, doubt):
                     kept[c] = False
@@ -223,20 +254,21 @@ cdef void log_sums_of_others(const double* logs, Py_ssize_t size, double* out) n
 
 
 cdef void enclose(
-    const Model* model, const int* codes, double* sums, double* lower, double* upper
+    const Model* model, const int* codes, Workspace work, double* lower, double* upper
 ) noexcept nogil:
     """With a separate IDM for each class and feature, which holds every prior of the joint one."""
     cdef Py_ssize_t c, width = model.classes
-    cdef double* most = sums + 2 * width
-    add_slots(model, model.logs, 3 * width, codes, sums)
+    cdef double* least = work.strong
+    cdef double* most = work.most
+    add_slots(model, model.logs, 3 * width, codes, work.strong)
     for c in range(width):
-        sums[c] += log(model.n[c]) - log(model.n[c] + model.s)
+        least[c] += log(model.n[c]) - log(model.n[c] + model.s)
     log_sums_of_others(most, width, lower)
-    log_sums_of_others(sums, width, upper)
+    log_sums_of_others(least, width, upper)
     if width == 1:  # the rival is a class without data
         lower[0] = log(model.unseen_strength)
     for c in range(width):
-        lower[c] = 1 / (1 + exp(lower[c] - sums[c])) if lower[c] > -INFINITY else 1
+        lower[c] = 1 / (1 + exp(lower[c] - least[c])) if lower[c] > -INFINITY else 1
         upper[c] = max(1 / (1 + exp(upper[c] - most[c])), lower[c])
 
 
@@ -257,16 +289,17 @@ cdef bint task(void* context, Py_ssize_t start, Py_ssize_t stop, double* scratch
     cdef const Prediction* job = <Prediction*>context
     cdef Py_ssize_t i, at
     cdef const int* codes
+    cdef Workspace work = workspace_in(job.model, scratch)
     for i in range(start, stop):
         if job.model.features * job.model.classes > 500 and stopping():
             break
         codes, at = job.codes + i * job.model.features, i * job.model.classes
         if job.output == SETS:
-            undominated(job.model, codes, scratch, job.sets + at)
+            undominated(job.model, codes, work, job.sets + at)
         elif job.output == PROBABILITIES:
             posterior(job.model, codes, scratch, job.lower + at)
         else:
-            enclose(job.model, codes, scratch, job.lower + at, job.upper + at)
+            enclose(job.model, codes, work, job.lower + at, job.upper + at)
     return False
 
 
@@ -291,16 +324,17 @@ cdef class Predictor:
         cdef const Py_ssize_t[::1] first = starts
         cdef unsigned char[::1] cautious = (conservative & (np.diff(starts) > 2)).astype(np.uint8)
         cdef double free = (1 - epsilon) * s, observed, share
-        cdef Py_ssize_t j, c, slot, absent
+        cdef Py_ssize_t j, c, slot, absent, bare = width, rival = 2 * width  # columns of `logs`
         self.held = [logs, bayes, least, most, m, n, first, cautious]
         self.model = Model(
             features=features, classes=width, s=free, unseen_strength=0 if declared else s,
-            starts=&first[0], cautious=&cautious[0], n=&n[0], m=&m[0, 0], least=&least[0, 0],
-            most=&most[0, 0], logs=&logs[0, 0], bayes=&bayes[0, 0],
+            starts=&first[0], cautious=&cautious[0], any_cautious=np.any(cautious), n=&n[0],
+            m=&m[0, 0], least=&least[0, 0], most=&most[0, 0], logs=&logs[0, 0],
+            bayes=&bayes[0, 0],
         )
         for c in range(width):
-            logs[slots, c] = logs[slots, 2 * width + c] = log(n[c] + free)
-            logs[slots, width + c], bayes[slots, c] = log(n[c]), log(totals[c] + s / width)
+            logs[slots, c] = logs[slots, rival + c] = log(n[c] + free)
+            logs[slots, bare + c], bayes[slots, c] = log(n[c]), log(totals[c] + s / width)
         with nogil:
             for j in range(features):
                 absent = first[j]
@@ -318,14 +352,17 @@ cdef class Predictor:
                         most[slot, c] = least[slot, c] + cautious[j] * k[absent, c]
                         least[absent, c] = min(least[absent, c], least[slot, c])
                         most[absent, c] = max(most[absent, c], most[slot, c])
-                    for slot in range(absent + (not cautious[j]), first[j + 1]):
+                    # Only a conservative feature says anything when its value is missing.
+                    for slot in range(absent if cautious[j] else absent + 1, first[j + 1]):
                         logs[slot, c] = log(least[slot, c]) - log(m[j, c] + free)
-                        logs[slot, width + c] = log(least[slot, c] / max(m[j, c], 5e-324))
-                        logs[slot, 2 * width + c] = log(most[slot, c] + free) - log(m[j, c] + free)
+                        logs[slot, bare + c] = log(least[slot, c] / max(m[j, c], 5e-324))
+                        logs[slot, rival + c] = log(most[slot, c] + free) - log(m[j, c] + free)
 
     def predict(self, const int[:, ::1] codes, Output output):
         shape = codes.shape[0], self.model.classes
-        cdef Prediction job = Prediction(&self.model, output, &codes[0, 0], NULL, NULL, NULL)
+        cdef Prediction job = Prediction(
+            model=&self.model, output=output, codes=&codes[0, 0], sets=NULL, lower=NULL, upper=NULL
+        )
         cdef unsigned char[:, ::1] sets
         cdef double[:, :, ::1] ends
         if output == SETS:
@@ -337,6 +374,6 @@ cdef class Predictor:
             job.lower, job.upper = &ends[0, 0, 0], &ends[output == INTERVALS, 0, 0]
         run_parallel(
             task, &job, codes.shape[0], self.model.features * self.model.classes + 20,
-            3 * self.model.classes + LANES + self.model.features,
+            workspace_size(&self.model),
         )
         return result[0] if output == PROBABILITIES else result

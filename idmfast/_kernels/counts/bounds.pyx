@@ -1,5 +1,7 @@
 """Bounds on the probability of the next observation."""
 
+import numpy as np
+
 cimport numpy as cnp
 from libc.math cimport fabs
 
@@ -85,16 +87,22 @@ def row_bounds(counts, s, tuple out=None):
     return None if width and batch.by_runs(rows_run, 1.5 * width) else batch.results()
 
 
+cdef inline bint is_bare(counts, s) except -1:
+    """Whether these are a plain array and a valid number, which need no reading in Python."""
+    is_number = type(s) is int or type(s) is float
+    return cnp.PyArray_CheckExact(counts) and is_number and 0 < s <= LARGEST
+
+
 def few_row_bounds(counts, s):
     """row_bounds without its set-up, for a few clean counts. None for any other input."""
-    if not (cnp.PyArray_CheckExact(counts) and (type(s) is int or type(s) is float)):
+    if not is_bare(counts, s):
         return None
     cdef cnp.ndarray array = counts, lower, upper
     cdef int axes = cnp.PyArray_NDIM(array)
     cdef Py_ssize_t size = cnp.PyArray_SIZE(array)
     if not (
         cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE and cnp.PyArray_ISCARRAY_RO(array)
-        and axes > 0 and 0 < size <= CHUNK and 0 < s <= LARGEST
+        and axes > 0 and 0 < size <= CHUNK
     ):
         return None
     cdef Py_ssize_t width = cnp.PyArray_DIM(array, axes - 1)
@@ -107,29 +115,40 @@ def few_row_bounds(counts, s):
     return None
 
 
-def few_counts(counts, s):
-    """(A copy as bytes, s) for one short row of clean counts. None for any other input."""
-    if not (cnp.PyArray_CheckExact(counts) and (type(s) is int or type(s) is float)):
-        return None
-    cdef cnp.ndarray array = counts
-    cdef Py_ssize_t size = cnp.PyArray_SIZE(array)
-    if not (cnp.PyArray_NDIM(array) == 1 and 1 < size <= CHUNK and 0 < s <= LARGEST):
-        return None
-    if not (cnp.PyArray_ISINTEGER(array) or cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE):
-        return None
-    cdef int flags = cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
-    array = cnp.PyArray_FROM_OTF(array, cnp.NPY_DOUBLE, flags)
-    if not loops().all_within(<double*>array.data, size, 0, LARGEST):
-        return None
-    return array.data[:size * sizeof(double)], float(s)
+cdef class ShortRow:
+    """A copy of one short row of clean counts, with its prior strength."""
 
+    cdef bytes cells
+    cdef readonly double s
 
-def one_of_few(bytes counts, double s, column):
-    """Bounds for one column of such a row, or None if it has no such column."""
-    cdef const double* x = <const double*><const char*>counts
-    cdef Py_ssize_t size = len(counts) // sizeof(double)
-    if not 0 <= column < size:
-        return None
-    cdef double count = fabs(x[<Py_ssize_t>column])  # not -0.0
-    cdef Bounds bounds = next_bounds(count, loops().sum(x, size), s)
-    return bounds.lower, bounds.upper
+    @classmethod
+    def read(cls, counts, s):
+        """None for any other input."""
+        if not is_bare(counts, s):
+            return None
+        cdef cnp.ndarray array = counts
+        cdef Py_ssize_t size = cnp.PyArray_SIZE(array)
+        if not (cnp.PyArray_NDIM(array) == 1 and 1 < size <= CHUNK):
+            return None
+        if not (cnp.PyArray_ISINTEGER(array) or cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE):
+            return None
+        cdef int flags = cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
+        array = cnp.PyArray_FROM_OTF(array, cnp.NPY_DOUBLE, flags)
+        if not loops().all_within(<double*>array.data, size, 0, LARGEST):
+            return None
+        cdef ShortRow row = ShortRow.__new__(cls)
+        row.cells, row.s = array.data[:size * sizeof(double)], s
+        return row
+
+    def to_array(self):
+        return np.frombuffer(self.cells)
+
+    def quick_probability(self, event):
+        """Bounds for a column of the row; None for any other event."""
+        cdef const double* x = <const double*><const char*>self.cells
+        cdef Py_ssize_t size = len(self.cells) // sizeof(double)
+        if not (type(event) is int and 0 <= event < size):
+            return None
+        cdef double count = fabs(x[<Py_ssize_t>event])  # not -0.0
+        cdef Bounds bounds = next_bounds(count, loops().sum(x, size), self.s)
+        return bounds.lower, bounds.upper

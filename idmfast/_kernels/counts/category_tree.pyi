@@ -1,9 +1,11 @@
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from idmfast._base.types import Array, Ends, Label, Numbers, Positions, Shape
 from idmfast._kernels.runtime.batch import SparseRows
 
+@disjoint_base
 class Structure:
     parents: Positions
     leaves: Positions

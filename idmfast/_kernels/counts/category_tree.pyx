@@ -8,6 +8,7 @@ from libc.math cimport INFINITY, exp, log
 from libc.string cimport memset
 
 from idmfast._kernels.counts.bounds cimport next_bounds
+from idmfast._kernels.runtime.arena cimport Arena, take
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, Row, column_at, contents
 from idmfast._kernels.special.double_double cimport DoubleDouble, exact_sum
 
@@ -46,8 +47,8 @@ cdef class Structure:
         cdef Py_ssize_t* waiting = indices(children) + 1
         cdef Py_ssize_t* upwards = indices(self.upwards)
         self.links = Links(
-            size, indices(self.parents), upwards, indices(self.leaves), len(self.leaves),
-            <unsigned char*>self.only_child.data,
+            size=size, parents=indices(self.parents), upwards=upwards, leaves=indices(self.leaves),
+            leaf_count=len(self.leaves), only_child=<unsigned char*>self.only_child.data,
         )
         with nogil:
             # In decreasing order where the tree allows it, which is kind to the cache.
@@ -84,10 +85,11 @@ cdef class Structure:
         cdef const Py_ssize_t* siblings = <Py_ssize_t*>contents(listed, cnp.NPY_INTP, held)
         cdef const Py_ssize_t* parents = self.links.parents
         cdef Py_ssize_t i, node, size = self.links.size
-        cdef cnp.ndarray result = np.zeros(size, np.intp), work = np.ones(2 * size, np.intp)
+        cdef cnp.ndarray result = np.zeros(size, np.intp)
+        cdef cnp.ndarray size_array = np.ones(size, np.intp), taken_array = np.ones(size, np.intp)
         cdef Py_ssize_t* places = indices(result)
-        cdef Py_ssize_t* sizes = indices(work)
-        cdef Py_ssize_t* taken = sizes + size
+        cdef Py_ssize_t* sizes = indices(size_array)  # of each subtree
+        cdef Py_ssize_t* taken = indices(taken_array)  # places in it that are given out
         with nogil:
             for i in range(size - 1):
                 node = self.links.upwards[i]
@@ -159,9 +161,10 @@ cdef void draw_item(Item* item) noexcept nogil:
     cdef const Links* links = <Links*>item.context
     cdef const double* strengths = item.rows[0].values
     cdef Py_ssize_t i, node, parent, size = links.size
-    cdef double* chances = item.scratch
-    cdef double* tops = item.scratch + size
-    cdef double* totals = item.scratch + 2 * size
+    cdef Arena space = Arena(item.scratch)
+    cdef double* chances = take(&space, size)
+    cdef double* tops = take(&space, size)
+    cdef double* totals = take(&space, size)
     cdef double scale
     for node in range(size):
         chances[node], tops[node], totals[node] = 0, -INFINITY, 0

@@ -1,9 +1,11 @@
 from typing import Any
 
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from idmfast._base.types import Label, Positions
 
+@disjoint_base
 class KeyTable:
     codes: Positions
     def __init__(self, keys: NDArray[Any]) -> None: ...

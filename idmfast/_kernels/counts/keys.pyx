@@ -28,7 +28,7 @@ ctypedef struct Table:
 
 ctypedef struct Queries:
     const Table* table
-    const char* queries
+    const char* keys
     Py_ssize_t* codes
 
 
@@ -86,12 +86,12 @@ cdef Py_ssize_t insert(
 
 
 cdef bint search_task(void* job, Py_ssize_t start, Py_ssize_t stop, double* _) noexcept nogil:
-    cdef Queries* search = <Queries*>job
+    cdef Queries* wanted = <Queries*>job
     cdef const char* key
-    cdef Py_ssize_t i, width = search.table.width
+    cdef Py_ssize_t i, width = wanted.table.width
     for i in range(start, stop):
-        key = search.queries + i * width
-        search.codes[i] = probe(search.table, key, hash_of(key, width)).number - 1
+        key = wanted.keys + i * width
+        wanted.codes[i] = probe(wanted.table, key, hash_of(key, width)).number - 1
     return False
 
 
@@ -107,7 +107,8 @@ cdef class KeyTable:
         cdef Py_ssize_t done = 0, size = len(self.keys)
         self.codes, self.firsts = np.empty(size, np.intp), np.empty(size, np.intp)
         self.table = Table(
-            NULL, 0, 0, self.keys.itemsize, self.keys.data, <Py_ssize_t*>self.firsts.data
+            slots=NULL, mask=0, used=0, width=self.keys.itemsize, keys=self.keys.data,
+            firsts=<Py_ssize_t*>self.firsts.data,
         )
         self.grow(64)
         cdef Py_ssize_t* codes = <Py_ssize_t*>self.codes.data
@@ -121,9 +122,9 @@ cdef class KeyTable:
     cdef int grow(self, uint64_t capacity) except -1:
         cdef cnp.ndarray larger = np.zeros(capacity * sizeof(Slot), np.uint8)
         cdef Slot* slots = <Slot*>larger.data
-        cdef uint64_t i, place
+        cdef uint64_t i, place, old_capacity = self.table.mask + 1 if self.table.used else 0
         with nogil:
-            for i in range(self.table.mask + 1 if self.table.used else 0):
+            for i in range(old_capacity):
                 if self.table.slots[i].number:
                     place = self.table.slots[i].hash & (capacity - 1)
                     while slots[place].number:
@@ -139,12 +140,11 @@ cdef class KeyTable:
         """The code of each query, which has the dtype of the keys; -1 if it is absent."""
         cdef list held = []
         cdef cnp.ndarray codes = np.empty(queries.shape, np.intp)
-        cdef Queries search = Queries(
-            &self.table,
-            <char*>contents(queries, cnp.PyArray_TYPE(self.keys), held),
-            <Py_ssize_t*>codes.data,
+        cdef Queries wanted = Queries(
+            table=&self.table, keys=<char*>contents(queries, cnp.PyArray_TYPE(self.keys), held),
+            codes=<Py_ssize_t*>codes.data,
         )
-        run_parallel(search_task, &search, queries.size, 8, 0)
+        run_parallel(search_task, &wanted, queries.size, 8, 0)
         return codes
 
 

@@ -20,6 +20,13 @@ from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, mi
 
 cnp.import_array()
 
+# Beyond this count, the rounding of a total could move a Beta's tail in its twelfth digit.
+cdef double MOST_SUBTRACTED = 1e6
+
+cdef enum Part:
+    INSIDE
+    OUTSIDE
+
 ctypedef struct Columns:
     const Py_ssize_t* at
     Py_ssize_t size
@@ -96,15 +103,15 @@ cdef double count_at(Row row, Py_ssize_t column) noexcept nogil:
     return row.values[column] if column >= 0 else 0
 
 
-cdef double sum_where(Row row, Columns event, bint inside) noexcept nogil:
+cdef double sum_where(Row row, Columns event, Part part) noexcept nogil:
     cdef DoubleDouble total = DoubleDouble(0, 0)
     cdef Py_ssize_t i, passed = 0
-    if inside and event.size <= row.size:
+    if part == INSIDE and event.size <= row.size:
         for i in range(event.size):
             accumulate(&total, count_at(row, event.at[i]))
     elif row.columns != NULL:
         for i in range(row.size):
-            if (find(event, row.columns[i]) >= 0) == inside:
+            if (find(event, row.columns[i]) >= 0) == (part == INSIDE):
                 accumulate(&total, row.values[i])
     else:
         for i in range(row.size):
@@ -116,7 +123,7 @@ cdef double sum_where(Row row, Columns event, bint inside) noexcept nogil:
 
 
 cdef void inside_item(Item* item) noexcept nogil:
-    cdef double inside = sum_where(item.rows[0], (<Columns*>item.context)[0], True)
+    cdef double inside = sum_where(item.rows[0], (<Columns*>item.context)[0], INSIDE)
     item.out[0][0] = min(inside, item.numbers[0])
 
 
@@ -124,8 +131,8 @@ cdef void outside_item(Item* item) noexcept nogil:
     cdef double total = item.numbers[0], inside = item.numbers[1]
     # Subtracting from the total would lose a small remainder, or shift a very narrow Beta.
     item.out[0][0] = (
-        total - inside if inside <= min(0.5 * total, 1e6)
-        else sum_where(item.rows[0], (<Columns*>item.context)[0], False)
+        total - inside if inside <= min(0.5 * total, MOST_SUBTRACTED)
+        else sum_where(item.rows[0], (<Columns*>item.context)[0], OUTSIDE)
     )
 
 

@@ -1,10 +1,11 @@
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base.types import Array
 
+@final
 class Entries:
     def __init__(
         self,
@@ -14,6 +15,7 @@ class Entries:
         weights: Array,
     ) -> None: ...
 
+@final
 class PairTable:
     size: int
     def weights(
@@ -21,6 +23,7 @@ class PairTable:
     ) -> Array: ...
     def entries(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.uint8], Array]: ...
 
+@final
 class Ledger:
     cells: PairTable
     totals: PairTable

@@ -73,8 +73,8 @@ cdef class PairTable:
         """Hold the entries of a table, which may be this one, in fresh memory."""
         cdef unsigned char[::1] memory = np.zeros(capacity * sizeof(Slot), np.uint8)
         cdef Slot* slots = <Slot*>&memory[0]
-        cdef uint64_t i, place
-        for i in range(source.mask + 1 if source.size else 0):
+        cdef uint64_t i, place, old_capacity = source.mask + 1 if source.size else 0
+        for i in range(old_capacity):
             if i % CHECK_EVERY == 0:
                 PyErr_CheckSignals()
             if source.slots[i].tag:

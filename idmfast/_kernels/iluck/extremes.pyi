@@ -1,8 +1,7 @@
-from collections.abc import Callable
 from enum import IntEnum
 
 from idmfast._base.types import Ends, Numbers
-from idmfast._kernels.iluck.family import Kind
+from idmfast._kernels.iluck.family import FamilyKernel
 
 class Query(IntEnum):
     CDF = ...
@@ -13,10 +12,4 @@ class Query(IntEnum):
     SHORTEST = ...
     VARIANCE = ...
 
-def extremes(
-    query: Query,
-    kind: Kind,
-    sigma: float,
-    custom: Callable[[str, float, float, float, float], float],
-    numbers: tuple[Numbers, ...],
-) -> Ends: ...
+def search(family: FamilyKernel, query: Query, numbers: tuple[Numbers, ...]) -> Ends: ...

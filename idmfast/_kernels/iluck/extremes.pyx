@@ -8,20 +8,7 @@ Arguments: the ends of y0, those of n0, tau and size, then a query.
 
 from libc.math cimport INFINITY, NAN, asinh, exp, fabs, isinf, log, sinh
 
-from idmfast._kernels.iluck.densest cimport LOWER, UPPER, Side, shortest_end
-from idmfast._kernels.iluck.family cimport (
-    BERNOULLI,
-    CUSTOM,
-    NORMAL,
-    POISSON,
-    Family,
-    Kind,
-    Member,
-    member_prediction,
-    member_quantile,
-    member_tails,
-    member_variance,
-)
+from idmfast._kernels.iluck.family cimport LOWER, UPPER, FamilyKernel, Member, Side
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, ordered, put_bounds
 from idmfast._kernels.special.beta cimport Share, flipped, share
 from idmfast._kernels.special.double_double cimport (
@@ -34,11 +21,8 @@ from idmfast._kernels.special.double_double cimport (
 )
 from idmfast._kernels.special.search cimport PeakSearch, find_peak
 
-# Steps of the first grid, in log(n0). A member changes little within a factor of e, but a shortest
-# interval turns sharply where a J shape ends.
+# The step of the first grid, in log(n0). A member changes little within a factor of e.
 cdef double N_SPACING = 0.5
-cdef double SHORTEST_N_SPACING = 1.0 / 12
-cdef double SCANNED_N_SPACING = 0.25  # for a user's family, whose members take milliseconds each
 # The same in a user's range of y0: the number of even steps, and the step in log|y0|.
 cdef double Y_STEPS = 16
 cdef double Y_SPACING = 1
@@ -59,7 +43,7 @@ cpdef enum Query:
     VARIANCE
 
 ctypedef struct Question:
-    Family family
+    void* family  # a FamilyKernel
     Query query
 
 ctypedef struct PriorBox:
@@ -102,51 +86,58 @@ cdef inline bint is_probability(Query query) noexcept nogil:
     return query == CDF or query == SF or query == NEXT_CDF or query == NEXT_SF
 
 
-cdef double score_of_tails(const Hunt* hunt, Member member, Share tails) noexcept nogil:
+cdef double score_of_tails(
+    FamilyKernel family, const Hunt* hunt, Member member, Share tails
+) noexcept nogil:
     """Log-odds, which still show a slope where a probability has rounded to 1.
 
     A user's family can have a tail of exactly 0 over most of the box. There the score goes on
     falling with the distance from the threshold to the member's support.
     """
-    cdef const Family* family = &hunt.question.family
     cdef Query query = hunt.question.query
     cdef double distance, u = hunt.arguments[0]
-    if family.kind == CUSTOM and (query == CDF or query == SF) and not isinf(u):
+    if not family.extreme_on_edges and (query == CDF or query == SF) and not isinf(u):
         if hunt.side == UPPER and tails.y == 0:
-            distance = u - member_quantile(family, member, flipped(share(EDGE_TAIL))).upper
+            distance = u - family.quantile(member, flipped(share(EDGE_TAIL))).upper
             return -OUTSIDE_SUPPORT - log(max(distance, 5e-324))
         if hunt.side == LOWER and tails.x == 0:
-            distance = member_quantile(family, member, share(EDGE_TAIL)).lower - u
+            distance = family.quantile(member, share(EDGE_TAIL)).lower - u
             return OUTSIDE_SUPPORT + log(max(distance, 5e-324))
     return log(max(tails.y, 5e-324)) - log(max(tails.x, 5e-324))
 
 
-cdef Candidate candidate_at(const Hunt* hunt, Member member) noexcept nogil:
+cdef Share tails_of(FamilyKernel family, const Hunt* hunt, Member member) noexcept nogil:
+    cdef double size, threshold = hunt.arguments[0]
+    if isinf(threshold):
+        return share(threshold > 0)
+    if hunt.question.query == CDF or hunt.question.query == SF:
+        return family.tails(member, threshold)
+    size = hunt.arguments[1]
+    return family.prediction(member, size, threshold) if size else share(threshold >= 0)
+
+
+cdef Candidate candidate_at(FamilyKernel family, const Hunt* hunt, Member member) noexcept nogil:
     """Its score is for the upper side, which for probabilities is that of the upper tail."""
-    cdef const Family* family = &hunt.question.family
     cdef const double* given = hunt.arguments
     cdef Query query = hunt.question.query
     cdef double answer, mean = 0, variance = 0
     cdef Share tails
     if is_probability(query):
-        if query == CDF or query == SF:
-            tails = member_tails(family, member, given[0])
-        else:
-            tails = member_prediction(family, member, given[1], given[0])
+        tails = tails_of(family, hunt, member)
         return Candidate(
-            score=score_of_tails(hunt, member, tails),
+            score=score_of_tails(family, hunt, member, tails),
             answer=tails.x if query == CDF or query == NEXT_CDF else tails.y,
             mean=0, variance=0,
         )
     if query == VARIANCE:
-        variance, mean = member_variance(family, member), offset_mean(&hunt.box, member)
+        variance, mean = family.variance(member), offset_mean(&hunt.box, member)
         answer = variance + (mean - hunt.centre) ** 2 if hunt.side == UPPER else variance
     elif query == SHORTEST:
-        answer = shortest_end(family, member, given[0], hunt.side)
+        answer = family.shortest_end(member, given[0], hunt.side)
     elif hunt.side == UPPER:
-        answer = member_quantile(family, member, Share(given[1], given[2])).upper
+        answer = family.quantile(member, Share(given[1], given[2])).upper
     else:
-        answer = member_quantile(family, member, share(given[0])).lower
+        answer = family.quantile(member, share(given[0])).lower
     return Candidate(score=answer, answer=answer, mean=mean, variance=variance)
 
 
@@ -155,7 +146,8 @@ cdef double score_at(double log_n, void* context) noexcept nogil:
     cdef double n = exp(log_n)
     if log_n <= hunt.log_n.lower or log_n >= hunt.log_n.upper:
         n = hunt.box.n.lower if log_n <= hunt.log_n.lower else hunt.box.n.upper
-    cdef Candidate found = candidate_at(hunt, member_at(&hunt.box, n, hunt.y))
+    cdef Member member = member_at(&hunt.box, n, hunt.y)
+    cdef Candidate found = candidate_at(<FamilyKernel>hunt.question.family, hunt, member)
     found.score = min(max(hunt.side * found.score, -1e308), 1e308)
     if found.score > hunt.best.score:
         hunt.best = found
@@ -173,26 +165,18 @@ cdef PeakSearch search_for(
     )
 
 
-cdef double end_of_j_shape(const Hunt* hunt) noexcept nogil:
-    """log(n0) where a mode leaves an edge. Up to there a shortest interval may touch that edge."""
-    cdef const PriorBox* box = &hunt.box
-    cdef Kind kind = hunt.question.family.kind
-    if kind == BERNOULLI and hunt.side == UPPER:
-        return log((1 - (box.size - box.tau)) / (1 - hunt.y))
-    return log((1 - box.tau) / hunt.y) if kind == BERNOULLI or kind == POISSON else NAN
+cdef PeakSearch search_for_shortest(FamilyKernel family, const Hunt* hunt) noexcept nogil:
+    cdef double n = family.end_of_j_shape(hunt.y, hunt.box.tau, hunt.box.size, hunt.side)
+    return search_for(hunt, hunt.log_n, family.shortest_spacing, log(n))
 
 
 cdef double search_line(Hunt* hunt, double y) noexcept nogil:
     """The best score over n0."""
-    cdef PeakSearch search
+    cdef PeakSearch grid = search_for(hunt, hunt.log_n, N_SPACING, NAN)
     hunt.y = y
-    if hunt.question.query == SHORTEST and hunt.question.family.kind == CUSTOM:
-        search = search_for(hunt, hunt.log_n, SCANNED_N_SPACING, NAN)
-    elif hunt.question.query == SHORTEST:
-        search = search_for(hunt, hunt.log_n, SHORTEST_N_SPACING, end_of_j_shape(hunt))
-    else:
-        search = search_for(hunt, hunt.log_n, N_SPACING, NAN)
-    return find_peak(score_at, hunt, hunt.log_n.lower, hunt.log_n.upper, search)
+    if hunt.question.query == SHORTEST:
+        grid = search_for_shortest(<FamilyKernel>hunt.question.family, hunt)
+    return find_peak(score_at, hunt, hunt.log_n.lower, hunt.log_n.upper, grid)
 
 
 cdef double score_of_line(double place, void* context) noexcept nogil:
@@ -232,7 +216,7 @@ cdef Candidate most_extreme(Item* item, Side side, double centre) noexcept nogil
     hunt.arguments, hunt.side, hunt.centre = &item.numbers[6], side, centre
     hunt.log_n = Bounds(log(hunt.box.n.lower), log(hunt.box.n.upper))
     hunt.best = Candidate(score=-INFINITY, answer=0, mean=0, variance=0)
-    if hunt.question.family.kind == CUSTOM:
+    if not (<FamilyKernel>hunt.question.family).extreme_on_edges:
         search_box(&hunt)
         return hunt.best
     if side == LOWER or hunt.question.query == VARIANCE:
@@ -293,10 +277,9 @@ cdef double upper_variance(Item* item) noexcept nogil:
 cdef void query_item(Item* item) noexcept nogil:
     cdef const Question* question = <Question*>item.context
     cdef PriorBox box = box_in(item)
-    cdef Kind kind = question.family.kind
     cdef Query query = question.query
     cdef double sure = 0
-    if box.y.upper == box.tau == 0 and kind != NORMAL and kind != CUSTOM:  # 0 for sure
+    if box.y.upper == box.tau == 0 and (<FamilyKernel>question.family).zero_is_sure:
         if query == CDF or query == NEXT_CDF:
             sure = item.numbers[6] >= 0
         elif query == SF or query == NEXT_SF:
@@ -309,10 +292,9 @@ cdef void query_item(Item* item) noexcept nogil:
     ))
 
 
-def extremes(Query query, Kind kind, double sigma, custom, tuple numbers):
-    """`custom` answers for a family of kind CUSTOM."""
-    cdef Question question = Question(Family(kind, sigma, <void*>custom), query)
+def search(FamilyKernel family, Query query, tuple numbers):
+    cdef Question question = Question(family=<void*>family, query=query)
     cdef Batch batch = Batch((), numbers, (None, None))
     batch.context = &question
-    batch.serial = kind == CUSTOM  # it needs the GIL, so threads would only queue
+    batch.serial = not family.extreme_on_edges  # a user's needs the GIL, so threads would queue
     return batch.by_items(query_item, 2e6 if query == SHORTEST else 2e4)

@@ -53,36 +53,44 @@ cdef Curve towards_failures(
     cdef double A = prior.strong * (prior.upper - prior.lower)
     cdef double lower = (prior.weak * prior.lower + successes) / b
     if not rectangularize:
-        return Curve(A + d * below / b, d * lower, b, a)
+        return Curve(A=A + d * below / b, D=d * lower, b=b, a=a)
     lower = min(lower, (prior.strong * prior.lower + successes) / a)
-    return Curve(A + d * max(below, above, 0.0) / b, d * lower, b, a)
+    return Curve(A=A + d * max(below, above, 0.0) / b, D=d * lower, b=b, a=a)
 
 
 cdef inline Curve curve_of(
     Prior prior, double successes, double failures, bint rectangularize, bint to_successes
 ) noexcept nogil:
     if to_successes:
-        prior = Prior(1 - prior.upper, 1 - prior.lower, prior.weak, prior.strong)
+        prior = Prior(
+            lower=1 - prior.upper, upper=1 - prior.lower, weak=prior.weak, strong=prior.strong
+        )
         return towards_failures(prior, failures, successes, rectangularize)
     return towards_failures(prior, successes, failures, rectangularize)
 
 
-cdef void worst_item(Item* item) noexcept nogil:
+cdef inline Prior prior_in(Item* item) noexcept nogil:
     cdef const double* x = item.numbers
-    cdef Prior prior = Prior(x[0], x[1], x[2], x[3])
-    cdef Curve now = towards_failures(prior, x[4], x[5] - x[4], True)
+    return Prior(lower=x[0], upper=x[1], weak=x[2], strong=x[3])
+
+
+cdef void worst_item(Item* item) noexcept nogil:
+    cdef Prior prior = prior_in(item)
+    cdef double successes = item.numbers[4], failures = item.numbers[5] - successes
+    cdef Curve curve, now = towards_failures(prior, successes, failures, rectangularize=True)
     cdef Worst found, worst = Worst(now.A / now.a, 0)
     cdef bint rectangularize = (<bint*>item.context)[0]
     cdef int side
     item.out[2][0] = 0
     for side in range(2):
-        found = peak(curve_of(prior, x[4], x[5] - x[4], rectangularize, side), x[3] - x[2])
+        curve = curve_of(prior, successes, failures, rectangularize, side)
+        found = peak(curve, prior.strong - prior.weak)
         if found.size and found.width > worst.width:
             worst, item.out[2][0] = found, found.size * side
     item.out[0][0], item.out[1][0] = worst.width, worst.size
 
 
-def worst_width(numbers, bint rectangularize):
+def worst_width(numbers, *, bint rectangularize):
     """For the ends of y0, those of n0, tau and size: the width, and the sample's size and tau."""
     cdef Batch batch = Batch((), tuple(numbers), (None, None, None))
     batch.context = &rectangularize
@@ -102,7 +110,7 @@ cdef double widest(Prior prior, double first, double last, bint rectangularize) 
         for side in range(2):
             start = curve_of(prior, first * outcome, first * (1 - outcome), rectangularize, side)
             if rectangularize:  # otherwise a longer first sample is the start of the next one
-                end = curve_of(prior, last * outcome, last * (1 - outcome), True, side)
+                end = curve_of(prior, last * outcome, last * (1 - outcome), rectangularize, side)
                 start.A, start.D = max(start.A, end.A), max(start.D, end.D)
             width = max(width, peak(start, prior.strong - prior.weak).width)
     return width
@@ -110,12 +118,11 @@ cdef double widest(Prior prior, double first, double last, bint rectangularize) 
 
 cdef void happiness_item(Item* item) noexcept nogil:
     """Walks down from a size that is surely enough, in strides that adapt to what can be proved."""
-    cdef const double* x = item.numbers
-    cdef Prior prior = Prior(x[0], x[1], x[2], x[3])
-    cdef double enough = x[5], stride = 1, first
+    cdef Prior prior = prior_in(item)
+    cdef double threshold = item.numbers[4], enough = item.numbers[5], stride = 1, first
     while enough > 0:
         first = max(enough - stride, 0.0)
-        if widest(prior, first, enough - 1, (<bint*>item.context)[0]) <= x[4] * (1 + TIE):
+        if widest(prior, first, enough - 1, (<bint*>item.context)[0]) <= threshold * (1 + TIE):
             enough, stride = first, 2 * stride
         elif stride == 1:
             break
@@ -124,7 +131,7 @@ cdef void happiness_item(Item* item) noexcept nogil:
     item.out[0][0] = enough
 
 
-def strong_happiness(tuple prior, threshold, enough, bint rectangularize):
+def strong_happiness(tuple prior, threshold, enough, *, bint rectangularize):
     """`enough` is a whole size, below 2^53, from which on every size passes."""
     cdef Batch batch = Batch((), (*prior, threshold, enough), (None,))
     batch.context = &rectangularize

@@ -3,33 +3,26 @@
 from libc.math cimport nextafter
 
 from idmfast._kernels.runtime.batch cimport Batch, ordered, put_bounds
-from idmfast._kernels.special.beta cimport beta_of, beta_quantile, beta_tails, share
+from idmfast._kernels.special.beta cimport beta_of, beta_quantile, beta_tails, share, tail_of
 from idmfast._kernels.special.double_double cimport exact_sum, widen
 
 
 cdef Chance chance_of(double inside, double outside, double s) noexcept nogil:
     cdef Beta low = beta_of(widen(inside), exact_sum(outside, s))
-    return Chance(low, low if s == 0 else beta_of(exact_sum(inside, s), widen(outside)), s == 0)
+    return Chance(
+        low=low, high=low if s == 0 else beta_of(exact_sum(inside, s), widen(outside)),
+        precise=s == 0,
+    )
 
 
-cdef inline void tails_under_both(const Chance* chance, Share point, Share* tails) noexcept nogil:
+cdef Bounds tail_bounds(const Chance* chance, Share point, Tail tail) noexcept nogil:
+    cdef Share low, high
     if chance.precise and chance.low.a.high == 0:
-        tails[0] = share(point.x >= 0)
+        low = share(point.x >= 0)
     else:
-        tails[0] = beta_tails(&chance.low, point)
-    tails[1] = tails[0] if chance.precise else beta_tails(&chance.high, point)
-
-
-cdef Bounds cdf_bounds(const Chance* chance, Share point) noexcept nogil:
-    cdef Share tails[2]
-    tails_under_both(chance, point, tails)
-    return ordered(tails[1].x, tails[0].x)
-
-
-cdef Bounds sf_bounds(const Chance* chance, Share point) noexcept nogil:
-    cdef Share tails[2]
-    tails_under_both(chance, point, tails)
-    return ordered(tails[0].y, tails[1].y)
+        low = beta_tails(&chance.low, point)
+    high = low if chance.precise else beta_tails(&chance.high, point)
+    return ordered(tail_of(low, tail), tail_of(high, tail))
 
 
 cdef Share quantile_under(const Chance* chance, const Beta* beta, Share tails) noexcept nogil:

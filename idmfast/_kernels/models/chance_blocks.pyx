@@ -1,26 +1,48 @@
 """Tails and quantiles of a chance, many rows at a time. Arguments: inside, outside, s, a query.
 
-Rows with moderate counts go through the vector loops, and the others through the scalar code.
+- Rows with moderate counts go through the vector loops. Those know only the continued fraction,
+  which needs both parameters to be at least 1. They form the excess in plain doubles, whose
+  rounding grows with the smaller parameter, and stays within 1e-11 up to MOST_SMALLER_COUNT.
+- For a whole s up to MOST_STEPS, one tail follows from the other by a recurrence of positive terms,
+  which is cheaper than a second continued fraction.
+- A quantile starts from the Cornish-Fisher expansion, and takes Halley steps in the vector loops.
+- Any other row, and any that underflows or does not settle, goes to the scalar code in chance.pyx.
 """
 
 from libc.math cimport exp, fabs, log, sqrt
 
-from idmfast._kernels.models.chance cimport (
-    Chance,
-    cdf_bounds,
-    chance_of,
-    quantile_bounds,
-    sf_bounds,
-    span_of,
-)
+from idmfast._kernels.models.chance cimport Chance, chance_of, quantile_bounds, span_of, tail_bounds
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Run, ordered
 from idmfast._kernels.runtime.vector cimport BETA_LANES, loops
-from idmfast._kernels.special.beta cimport Share, flipped, normal_deviate, share, share_of
+from idmfast._kernels.special.beta cimport (
+    ABOVE,
+    Share,
+    Tail,
+    flipped,
+    normal_deviate,
+    share,
+    share_of,
+)
 
 cdef enum:
     BLOCK = 128  # lanes that are filled before any is evaluated
     ROOM = BLOCK + BETA_LANES
     MOST_STEPS = 4  # a whole s up to this is crossed by a recurrence
+
+cdef double MOST_SMALLER_COUNT = 5000
+cdef double MOST_TOTAL = 1e12  # the unscaled terms of the vector fraction stay finite below this
+cdef double LEAST_THRESHOLD = 1e-20  # the recurrence divides by powers of it
+cdef double LEAST_TAIL = 1e-9  # further out, the first guess is too poor to repay the vector loops
+# Between these log-kernels the first tail underflows, though the second may not.
+cdef double UNDERFLOW_FROM = -650
+cdef double BOTH_VANISH_FROM = -1100
+cdef double SETTLED = 2e-5  # Halley's step from this error in log(tail) leaves 1e-14
+cdef int MOST_ROUNDS = 8
+
+# What the two ends of `quantiles` are.
+cpdef enum Span:
+    QUANTILE  # the least and the greatest q-quantile
+    TWO_SIDED  # the least q-quantile and the greatest (1 - q)-quantile
 
 ctypedef struct Lanes:
     Py_ssize_t count
@@ -38,7 +60,10 @@ ctypedef struct Query:
 cdef inline bint is_moderate(Query query) noexcept nogil:
     """Whether the vector loops, which form the excess in plain doubles, are accurate."""
     cdef double least = min(query.inside, query.outside)
-    return 1 <= least and least + query.s <= 5000 and query.inside + query.outside <= 1e12
+    return (
+        1 <= least and least + query.s <= MOST_SMALLER_COUNT
+        and query.inside + query.outside <= MOST_TOTAL
+    )
 
 
 cdef inline void push(Lanes* lanes, double a, double b, Share point) noexcept nogil:
@@ -71,8 +96,8 @@ cdef inline Share tails_in(const Lanes* lanes, Py_ssize_t i, double kernel) noex
 
 cdef inline Query query_at(const Run* run, Py_ssize_t i) noexcept nogil:
     return Query(
-        run.data[0][i * run.step[0]], run.data[1][i * run.step[1]],
-        run.data[2][i * run.step[2]], run.data[3][i * run.step[3]],
+        inside=run.data[0][i * run.step[0]], outside=run.data[1][i * run.step[1]],
+        s=run.data[2][i * run.step[2]], value=run.data[3][i * run.step[3]],
     )
 
 
@@ -94,13 +119,13 @@ cdef inline double gain(const Lanes* lanes, Py_ssize_t i, double kernel, int s) 
     return total
 
 
-cdef Bounds one_tail(Query query, bint upper) noexcept nogil:
+cdef Bounds one_tail(Query query, Tail tail) noexcept nogil:
     cdef Chance chance = chance_of(query.inside, query.outside, query.s)
-    return (sf_bounds if upper else cdf_bounds)(&chance, share(query.value))
+    return tail_bounds(&chance, share(query.value), tail)
 
 
 cdef bint tails_run(Run* run) noexcept nogil:
-    cdef bint upper = (<bint*>run.context)[0]
+    cdef Tail tail = (<Tail*>run.context)[0]
     cdef Py_ssize_t rows[ROOM]
     cdef bint mirrored[ROOM]
     cdef Py_ssize_t k, i = 0
@@ -113,8 +138,8 @@ cdef bint tails_run(Run* run) noexcept nogil:
         while i < run.count and lanes.count < BLOCK:
             query, k = query_at(run, i), lanes.count
             a, b, s, u = query.inside, query.outside, query.s, query.value
-            if not (is_moderate(query) and 1e-20 < u < 1):
-                put(run, i, one_tail(query, upper))
+            if not (is_moderate(query) and LEAST_THRESHOLD < u < 1):
+                put(run, i, one_tail(query, tail))
             else:
                 # The first lane has the Beta that lies further from u, with u on its left.
                 rows[k], mirrored[k] = i, u * (a + b + s) > a + 0.5 * s
@@ -135,19 +160,19 @@ cdef bint tails_run(Run* run) noexcept nogil:
             else:
                 step = gain(&lanes, k, kernel, <int>query.s)
                 most = Share(least.x + step, least.y - step)
-            if -1100 < lanes.log_kernel[k] < -650:
-                put(run, rows[k], one_tail(query, upper))  # underflow would spoil the recurrence
-            elif mirrored[k] == upper:
+            if BOTH_VANISH_FROM < lanes.log_kernel[k] < UNDERFLOW_FROM:
+                put(run, rows[k], one_tail(query, tail))  # underflow would spoil the recurrence
+            elif mirrored[k] == (tail == ABOVE):
                 put(run, rows[k], ordered(least.x, most.x))
             else:
                 put(run, rows[k], ordered(most.y, least.y))
-            k += 2 - is_short_step(query.s)
+            k += 1 if is_short_step(query.s) else 2
     return False
 
 
-def tail(inside, outside, s, u, bint upper):
+def tail(inside, outside, s, u, Tail tail):
     cdef Batch batch = Batch((), (inside, outside, s, u), (None, None))
-    batch.context = &upper
+    batch.context = &tail
     batch.by_runs(tails_run, 250)
     return batch.results()
 
@@ -172,7 +197,7 @@ cdef void invert(Lanes* lanes, const double* log_tails, Share* found) noexcept n
     cdef int _
     for k in range(lanes.count):
         places[k], found[k].x = k, -1
-    for _ in range(8):
+    for _ in range(MOST_ROUNDS):
         evaluate(lanes)
         count, lanes.count = lanes.count, 0
         for k in range(count):
@@ -188,21 +213,21 @@ cdef void invert(Lanes* lanes, const double* log_tails, Share* found) noexcept n
             # (2 + step) / (2 - step) is exp(step) to the order of the method.
             step = min(max(step, -1.8), 1.8)
             point = share_of(point.x * (2 + step), point.y * (2 - step))
-            if fabs(error) < 2e-5:
+            if fabs(error) < SETTLED:
                 found[places[k]] = point
             else:
                 places[lanes.count] = places[k]
                 push(lanes, lanes.a[k], lanes.b[k], point)
 
 
-cdef Bounds one_span(Query query, bint two_sided) noexcept nogil:
+cdef Bounds one_span(Query query, Span span) noexcept nogil:
     cdef Chance chance = chance_of(query.inside, query.outside, query.s)
     cdef Share tails = share(query.value)
-    return quantile_bounds(&chance, tails, flipped(tails) if two_sided else tails)
+    return quantile_bounds(&chance, tails, flipped(tails) if span == TWO_SIDED else tails)
 
 
 cdef bint quantiles_run(Run* run) noexcept nogil:
-    cdef bint two_sided = (<bint*>run.context)[0]
+    cdef Span span = (<Span*>run.context)[0]
     cdef Py_ssize_t rows[ROOM]
     cdef double log_tails[ROOM]
     cdef Share found[ROOM]
@@ -216,30 +241,30 @@ cdef bint quantiles_run(Run* run) noexcept nogil:
         while i < run.count and lanes.count < BLOCK:
             query, k = query_at(run, i), lanes.count
             a, b, s, q = query.inside, query.outside, query.s, query.value
-            if is_moderate(query) and 1e-9 < q < 1 - 1e-9:
+            if is_moderate(query) and LEAST_TAIL < q < 1 - LEAST_TAIL:
                 if q != known:
                     known, log_tail, z = q, log(min(q, 1 - q)), normal_deviate(min(q, 1 - q))
                 rows[k], log_tails[k], log_tails[k + 1] = i, log_tail, log_tail
                 if q > 0.5:
                     a, b = b, a
                 push_guess(&lanes, a, b + s, z)
-                if two_sided:
+                if span == TWO_SIDED:
                     push_guess(&lanes, b, a + s, z)
                 else:
                     push_guess(&lanes, a + s, b, z)
             else:
-                put(run, i, one_span(query, two_sided))
+                put(run, i, one_span(query, span))
             i += 1
         count = lanes.count
         invert(&lanes, log_tails, found)
         for k in range(0, count, 2):
             query, start, end = query_at(run, rows[k]), found[k], found[k + 1]
             if min(start.x, end.x) < 0:
-                put(run, rows[k], one_span(query, two_sided))
+                put(run, rows[k], one_span(query, span))
                 continue
             if query.value > 0.5:
                 start, end = flipped(end), flipped(start)
-            elif two_sided:
+            elif span == TWO_SIDED:
                 end = flipped(end)
             if query.s == 0:
                 put(run, rows[k], ordered(start.x, end.x))
@@ -248,9 +273,8 @@ cdef bint quantiles_run(Run* run) noexcept nogil:
     return False
 
 
-def quantiles(inside, outside, s, q, bint two_sided):
-    """The range of the q-quantile; or if two-sided, from that to the (1 - q)-quantile."""
+def quantiles(inside, outside, s, q, Span span):
     cdef Batch batch = Batch((), (inside, outside, s, q), (None, None))
-    batch.context = &two_sided
+    batch.context = &span
     batch.by_runs(quantiles_run, 600)
     return batch.results()

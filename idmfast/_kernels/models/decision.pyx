@@ -11,7 +11,7 @@ from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, ro
 
 cnp.import_array()
 
-cdef double ROUNDING = 1e-15
+cdef double ROUNDING = 1e-15  # of a utility and its product with a count, relatively: a few ulps
 
 cpdef enum Rule:
     MAXIMALITY
@@ -90,11 +90,9 @@ def choose(rows, s, utilities, Rule rule):
     cdef list held = []
     actions = len(utilities)
     cdef Problem problem = Problem(
-        <double*>contents(utilities, cnp.NPY_DOUBLE, held),
-        <double*>contents(utilities.min(-1), cnp.NPY_DOUBLE, held),
-        <double*>contents(utilities.max(-1), cnp.NPY_DOUBLE, held),
-        actions,
-        rule,
+        utilities=<double*>contents(utilities, cnp.NPY_DOUBLE, held),
+        worst=<double*>contents(utilities.min(-1), cnp.NPY_DOUBLE, held),
+        best=<double*>contents(utilities.max(-1), cnp.NPY_DOUBLE, held), actions=actions, rule=rule,
     )
     cdef Batch batch = Batch((rows,), (s,), (actions, actions, actions))
     batch.context = &problem

@@ -9,6 +9,9 @@ from idmfast._kernels.special.gamma cimport deviance, log_peak
 
 from idmfast._kernels.runtime import draws
 
+# From this shape on, a Gamma draw underflows with a probability below 1e-30.
+cdef double LEAST_PLAIN_SHAPE = 0.1
+
 
 cdef void logpdf_item(Item* item) noexcept nogil:
     cdef const double* alpha = item.rows[0].values
@@ -72,7 +75,7 @@ cdef void boosted_draw_item(Item* item) noexcept nogil:
 def sample(alpha, shape, rng):
     """Draws of this shape, to which `alpha` broadcasts."""
     width = shape[-1]
-    if alpha.min(initial=1.0) >= 0.1:
+    if alpha.min(initial=1.0) >= LEAST_PLAIN_SHAPE:
         gammas = draws.gammas(alpha, shape, rng)
         return Batch((gammas,), (), (gammas,)).by_items(plain_draw_item, 5 + width)
     # Gamma(a) underflows at small a. It is Gamma(a + 1) exp(-E / a), which has a logarithm.

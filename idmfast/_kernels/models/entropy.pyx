@@ -1,16 +1,23 @@
 """Exact bounds on the entropy of the posterior mean, and on the expected entropy, in nats.
 
 Both are sums of one concave term per category: least with s on the largest count, and greatest
-with the smallest counts levelled up.
+with the smallest counts levelled up (Abellan and Moral, 2003; Hutter, 2003).
+
+- Dense rows of up to SHORT counts share the lanes of one vector loop, a row to each.
+- A longer row lays out its shares, and one vector loop turns them into terms.
+- A count with over half of the total gets its term from the sum of the others, since the log of a
+  share near 1 would lose its digits.
 """
 
 from libc.math cimport log, log1p
 from libc.string cimport memcpy, memset
 
 from idmfast._kernels.counts.rows cimport row_sum, strided_sum
+from idmfast._kernels.runtime.arena cimport Arena, take
 from idmfast._kernels.runtime.batch cimport (
     Batch,
     Item,
+    ItemKernel,
     Run,
     SparseRows,
     longest_row,
@@ -28,7 +35,15 @@ cdef enum:
     SHORT = 32
     TABULATED = 1024
 
+# The three terms that follow a row's own.
+cdef enum:
+    RAISED_TOP  # the largest count with all of s
+    BARE_TOP  # the largest count alone
+    LEVELLED  # a count at the water level
+    EXTRA_TERMS
+
 cdef double WHOLE_TERMS[TABULATED]
+cdef int whole
 for whole in range(1, TABULATED):
     WHOLE_TERMS[whole] = whole * log(whole)
 
@@ -46,7 +61,9 @@ ctypedef struct Prepared:
 
 
 cdef inline Extremes extremes_of(Row row) noexcept nogil:
-    cdef Extremes found = Extremes(0 if row.size < row.width else row.values[0], 0, 0)
+    cdef Extremes found = Extremes(
+        least=0 if row.size < row.width else row.values[0], largest=0, top=0
+    )
     cdef Py_ssize_t i
     for i in range(row.size):
         found.top += (i - found.top) * (row.values[i] > found.largest)  # a branch would mispredict
@@ -57,8 +74,9 @@ cdef inline Extremes extremes_of(Row row) noexcept nogil:
 
 cdef inline double height_of(Row row, double least, double s, double* scratch) noexcept nogil:
     """The water level above the least count. Kept apart, a height of 2 survives on top of 1e18."""
-    cdef double* floors = scratch
-    cdef double* widths = scratch + row.size + 1
+    cdef Arena space = Arena(scratch)
+    cdef double* floors = take(&space, row.size + 1)
+    cdef double* widths = take(&space, row.size + 1)
     cdef Py_ssize_t i, count = row.size < row.width
     floors[0], widths[0] = 0, row.width - row.size  # the zeros that a sparse row leaves out
     for i in range(row.size):
@@ -67,10 +85,10 @@ cdef inline double height_of(Row row, double least, double s, double* scratch) n
     return water_level(floors, widths, count, s)
 
 
-cdef inline double term(double part, double rest, bint expected) noexcept nogil:
+cdef inline double term(double part, double rest, Entropy kind) noexcept nogil:
     """One category's term. Given the rest, it stays exact when the part is nearly everything."""
     cdef double p = part / (part + rest)
-    if expected:
+    if kind == EXPECTED:
         return p * digamma_step(part + 1, rest)
     if p > 0.5:
         return p * log1p(rest / part)
@@ -89,24 +107,25 @@ cdef inline Prepared prepare(Row row, double s, double* shares, double* scratch)
         rest += strided_sum(row.values + found.top + 1, row.size - found.top - 1, 1)
     memcpy(shares, row.values, row.size * sizeof(double))
     shares[found.top] = 0
-    extra[0], extra[1], extra[2] = found.largest + s, found.largest, found.least + height
-    for i in range(row.size + 3):
+    extra[RAISED_TOP], extra[BARE_TOP] = found.largest + s, found.largest
+    extra[LEVELLED] = found.least + height
+    for i in range(row.size + EXTRA_TERMS):
         shares[i] /= total
-    return Prepared(found, total, height, rest)
+    return Prepared(extremes=found, total=total, height=height, rest=rest)
 
 
 cdef inline Bounds add_up(
-    Row row, double s, bint expected, const Prepared* prepared, double* terms
+    Row row, double s, Entropy kind, const Prepared* prepared, double* terms
 ) noexcept nogil:
     cdef double* extra = terms + row.size
     cdef double least = prepared.extremes.least, largest = prepared.extremes.largest
     if row.width == 1:
         return Bounds(0, 0)
     if prepared.rest >= 0:
-        extra[0] = term(largest + s, prepared.rest, expected)
-        extra[1] = term(largest, prepared.rest + s, expected)
-    cdef DoubleDouble lower = widen(extra[0])
-    cdef DoubleDouble upper = widen(extra[1] * (largest - least > prepared.height))
+        extra[RAISED_TOP] = term(largest + s, prepared.rest, kind)
+        extra[BARE_TOP] = term(largest, prepared.rest + s, kind)
+    cdef DoubleDouble lower = widen(extra[RAISED_TOP])
+    cdef DoubleDouble upper = widen(extra[BARE_TOP] * (largest - least > prepared.height))
     cdef double all_terms, dry_terms
     cdef Py_ssize_t i, start, dry, levelled = row.width
     for start in range(0, row.size, 32):
@@ -118,13 +137,13 @@ cdef inline Bounds add_up(
             levelled -= dry
         accumulate(&lower, all_terms)
         accumulate(&upper, dry_terms)
-    return ordered(rounded(lower), rounded(upper) + levelled * extra[2])
+    return ordered(rounded(lower), rounded(upper) + levelled * extra[LEVELLED])
 
 
-cdef Bounds entropy_bounds(Row row, double s, bint expected, double* scratch) noexcept nogil:
-    cdef Py_ssize_t i, count = row.size + 3
+cdef Bounds entropy_bounds(Row row, double s, Entropy kind, double* scratch) noexcept nogil:
+    cdef Py_ssize_t i, count = row.size + EXTRA_TERMS
     cdef Prepared prepared = prepare(row, s, scratch, scratch + count)
-    if expected:
+    if kind == EXPECTED:
         for i in range(count):
             if stopping_at(i):
                 break
@@ -135,7 +154,7 @@ cdef Bounds entropy_bounds(Row row, double s, bint expected, double* scratch) no
     else:
         memset(scratch + count, 0, 8 * sizeof(double))
         loops().entropy_terms(scratch, (count + 7) // 8 * 8)
-    return add_up(row, s, expected, &prepared, scratch)
+    return add_up(row, s, kind, &prepared, scratch)
 
 
 cdef inline double x_log_x(double x) noexcept nogil:
@@ -182,23 +201,23 @@ cdef bint short_rows_run(Run* run) noexcept nogil:
 
 cdef void entropy_item(Item* item) noexcept nogil:
     cdef Bounds nats = entropy_bounds(
-        item.rows[0], item.numbers[0], (<bint*>item.context)[0], item.scratch
+        item.rows[0], item.numbers[0], (<Entropy*>item.context)[0], item.scratch
     )
     put_bounds(item, Bounds(nats.lower / item.numbers[1], nats.upper / item.numbers[1]))
 
 
-def entropy(rows, s, double unit, bint expected):
+def entropy(rows, s, double unit, Entropy kind):
     cdef Batch batch = Batch((rows,), (s, unit), (None, None))
-    if not (expected or isinstance(rows, SparseRows)) and 1 < rows.shape[-1] <= SHORT:
+    if kind == OF_MEAN and not isinstance(rows, SparseRows) and 1 < rows.shape[-1] <= SHORT:
         batch.by_runs(short_rows_run, 15 + 4 * rows.shape[-1])
         return batch.results()
-    batch.context, batch.scratch = &expected, entropy_scratch(longest_row(rows))
-    return batch.by_items(entropy_item, 60 + (30 if expected else 4) * row_length(rows))
+    batch.context, batch.scratch = &kind, entropy_scratch(longest_row(rows))
+    return batch.by_items(entropy_item, 60 + (30 if kind == EXPECTED else 4) * row_length(rows))
 
 
 cdef void beside_unseen_item(Item* item) noexcept nogil:
     cdef double count = item.numbers[0], s = item.numbers[1]
-    item.out[0][0] = term(count, s, True) + s / (count + s) * digamma_step(1, count + s)
+    item.out[0][0] = term(count, s, EXPECTED) + s / (count + s) * digamma_step(1, count + s)
 
 
 def entropy_beside_unseen(count, s):
@@ -224,9 +243,18 @@ cdef void steepest_item(Item* item) noexcept nogil:
         item.out[0][k] = (row.values[k] + (item.numbers[0] if k == top else 0)) / total
 
 
-def extreme_distribution(rows, s, bint flattest):
-    """The posterior mean of greatest or least entropy, for dense rows."""
+cdef object mean_by(ItemKernel kernel, rows, s):
     width = rows.shape[-1]
     cdef Batch batch = Batch((rows,), (s,), (width,))
     batch.scratch = entropy_scratch(width)
-    return batch.by_items(flattest_item if flattest else steepest_item, 20 + 3 * width)
+    return batch.by_items(kernel, 20 + 3 * width)
+
+
+def flattest_mean(rows, s):
+    """The posterior mean of greatest entropy, for dense rows."""
+    return mean_by(flattest_item, rows, s)
+
+
+def steepest_mean(rows, s):
+    """One of least entropy."""
+    return mean_by(steepest_item, rows, s)

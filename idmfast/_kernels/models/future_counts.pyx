@@ -6,6 +6,7 @@ greatest is found by water-filling. With s = 0 there is one distribution.
 
 from libc.math cimport INFINITY, exp, floor, log
 
+from idmfast._kernels.runtime.arena cimport Arena, take
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, ordered, put_bounds
 from idmfast._kernels.special.double_double cimport DoubleDouble, exact_sum, minus, plus, widen
 from idmfast._kernels.special.gamma cimport (
@@ -19,6 +20,11 @@ from idmfast._kernels.special.water cimport water_level
 
 cdef enum:
     SCRATCH_ROWS = 5
+
+# Up to here the log-gammas are near 1e3, and plain doubles hold them to 1e-13. Beyond, they cancel.
+cdef double MOST_PLAIN_DRAWS = 200
+cdef double SETTLED = 1e-14  # about the gain in log probability that a further round would bring
+cdef int MOST_ROUNDS = 50  # only a guard; Newton's method takes a handful
 
 ctypedef struct Problem:
     const double* counts
@@ -37,7 +43,7 @@ cdef DoubleDouble log_ways(DoubleDouble strength, DoubleDouble j) noexcept nogil
     """log of Gamma(strength + j) / (Gamma(strength) j!), for a positive strength and j."""
     if j.high == 1:
         return widen(log(strength.high))
-    if j.high <= 200:
+    if j.high <= MOST_PLAIN_DRAWS:
         return widen(log_rising(strength.high, j.high) - log_gamma(j.high + 1))
     return minus(precise_log_rising(strength, j), precise_log_gamma(plus(j, widen(1))))
 
@@ -96,17 +102,18 @@ cdef Tangent tangent_at(double a, double j) noexcept nogil:
 cdef double greatest(const Problem* problem, double* scratch) noexcept nogil:
     """Newton's method on all categories at once: each round water-fills the tangents."""
     cdef Py_ssize_t k, count, size = problem.size
-    cdef double* added = scratch
-    cdef double* floors = scratch + size
-    cdef double* rates = scratch + 2 * size
-    cdef double* vessel_floors = scratch + 3 * size
-    cdef double* vessel_widths = scratch + 4 * size
+    cdef Arena space = Arena(scratch)
+    cdef double* added = take(&space, size)
+    cdef double* floors = take(&space, size)
+    cdef double* rates = take(&space, size)
+    cdef double* vessel_floors = take(&space, size)
+    cdef double* vessel_widths = take(&space, size)
     cdef double lowest, level, share, progress
     cdef Tangent tangent
     cdef int attempt
     for k in range(size):
         added[k], rates[k] = 0, 0
-    for attempt in range(50):
+    for attempt in range(MOST_ROUNDS):
         lowest, count, progress = INFINITY, 0, 0
         for k in range(size):
             # A category without a share keeps its tangent at no share.
@@ -129,7 +136,7 @@ cdef double greatest(const Problem* problem, double* scratch) noexcept nogil:
                 if share == 0 and added[k] > 0:
                     rates[k] = 0
                 added[k] = share
-        if attempt and not progress > 1e-14:
+        if attempt and not progress > SETTLED:
             break
     return log_probability(problem, added, 0)
 
@@ -143,13 +150,13 @@ cdef Bounds log_bounds(const Problem* problem, double* scratch) noexcept nogil:
 
 cdef void logpmf_item(Item* item) noexcept nogil:
     cdef Problem problem = Problem(
-        item.rows[0].values, item.rows[1].values, item.rows[0].size, item.numbers[0],
-        (<bint*>item.context)[0],
+        counts=item.rows[0].values, future=item.rows[1].values, size=item.rows[0].size,
+        s=item.numbers[0], is_open=(<bint*>item.context)[0],
     )
     put_bounds(item, log_bounds(&problem, item.scratch))
 
 
-def logpmf(counts, future, s, bint is_open):
+def logpmf(counts, future, s, *, bint is_open):
     cdef Batch batch = Batch((counts, future), (s,), (None, None))
     batch.context, batch.scratch = &is_open, SCRATCH_ROWS * counts.shape[-1]
     return batch.by_items(logpmf_item, 300 * counts.shape[-1])
@@ -159,7 +166,9 @@ cdef void pmf_item(Item* item) noexcept nogil:
     cdef double scratch[2 * SCRATCH_ROWS]
     cdef double m = item.numbers[3], j = item.numbers[4]
     cdef double[2] future = [j, m - j]
-    cdef Problem problem = Problem(&item.numbers[0], &future[0], 2, item.numbers[2], False)
+    cdef Problem problem = Problem(
+        counts=&item.numbers[0], future=&future[0], size=2, s=item.numbers[2], is_open=False
+    )
     cdef Bounds logs = Bounds(-INFINITY, -INFINITY)
     if 0 <= j <= m and j == floor(j):
         logs = log_bounds(&problem, scratch)

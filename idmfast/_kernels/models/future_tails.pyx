@@ -9,7 +9,7 @@ from libc.math cimport floor
 from idmfast._kernels.models.chance cimport Chance, chance_in
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, ordered, put_bounds
 from idmfast._kernels.runtime.parallel cimport stopping
-from idmfast._kernels.special.beta cimport beta_of, share
+from idmfast._kernels.special.beta cimport ABOVE, BELOW, Tail, beta_of, share, tail_of
 from idmfast._kernels.special.beta_pair cimport beta_order
 from idmfast._kernels.special.double_double cimport exact_sum
 
@@ -32,16 +32,17 @@ cdef void tails_item(Item* item) noexcept nogil:
     cdef Share high = low
     if not chance.precise:
         high = count_tails(&chance.high, item.numbers[3], item.numbers[4])
-    put_bounds(item, ordered(low.y, high.y) if (<bint*>item.context)[0] else ordered(high.x, low.x))
+    cdef Tail tail = (<Tail*>item.context)[0]
+    put_bounds(item, ordered(tail_of(low, tail), tail_of(high, tail)))
 
 
-def tail(inside, outside, s, m, j, bint upper):
+def tail(inside, outside, s, m, j, Tail tail):
     cdef Batch batch = Batch((), (inside, outside, s, m, j), (None, None))
-    batch.context = &upper
+    batch.context = &tail
     return batch.by_items(tails_item, 5000)
 
 
-cdef double count_quantile(const Beta* chance, double m, double tail, bint upper) noexcept nogil:
+cdef double count_quantile(const Beta* chance, double m, double tail, Tail side) noexcept nogil:
     """The least j whose lower tail reaches `tail`, or whose upper tail is down to it."""
     cdef double too_few = -1, enough = m, middle
     cdef Share tails
@@ -50,7 +51,7 @@ cdef double count_quantile(const Beta* chance, double m, double tail, bint upper
         if not too_few < middle < enough or stopping():
             return enough
         tails = count_tails(chance, m, middle)
-        if tails.y <= tail * (1 + TIE) if upper else tails.x >= tail * (1 - TIE):
+        if tails.y <= tail * (1 + TIE) if side == ABOVE else tails.x >= tail * (1 - TIE):
             enough = middle
         else:
             too_few = middle
@@ -60,7 +61,7 @@ cdef void limits_item(Item* item) noexcept nogil:
     cdef Chance chance = chance_in(item)
     cdef double m = item.numbers[3], tail = 0.5 * (1 - item.numbers[4])
     put_bounds(item, Bounds(
-        count_quantile(&chance.low, m, tail, False), count_quantile(&chance.high, m, tail, True)
+        count_quantile(&chance.low, m, tail, BELOW), count_quantile(&chance.high, m, tail, ABOVE)
     ))
 
 

@@ -1,5 +1,3 @@
 from idmfast._base.types import Ends, Numbers
 
-def greater(
-    first: tuple[Numbers, ...], second: tuple[Numbers, ...], margin: Numbers, any_margin: bool
-) -> Ends: ...
+def greater(first: tuple[Numbers, ...], second: tuple[Numbers, ...], margin: Numbers) -> Ends: ...

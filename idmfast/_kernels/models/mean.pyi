@@ -1,9 +1,8 @@
 from idmfast._base.types import Array, Ends, Numbers
 from idmfast._kernels.runtime.batch import SparseRows
+from idmfast._kernels.special.beta import Tail
 
-def tail(
-    counts: Array | SparseRows, values: Array, s: Numbers, u: Numbers, upper: bool
-) -> Ends: ...
+def tail(counts: Array | SparseRows, values: Array, s: Numbers, u: Numbers, tail: Tail) -> Ends: ...
 def quantiles(
     counts: Array | SparseRows,
     values: Array,

@@ -1,11 +1,14 @@
 """The distribution of a mean, sum(value * chance), with s on the least or the greatest value.
 
-It is at most u when sum((value - u) * Gamma(count)) is not positive.
+It is at most u when sum((value - u) * Gamma(count)) is not positive, which contour.pyx integrates.
+Only the smaller tail is integrated, so both keep their relative precision. A quantile is a root in
+the log-odds of its place within the values' span, where the distribution is near a normal one.
 Arguments: counts, values, the least and the greatest value, s, then a query.
 """
 
 from libc.math cimport INFINITY, exp, fabs, log, nextafter, sqrt
 
+from idmfast._kernels.runtime.arena cimport Arena, take
 from idmfast._kernels.runtime.batch cimport (
     Batch,
     Bounds,
@@ -18,13 +21,28 @@ from idmfast._kernels.runtime.batch cimport (
     put_bounds,
     row_length,
 )
-from idmfast._kernels.special.beta cimport Share, flipped, share
-from idmfast._kernels.special.contour cimport GammaSum, chance_of_positive
+from idmfast._kernels.special.beta cimport (
+    ABOVE,
+    BELOW,
+    Share,
+    Tail,
+    flipped,
+    other_tail,
+    share,
+    tail_of,
+)
+from idmfast._kernels.special.contour cimport (
+    GAMMA_SUM_ARRAYS,
+    GammaSum,
+    add_term,
+    chance_of_positive,
+    empty_gamma_sum,
+)
 from idmfast._kernels.special.double_double cimport DoubleDouble, exact_sum
 from idmfast._kernels.special.search cimport find_root
 
-cdef enum:
-    SCRATCH_ROWS = 7
+cdef double MISLED = 0.9  # a tail above this would cost the other a digit, so that is integrated
+cdef double LAST_LOG_ODDS = 3000  # a walk this far has left the range of doubles, from any centre
 
 # One precise distribution: the values that have weight.
 ctypedef struct Mean:
@@ -41,67 +59,78 @@ ctypedef struct Inversion:
     double scale
 
 
-cdef Mean mean_in(const Item* item, bint at_greatest) noexcept nogil:
+cdef inline Bounds support_in(const Item* item) noexcept nogil:
+    return Bounds(item.numbers[0], item.numbers[1])
+
+
+cdef inline double s_in(const Item* item) noexcept nogil:
+    return item.numbers[2]
+
+
+cdef Mean mean_in(const Item* item, double value_of_s) noexcept nogil:
     cdef Row row = item.rows[0]
-    cdef Py_ssize_t i, room = row.size + 1
-    cdef Mean mean = Mean(
-        0, item.scratch, item.scratch + room, Bounds(INFINITY, -INFINITY), item.scratch + 2 * room
-    )
-    cdef double weight, value
-    for i in range(room):
-        weight = row.values[i] if i < row.size else item.numbers[2]
-        value = (
-            item.rows[1].values[column_at(row, i)] if i < row.size else item.numbers[at_greatest]
-        )
-        if weight > 0:
-            mean.weights[mean.size], mean.values[mean.size] = weight, value
-            mean.span = Bounds(min(mean.span.lower, value), max(mean.span.upper, value))
-            mean.size += 1
+    cdef Py_ssize_t i
+    cdef Arena space = Arena(item.scratch)
+    cdef Mean mean
+    mean.size, mean.span = 0, Bounds(INFINITY, -INFINITY)
+    mean.weights, mean.values = take(&space, row.size + 1), take(&space, row.size + 1)
+    mean.scratch = take(&space, GAMMA_SUM_ARRAYS * (row.size + 1))
+    for i in range(row.size):
+        add_value(&mean, row.values[i], item.rows[1].values[column_at(row, i)])
+    add_value(&mean, s_in(item), value_of_s)
     return mean
 
 
-cdef double one_tail(const Mean* mean, double u, double sign) noexcept nogil:
-    cdef double* at = mean.scratch
-    cdef Py_ssize_t i, size = mean.size
-    cdef GammaSum terms = GammaSum(0, at, at + size, at + 2 * size, at + 3 * size)
+cdef inline void add_value(Mean* mean, double weight, double value) noexcept nogil:
+    if weight > 0:
+        mean.weights[mean.size], mean.values[mean.size] = weight, value
+        mean.span = Bounds(min(mean.span.lower, value), max(mean.span.upper, value))
+        mean.size += 1
+
+
+cdef double one_tail(const Mean* mean, double u, Tail tail) noexcept nogil:
+    cdef GammaSum terms = empty_gamma_sum(mean.scratch, mean.size)
+    cdef double sign = 1 if tail == ABOVE else -1
     cdef DoubleDouble slope
-    for i in range(size):
+    cdef Py_ssize_t i
+    for i in range(mean.size):
         slope = exact_sum(mean.values[i], -u)
-        terms.shapes[terms.size] = mean.weights[i]
-        terms.slopes[terms.size] = sign * slope.high
-        terms.slope_errors[terms.size] = sign * slope.low
-        terms.size += slope.high != 0
+        if slope.high != 0:
+            add_term(&terms, mean.weights[i], sign * slope.high, sign * slope.low)
     return chance_of_positive(&terms)
 
 
 cdef Share mean_tails(const Mean* mean, double u) noexcept nogil:
-    """P(mean <= u) and P(mean > u). The smaller is integrated."""
+    """P(mean <= u) and P(mean > u)."""
     if u >= mean.span.upper or u <= mean.span.lower:
         return share(u >= mean.span.upper)
     cdef double drift = 0
     cdef Py_ssize_t i
     for i in range(mean.size):
         drift += mean.weights[i] * (mean.values[i] - u)
-    cdef double sign = -1 if drift > 0 else 1, tail = one_tail(mean, u, sign)
-    if tail > 0.9:  # skewed
-        sign = -sign
-        tail = one_tail(mean, u, sign)
-    return share(tail) if sign < 0 else flipped(share(tail))
+    cdef Tail side = BELOW if drift > 0 else ABOVE
+    cdef double tail = one_tail(mean, u, side)
+    if tail > MISLED:  # by skew
+        side = other_tail(side)
+        tail = one_tail(mean, u, side)
+    return share(tail) if side == BELOW else flipped(share(tail))
 
 
 cdef void tails_item(Item* item) noexcept nogil:
-    cdef double least = item.numbers[0], greatest = item.numbers[1], u = item.numbers[3]
-    cdef bint precise = item.numbers[2] == 0
+    cdef Bounds support = support_in(item)
+    cdef double u = item.numbers[3]
+    cdef Tail tail = (<Tail*>item.context)[0]
+    cdef bint precise = s_in(item) == 0
     cdef Share low = share(0), high = share(0)
     cdef Mean mean
     # Every prior gives each value some chance, so the mean is above the least for sure.
-    if precise or not u <= least < greatest:
-        mean = mean_in(item, False)
+    if precise or not u <= support.lower < support.upper:
+        mean = mean_in(item, support.lower)
         low = high = mean_tails(&mean, u)
         if not precise:
-            mean = mean_in(item, True)
+            mean = mean_in(item, support.upper)
             high = mean_tails(&mean, u)
-    put_bounds(item, ordered(low.y, high.y) if (<bint*>item.context)[0] else ordered(high.x, low.x))
+    put_bounds(item, ordered(tail_of(low, tail), tail_of(high, tail)))
 
 
 cdef double place_at(const Inversion* inversion, double deviations) noexcept nogil:
@@ -144,12 +173,15 @@ cdef double mean_quantile(const Mean* mean, Share tails) noexcept nogil:
     cdef double deviation = sqrt(variance) * sqrt(total / (total + 1))
     cdef double scale = deviation / below + deviation / above if deviation else 1
     cdef Inversion inversion = Inversion(
-        mean, tails, log(below) - log(above), min(max(scale, 1e-16), 1.0)
+        mean=mean, tails=tails, centre=log(below) - log(above), scale=min(max(scale, 1e-16), 1.0)
     )
     # Walk from a normal guess, in doubling steps, until the quantile is passed.
     cdef double near = (deviate(tails.x) - deviate(tails.y)) * 1.08
     cdef double step = 0.25 if overshoot(near, &inversion) < 0 else -0.25
-    while fabs(step) * inversion.scale < 3000 and overshoot(near + step, &inversion) * step < 0:
+    while (
+        fabs(step) * inversion.scale < LAST_LOG_ODDS
+        and overshoot(near + step, &inversion) * step < 0
+    ):
         near += step
         step *= 2
     return place_at(&inversion, find_root(
@@ -161,17 +193,18 @@ cdef double mean_quantile(const Mean* mean, Share tails) noexcept nogil:
 cdef void quantiles_item(Item* item) noexcept nogil:
     cdef Share start_tails = share(item.numbers[3])
     cdef Share end_tails = Share(item.numbers[4], item.numbers[5])
-    cdef bint precise = item.numbers[2] == 0
-    cdef Mean mean = mean_in(item, False)
+    cdef Bounds support = support_in(item)
+    cdef bint precise = s_in(item) == 0
+    cdef Mean mean = mean_in(item, support.lower)
     cdef double end, start = mean_quantile(&mean, start_tails)
     if precise and start_tails.x == end_tails.x:
         end = start
     elif not precise and (end_tails.x == 0 or start_tails.y == 0):
-        start = end = item.numbers[start_tails.y == 0]
+        start = end = support.upper if start_tails.y == 0 else support.lower
     else:
         # Outwards, since tiny counts can put much probability within one ulp.
         start = nextafter(start, mean.span.lower)
-        mean = mean_in(item, True)
+        mean = mean_in(item, support.upper)
         end = nextafter(mean_quantile(&mean, end_tails), mean.span.upper)
     put_bounds(item, ordered(start, end))
 
@@ -180,12 +213,12 @@ cdef object run(ItemKernel kernel, double integrals, counts, values, tuple numbe
     cdef Batch batch = Batch(
         (counts, values), (values.min(-1), values.max(-1), *numbers), (None, None)
     )
-    batch.context, batch.scratch = context, SCRATCH_ROWS * (longest_row(counts) + 1)
+    batch.context, batch.scratch = context, (2 + GAMMA_SUM_ARRAYS) * (longest_row(counts) + 1)
     return batch.by_items(kernel, integrals * (3e4 + 100 * row_length(counts)))
 
 
-def tail(counts, values, s, u, bint upper):
-    return run(tails_item, 2, counts, values, (s, u), &upper)
+def tail(counts, values, s, u, Tail tail):
+    return run(tails_item, 2, counts, values, (s, u), &tail)
 
 
 def quantiles(counts, values, s, below_start, below_end, above_end):

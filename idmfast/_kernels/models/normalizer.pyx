@@ -1,7 +1,9 @@
 """log B(alpha), the logarithm of the Dirichlet's normalising constant.
 
-The largest parameter is set aside, and its log-gamma is cancelled against the total's by hand.
-The rare row whose other terms still cancel is redone in double-double.
+- The largest parameter is set aside, and its log-gamma is cancelled against the total's by hand.
+  The other terms go through the vector loops, CHUNK at a time.
+- A row whose terms still cancel too far for 1e-13, or that has a zero, is redone in double-double.
+- A row longer than PIECE is cut at fixed places, so that threads can share it.
 """
 
 import numpy as np
@@ -38,7 +40,7 @@ cdef void merge(Parts* parts, double largest, double rest, double log_gammas) no
 
 
 cdef Parts parts_of(const double* alpha, Py_ssize_t size) noexcept nogil:
-    cdef Parts parts = Parts(0, widen(0), widen(0))
+    cdef Parts parts = Parts(largest=0, rest=widen(0), log_gammas=widen(0))
     cdef double largest, rest, log_gammas
     cdef Py_ssize_t chunk
     while size > 0:
@@ -115,7 +117,7 @@ cdef void piece_item(Item* item) noexcept nogil:
 
 
 cdef void join_item(Item* item) noexcept nogil:
-    cdef Parts parts = Parts(0, widen(0), widen(0))
+    cdef Parts parts = Parts(largest=0, rest=widen(0), log_gammas=widen(0))
     cdef Py_ssize_t i
     for i in range(item.rows[1].size):
         merge(&parts, item.rows[1].values[i], item.rows[2].values[i], item.rows[3].values[i])

@@ -5,9 +5,9 @@ It is the odds of the first event given their union. s = 0 marks an empty first 
 
 from libc.math cimport INFINITY
 
-from idmfast._kernels.models.chance cimport Chance, cdf_bounds, chance_in, quantile_under, sf_bounds
+from idmfast._kernels.models.chance cimport Chance, chance_in, quantile_under, tail_bounds
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, ordered, put_bounds
-from idmfast._kernels.special.beta cimport Share, share, share_of
+from idmfast._kernels.special.beta cimport Share, Tail, share, share_of
 
 
 cdef void expectation_item(Item* item) noexcept nogil:
@@ -26,13 +26,12 @@ cdef void tail_item(Item* item) noexcept nogil:
     cdef Chance chance = chance_in(item)
     cdef double u = item.numbers[3]
     cdef Share point = share_of(u, 1) if 0 <= u < INFINITY else share(u)
-    cdef bint upper = (<bint*>item.context)[0]
-    put_bounds(item, sf_bounds(&chance, point) if upper else cdf_bounds(&chance, point))
+    put_bounds(item, tail_bounds(&chance, point, (<Tail*>item.context)[0]))
 
 
-def tail(top, bottom, s, u, bint upper):
+def tail(top, bottom, s, u, Tail tail):
     cdef Batch batch = Batch((), (top, bottom, s, u), (None, None))
-    batch.context = &upper
+    batch.context = &tail
     return batch.by_items(tail_item, 500)
 
 

@@ -76,7 +76,7 @@ cdef void consider(const Problem* problem, Share spare, Share* best) noexcept no
 
 
 cdef Bounds shortest_interval(double inside, double outside, double s, double level) noexcept nogil:
-    cdef Problem problem = Problem(chance_of(inside, outside, s), level, NULL)
+    cdef Problem problem = Problem(chance=chance_of(inside, outside, s), level=level, binding=NULL)
     cdef Share best[2]
     cdef double crossing
     if s == 0 and (inside == 0 or outside == 0):

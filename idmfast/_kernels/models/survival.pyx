@@ -1,15 +1,22 @@
-"""Quantiles of the products of Betas that bound a survival probability.
+"""Quantiles of the products of Betas that bound a survival probability (Coolen, 1997).
 
 With a whole number of deaths d, -log Beta(a, d) is a sum of exponentials with rates a, a + 1, ...
-So minus the log of the product is a weighted sum of Gammas, whose tails are a contour integral.
+So minus the log of the product is a weighted sum of Gammas, whose tails contour.pyx integrates.
+The lower end has one more factor, Beta(at risk, s):
+
+- A whole s up to MOST_EXTRA adds that many exponentials.
+- Any other s needs an integral over that factor, which costs about a hundred times more.
 """
 
 from libc.math cimport NAN, exp, expm1, floor, log, log1p, sqrt
 
-from idmfast._kernels.runtime.batch cimport Batch, Item
+from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, put_bounds
 from idmfast._kernels.special.beta cimport (
+    ABOVE,
+    BELOW,
     Beta,
     Share,
+    Tail,
     beta_of,
     beta_quantile,
     beta_tails,
@@ -17,7 +24,13 @@ from idmfast._kernels.special.beta cimport (
     share,
 )
 from idmfast._kernels.special.beta_integral cimport Hints, Node, integrate_beta, last_point
-from idmfast._kernels.special.contour cimport GammaSum, chance_of_positive
+from idmfast._kernels.special.contour cimport (
+    GAMMA_SUM_ARRAYS,
+    GammaSum,
+    add_term,
+    chance_of_positive,
+    empty_gamma_sum,
+)
 from idmfast._kernels.special.double_double cimport widen
 from idmfast._kernels.special.search cimport find_root
 
@@ -26,14 +39,14 @@ cdef double CONSTANT = 2.0 ** 120
 # A lesser rate, from a tiny s, puts every quantile at 0 just the same, and could overflow.
 cdef double LEAST_RATE = 1e-100
 cdef enum:
-    MOST_EXTRA = 64  # a whole s up to this adds exponentials; any other needs one more integral
+    MOST_EXTRA = 64
 
 ctypedef struct Product:
     const double* rates
     Py_ssize_t deaths, extra
     double at_risk  # the first of the extra rates
     const Beta* factor  # a further Beta, or NULL
-    bint beyond  # the tail in question is that above x
+    Tail side  # of x, for the sum
     double tail
     double x
     double* scratch
@@ -50,16 +63,15 @@ cdef inline double rate_at(const Product* product, Py_ssize_t i) noexcept nogil:
 
 
 cdef double sum_tail(const Product* product, double x) noexcept nogil:
-    cdef Py_ssize_t i, size = product.deaths + product.extra + 1
-    cdef double* at = product.scratch
-    cdef GammaSum terms = GammaSum(size, at, at + size, at + 2 * size, at + 3 * size)
-    cdef double sign = 1 if product.beyond else -1
+    """The sum passes x where the sum minus x is positive, and x is one more Gamma."""
+    cdef Py_ssize_t i, count = product.deaths + product.extra
+    cdef GammaSum terms = empty_gamma_sum(product.scratch, count + 1)
+    cdef double sign = 1 if product.side == ABOVE else -1
     if x <= 1e-250:
-        return product.beyond
-    for i in range(size - 1):
-        terms.shapes[i], terms.slopes[i], terms.slope_errors[i] = 1, sign / rate_at(product, i), 0
-    i = size - 1
-    terms.shapes[i], terms.slopes[i], terms.slope_errors[i] = CONSTANT, -sign * x / CONSTANT, 0
+        return product.side == ABOVE
+    for i in range(count):
+        add_term(&terms, 1, sign / rate_at(product, i), 0)
+    add_term(&terms, CONSTANT, -sign * x / CONSTANT, 0)
     return chance_of_positive(&terms)
 
 
@@ -103,7 +115,7 @@ cdef double overshoot(double log_x, void* context) noexcept nogil:
         tail *= beta_tails(product.factor, flipped(last_point())).y
         tail += integrate_beta(product.factor, given_factor, product, hints_for(product))
     tail = log(max(tail, 1e-300) / product.tail)
-    return -tail if product.beyond else tail
+    return -tail if product.side == ABOVE else tail
 
 
 cdef double sum_quantile(Product* product) noexcept nogil:
@@ -136,17 +148,19 @@ cdef double lower_end(Product* product, double s) noexcept nogil:
 
 
 cdef void band_item(Item* item) noexcept nogil:
-    cdef const double* x = item.numbers
+    cdef double deaths = item.numbers[0], at_risk = item.numbers[1]
+    cdef double s = item.numbers[2], tail = item.numbers[3]
     cdef Product product = Product(
-        item.rows[0].values, <Py_ssize_t>x[0], 0, x[1], NULL, False, x[3], 0, item.scratch
+        rates=item.rows[0].values, deaths=<Py_ssize_t>deaths, extra=0, at_risk=at_risk,
+        factor=NULL, side=BELOW, tail=tail, x=0, scratch=item.scratch,
     )
-    item.out[1][0] = exp(-sum_quantile(&product))
-    product.beyond = True
-    item.out[0][0] = min(lower_end(&product, x[2]), item.out[1][0])
+    cdef double upper = exp(-sum_quantile(&product))
+    product.side = ABOVE
+    put_bounds(item, Bounds(min(lower_end(&product, s), upper), upper))
 
 
 def band(rates, deaths, at_risk, double s, tail):
     """`rates` has an entry for each death in order. A query takes the first `deaths`."""
     cdef Batch batch = Batch((rates,), (deaths, at_risk, s, tail), (None, None))
-    batch.scratch = 5 * (len(rates) + MOST_EXTRA + 1)
+    batch.scratch = GAMMA_SUM_ARRAYS * (len(rates) + MOST_EXTRA + 1)
     return batch.by_items(band_item, (1 if s == floor(s) else 100) * (5e5 + 1000 * len(rates)))

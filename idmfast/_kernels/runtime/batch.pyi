@@ -1,5 +1,8 @@
+from typing_extensions import disjoint_base
+
 from idmfast._base.types import Array, Positions
 
+@disjoint_base
 class SparseRows:
     starts: Positions
     columns: Positions

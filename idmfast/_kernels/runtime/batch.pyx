@@ -6,6 +6,9 @@ from idmfast._kernels.runtime.parallel cimport run_parallel, stopping
 
 cnp.import_array()
 
+# From this cost on, looking for Ctrl-C before each item takes under 1% of the time.
+cdef double SLOW_ITEM_NS = 5000
+
 
 cdef class SparseRows:
     """Canonical CSR arrays (intp, intp, float64), usable wherever a kernel takes rows."""
@@ -53,10 +56,9 @@ cdef class Batch:
         for operand in rows:
             if isinstance(operand, SparseRows):
                 plan.sparse[plan.operand_count] = Row(
-                    <double*>cnp.PyArray_DATA(operand.values),
-                    <Py_ssize_t*>cnp.PyArray_DATA(operand.columns),
-                    0,
-                    operand.width,
+                    values=<double*>cnp.PyArray_DATA(operand.values),
+                    columns=<Py_ssize_t*>cnp.PyArray_DATA(operand.columns), size=0,
+                    width=operand.width,
                 )
                 self.add(operand.starts[:-1], False)
                 continue
@@ -135,7 +137,7 @@ cdef class Batch:
         """Run the kernel, and say whether it met bad input."""
         self.plan.run_kernel = kernel
         self.plan.first.context = self.context
-        self.plan.slow = item_ns >= 5000
+        self.plan.slow = item_ns >= SLOW_ITEM_NS
         return run_parallel(
             walk, &self.plan, self.size, max(item_ns, 0.1), self.scratch, self.serial
         )
@@ -195,7 +197,7 @@ cdef void walk_items(Plan* plan, Run* run) noexcept nogil:
         for i in range(plan.row_count):
             at = run.data[i] + member * run.step[i]
             if plan.sparse[i].columns == NULL:
-                item.rows[i] = Row(at, NULL, run.width[i], run.width[i])
+                item.rows[i] = Row(values=at, columns=NULL, size=run.width[i], width=run.width[i])
             else:
                 span = <const Py_ssize_t*>at
                 item.rows[i] = plan.sparse[i]

@@ -24,9 +24,6 @@ from cpython.pythread cimport (
 )
 from cpython.time cimport monotonic
 
-from idmfast._base.cores import usable_cores
-from idmfast._base.progress import Progress
-
 cdef extern from "Python.h" nogil:
     bint Py_IsInitialized()
 
@@ -41,8 +38,8 @@ cdef double THREAD_NS = 3e5  # the least work that repays starting a thread
 cdef double SLICE_NS = 1e6  # the most work that a thread takes at a time
 cdef double LOOK_SECONDS = 0.05  # between two looks for Ctrl-C
 
-# The limits of the open `threads` blocks, in the order of entry.
-limits = {}
+cdef object thread_count = None
+cdef object Progress = None
 
 ctypedef struct Queue:
     Task task
@@ -72,10 +69,14 @@ cdef class Call:
     cdef object what, progress, error
 
 
-def thread_count():
-    """How many threads a large call would use now."""
-    asked = list(limits.values())
-    return usable_cores(asked[-1] if asked else None)
+def configure(count_threads, progress_class):
+    """Say how many threads a large call may use, and how it shows its progress.
+
+    The class is built from the number of items and their name, and has `reach` and `close`.
+    Until this is called, loops run on one thread and show nothing.
+    """
+    global thread_count, Progress
+    thread_count, Progress = count_threads, progress_class
 
 
 cdef void stop(error) noexcept:
@@ -88,8 +89,9 @@ cdef void look(Queue* queue) noexcept with gil:
     cdef Call call = <Call>queue.call
     try:
         PyErr_CheckSignals()
-        call.progress = call.progress or Progress(queue.items, call.what)
-        call.progress.reach(queue.done)
+        if Progress is not None:
+            call.progress = call.progress or Progress(queue.items, call.what)
+            call.progress.reach(queue.done)
     except BaseException as error:
         stop(error)
 
@@ -168,7 +170,7 @@ cdef bint run_parallel(
         return task(job, 0, items, NULL)
 
     cdef Py_ssize_t i, count = 1
-    if work_ns >= 2 * THREAD_NS and items > 1 and not serial:
+    if work_ns >= 2 * THREAD_NS and items > 1 and not serial and thread_count is not None:
         count = <Py_ssize_t>min(<double>thread_count(), work_ns / THREAD_NS, <double>items)
     cdef double slice_ns = max(item_ns, min(SLICE_NS, work_ns / (4 * count)))
     cdef Call call = Call.__new__(Call)
@@ -192,9 +194,10 @@ cdef bint run_parallel(
         workers[0 if caller_looks else 1].next_look = monotonic() + LOOK_SECONDS
         lead(workers, count)
     finally:
-        for i in range(count if workers != NULL else 0):
-            PyMem_RawFree(workers[i].scratch)
-        PyMem_RawFree(workers)
+        if workers != NULL:
+            for i in range(count):
+                PyMem_RawFree(workers[i].scratch)
+            PyMem_RawFree(workers)
         if queue.lock != NULL:
             PyThread_free_lock(queue.lock)
     if call.progress is not None:

@@ -1,4 +1,4 @@
-/* Beta tails across rows. The method and the terms are those of src/beta.pyx. */
+/* Beta tails across rows. The method and the terms are those of special/beta.pyx. */
 
 /* Kept as a loop, which vectorises where unrolled copies would not. */
 #define EACH_LANE _Pragma("GCC unroll 1") for (int i = 0; i < BETA_LANES; i++)

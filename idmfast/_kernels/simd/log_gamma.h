@@ -2,7 +2,9 @@
 #include <stdint.h>
 #include <string.h>
 
-#define HALF_LOG_TWO_PI 0.91893853320467274
+#include "stirling.h"
+
+/* From here on, the series is good to 1e-16. A smaller x is lifted by 8 in one product. */
 #define STIRLING_FROM 8.0
 
 /* log(x) - scale * log(2), for a positive normal x. */
@@ -39,9 +41,9 @@ INLINE double log_one_plus(double t)
 INLINE double stirling_remainder(double x)
 {
     double r = 1 / x, r2 = r * r, r4 = r2 * r2;
-    return r * ((1.0 / 12 - r2 * (1.0 / 360)) + r4 * (1.0 / 1260 - r2 * (1.0 / 1680)) +
-                r4 * r4 * ((1.0 / 1188 - r2 * (691.0 / 360360)) +
-                           r4 * (1.0 / 156 - r2 * (3617.0 / 122400))));
+    const double *c = STIRLING;
+    return r * ((c[0] + r2 * c[1]) + r4 * (c[2] + r2 * c[3]) +
+                r4 * r4 * ((c[4] + r2 * c[5]) + r4 * (c[6] + r2 * c[7])));
 }
 
 /* 2^64 x (x + 1) ... (x + 7). The power of two lifts a subnormal x into the normal range. */

@@ -14,6 +14,8 @@
 #define LANES 8
 /* Numbers handled between two passes, few enough to stay in the first-level cache. */
 #define BLOCK 1024
+/* Terms may exceed a log-normaliser this many times before their rounding reaches 1e-13 of it. */
+#define MOST_CANCELLATION 150
 
 INLINE ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 
@@ -164,7 +166,7 @@ static TARGET void normalizer_finish(const double *largest, const double *rest,
         double step = log_gamma_step(largest[row], rest[row]);
         double value = log_gammas[row] - step;
         double magnitude = fabs(log_gammas[row]) + fabs(step) + hidden_terms;
-        double allowed = 150 * (fabs(value) > 1 ? fabs(value) : 1);
+        double allowed = MOST_CANCELLATION * (fabs(value) > 1 ? fabs(value) : 1);
         int sound = (magnitude <= allowed) & (largest[row] > 0) & (largest[row] <= LARGEST);
         out[row] = sound ? value : NAN;
     }
@@ -173,6 +175,14 @@ static TARGET void normalizer_finish(const double *largest, const double *rest,
 #include "entropy.h"
 
 const Loops LOOPS = {
-    NAME, all_within, sum, event_bounds, row_bounds, normalizer_parts, normalizer_finish,
-    entropy_terms, short_entropies, beta_tails,
+    .name = NAME,
+    .all_within = all_within,
+    .sum = sum,
+    .event_bounds = event_bounds,
+    .row_bounds = row_bounds,
+    .normalizer_parts = normalizer_parts,
+    .normalizer_finish = normalizer_finish,
+    .entropy_terms = entropy_terms,
+    .short_entropies = short_entropies,
+    .beta_tails = beta_tails,
 };

@@ -1,5 +1,15 @@
 """Tails and quantiles of one Beta distribution, each tail to full relative precision.
 
+The tail on the point's side of the bulk is computed, mirrored if need be so that it is the lower:
+
+- a < 1: a power series. That tail can be so near 1 that the other needs a formula of its own.
+- a and b above QUADRATURE_FROM, within three deviations of the mean: the tail at three deviations,
+  and one Kronrod panel from there. The continued fraction would take about sqrt(a) terms.
+- Otherwise: the continued fraction of DiDonato and Morris (1992), Algorithm 708, ACM Transactions
+  on Mathematical Software 18, 360-373.
+
+Quantiles come from Halley's method in log-odds, kept within a bracket.
+
 Throughout, `excess` is (a + b) x - a, the distance from the mean in units of counts. It is formed
 exactly, which is what keeps the digits at huge parameters. The kernel is x^a y^b / B(a, b).
 """
@@ -12,9 +22,14 @@ from idmfast._kernels.special.quadrature cimport kronrod
 
 cdef double EPSILON = 2.3e-16
 cdef double TINY = 5e-324
-cdef int MAX_TERMS = 2000
-# With both parameters above this, the continued fraction is slow near the mean.
+cdef int MAX_TERMS = 2000  # only a guard: no regime needs more than a few hundred
+# Here the continued fraction at the mean costs about as much as the 21 nodes of a panel.
 cdef double QUADRATURE_FROM = 2e4
+# A tail below this is near the subnormal numbers, and is compared by its logarithm.
+cdef double LEAST_PLAIN_TAIL = 1e-290
+# Halley's method cubes the error, so one more step from here is exact.
+cdef double LAST_STEP = 1e-6
+cdef double LAST_LOG_ODDS = 745  # of the least double
 
 ctypedef struct Evaluation:
     Share tails
@@ -24,8 +39,8 @@ ctypedef struct Evaluation:
 
 cdef Beta beta_of(DoubleDouble a, DoubleDouble b) noexcept nogil:
     if a.high == 0 or b.high == 0:
-        return Beta(a, b, 0)
-    return Beta(a, b, log_peak(a.high) + log_peak(b.high) - log_peak(a.high + b.high))
+        return Beta(a=a, b=b, log_peak=0)
+    return Beta(a=a, b=b, log_peak=log_peak(a.high) + log_peak(b.high) - log_peak(a.high + b.high))
 
 
 cdef double excess_at(const Beta* beta, Share point) noexcept nogil:
@@ -76,13 +91,12 @@ cdef Evaluation by_series(double a, double b, Share point) noexcept nogil:
             break
     cdef double log_leading = a * log(point.x) + log_rising(b, a) - log_rising(1, a)
     cdef double leading = exp(log_leading), log_y_power = b * log1p(-point.x)
+    cdef double below = leading * (1 + a * series)
+    cdef double above = -expm1(log_leading) - leading * a * series
     return Evaluation(
-        Share(
-            min(leading * (1 + a * series), 1.0),
-            max(-expm1(log_leading) - leading * a * series, 0.0),
-        ),
-        log_leading + log(a) + log_y_power,
-        a * exp(log_y_power) / (1 + a * series),
+        tails=Share(min(below, 1.0), max(above, 0.0)),
+        log_kernel=log_leading + log(a) + log_y_power,
+        slope=a * exp(log_y_power) / (1 + a * series),
     )
 
 
@@ -103,9 +117,9 @@ cdef Evaluation evaluate_left(const Beta* beta, Share point, double excess) noex
         if excess > start:
             tail = evaluate_left(beta, point_at(beta, start), start).tails.x
             tail += kronrod(density_in_excess, <void*>beta, start, excess).value
-            return Evaluation(share(tail), log_value, exp(log_value) / tail)
+            return Evaluation(tails=share(tail), log_kernel=log_value, slope=exp(log_value) / tail)
     slope = continued_fraction(a, b, point, excess)
-    return Evaluation(share(exp(log_value) / slope), log_value, slope)
+    return Evaluation(tails=share(exp(log_value) / slope), log_kernel=log_value, slope=slope)
 
 
 cdef Evaluation evaluate(const Beta* beta, Share point, double excess) noexcept nogil:
@@ -113,7 +127,10 @@ cdef Evaluation evaluate(const Beta* beta, Share point, double excess) noexcept 
         return evaluate_left(beta, point, excess)
     cdef Beta mirror = mirrored(beta)
     cdef Evaluation right = evaluate_left(&mirror, flipped(point), -excess)
-    return Evaluation(flipped(right.tails), right.log_kernel, exp(right.log_kernel) / right.tails.y)
+    return Evaluation(
+        tails=flipped(right.tails), log_kernel=right.log_kernel,
+        slope=exp(right.log_kernel) / right.tails.y,
+    )
 
 
 cdef Share tails_at(const Beta* beta, Share point, double excess) noexcept nogil:
@@ -179,16 +196,19 @@ cdef double first_guess(const Beta* beta, double log_tail) noexcept nogil:
 
 cdef Share lower_quantile(const Beta* beta, double tail) noexcept nogil:
     """Halley's method on log(tail) against log(x / y), which is concave for every Beta."""
-    cdef double log_target = log(tail), low = -746, high = 746, excess, error, step, bend
-    cdef double logit = min(max(first_guess(beta, log_target), -745.0), 745.0)
+    cdef double log_target = log(tail), excess, error, step, bend
+    cdef double low = -LAST_LOG_ODDS - 1, high = LAST_LOG_ODDS + 1
+    cdef double logit = min(max(first_guess(beta, log_target), -LAST_LOG_ODDS), LAST_LOG_ODDS)
     cdef Share point = shifted(share(0.5), logit)
     cdef Evaluation found
     cdef int _
     for _ in range(200):
         excess = excess_at(beta, point)
         found = evaluate(beta, point, excess)
-        if found.tails.x > 1e-290:
-            error = log(found.tails.x / tail) if tail > 1e-290 else log(found.tails.x) - log_target
+        if min(found.tails.x, tail) > LEAST_PLAIN_TAIL:
+            error = log(found.tails.x / tail)
+        elif found.tails.x > LEAST_PLAIN_TAIL:
+            error = log(found.tails.x) - log_target
         else:
             error = found.log_kernel - log(found.slope) - log_target
         if error < 0:
@@ -203,7 +223,7 @@ cdef Share lower_quantile(const Beta* beta, double tail) noexcept nogil:
         bend = step * (excess + found.slope)
         if fabs(bend) < 1:
             step /= 1 - 0.5 * bend
-        if fabs(step) < EPSILON or (fabs(step) < 1e-6 and fabs(error) < 1e-6):
+        if fabs(step) < EPSILON or (fabs(step) < LAST_STEP and fabs(error) < LAST_STEP):
             return shifted(point, step)
         if not (fabs(step) < 1e-12 or low < logit + step < high):
             step = 0.5 * (low + high) - logit

@@ -1,7 +1,14 @@
 """Expectations under a Beta distribution, by quadrature over log-odds.
 
-There the density is smooth and log-concave for all parameters. The range ends where doubles do,
-at last_point() and its mirror image. A tiny parameter leaves mass beyond, which callers add.
+There the density is smooth and log-concave for all parameters.
+
+- A smooth weight that is no narrower than the density: the trapezoid rule, whose error on a bell
+  falls like exp(-2 pi^2 / h^2) for a step of h deviations.
+- Any other: adaptive Kronrod panels, cut at the weight's kink and around its climb, over stretches
+  that double until the mass left cannot matter.
+
+The range ends where doubles do, at last_point() and its mirror image. A tiny parameter leaves mass
+beyond, which callers add.
 """
 
 from libc.math cimport NAN, exp, expm1, fabs, hypot, log, sqrt
@@ -15,6 +22,9 @@ cdef double LAST_LOG_ODDS = 690
 # it is cut again where those are spent.
 cdef double NARROW = 0.3
 cdef double VERY_NARROW = 0.03
+cdef double TRAPEZOID_STEP = 0.9  # in deviations, for an error of 3e-11 on a normal bell
+# Within this step of the centre, a point's rounding could matter beside its distance from it.
+cdef double CLOSE = 1e-3
 
 cdef enum:
     MARKS = 7
@@ -46,7 +56,7 @@ cdef inline double density_at(Integrand* integrand, double step, Node* node) noe
     cdef const Beta* beta = integrand.beta
     cdef Share centre = integrand.centre
     cdef double excess
-    node[0] = Node(shifted(centre, step), 0, fabs(step) < 1e-3)
+    node[0] = Node(point=shifted(centre, step), offset=0, is_close=fabs(step) < CLOSE)
     if node.is_close:
         node.offset = centre.x * centre.y * expm1(step) / (1 + centre.x * expm1(step))
         excess = integrand.excess + (beta.a.high + beta.b.high) * node.offset
@@ -106,10 +116,14 @@ cdef double integrate_beta(
     const Beta* beta, Weight weight, void* context, Hints hints
 ) noexcept nogil:
     cdef Share centre = centre_of(beta)
-    cdef Integrand integrand = Integrand(beta, centre, excess_at(beta, centre), weight, context, 1)
+    cdef Integrand integrand = Integrand(
+        beta=beta, centre=centre, excess=excess_at(beta, centre), weight=weight, context=context,
+        beyond=1,
+    )
     cdef double spread = spread_of(beta), origin = log(centre.x / centre.y)
+    cdef double spacing = TRAPEZOID_STEP / hypot(1 / spread, 1 / hints.width)
     if hints.smooth and hints.width > NARROW * spread:
-        return by_trapezoids(&integrand, 0.9 / hypot(1 / spread, 1 / hints.width), hints.tolerance)
+        return by_trapezoids(&integrand, spacing, hints.tolerance)
 
     cdef double step = hints.step - origin if hints.width < NARROW * spread else NAN
     cdef double far = 36 * hints.width if hints.width < VERY_NARROW * spread else NAN

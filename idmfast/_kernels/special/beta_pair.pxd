@@ -10,6 +10,9 @@ ctypedef struct Line:
     double at_zero
     double short_of_one
 
+cdef inline bint are_smooth(const Beta* one, const Beta* other) noexcept nogil:
+    return min(one.a.high, one.b.high, other.a.high, other.b.high) >= SMOOTH_FROM
+
 cdef double above_line(
     const Beta* first, const Beta* second, Line line, double tolerance
 ) noexcept nogil

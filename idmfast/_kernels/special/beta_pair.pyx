@@ -1,15 +1,19 @@
 """The order of two independent Betas, X ~ Beta(a, b) and Y ~ Beta(c, d).
 
-h = P(X > Y) for independent X ~ Beta(a, b) and Y ~ Beta(c, d).
-
-With g = B(a + c, b + d) / (B(a, b) B(c, d)), raising a or d by 1 adds g / a or g / d to h, and
-raising b or c takes away g / b or g / c (Cook's recurrences).
-Stepping until h vanishes gives a sum of positive terms. Where that is too long, we integrate.
+- h = P(X > Y) is a sum of positive terms, if that ends within MAX_TERMS. With
+  g = B(a + c, b + d) / (B(a, b) B(c, d)), raising a or d by 1 adds g / a or g / d to h, and raising
+  b or c takes away g / b or g / c; we step until h vanishes. The recurrences are those of Cook
+  (2005), Exact calculation of beta inequalities.
+- Otherwise, and for P(X > line(Y)) with any rising line, it is one integral. That runs over the
+  narrower of the two, on whose scale the other's tail is smooth.
 """
 
 from libc.math cimport NAN, exp, expm1, isfinite, log
 
 from idmfast._kernels.special.beta cimport (
+    ABOVE,
+    BELOW,
+    Tail,
     beta_of,
     beta_tails,
     excess_at,
@@ -17,6 +21,7 @@ from idmfast._kernels.special.beta cimport (
     log_kernel_at,
     share,
     share_of,
+    tail_of,
     tails_at,
 )
 from idmfast._kernels.special.beta_integral cimport (
@@ -38,12 +43,16 @@ from idmfast._kernels.special.double_double cimport (
 
 cdef int MAX_TERMS = 20000  # about the cost of the integral
 cdef double NEGLIGIBLE = 1e-17
+# A Beta with both parameters above this shows the rounding of a point in its tail.
+cdef double RESOLVE_FROM = 1e6
+cdef double TRAPEZOID_TOLERANCE = 1e-7  # the best that the rule gives on skewed bells
+cdef double MISLED = 0.9  # a probability above this would cost its complement a digit
 
 # A tail of `beta`, as a function of the variable of integration.
-ctypedef struct Tail:
+ctypedef struct TailWeight:
     const Beta* beta
     Line line
-    bint upper
+    Tail side
     double excess  # at the image of that variable's centre
 
 
@@ -57,7 +66,10 @@ cdef inline Share image(Line line, Share point) noexcept nogil:
 
 
 cdef inline Line inverse(Line line) noexcept nogil:
-    return Line(1 / line.slope, -line.at_zero / line.slope, -line.short_of_one / line.slope)
+    return Line(
+        slope=1 / line.slope, at_zero=-line.at_zero / line.slope,
+        short_of_one=-line.short_of_one / line.slope,
+    )
 
 
 cdef inline double log_odds(Share point) noexcept nogil:
@@ -75,18 +87,18 @@ cdef Share tails_of_image(const Beta* beta, Line line, Share point) noexcept nog
 
 
 cdef double tail_at(const Node* node, void* context) noexcept nogil:
-    cdef const Tail* tail = <Tail*>context
+    cdef const TailWeight* tail = <TailWeight*>context
     cdef const Beta* beta = tail.beta
     cdef Share tails, point = image(tail.line, node.point)
     if point.x <= 1e-290 or point.y <= 0:
         tails = tails_of_image(beta, tail.line, node.point)
-    elif node.is_close and min(beta.a.high, beta.b.high) > 1e6:
+    elif node.is_close and min(beta.a.high, beta.b.high) > RESOLVE_FROM:
         tails = tails_at(
             beta, point, tail.excess + (beta.a.high + beta.b.high) * tail.line.slope * node.offset
         )
     else:
         tails = tails_at(beta, point, excess_at(beta, point))
-    return tails.y if tail.upper else tails.x
+    return tail_of(tails, tail.side)
 
 
 cdef Hints hints_for(
@@ -99,14 +111,13 @@ cdef Hints hints_for(
         kink = image(back, Share(1, 0))
     cdef Share at = step if step.x > 0 and step.y > 0 else centre_of(own)
     return Hints(
-        tolerance, log_odds(kink), log_odds(step),
-        spread_of(other) * (theirs.x / at.x) * (theirs.y / at.y) / line.slope,
-        tolerance > 1e-7
-        and min(own.a.high, own.b.high, other.a.high, other.b.high) >= SMOOTH_FROM,
+        tolerance=tolerance, kink=log_odds(kink), step=log_odds(step),
+        width=spread_of(other) * (theirs.x / at.x) * (theirs.y / at.y) / line.slope,
+        smooth=tolerance > TRAPEZOID_TOLERANCE and are_smooth(own, other),
     )
 
 
-cdef double beyond_last_points(const Beta* own, const Tail* tail) noexcept nogil:
+cdef double beyond_last_points(const Beta* own, const TailWeight* tail) noexcept nogil:
     """There both densities are pure powers, which matters if the line joins the two ends."""
     cdef const Beta* other = tail.beta
     cdef Share left = tails_of_image(other, tail.line, last_point())
@@ -119,19 +130,19 @@ cdef double beyond_last_points(const Beta* own, const Tail* tail) noexcept nogil
         total = own.b.high + other.b.high
         right = Share(right.x + right.y * (other.b.high / total), right.y * (own.b.high / total))
     return (
-        beta_tails(own, last_point()).x * (left.y if tail.upper else left.x)
-        + beta_tails(own, flipped(last_point())).y * (right.y if tail.upper else right.x)
+        beta_tails(own, last_point()).x * tail_of(left, tail.side)
+        + beta_tails(own, flipped(last_point())).y * tail_of(right, tail.side)
     )
 
 
 cdef double expected_tail(
-    const Beta* own, const Beta* other, Line line, bint upper, Hints hints
+    const Beta* own, const Beta* other, Line line, Tail side, Hints hints
 ) noexcept nogil:
     cdef Share centre = centre_of(own)
     cdef DoubleDouble place = widen(centre.x) if centre.x <= centre.y else exact_sum(1, -centre.y)
     place = plus(widen(line.at_zero), times(widen(line.slope), place))
     cdef DoubleDouble excess = minus(times(plus(other.a, other.b), place), other.a)
-    cdef Tail tail = Tail(other, line, upper, excess.high)
+    cdef TailWeight tail = TailWeight(beta=other, line=line, side=side, excess=excess.high)
     cdef double total = integrate_beta(own, tail_at, &tail, hints)
     if min(own.a.high, own.b.high) < 2:
         total += beyond_last_points(own, &tail)
@@ -150,8 +161,8 @@ cdef double above_line(
     cdef Hints over_second = hints_for(second, first, line, tolerance)
     cdef Hints over_first = hints_for(first, second, back, tolerance)
     if over_second.width / spread_of(second) >= over_first.width / spread_of(first):
-        return expected_tail(second, first, line, True, over_second)
-    return expected_tail(first, second, back, False, over_first)
+        return expected_tail(second, first, line, ABOVE, over_second)
+    return expected_tail(first, second, back, BELOW, over_first)
 
 
 cdef double sum_of_steps(double a, double b, double c, double d) noexcept nogil:
@@ -200,7 +211,7 @@ cdef double exceeds(const Beta* first, const Beta* second) noexcept nogil:
     cdef double steps = sum_of_steps(first.a.high, first.b.high, second.a.high, second.b.high)
     if steps > 0 and isfinite(steps):
         return min(exp(log_g(first, second) + log(steps)), 1.0)
-    return above_line(first, second, Line(1, 0, 0), 1e-11)
+    return above_line(first, second, Line(slope=1, at_zero=0, short_of_one=0), 1e-11)
 
 
 cdef Share beta_order(const Beta* first, const Beta* second) noexcept nogil:
@@ -213,6 +224,6 @@ cdef Share beta_order(const Beta* first, const Beta* second) noexcept nogil:
     if swap:
         first, second = second, first
     cdef Share result = share(exceeds(first, second))
-    if result.x > 0.9:  # the means misled, as they can with tiny parameters
+    if result.x > MISLED:  # the means misled, as they can with tiny parameters
         result = flipped(share(exceeds(second, first)))
     return flipped(result) if swap else result

@@ -1,5 +1,6 @@
 """Best-first branch and bound over a box. It is deterministic, and valid whenever it stops."""
 
+from idmfast._kernels.runtime.arena cimport Arena, take
 from idmfast._kernels.runtime.parallel cimport stopping
 
 # A box is its parent's with one side moved, so it takes constant space.
@@ -15,8 +16,12 @@ ctypedef struct Tree:
     Py_ssize_t open_count
 
 
+cdef inline Py_ssize_t doubles_in_box() noexcept nogil:
+    return sizeof(Box) // sizeof(double) + 1
+
+
 cdef Py_ssize_t branching_scratch(Py_ssize_t variables, Py_ssize_t steps) noexcept nogil:
-    return 2 * variables + (2 * steps + 1) * (sizeof(Box) // sizeof(double) + 2)
+    return 2 * variables + (2 * steps + 1) * (doubles_in_box() + 1)
 
 
 cdef inline double bound_at(const Tree* tree, Py_ssize_t place) noexcept nogil:
@@ -37,7 +42,8 @@ cdef Py_ssize_t pop(Tree* tree) noexcept nogil:
     cdef Py_ssize_t lowest = tree.heap[0], place = 0, child = 1
     tree.open_count -= 1
     while child < tree.open_count:
-        child += child + 1 < tree.open_count and bound_at(tree, child + 1) < bound_at(tree, child)
+        if child + 1 < tree.open_count and bound_at(tree, child + 1) < bound_at(tree, child):
+            child += 1
         if bound_at(tree, child) >= bound_at(tree, tree.open_count):
             break
         tree.heap[place] = tree.heap[child]
@@ -63,10 +69,12 @@ cdef Minimum branch_and_bound(
     Py_ssize_t steps, double* scratch,
 ) noexcept nogil:
     """Minimise over variables in [0, top], until the gap is within `tolerance` or steps run out."""
-    cdef double* low = scratch
-    cdef double* high = scratch + variables
-    cdef Box* boxes = <Box*>(high + variables)
-    cdef Tree tree = Tree(boxes, 0, <Py_ssize_t*>(boxes + 2 * steps + 1), 0)
+    cdef Arena space = Arena(scratch)
+    cdef double* low = take(&space, variables)
+    cdef double* high = take(&space, variables)
+    cdef Box* boxes = <Box*>take(&space, (2 * steps + 1) * doubles_in_box())
+    cdef Py_ssize_t* heap = <Py_ssize_t*>take(&space, 2 * steps + 1)
+    cdef Tree tree = Tree(boxes=boxes, box_count=0, heap=heap, open_count=0)
     cdef Box box
     cdef Py_ssize_t i, half, parent = -1
     while True:

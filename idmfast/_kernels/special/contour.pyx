@@ -1,11 +1,14 @@
 """The probability that a weighted sum of independent Gamma variables is positive.
 
 With M(z) = prod (1 - c z)^-a, it is the imaginary part of the integral of M(z) / (pi z), from any
-point between 0 and the first pole up to infinity. Starting at the saddle point and stepping
-downhill keeps the integrand from oscillating, so small tails keep their relative precision.
+point between 0 and the first pole up to infinity. Up the imaginary axis that is the formula of
+Imhof (1961), Biometrika 48. Starting at the saddle point and stepping downhill instead keeps the
+integrand from oscillating, so small tails keep their relative precision.
 
-Terms whose poles are far from the path are summed once, into a power series. That makes many
-terms cheap, and lets the large linear parts of huge counts cancel exactly.
+- A term whose pole is near the path is evaluated as it stands.
+- Those with |c z| up to FAR are summed once, into a series of POWERS terms; FAR^POWERS is 6e-17.
+  That makes many terms cheap, and lets the large linear parts of huge counts cancel exactly.
+- Once the path has passed every pole, M is a pure power of z, and the rest is in closed form.
 """
 
 from libc.math cimport (
@@ -37,6 +40,17 @@ cdef double FAR = 0.125  # the most that |c z| reaches for a term in the series
 cdef double LEAST_CLIMB = 0.35  # keeps the path clear of the poles, which are all real
 cdef double NEGLIGIBLE = 1e-13
 cdef double HUGE = 1e300
+# The longest step that one or two Kronrod panels resolve: in distances to the nearest pole, in
+# deviations of the local bell, and in the fall of the integrand's logarithm.
+cdef double MOST_CLEARANCES = 1.5
+cdef double MOST_DEVIATIONS = 3
+cdef double MOST_FALL = 8
+cdef double SADDLE_TOLERANCE = 0.003  # any start is exact; a near one only avoids cancellation
+cdef int MAX_SEGMENTS = 3000  # enough to cross the whole range of doubles
+
+cdef enum Series:
+    VALUE
+    DERIVATIVE
 
 ctypedef struct Complex:
     double re
@@ -114,19 +128,19 @@ cdef void split_terms(Path* path, double radius) noexcept nogil:
     path.power_sums[1] = rounded(linear) * scale
 
 
-cdef inline Complex series_at(const Path* path, Complex z, bint derivative) noexcept nogil:
+cdef inline Complex series_at(const Path* path, Complex z, Series series) noexcept nogil:
     """The far terms' part of log M, or z times its derivative."""
     cdef Complex total = Complex(0, 0), x = Complex(z.re / path.radius, z.im / path.radius)
     cdef int m
     if path.near_count < path.terms.size:
         for m in range(POWERS, 0, -1):
-            total.re += path.power_sums[m] if derivative else path.power_sums[m] * (1.0 / m)
+            total.re += path.power_sums[m] * (1 if series == DERIVATIVE else 1.0 / m)
             total = product(total, x)
     return total
 
 
 cdef Complex log_m(const Path* path, Complex z) noexcept nogil:
-    cdef Complex total = series_at(path, z, False)
+    cdef Complex total = series_at(path, z, VALUE)
     cdef double re, im, square
     cdef Py_ssize_t k
     for k in range(path.near_count):
@@ -155,7 +169,10 @@ cdef double along_segment(double t, void* context) noexcept nogil:
 
 cdef Terrain survey(const Path* path, Complex z) noexcept nogil:
     cdef double distance = hypot(z.re, z.im), size, shape
-    cdef Terrain terrain = Terrain(series_at(path, z, True), 1, 1, 0, 0, 1)
+    cdef Terrain terrain = Terrain(
+        gradient=series_at(path, z, DERIVATIVE), curvature=1, clearance=1, passed=0, unsettled=0,
+        reach=1,
+    )
     cdef Complex x
     cdef Py_ssize_t k
     terrain.gradient.re -= 1
@@ -180,7 +197,9 @@ cdef Complex next_step(Complex z, const Terrain* terrain) noexcept nogil:
     cdef double steepness = hypot(terrain.gradient.re, terrain.gradient.im)
     cdef double distance = hypot(z.re, z.im), climb = 1
     cdef double length = distance * min(
-        1.5 * terrain.clearance, 3 / sqrt(terrain.curvature), 8 / steepness
+        MOST_CLEARANCES * terrain.clearance,
+        MOST_DEVIATIONS / sqrt(terrain.curvature),
+        MOST_FALL / steepness
     )
     cdef Complex slope = quotient(terrain.gradient, Complex(z.re / distance, z.im / distance))
     if z.im > 0:
@@ -195,7 +214,7 @@ cdef double follow(Path* path) noexcept nogil:
     cdef Complex z = Complex(1, 0), value
     cdef Terrain terrain
     cdef int _
-    for _ in range(3000):
+    for _ in range(MAX_SEGMENTS):
         value, terrain = relative_m(path, z), survey(path, z)
         size, distance = hypot(value.re, value.im), hypot(z.re, z.im)
         if not size > NEGLIGIBLE * fabs(total) or stopping():
@@ -229,8 +248,10 @@ cdef double chance_of_positive(GammaSum* terms) noexcept nogil:
         terms.slopes[k] = max(ldexp(terms.slopes[k], -exponent), -HUGE)
         terms.slope_errors[k] = ldexp(terms.slope_errors[k], -exponent)
     path.terms = terms
-    path.near_shapes, path.near_slopes = terms.scratch, terms.scratch + terms.size
-    cdef double log_odds = find_root(saddle_equation, &path, -log(rising + 1), 18, 0.003)
+    path.near_shapes, path.near_slopes = terms.near_shapes, terms.near_slopes
+    cdef double log_odds = find_root(
+        saddle_equation, &path, -log(rising + 1), 18, SADDLE_TOLERANCE
+    )
     path.saddle = 1 / (path.top_slope * (1 + exp(-log_odds)))
     split_terms(&path, 4)
     path.log_peak = log_m(&path, Complex(1, 0)).re

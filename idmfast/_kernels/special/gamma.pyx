@@ -1,24 +1,30 @@
 """Scalar pieces of the gamma function, arranged so that nothing large is subtracted.
 
-A Gamma(a) density at m, times m, is exp(log_peak(a) - deviance). Beta and Dirichlet densities
-are products of these, as in Loader's saddle-point form.
+- From 10 on, Stirling's series, whose first omitted term is there below 2e-18.
+- Below that, the recurrence up to 10. Below 1e-200 its product could underflow, and log Gamma(x) is
+  -log(x) to all digits.
+- A step from x to x + h is taken in the series term by term, so that its error shrinks with h.
+- The `precise_` functions work in double-double, for sums whose terms cancel. They start the series
+  at 16, where it is good to 1e-21.
+
+A Gamma(a) density at m, times m, is exp(log_peak(a) - deviance). Beta and Dirichlet densities are
+products of these. That is the saddle-point form of Loader (2000), Fast and accurate computation of
+binomial probabilities. The series is 6.1.40 in Abramowitz and Stegun (1964).
 """
 
 from libc.math cimport fabs, frexp, ldexp, log, log1p
 
 from idmfast._kernels.special.double_double cimport minus, over, plus, times, widen
 
-cdef double HALF_LOG_TWO_PI = 0.9189385332046728
+cdef extern from "stirling.h" nogil:
+    enum: STIRLING_TERMS
+    const double HALF_LOG_TWO_PI
+    const double STIRLING[STIRLING_TERMS]
+
 cdef double STIRLING_FROM = 10
-
-cdef enum:
-    STIRLING_TERMS = 8
-
-# log Gamma(x) - Stirling's formula = sum of STIRLING[k] / x^(2k + 1).
-cdef double[STIRLING_TERMS] STIRLING = [
-    1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680,
-    1.0 / 1188, -691.0 / 360360, 1.0 / 156, -3617.0 / 122400,
-]
+cdef double TINY_ARGUMENT = 1e-200
+# Within this distance of 0, log(1 + t) - t would lose a digit, and eight terms of atanh suffice.
+cdef double SERIES_WITHIN = 0.2
 
 cdef DoubleDouble LOG_TWO = DoubleDouble(0.6931471805599453, 2.3190468138462996e-17)
 cdef DoubleDouble PRECISE_HALF_LOG_TWO_PI = DoubleDouble(
@@ -36,7 +42,7 @@ for term in range(PRECISE_TERMS):
 
 cdef double log1p_minus(double t) noexcept nogil:
     """log(1 + t) - t."""
-    if fabs(t) > 0.2:
+    if fabs(t) > SERIES_WITHIN:
         return log1p(t) - t
     cdef double z = t / (2 + t), series = 0
     cdef int k
@@ -70,7 +76,7 @@ cdef double remainder_step(double x, double h) noexcept nogil:
 
 cdef double log_gamma(double x) noexcept nogil:
     cdef double skipped = 1, result = HALF_LOG_TWO_PI
-    if x < 1e-200:
+    if x < TINY_ARGUMENT:
         return -log(x)
     if x < STIRLING_FROM:
         while x < STIRLING_FROM:
@@ -97,11 +103,14 @@ cdef double log_rising(double x, double h) noexcept nogil:
 
 cdef Polygammas polygammas(double x) noexcept nogil:
     """psi and its first two derivatives, for x >= 1."""
-    cdef Polygammas at = Polygammas(0, 0, 0)
+    cdef Polygammas at = Polygammas(digamma=0, trigamma=0, tetragamma=0)
     cdef double r = 1 / x, first = 0, second = 0, third = 0, coefficient
     cdef int k
     while x < STIRLING_FROM:
-        at = Polygammas(at.digamma - r, at.trigamma + r * r, at.tetragamma - 2 * r * r * r)
+        at = Polygammas(
+            digamma=at.digamma - r, trigamma=at.trigamma + r * r,
+            tetragamma=at.tetragamma - 2 * r * r * r,
+        )
         x += 1
         r = 1 / x
     for k in range(STIRLING_TERMS - 1, -1, -1):
@@ -110,9 +119,9 @@ cdef Polygammas polygammas(double x) noexcept nogil:
         second = (second + coefficient * (2 * k + 2)) * (r * r)
         third = (third + coefficient * (2 * k + 2) * (2 * k + 3)) * (r * r)
     return Polygammas(
-        at.digamma + log(x) - 0.5 * r - first,
-        at.trigamma + r * (1 + 0.5 * r + second),
-        at.tetragamma - r * r * (1 + r + third),
+        digamma=at.digamma + log(x) - 0.5 * r - first,
+        trigamma=at.trigamma + r * (1 + 0.5 * r + second),
+        tetragamma=at.tetragamma - r * r * (1 + r + third),
     )
 
 
@@ -174,7 +183,7 @@ cdef DoubleDouble precise_remainder(DoubleDouble x) noexcept nogil:
 
 cdef DoubleDouble precise_log_gamma(DoubleDouble x) noexcept nogil:
     cdef DoubleDouble skipped = widen(1), result = PRECISE_HALF_LOG_TWO_PI
-    if x.high < 1e-200:  # a product would lose its low part to underflow
+    if x.high < TINY_ARGUMENT:  # a product would lose its low part to underflow
         return minus(widen(0), precise_log(x))
     if x.high < PRECISE_STIRLING_FROM:
         while x.high < PRECISE_STIRLING_FROM:

@@ -1,4 +1,7 @@
-"""Integrals in one dimension."""
+"""Integrals in one dimension, by globally adaptive Gauss-Kronrod panels as in QUADPACK's QAG.
+
+A kink or a step between a panel's last node and its edge is not seen, so callers cut at those.
+"""
 
 from libc.math cimport fabs
 
@@ -31,7 +34,7 @@ cdef Panel kronrod(Function f, void* context, double low, double high) noexcept 
         pair = f(middle - half * NODES[i], context) + f(middle + half * NODES[i], context)
         fine += WEIGHTS[i] * pair
         coarse += GAUSS_WEIGHTS[i] * pair
-    return Panel(low, high, fine * half, fabs((fine - coarse) * half))
+    return Panel(low=low, high=high, value=fine * half, error=fabs((fine - coarse) * half))
 
 
 cdef double integrate(

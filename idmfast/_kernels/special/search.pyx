@@ -1,4 +1,9 @@
-"""Searches in one dimension."""
+"""Searches in one dimension.
+
+Roots: inverse quadratic steps within a bracket, by Chandrupatla (1997), Advances in Engineering
+Software 28. Peaks: a grid, then parabolic and golden steps as in Brent (1973), Algorithms for
+minimization without derivatives, around each peak that the grid shows.
+"""
 
 from libc.math cimport ceil, fabs
 

@@ -5,7 +5,7 @@ cdef inline double water_level(
 ) noexcept nogil:
     """The level at which vessels with these floors and widths hold `volume`. Overwrites both.
 
-    Each pass levels the vessels that are left, and drops those above that level (Michelot's way).
+    Each pass levels the vessels that are left, and drops those above that level (Michelot, 1986).
     It needs no sort, and ends because every pass but the last drops one. The lowest floor is 0.
     """
     cdef double level, filled, width

@@ -1,8 +1,7 @@
 from idmfast._base.types import Array, Ends, Numbers
+from idmfast._kernels.special.beta import Tail
 
-def association(
-    cells: tuple[Numbers, ...], s: Numbers, threshold: Numbers, above: bool, any_threshold: bool
-) -> Ends: ...
+def association(cells: tuple[Numbers, ...], s: Numbers, threshold: Numbers, side: Tail) -> Ends: ...
 def screen_rules(
     cells: tuple[Array, ...], s: Numbers, threshold: float, guarantee: float
 ) -> Array: ...

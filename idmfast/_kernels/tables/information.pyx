@@ -4,12 +4,19 @@ Put G(a) = a psi(a + 1), which is convex. Times n + s, the information is a cons
 sum G(cells) - sum G(rows) - sum G(columns). For either bound, the terms that curve the wrong way
 are replaced by their chords over a box, the convex rest is minimised, and the tangent plane there
 certifies the minimum. Outside its box a chord errs the other way, so the box need not be enforced.
+
+- The least: chords for the margins, and the cells water-filled by Newton steps.
+- The greatest: chords for the cells, and strength traded between pairs of cells.
+
+Branching on the chord that is furthest from its term closes the gap. The expectation and its first
+robust bounds are Hutter's (2003), Robust estimators under the imprecise Dirichlet model.
 """
 
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 
-from idmfast._kernels.runtime.batch cimport Batch, Item
+from idmfast._kernels.runtime.arena cimport Arena, take
+from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, Row, put_bounds
 from idmfast._kernels.runtime.parallel cimport stopping, stopping_at
 from idmfast._kernels.special.branching cimport (
     Minimum,
@@ -22,11 +29,18 @@ from idmfast._kernels.special.gamma cimport Polygammas, digamma_step, polygammas
 from idmfast._kernels.special.water cimport water_level
 
 cdef enum:
-    ARRAYS = 10  # of one number per term
+    ARRAYS = 11  # of one number per term
 
 # Cell visits that the search for one end may spend, and the most branchings.
 cdef double WORK = 2e6
 cdef double MAX_STEPS = 20000
+# Steps of one convex minimisation. Its bound is valid wherever it stops, so these only limit work.
+cdef int MOST_FILLS = 30
+cdef int MOST_TRADES = 200
+cdef double FALL_SHARE = 0.02  # of the tolerance, which a minimisation leaves to the branching
+# A box is split this share of the way from its middle to the relaxed optimum, where the chord errs.
+cdef double TOWARDS_OPTIMUM = 0.7
+cdef double SHORTEST_CHORD = 1e-7  # as a share of s; a shorter one has no digits in its slope
 
 # The terms are the cells, then the rows, then the columns. Each array has one entry per term.
 ctypedef struct Table:
@@ -42,6 +56,7 @@ ctypedef struct Table:
     double* chord_slopes
     double* chord_starts  # each chord's height at no added strength
     double* gradient  # of the relaxed problem, by cell
+    double* vessel_widths  # of the cells, when they are water-filled
     double* spare
 
 
@@ -114,7 +129,7 @@ cdef bint draw_chords(
         term, width = first + i, high[i] - low[i]
         low[i] += max(width - max(surplus, 0.0), 0.0)
         high[i] -= max(width - max(spare, 0.0), 0.0)
-        high[i] = max(high[i], low[i] + 1e-7 * table.s)  # a shorter chord has no digits
+        high[i] = max(high[i], low[i] + SHORTEST_CHORD * table.s)
         start, end = gain_at(table, term, low[i]), gain_at(table, term, high[i])
         table.chord_slopes[term] = (end - start) / (high[i] - low[i])
         table.chord_starts[term] = start - table.chord_slopes[term] * low[i]
@@ -143,8 +158,8 @@ cdef Relaxation conclude(
     const double* low, const double* high,
 ) noexcept nogil:
     """Branch where the chord is furthest from its term."""
-    cdef Relaxation result = Relaxation(value - fall, value, -1, 0)
-    cdef double added, error, worst = 0
+    cdef Relaxation result = Relaxation(bound=value - fall, attained=value, variable=-1, split=0)
+    cdef double added, error, middle, worst = 0
     cdef Py_ssize_t i, term
     for i in range(count):
         term, added = first + i, table.added[first + i]
@@ -152,13 +167,14 @@ cdef Relaxation conclude(
         result.bound -= error
         if error > worst and low[i] < added < high[i]:
             worst, result.variable = error, i
-            result.split = 0.7 * added + 0.15 * (low[i] + high[i])
+            middle = 0.5 * (low[i] + high[i])
+            result.split = middle + TOWARDS_OPTIMUM * (added - middle)
     return result
 
 
 cdef void fill_cells(Table* table) noexcept nogil:
     """One Newton step on all cells: water-filling, with each slope replaced by its tangent."""
-    cdef double* widths = table.chord_starts  # the cells have no chords in this search
+    cdef double* widths = table.vessel_widths
     cdef double* floors = table.gradient
     cdef double lowest = INFINITY
     cdef Py_ssize_t cell
@@ -177,16 +193,16 @@ cdef Relaxation relax_least(double* low, double* high, void* context) noexcept n
     """Chords for the margins, and the cells water-filled."""
     cdef Table* table = <Table*>context
     cdef Py_ssize_t rows = table.rows, first = table.cells
-    cdef double fall
+    cdef double fall = INFINITY
     cdef int attempt
     if not (
         draw_chords(table, first, rows, low, high)
         and draw_chords(table, first + rows, table.columns, low + rows, high + rows)
     ):
-        return Relaxation(INFINITY, INFINITY, -1, 0)
-    for attempt in range(30):
+        return Relaxation(bound=INFINITY, attained=INFINITY, variable=-1, split=0)
+    for attempt in range(MOST_FILLS):
         fall = set_gradient(table, table.slopes, table.chord_slopes, 1)
-        if fall <= 0.02 * table.tolerance or attempt == 29 or abandoned(table):
+        if fall <= FALL_SHARE * table.tolerance or attempt == MOST_FILLS - 1 or abandoned(table):
             break
         fill_cells(table)
     update_margins(table)
@@ -221,13 +237,13 @@ cdef void trade(Table* table) noexcept nogil:
 cdef Relaxation relax_greatest(double* low, double* high, void* context) noexcept nogil:
     """For minus the information: chords for the cells, and pairwise trades for the margins."""
     cdef Table* table = <Table*>context
-    cdef double fall
+    cdef double fall = INFINITY
     cdef int attempt
     if not draw_chords(table, 0, table.cells, low, high):
-        return Relaxation(INFINITY, INFINITY, -1, 0)
-    for attempt in range(200):
+        return Relaxation(bound=INFINITY, attained=INFINITY, variable=-1, split=0)
+    for attempt in range(MOST_TRADES):
         fall = set_gradient(table, table.chord_slopes, table.slopes, -1)
-        if fall <= 0.02 * table.tolerance or attempt == 199 or abandoned(table):
+        if fall <= FALL_SHARE * table.tolerance or attempt == MOST_TRADES - 1 or abandoned(table):
             break
         trade(table)
     return conclude(table, -total_gain(table), fall, 0, table.cells, low, high)
@@ -269,45 +285,59 @@ cdef inline Py_ssize_t steps_for(Py_ssize_t cells) noexcept nogil:
     return <Py_ssize_t>min(WORK / cells, MAX_STEPS)
 
 
-cdef void information_item(Item* item) noexcept nogil:
-    cdef Py_ssize_t term, cells = item.rows[0].size, columns = (<Py_ssize_t*>item.context)[0]
-    cdef Py_ssize_t rows = cells // columns, n = cells + rows + columns
-    cdef double* at = item.scratch
-    cdef double total = item.numbers[0]
+cdef Table table_of(Row cells, Py_ssize_t columns, double s, Arena* space) noexcept nogil:
+    """With no strength added yet."""
+    cdef Py_ssize_t term, rows = cells.size // columns, terms = cells.size + rows + columns
     cdef Table table = Table(
-        rows, columns, cells, n, total, 0, at, at + n, at + 2 * n, at + 3 * n, at + 4 * n,
-        at + 5 * n, at + 6 * n, at + 7 * n, at + 8 * n, at + 9 * n,
+        rows=rows, columns=columns, cells=cells.size, terms=terms, s=s, tolerance=0,
+        counts=take(space, terms), added=take(space, terms), gains=take(space, terms),
+        slopes=take(space, terms), bends=take(space, terms), bare=take(space, terms),
+        chord_slopes=take(space, terms), chord_starts=take(space, terms),
+        gradient=take(space, terms), vessel_widths=take(space, terms), spare=take(space, terms),
     )
-    for term in range(cells):
-        table.counts[term] = item.rows[0].values[term]
-        total += table.counts[term]
-    sum_margins(&table, table.counts, table.counts + cells)
-    for term in range(n):
+    for term in range(cells.size):
+        table.counts[term] = cells.values[term]
+    sum_margins(&table, table.counts, table.counts + cells.size)
+    for term in range(terms):
         if stopping_at(term):
-            return
-        table.added[term] = -1
+            break
+        table.added[term] = -1  # no strength is, so that set_added does its work
         set_added(&table, term, 0)
         table.bare[term] = polygammas(table.counts[term] + 1).digamma
+    return table
+
+
+cdef void information_item(Item* item) noexcept nogil:
+    cdef double s = item.numbers[0], tolerance = item.numbers[1], most = item.numbers[2]
+    cdef Arena space = Arena(item.scratch)
+    cdef Table table = table_of(item.rows[0], (<Py_ssize_t*>item.context)[0], s, &space)
+    cdef Py_ssize_t cell, steps = steps_for(table.cells)
+    if abandoned(&table):
+        return
+    cdef double total = s
+    for cell in range(table.cells):
+        total += table.counts[cell]
     cdef double constant = without_prior(&table, total)
     cdef double rounding = 2e-15 * (total + fabs(constant))
-    table.tolerance = max(item.numbers[1] * total - 2 * rounding, rounding)
+    table.tolerance = max(tolerance * total - 2 * rounding, rounding)
 
     cdef Minimum least = branch_and_bound(
-        relax_least, &table, rows + columns, table.s,
-        Minimum(-constant, go_to_best_vertex(&table, 1)),
-        table.tolerance, steps_for(cells), at + ARRAYS * n,
+        relax_least, &table, table.rows + table.columns, s,
+        Minimum(bound=-constant, attained=go_to_best_vertex(&table, 1)),
+        table.tolerance, steps, space.free,
     )
     if abandoned(&table):
         return
     cdef Minimum greatest = branch_and_bound(
-        relax_greatest, &table, cells, table.s,
-        Minimum(constant - item.numbers[2] * total, go_to_best_vertex(&table, -1)),
-        table.tolerance, steps_for(cells), at + ARRAYS * n,
+        relax_greatest, &table, table.cells, s,
+        Minimum(bound=constant - most * total, attained=go_to_best_vertex(&table, -1)),
+        table.tolerance, steps, space.free,
     )
-    item.out[0][0] = max((constant + least.attained) / total, 0.0)
-    item.out[1][0] = max((constant - greatest.attained) / total, item.out[0][0])
+    cdef double inner_lower = max((constant + least.attained) / total, 0.0)
+    cdef double inner_upper = max((constant - greatest.attained) / total, inner_lower)
+    put_bounds(item, Bounds(inner_lower, inner_upper))
     item.out[2][0] = max((constant + least.bound - rounding) / total, 0.0)
-    item.out[3][0] = max((constant - greatest.bound + rounding) / total, item.out[1][0])
+    item.out[3][0] = max((constant - greatest.bound + rounding) / total, inner_upper)
 
 
 def expected_information(cells, Py_ssize_t columns, s, double tolerance, most):

@@ -1,4 +1,4 @@
-from idmfast._kernels.special.beta cimport Beta, Share
+from idmfast._kernels.special.beta cimport Beta, Share, Tail
 
 # A Dirichlet over [[a, b], [c, d]], cut into three independent Betas.
 ctypedef struct Cut:
@@ -7,4 +7,4 @@ ctypedef struct Cut:
     Beta second  # Y, the same within the second row
 
 cdef Share rate_tails(const Cut* cut, double threshold) noexcept nogil
-cdef double rate_bound(const Cut* cut, double threshold, bint above, double tail) noexcept nogil
+cdef double rate_bound(const Cut* cut, double threshold, Tail side, double tail) noexcept nogil

@@ -6,7 +6,15 @@ k = (1 - r odds(p)) / (1 + r). At r = 0 that is X > Y; otherwise we integrate ov
 
 from libc.math cimport NAN, exp, expm1, fabs, hypot, log, log1p
 
-from idmfast._kernels.special.beta cimport beta_quantile, beta_tails, flipped, share
+from idmfast._kernels.special.beta cimport (
+    ABOVE,
+    BELOW,
+    beta_quantile,
+    beta_tails,
+    flipped,
+    other_tail,
+    share,
+)
 from idmfast._kernels.special.beta_integral cimport (
     Hints,
     Node,
@@ -15,9 +23,10 @@ from idmfast._kernels.special.beta_integral cimport (
     last_point,
     spread_of,
 )
-from idmfast._kernels.special.beta_pair cimport SMOOTH_FROM, Line, above_line, beta_order
+from idmfast._kernels.special.beta_pair cimport Line, above_line, are_smooth, beta_order
 
-cdef double TOLERANCE = 1e-6
+cdef double TOLERANCE = 1e-6  # of both integrals; their Kronrod values are far better than that
+cdef double MISLED = 0.9  # a tail above this would cost the other a digit, so that is integrated
 # For a negative threshold, k grows with the odds of p. Beyond these odds, P(Y > k X) rests on the
 # far left of X alone, and falls as k^-a. Tiny parameters keep that from being negligible.
 cdef double LAST_ODDS = 1e200
@@ -25,24 +34,28 @@ cdef double LAST_ODDS = 1e200
 ctypedef struct Question:
     const Cut* cut
     double threshold
-    bint above
+    Tail side
 
 
-cdef double given_odds(const Cut* cut, double r, bint above, double odds) noexcept nogil:
+cdef double given_odds(const Cut* cut, double r, Tail side, double odds) noexcept nogil:
     cdef double k = min((1 - r * odds) / (1 + r), 1e300), short_of_one = r * (1 + odds) / (1 + r)
     if not k > 1e-300:
-        return not above
-    if above:
-        return above_line(&cut.first, &cut.second, Line(1 / k, 0, -short_of_one / k), TOLERANCE)
-    return above_line(&cut.second, &cut.first, Line(k, 0, short_of_one), TOLERANCE)
+        return side == BELOW
+    if side == ABOVE:
+        return above_line(&cut.first, &cut.second, Line(
+            slope=1 / k, at_zero=0, short_of_one=-short_of_one / k
+        ), TOLERANCE)
+    return above_line(&cut.second, &cut.first, Line(
+        slope=k, at_zero=0, short_of_one=short_of_one
+    ), TOLERANCE)
 
 
 cdef double given_far_odds(const Question* question, double log_fall) noexcept nogil:
     """Where P(Y > k X) is exp(log_fall) times what it is at the last odds."""
-    cdef double below = given_odds(question.cut, question.threshold, False, LAST_ODDS)
-    if not question.above:
+    cdef double below = given_odds(question.cut, question.threshold, BELOW, LAST_ODDS)
+    if question.side == BELOW:
         return below * exp(log_fall)
-    return given_odds(question.cut, question.threshold, True, LAST_ODDS) - below * expm1(log_fall)
+    return given_odds(question.cut, question.threshold, ABOVE, LAST_ODDS) - below * expm1(log_fall)
 
 
 cdef inline double log_fall_at(const Cut* cut, Share row) noexcept nogil:
@@ -54,7 +67,7 @@ cdef double given_row(const Node* node, void* context) noexcept nogil:
     cdef double odds = node.point.x / node.point.y
     if odds > LAST_ODDS and question.threshold < 0:
         return given_far_odds(question, log_fall_at(question.cut, node.point))
-    return given_odds(question.cut, question.threshold, question.above, min(odds, LAST_ODDS))
+    return given_odds(question.cut, question.threshold, question.side, min(odds, LAST_ODDS))
 
 
 cdef double log_spread(const Beta* beta) noexcept nogil:
@@ -68,16 +81,15 @@ cdef Hints hints_for(const Cut* cut, double r) noexcept nogil:
     cdef Share row = centre_of(&cut.row)
     cdef double width = hypot(log_spread(&cut.first), log_spread(&cut.second)) * typical
     return Hints(
-        TOLERANCE, -log(r) if r > 0 else NAN, log(odds) if odds > 0 else NAN,
-        width * (1 + r) / (fabs(r) * max(odds, row.x / row.y)),
-        min(cut.first.a.high, cut.first.b.high, cut.second.a.high, cut.second.b.high)
-        >= SMOOTH_FROM,
+        tolerance=TOLERANCE, kink=-log(r) if r > 0 else NAN, step=log(odds) if odds > 0 else NAN,
+        width=width * (1 + r) / (fabs(r) * max(odds, row.x / row.y)),
+        smooth=are_smooth(&cut.first, &cut.second),
     )
 
 
-cdef double one_side(const Cut* cut, double threshold, bint above) noexcept nogil:
-    cdef Question question = Question(cut, threshold, above)
-    cdef Node end = Node(last_point(), 0, False)
+cdef double one_side(const Cut* cut, double threshold, Tail side) noexcept nogil:
+    cdef Question question = Question(cut=cut, threshold=threshold, side=side)
+    cdef Node end = Node(point=last_point(), offset=0, is_close=False)
     cdef double total = 0, beyond = beta_tails(&cut.row, end.point).x
     if beyond:
         total += beyond * given_row(&end, &question)
@@ -105,21 +117,21 @@ cdef Share rate_tails(const Cut* cut, double threshold) noexcept nogil:
     if threshold <= -1 or cut.first.a.high == 0:
         return share(threshold <= -1)
     cdef Share row = centre_of(&cut.row)
-    cdef bint above = threshold > rate_at(
-        row.x, row.y, centre_of(&cut.first).x, centre_of(&cut.second).x
-    )
-    cdef double tail = one_side(cut, threshold, above)
-    if tail > 0.9:
-        above = not above
-        tail = one_side(cut, threshold, above)
-    return share(tail) if above else flipped(share(tail))
+    cdef double typical = rate_at(row.x, row.y, centre_of(&cut.first).x, centre_of(&cut.second).x)
+    cdef Tail side = ABOVE if threshold > typical else BELOW
+    cdef double tail = one_side(cut, threshold, side)
+    if tail > MISLED:
+        side = other_tail(side)
+        tail = one_side(cut, threshold, side)
+    return share(tail) if side == ABOVE else flipped(share(tail))
 
 
-cdef double rate_bound(const Cut* cut, double threshold, bint above, double tail) noexcept nogil:
-    """The least (`above`) or greatest rate that matters to the threshold, once each of the three
+cdef double rate_bound(const Cut* cut, double threshold, Tail side, double tail) noexcept nogil:
+    """The least (for ABOVE) or greatest rate that matters to the threshold, once each of the three
     Betas has lost this much of its adverse tail. The rate is monotone in each.
     """
     cdef Share low = share(tail), high = flipped(low)
+    cdef bint above = side == ABOVE
     cdef Share row = beta_quantile(&cut.row, high if above == (threshold > 0) else low)
     return rate_at(
         row.x, row.y, beta_quantile(&cut.first, low if above else high).x,

@@ -1,31 +1,19 @@
-"""The shortest interval of one member of a family. Where several tie, the end is the outermost.
+"""A family that is written in Python, and may have any shape.
 
-An interval is named by its split: the log-odds with which the spare probability, 1 - level, falls
-below it and above. Its width has a local minimum where the density is equal at both ends.
-The built-in families have one mode, or a density that is greatest at an edge. A user's family may
-have any shape, so its splits are scanned for every local minimum.
+An interval of a given level is named by its split; see family.pxd. Its width has a local minimum
+wherever the density is equal at both ends, so the splits are scanned for every such place.
 """
 
-from libc.math cimport INFINITY, exp, fabs, isnan, log
+cimport cython
+from libc.math cimport INFINITY, fabs, isnan, log
 
-from idmfast._kernels.iluck.family cimport (
-    BERNOULLI,
-    CUSTOM,
-    EXPONENTIAL,
-    NORMAL,
-    POISSON,
-    beta_member,
-    member_log_density_ratio,
-    member_quantile,
-)
-from idmfast._kernels.models.shortest cimport shortest_interval
-from idmfast._kernels.runtime.batch cimport Bounds, ordered
-from idmfast._kernels.special.beta cimport Beta, Share
+from idmfast._kernels.iluck.family cimport LAST_SPLIT, FamilyKernel, Member, Side, end_of, mean_of
+from idmfast._kernels.runtime.batch cimport Bounds
+from idmfast._kernels.runtime.parallel cimport stop, stopping
+from idmfast._kernels.special.beta cimport Share
 from idmfast._kernels.special.search cimport find_root
 
-# The split beyond which one tail is lost in rounding.
-cdef double REACH = 37
-# Parameters or log-densities this close are equal but for rounding.
+# Two log-densities this close are equal but for rounding.
 cdef double TIE = 1e-12
 # The same for two widths, relatively. They come from quantiles, which have fewer digits.
 cdef double WIDTH_TIE = 1e-9
@@ -36,7 +24,7 @@ cdef enum:
     MOST_STEPS = 512
 
 ctypedef struct Coverage:
-    const Family* family
+    void* family
     Member member
     double level
     Side side
@@ -44,22 +32,62 @@ ctypedef struct Coverage:
     double width
 
 
-cdef Bounds span_at(const Coverage* coverage, double split) noexcept nogil:
-    cdef double spare = 1 - coverage.level
-    cdef double below = spare / (1 + exp(-split)), above = spare / (1 + exp(split))
-    return ordered(
-        member_quantile(coverage.family, coverage.member, Share(below, 1 - below)).lower,
-        member_quantile(coverage.family, coverage.member, Share(1 - above, above)).upper,
-    )
+@cython.final
+cdef class CustomKernel(FamilyKernel):
+    cdef object answer
+
+    def __init__(self, answer):
+        """`answer` takes the name of a method, n, y, the method's argument and a sample size."""
+        self.answer, self.extreme_on_edges, self.zero_is_sure = answer, False, False
+        self.shortest_spacing = 0.25  # coarser than usual, since a member takes milliseconds
+
+    cdef double ask(
+        self, const char* method, Member member, double argument, double size
+    ) noexcept with gil:
+        if stopping():
+            return 0
+        try:
+            return self.answer(method.decode(), member.n.high, mean_of(member), argument, size)
+        except BaseException as error:
+            stop(error)
+            return 0
+
+    cdef Share tails(self, Member member, double u) noexcept nogil:
+        return Share(self.ask("cdf", member, u, 0), self.ask("sf", member, u, 0))
+
+    cdef Bounds quantile(self, Member member, Share tails) noexcept nogil:
+        cdef double value
+        if tails.x <= tails.y:
+            value = self.ask("ppf", member, tails.x, 0)
+        else:
+            value = self.ask("isf", member, tails.y, 0)
+        return Bounds(value, value)
+
+    cdef double variance(self, Member member) noexcept nogil:
+        return self.ask("var", member, 0, 0)
+
+    cdef Share prediction(self, Member member, double size, double tau) noexcept nogil:
+        return Share(
+            self.ask("next cdf", member, tau, size), self.ask("next sf", member, tau, size)
+        )
+
+    cdef double log_density_ratio(self, Member member, Bounds span) noexcept nogil:
+        return self.ask("logpdf", member, span.lower, 0) - self.ask("logpdf", member, span.upper, 0)
+
+    cdef double shortest_end(self, Member member, double level, Side side) noexcept nogil:
+        cdef Coverage coverage = Coverage(
+            family=<void*>self, member=member, level=level, side=side, start=0, width=INFINITY
+        )
+        return scanned_end(&coverage)
+
+
+cdef inline Bounds span_at(const Coverage* coverage, double split) noexcept nogil:
+    return (<FamilyKernel>coverage.family).span_at(coverage.member, coverage.level, split)
 
 
 cdef Bounds span_found(const Coverage* coverage, double split) noexcept nogil:
     """At either extreme of a search, one side has no probability at all."""
-    return span_at(coverage, split if -REACH < split < REACH else split * INFINITY)
-
-
-cdef inline double end_of(Bounds span, Side side) noexcept nogil:
-    return span.lower if side == LOWER else span.upper
+    return span_at(coverage, split if -LAST_SPLIT < split < LAST_SPLIT else split * INFINITY)
 
 
 cdef inline double width_of(Bounds span) noexcept nogil:
@@ -72,25 +100,19 @@ cdef inline bint is_wider(Bounds span, double width) noexcept nogil:
     return own == INFINITY or own > width * (1 + WIDTH_TIE) + rounding
 
 
-cdef double widening(double split, void* context) noexcept nogil:
-    """Has the sign of the width's derivative."""
-    cdef const Coverage* coverage = <Coverage*>context
-    return member_log_density_ratio(coverage.family, coverage.member, span_at(coverage, split))
-
-
 cdef double past_minimum(double split, void* context) noexcept nogil:
-    """`widening`, for a density that may be flat in places, or have gaps."""
+    """Has the sign of the width's derivative, for a density that may be flat or have gaps."""
     cdef const Coverage* coverage = <Coverage*>context
     cdef Bounds span = span_at(coverage, split)
     if is_wider(span, coverage.width):  # a gap makes the width jump, which no density shows
         return 1e6 if split > coverage.start else -1e6
-    cdef double ratio = member_log_density_ratio(coverage.family, coverage.member, span)
+    cdef double ratio = (<FamilyKernel>coverage.family).log_density_ratio(coverage.member, span)
     # Where the density is flat, the root is the last tie on the side in question.
     return (0 if isnan(ratio) else min(max(ratio, -1e3), 1e3)) - coverage.side * TIE
 
 
 cdef inline double split_at(int step, int steps) noexcept nogil:
-    return min(max(log(step) - log(steps - step), -REACH), REACH)
+    return min(max(log(step) - log(steps - step), -LAST_SPLIT), LAST_SPLIT)
 
 
 cdef double scan(const Coverage* coverage, int steps, Bounds* spans) noexcept nogil:
@@ -145,38 +167,3 @@ cdef double outermost(const Bounds* spans, int count, double width, Side side) n
         if not is_wider(spans[i], width):
             furthest = max(furthest, side * end_of(spans[i], side))
     return side * furthest
-
-
-cdef double beta_end(const Coverage* coverage) noexcept nogil:
-    cdef Beta beta = beta_member(coverage.member)
-    cdef double a = beta.a.high, b = beta.b.high
-    if a == 0 or b == 0:
-        return b == 0
-    if min(a, b) > 1 + TIE:
-        return end_of(shortest_interval(a, b, 0, coverage.level), coverage.side)
-    # Without an inner mode, the interval touches the edge with the smaller parameter.
-    if fabs(a - b) <= 2 * TIE * max(a, b):
-        return coverage.side == UPPER
-    return end_of(span_at(coverage, -INFINITY if a < b else INFINITY), coverage.side)
-
-
-cdef double shortest_end(
-    const Family* family, Member member, double level, Side side
-) noexcept nogil:
-    cdef Coverage coverage = Coverage(
-        family=family, member=member, level=level, side=side, start=0, width=INFINITY
-    )
-    cdef double split
-    if family.kind == BERNOULLI:
-        return beta_end(&coverage)
-    if family.kind == CUSTOM:
-        return scanned_end(&coverage)
-    if family.kind == EXPONENTIAL and member.weighted.high == 0:
-        return 0
-    if family.kind == NORMAL:
-        split = 0
-    elif family.kind == POISSON and member.weighted.high <= 1:  # the density falls from 0 on
-        split = -REACH
-    else:
-        split = find_root(widening, &coverage, -REACH, REACH, 1e-11)
-    return end_of(span_found(&coverage, split), side)

@@ -1,0 +1,56 @@
+"""Reads successes and failures."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from idmfast._base.shapes import common_shape, read_only_copy, shape_of
+from idmfast._base.types import Numbers
+from idmfast._base.validation import COUNT, STRENGTH, check_not_above, checked
+from idmfast._labels.axes import LastAxes, labels_among
+from idmfast._labels.matching import in_order, is_labelled
+
+
+class Outcomes(NamedTuple):
+    """Read-only, and in the shape of the batch. `s` may be one number instead."""
+
+    successes: Numbers
+    failures: Numbers
+    s: Numbers
+    labels: LastAxes
+
+    @staticmethod
+    def of(successes: Numbers, failures: Numbers, s: Numbers, labels: LastAxes) -> "Outcomes":
+        shape = common_shape(
+            successes=shape_of(successes), failures=shape_of(failures), s=shape_of(s)
+        )
+        s = read_only_copy(s, shape if shape_of(s) else ())
+        return Outcomes(
+            read_only_copy(successes, shape), read_only_copy(failures, shape), s, labels
+        )
+
+    @staticmethod
+    def read(successes: Any, failures: Any, trials: Any, s: Any) -> "Outcomes":
+        given = {"successes": successes, "failures": failures, "trials": trials, "s": s}
+        labels = labels_among(given)
+        for name, value in given.items():
+            if is_labelled(value):
+                given[name] = in_order(value, labels, name, exact=name != "s")
+        strength = checked(given.pop("s"), "s", STRENGTH)
+        return Outcomes.of(*checked_outcomes(**given), strength, labels)
+
+
+def checked_outcomes(successes: Any, failures: Any, trials: Any = None) -> tuple[Numbers, Numbers]:
+    if (failures is None) == (trials is None):
+        raise TypeError("give exactly one of failures and trials")
+    wins = checked(successes, "successes", COUNT)
+    if trials is None:
+        return wins, checked(failures, "failures", COUNT)
+    total = checked(trials, "trials", COUNT)
+    common_shape(successes=shape_of(wins), trials=shape_of(total))
+    if np.max(total, initial=0) >= 2**53:
+        # Converted first, two such integers could lose the few failures between them.
+        exact = np.asarray(trials).astype(object), np.asarray(successes).astype(object)
+        return wins, checked(np.subtract(*exact), "trials - successes", COUNT)
+    check_not_above(wins, total, "successes", "trials")
+    return wins, total - wins

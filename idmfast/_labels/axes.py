@@ -1,0 +1,88 @@
+"""The labelled axes of a batch of models.
+
+A caller's labels, from a mapping or a pandas object, belong to the last axes. The others are only
+numbered.
+"""
+
+import itertools
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idmfast._base.types import Label, Positions, Shape, is_pandas
+from idmfast._labels.index import Labels
+from idmfast._labels.matching import Axes, in_order, is_labelled, labelled_axes
+
+LastAxes: TypeAlias = tuple[Labels, ...]
+
+
+def filled_axes(shape: Shape, given: LastAxes = ()) -> LastAxes:
+    """Labels for every axis: those given for the last ones, and numbers for the rest."""
+    numbered = len(shape) - len(given)
+    if numbered < 0 or shape[numbered:] != tuple(map(len, given)):
+        raise ValueError(f"the labelled arguments do not fill the batch of shape {shape}")
+    return (*map(Labels.default, shape[:numbered]), *given)
+
+
+def labels_among(arguments: dict[str, Any]) -> LastAxes:
+    """Those of the first labelled argument that has the most axes."""
+    found = (labelled_axes(x, name) for name, x in arguments.items() if is_labelled(x))
+    return max(found, key=len, default=())
+
+
+def adopt_labels(value: Any, labels: LastAxes, name: str) -> tuple[Any, LastAxes]:
+    """An argument in the order of these last axes, which take its labels where they have none."""
+    if not is_labelled(value):
+        return value, labels
+    own = labelled_axes(value, name)
+    labels = (*own[: max(len(own) - len(labels), 0)], *labels)
+    return in_order(value, labels, name, exact=True), labels
+
+
+def groups_of(axes: Axes) -> tuple[Label, ...] | None:
+    """The labels of the first axis; None for a single model."""
+    return axes[0].as_tuple if axes and axes[0] is not None else None
+
+
+def group_column(axes: Axes, batch: Shape) -> NDArray[Any]:
+    """Labels for one batch axis, tuples of them for several, and None without a batch."""
+    labels = [axis or Labels.default(size) for axis, size in zip(axes, batch, strict=True)]
+    if len(batch) == 1:
+        return labels[0].as_array()
+    tuples = itertools.product(*(axis.as_tuple for axis in labels))
+    return np.fromiter(tuples if batch else [None], object).reshape(batch)
+
+
+def select_rows(axes: Axes, batch: Shape, index: Any) -> tuple[Positions, Labels | None]:
+    """Index a batch as NumPy would: the flat positions chosen, and any labels that they keep."""
+    index = _checked_index(index, axes)
+    if type(index) is int and -batch[0] <= index < batch[0]:  # without a pass over the batch
+        size = math.prod(batch[1:])
+        positions = np.asarray(index % batch[0] * size + np.arange(size).reshape(batch[1:]))
+    else:
+        positions = np.asarray(np.arange(math.prod(batch)).reshape(batch)[index])
+    if len(batch) == 1 and axes[0] is not None:
+        return positions, axes[0].selected(positions)
+    return positions, None
+
+
+def _checked_index(index: Any, axes: Axes) -> Any:
+    """A pandas mask is put in the batch's order."""
+    if not axes:
+        raise TypeError("this model has no batch to index")
+    if isinstance(index, str):
+        raise TypeError(f"indexing is by position, but {index!r} is a label; see .groups")
+    if is_pandas(index, "Series", "DataFrame") and np.asarray(index).dtype == bool:
+        return in_order(index, axes[: index.ndim], "the mask")
+    return index
+
+
+def stored_axes(axes: Axes) -> list[Any]:
+    """For axes that are never matched by position, so that whose order it is does not matter."""
+    return [None if axis is None else axis.stored() for axis in axes]
+
+
+def restored_axes(stored: list[Any]) -> tuple[Any, ...]:
+    return tuple(None if x is None else Labels.restored(x, given_order=False) for x in stored)
