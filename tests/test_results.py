@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from idmfast import Interval
+from idmfast import Bracket, Estimate, Interval
 
 
 def test_unpacks_but_indexes_the_batch():
@@ -57,3 +57,11 @@ def test_is_a_value():
     with pytest.raises(AttributeError):
         bounds.lower = 0
     assert len(repr(Interval(np.zeros(10**5), 1))) < 200
+
+
+@pytest.mark.parametrize("kind", [Bracket, lambda *ends: Estimate(*ends, np.ones(2))])
+def test_enclosures_index_but_do_not_unpack(kind):
+    result = kind(Interval([1, 2], [3, np.inf]), Interval([0.5, 2], [4, np.inf]))
+    assert (result.gap.tolist(), result[0].lower, result[0].upper) == ([1, 0], 0.5, 4)
+    with pytest.raises(TypeError, match="unpack"):
+        _, _ = result

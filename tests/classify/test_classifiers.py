@@ -1,9 +1,10 @@
-"""Trees, forests and metrics, and what all three classifiers must do."""
+"""What all three classifiers must do."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from references import assert_close
+from samples import mixed
 from scipy import stats
 from sklearn.base import clone
 from sklearn.datasets import load_iris, load_wine
@@ -12,12 +13,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from idmfast import IDM, threads
 from idmfast.classify import (
     CredalForestClassifier,
     CredalTreeClassifier,
     NaiveCredalClassifier,
-    set_report,
     u65_scorer,
     u80_scorer,
 )
@@ -38,19 +37,6 @@ def model(request):
 @parametrize_with_checks(MODELS)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
-
-
-def mixed(rng, rows=300):
-    y = rng.integers(0, 3, rows)
-    frame = pd.DataFrame(
-        {
-            "text": np.array(list("abc"))[(y + (rng.random(rows) < 0.3)) % 3],
-            "flag": (y == 1) ^ (rng.random(rows) < 0.2),
-            "few": y + rng.integers(0, 3, rows),
-            "many": np.round(8 * (y + rng.normal(size=rows))) / 8,
-        }
-    )
-    return frame.astype(object).mask(rng.random(frame.shape) < 0.05, None), y
 
 
 def test_dtypes_and_orders_change_nothing(rng, model):
@@ -133,54 +119,6 @@ def test_cuts_against_the_definition(load):
         assert_close(cuts, mdl_by_definition(column, y))
 
 
-def leaf_by_definition(X, y, row, s):
-    def information(labels):
-        return len(labels) * IDM(np.bincount(labels, minlength=3), s).entropy().upper
-
-    falls = [information(y) - sum(information(y[x == v]) for v in set(x)) for x in X.T]
-    best = int(np.argmax(np.round(falls, 9)))
-    follow = X[:, best] == row[best]
-    if falls[best] < 1e-9 or not follow.any():
-        return np.bincount(y, minlength=3)
-    return leaf_by_definition(X[follow], y[follow], row, s)
-
-
-@pytest.mark.parametrize("s", [0.3, 1, 2])
-def test_trees_against_the_definition(rng, s):
-    X = rng.integers(-1, 3, (250, 4))
-    y = (X[:, 0] + X[:, 1] * (X[:, 2] > 0) + (rng.random(250) < 0.2)) % 3
-    coded = np.where(X < 0, np.nan, X)
-    tree = CredalTreeClassifier(s).fit(coded[:210], y[:210])
-    leaves = np.array([leaf_by_definition(X[:210], y[:210], row, s) for row in X[210:]])
-    assert_close(tree.predict_interval(coded[210:]), IDM(leaves, s).probability(), rtol=1e-14)
-    assert np.array_equal(
-        tree.predict_set(coded[210:]), leaves + s >= leaves.max(-1, keepdims=True)
-    )
-
-
-def test_a_tree_prints_and_obeys_its_limits():
-    X, y = load_iris(return_X_y=True, as_frame=True)
-    assert str(CredalTreeClassifier(max_depth=1).fit(X, y)).splitlines() == [
-        "all: 0 50, 1 50, 2 50",
-        "  petal width (cm) <= 0.8: 0 50 -> 0",
-        "  petal width (cm) in (0.8, 1.75]: 1 49, 2 5 -> 1",
-        "  petal width (cm) > 1.75: 1 1, 2 45 -> 2",
-    ]
-    narrow = CredalTreeClassifier(min_samples_leaf=20).fit(X, y).predict_interval(X)
-    assert narrow.width.max() <= 1 / 21 + 1e-15
-
-
-def test_a_forest_depends_on_its_seed_alone(rng):
-    X, y = mixed(rng)
-    with threads(1):
-        one, other = (CredalForestClassifier(20, random_state=i).fit(X, y) for i in (0, 1))
-    assert (
-        clone(one).fit(X, y).predict_interval(X)
-        == one.predict_interval(X)
-        != other.predict_interval(X)
-    )
-
-
 def test_in_a_pipeline_and_a_parallel_search(model):
     X, y = load_wine(return_X_y=True)
     pipeline = make_pipeline(StandardScaler(), model)
@@ -191,18 +129,6 @@ def test_in_a_pipeline_and_a_parallel_search(model):
         0.8 < search.best_score_ <= cross_val_score(pipeline, X, y, scoring=u80_scorer, cv=3).mean()
     )
     assert u65_scorer(search, X, y) > 0.9
-
-
-def test_set_report():
-    sets = [[1, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1], [1, 1, 0]]
-    report = set_report(pd.Series(list("aaba?")), np.array(sets, bool), ["a", "b", "c"])
-    assert_close([report.determinacy, report.single_accuracy], [0.4, 0.5])
-    assert_close([report.set_accuracy, report.set_size], [2 / 3, 7 / 3])
-    assert_close(5 * report.discounted_accuracy, 1 + 1 / 2 + 1 / 3)
-    assert_close(
-        [5 * report.u65, 5 * report.u80], [1.65 + 1.6 / 3 - 0.6 / 9, 1.8 + 2.2 / 3 - 1.2 / 9]
-    )
-    assert set_report([0], [[True, False]], [0, 1]).set_size is None
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,10 @@
-"""Censored and coarse data, and streams."""
-
-import itertools
-import pickle
-
 import numpy as np
 import pandas as pd
 import pytest
 from references import assert_close
 from scipy import special, stats
 
-from idmfast import IBM, IDM, CoarseIDM, ImpreciseSurvival, Interval, Tally
+from idmfast import IBM, ImpreciseSurvival, Interval
 
 # The 6-MP arm of Gehan's trial (1965).
 TIMES = [6, 6, 6, 6, 7, 9, 10, 10, 11, 13, 16, 17, 19, 20, 22, 23, 25, 32, 32, 34, 35]
@@ -104,77 +99,12 @@ def test_a_large_study(rng):
     assert np.exp(-1) in band and band.width < 0.02
 
 
-def test_coarse_bounds_against_every_completion(rng):
-    events = [list(x) for size in range(4) for x in itertools.combinations(range(3), size)]
-    for _ in range(8):
-        sets, values = [events[i] for i in rng.integers(1, 8, 5)], rng.normal(size=3)
-        counts = [np.bincount(x, minlength=3) for x in itertools.product(*sets, range(3))]
-        coarse, every = CoarseIDM([*sets, None], categories=range(3)), IDM(counts)
-        queries = [("probability", x) for x in [None, *events]] + [("expectation", values)]
-        queries += [("conditional", x, given) for x in [None, *events] for given in events[1:]]
-        for name, *arguments in queries:
-            lower, upper = getattr(every, name)(*arguments)
-            assert_close(getattr(coarse, name)(*arguments), [lower.min(0), upper.max(0)], 1e-13)
-
-
-def test_a_small_weight_beside_a_huge_one():
-    model = CoarseIDM([{0, 2}, 1, 0], 1, categories=range(3), weights=[1e18, 10, 1])
-    assert_close(model.conditional(None, [0, 1]).lower, [1 / 12, 10 / (1e18 + 12), 0])
-
-
-@pytest.mark.parametrize("labels", [[5, -7, 2**62], ["a", 0, 1.5, (1, 2), None], [2.0, 3, np.nan]])
-def test_a_tally_equals_one_count_of_everything(rng, labels):
-    pool = np.fromiter(labels, object)
-    x, by, weights = (
-        rng.choice(pool, 900),
-        rng.choice(np.array([0, *"abcdefgh"], object), 900),
-        rng.integers(0, 9, 900) / 4,
-    )
-    tally = Tally(1)
-    for part in np.array_split(np.arange(900), 40):
-        tally.add(x[part].tolist(), by=by[part], weights=weights[part])
-    whole = IDM.from_observations(x, 1, by=by, weights=weights)
-    for frozen in (tally.freeze(), pickle.loads(pickle.dumps(tally)).freeze()):
-        assert (frozen.groups, frozen.categories) == (whole.groups, whole.categories)
-        assert frozen.probability() == whole.probability()
-    queries = np.array([["a"], [0], ["new"]], object), [*labels[:2], "unseen"]
-    assert tally.lookup(*queries) == whole.lookup(*queries)
-
-
-def test_a_tally_keeps_booleans_and_declared_lists():
-    tally, kind = Tally(), pd.CategoricalDtype(["z", "a", "m"], ordered=True)
-    tally.add([True, False, True])
-    assert repr(tally.freeze()) == repr(IDM.from_observations([True, False, True]))
-    tally, x = Tally(), pd.Series(["a", "z", None, "a"], dtype=kind)
-    by = pd.Series(["m", "m", "z", "z"], dtype=kind)
-    tally.add(x[:1], by=by[:1])
-    tally.add(x[1:], by=by[1:])
-    whole = IDM.from_observations(x, by=by)
-    for frozen in (tally.freeze(), pickle.loads(pickle.dumps(tally)).freeze()):
-        assert frozen.exhaustive and frozen.groups == frozen.categories == ("z", "a", "m")
-        assert frozen.probability() == whole.probability()
-    tally.add(["new"], by=["m"])
-    assert not tally.freeze().exhaustive
-
-
-def test_a_tally_without_groups_and_after_bad_input():
-    tally = Tally()
-    assert tally.lookup(None, 3) == tally.freeze().probability(3) == Interval(0, 1)
-    tally.add(np.arange(6))
-    for bad in ({"weights": [-1]}, {"by": ["g"]}, {"weights": [1, 2]}):
-        with pytest.raises(ValueError):
-            tally.add([3], **bad)
-    assert tally.lookup(None, 3) == Interval(0.125, 0.375)
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda: ImpreciseSurvival([1, -1], [1, 1]), "times must be non-negative"),
         (lambda: ImpreciseSurvival([1, 2], [1, 2]), "observed must be between 0 and 1"),
         (lambda: ImpreciseSurvival([1, 2], [1]), "equally long"),
-        (lambda: CoarseIDM([set()], categories=["a", "b"]), "empty set at position 0"),
-        (lambda: CoarseIDM(["a", {"a", "c"}], categories=["a"]), "'c' at position 1"),
     ],
 )
 def test_bad_input(call, message):

@@ -6,12 +6,12 @@ import networkx
 import numpy as np
 import pandas as pd
 import pytest
+from interpreter import run_script
 from references import assert_close
 from scipy import special
-from test_threads import run_script
 
-from idmfast import ContingencyTable, Interval
-from idmfast.network import CredalNetwork, dependency_tree
+from idmfast import Interval
+from idmfast.network import CredalNetwork
 
 
 def test_an_unseen_parent_configuration():
@@ -271,34 +271,6 @@ CHAIN = CredalNetwork([("a", "b")])
 def test_bad_input(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
-
-
-def noisy_chain(rng, rows):
-    flips = rng.random((rows, 5)) < [0.5, 0.05, 0.1, 0.15, 0.5]
-    return pd.DataFrame(flips.cumsum(-1) % 2, columns=list("abcde"))
-
-
-def test_a_dependency_tree_finds_the_chain(rng):
-    data = noisy_chain(rng, 1500)
-    tree = dependency_tree(data)
-    assert set(tree.certain) >= {("a", "b"), ("b", "c"), ("c", "d")}
-    assert len(tree.edges) == len(tree.information.lower) == 4
-    assert CredalNetwork(tree.edges).fit(data).parents["c"] == ("b",)
-    assert len(dependency_tree(data[:8]).certain) < 3
-    assert dependency_tree(data[["a"]]).edges == []
-
-
-def test_certain_edges_are_in_the_best_tree_of_every_prior(rng):
-    data = noisy_chain(rng, 60)
-    certain = {frozenset(edge) for edge in dependency_tree(data).certain}
-    counts = np.bincount(data @ 2 ** np.arange(4, -1, -1), minlength=32)
-    assert certain
-    for prior in [*np.eye(32), *rng.dirichlet(np.full(32, 0.1), 20)]:
-        joint, graph = (counts + prior).reshape([2] * 5), networkx.Graph()
-        for i, j in itertools.combinations(range(5), 2):
-            table = ContingencyTable(np.einsum(joint, range(5), [i, j]), s=1e-12)
-            graph.add_edge("abcde"[i], "abcde"[j], weight=table.expected_mutual_information().lower)
-        assert certain <= set(map(frozenset, networkx.maximum_spanning_tree(graph).edges))
 
 
 def test_a_lone_state_in_counts_must_be_named():

@@ -1,0 +1,64 @@
+"""The C interface, from Cython and from Numba."""
+
+import importlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from references import assert_close
+
+import idmfast
+from idmfast import capi
+
+PARENTS, LEAVES = np.array([3, 3, -1, 2, 2]), np.array([1.0, 2, 0, 0, 4])
+
+
+def one_of_each(x):
+    return (
+        capi.expectation_bounds(x, x, 2),
+        capi.entropy_bounds(x, 2),
+        capi.expected_entropy_bounds(x, 2),
+        capi.beta_cdf_bounds(x[0], x[1], 2, 0.3),
+        capi.beta_sf_bounds(x[0], x[1], 2, 0.3),
+        capi.beta_quantile_bounds(x[0], x[1], 2, 0.3),
+        (capi.log_normalizer(x), 0.0),
+    )
+
+
+def test_an_outside_cython_module(tmp_path, monkeypatch):
+    shutil.copy(Path(__file__).parents[1] / "examples/inner_loop.pyx", tmp_path)
+    # Cython finds the .pxd on the path, which an editable install does not extend.
+    path = {**os.environ, "PYTHONPATH": str(Path(idmfast.__file__).parents[1])}
+    command = [sys.executable, "-m", "Cython.Build.Cythonize", "-i", "inner_loop.pyx"]
+    subprocess.run(command, cwd=tmp_path, env=path, check=True, capture_output=True)
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("inner_loop")
+    assert module.total_width(np.array([1.0, 0]), np.array([6.0, 2]), 2) == 0.75
+    for x in (np.arange(1.0, 6), np.arange(1.0, 900)):
+        sums = LEAVES.copy()
+        assert_close(module.one_of_each(x, PARENTS, sums), one_of_each(x), rtol=1e-13)
+        assert sums.tolist() == [1, 2, 7, 3, 4]
+
+
+def test_numba():
+    numba = pytest.importorskip("numba")
+    compiled = numba.njit(one_of_each)
+    for x in (np.arange(1.0, 6), np.arange(1, 1800, dtype="i4")[::2]):
+        assert_close(compiled(x), one_of_each(x), rtol=1e-13)
+    assert (
+        numba.njit(lambda: capi.event_bounds(1, 6, 2))()
+        == capi.event_bounds(1, 6, 2)
+        == (0.125, 0.375)
+    )
+    sums = numba.njit(lambda parents, counts: capi.node_sums(parents, counts))
+    assert (
+        sums(PARENTS, LEAVES).tolist()
+        == capi.node_sums(PARENTS, LEAVES).tolist()
+        == [1, 2, 7, 3, 4]
+    )
+    with pytest.raises(ValueError, match="cycle"):
+        sums(np.array([-1, 2, 1]), np.ones(3))

@@ -1,0 +1,94 @@
+"""Counting and fitting with Dask."""
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+from idmfast import IDM, distributed
+from idmfast.classify import NaiveCredalClassifier
+from idmfast.network import CredalNetwork
+
+
+@pytest.fixture
+def cluster():
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
+    with LocalCluster(**options) as workers, Client(workers):
+        yield
+
+
+@pytest.fixture
+def data(rng):
+    """Sorted, so that partitions see different labels, and with one partition emptied."""
+    y = np.sort(rng.integers(0, 3, 600))
+    frame = pd.DataFrame(
+        {
+            "y": np.array(list("pqr"))[y],
+            "text": np.where(
+                rng.random(600) < 0.1, None, np.array(list("abcd"))[y + rng.integers(0, 2, 600)]
+            ),
+            "few": y * rng.integers(1, 3, 600),
+            "many": y + rng.normal(size=600),
+        }
+    )
+    parts = dd.from_pandas(frame, npartitions=6)
+    return parts.map_partitions(lambda rows: rows[rows.index // 100 != 1])
+
+
+@pytest.mark.filterwarnings("default")
+def test_dask_counts_and_fits_as_memory_does(cluster, data):
+    whole = data.compute()
+    found = distributed.count(data, "text", by="y", s=1)
+    expected = IDM.from_observations(whole.text, 1, by=whole.y)
+    assert (found.groups, found.categories) == (expected.groups, expected.categories)
+    assert found.probability() == expected.probability()
+    declared = distributed.count(data.astype({"y": "category"}), "y")
+    assert (declared.exhaustive, declared.total, declared.categories) == (
+        True,
+        500,
+        ("p", "q", "r"),
+    )
+
+    X = whole.drop(columns="y")
+    naive = distributed.fit(NaiveCredalClassifier(missing=["text"]), data, "y")
+    assert naive.predict_interval(X) == NaiveCredalClassifier(missing=["text"]).fit(
+        X, whole.y
+    ).predict_interval(X)
+    network = CredalNetwork([("y", "few")])
+    assert distributed.fit(network, data).query("y", {"few": 2}) == network.fit(whole).query(
+        "y", {"few": 2}
+    )
+
+
+def test_a_dask_fit_that_fails_in_its_second_pass_changes_nothing(data, monkeypatch):
+    def fail(*_):
+        raise OSError("a partition is gone")
+
+    whole = data.compute()
+    X = whole.drop(columns="y")
+    model = NaiveCredalClassifier().fit(X, whole.few)
+    expected = model.predict_interval(X)
+    monkeypatch.setattr(distributed, "_naive_counts", fail)
+    with pytest.raises(OSError, match="gone"):
+        distributed.fit(model, data, "y")
+    assert model.predict_interval(X) == expected
+
+
+def test_dask_errors_name_no_position_among_merged_rows(data):
+    with pytest.raises(ValueError, match="'text' has a missing value; drop"):
+        distributed.fit(CredalNetwork([("y", "text")]), data)
+
+
+def test_thinning_moves_cuts_only_a_little(monkeypatch, rng):
+    monkeypatch.setattr(distributed, "MAX_DISTINCT", 500)
+    frame = pd.DataFrame({"x": rng.random(20_000)}).assign(y=lambda rows: rows.x > 0.4)
+    with dask.config.set(scheduler="sync"):
+        model = distributed.fit(NaiveCredalClassifier(), dd.from_pandas(frame, npartitions=4), "y")
+    assert np.abs(model.cuts_[0] - 0.4).max() < 0.01
