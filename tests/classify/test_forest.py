@@ -1,3 +1,7 @@
+import itertools
+
+import numpy as np
+import pytest
 from samples import mixed
 from sklearn.base import clone
 
@@ -16,3 +20,27 @@ def test_a_forest_depends_on_its_seed_alone(rng):
         == one.predict_interval(X)
         != other.predict_interval(X)
     )
+
+
+def best_by_u65(lower):
+    """Among all sets of classes, the one with the greatest lower expected u65, for each row."""
+    sets = np.array(list(itertools.product([False, True], repeat=lower.shape[1]))[1:])
+    reward = np.array([1, 0.65, 1.4 / 3, 0.3625])[sets.sum(-1) - 1]
+    return sets[(lower @ sets.T * reward).argmax(-1)]
+
+
+def close_to_the_best(lower, upper):
+    """The classes whose interval's middle reaches the greatest lower probability."""
+    return (lower + upper) / 2 >= lower.max(-1, keepdims=True)
+
+
+@pytest.mark.parametrize("s", [1, 4])
+def test_a_set_joins_the_close_classes_and_those_that_raise_u65(rng, s):
+    X = rng.integers(0, 4, (1200, 5))
+    y = np.where(rng.random(1200) < 0.3, rng.integers(0, 4, 1200), (X[:, 0] + X[:, 1] // 2) % 4)
+    forest = CredalForestClassifier(15, s=s, random_state=0).fit(X[:150], y[:150])
+    lower, upper = forest.predict_interval(X[150:])
+    useful, close = best_by_u65(lower), close_to_the_best(lower, upper)
+    assert np.array_equal(forest.predict_set(X[150:]), useful | close)
+    # Each half of the rule keeps classes that the other would drop.
+    assert (useful & ~close).any() and (close & ~useful).any()
