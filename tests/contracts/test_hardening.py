@@ -2,9 +2,12 @@
 
 import gc
 import sys
+import traceback
 import tracemalloc
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -163,6 +166,68 @@ CALLS = {
 }
 RULES = "maximality", "e-admissibility", "interval-dominance", "gamma-maximin", "gamma-maximax"
 each_call = pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+each_name = pytest.mark.parametrize("name", CALLS)
+
+
+class Refusal(NamedTuple):
+    """These calls must raise a ValueError with this message when the input is like this."""
+
+    calls: str
+    when: Callable
+    message: str
+
+
+def no_categories(x, s):
+    return x.shape[-1] == 0
+
+
+def no_cells(x, s):
+    return x.size == 0
+
+
+def only_zeros(x, s):
+    return not x.any()
+
+
+def a_row_of_zeros(x, s):
+    return not x.any(-1).all()
+
+
+def a_huge_strength(x, s):
+    return s + float(x[0, 0]) > 1e14
+
+
+CLOSED_LISTS = """summary vertices idm conditional pool credible shortest predict logpmf entropy
+    max_entropy mean_of ratio optimize simulate decide maximin"""
+TABLES = "association associations compare_models information"
+WEIGHTED_FITS = "naive partial_fit credal_tree forest"
+# The first that applies counts. An input to which none applies must be answered.
+REFUSALS = [
+    Refusal(CLOSED_LISTS, no_categories, "counts has no categories, but a closed list"),
+    Refusal("tree tree_dirichlet multinomial", no_categories, "has 0 entries on its last axis"),
+    Refusal("log_normalizer", no_categories, "alpha needs at least one category"),
+    Refusal("log_normalizer", a_row_of_zeros, "alpha needs a positive entry, got only zeros"),
+    Refusal(
+        "dirichlet dirichlet_next tree_dirichlet",
+        a_row_of_zeros,
+        "alpha needs a positive entry in each row",
+    ),
+    Refusal("dirichlet_next", lambda x, s: not x.all(), "there is no density, because alpha is 0"),
+    Refusal("dirichlet_sample", no_categories, "counts needs a positive entry in each row"),
+    Refusal("mean", lambda x, s: x.ndim > 2, "sample must have one axis"),
+    Refusal("simplex", no_categories, "shapes do not broadcast together: lower"),
+    Refusal("simplex", lambda x, s: x[0].sum() < 1, "the set is empty: upper sums to"),
+    Refusal(TABLES, no_cells, "counts needs at least one row and column"),
+    Refusal("implications", lambda x, s: x.ndim > 2, "binary_data needs rows and at most"),
+    Refusal("happiness", a_huge_strength, "the size to search must be at most 1e14"),
+    Refusal(WEIGHTED_FITS, no_cells, r"sample_weight has shape \(0,\), for 6 rows"),
+    Refusal(WEIGHTED_FITS, only_zeros, "sample_weight is zero throughout"),
+    Refusal("set_report", only_zeros, "an entry for each row, and not only zeros"),
+    Refusal("network", no_cells, "the counts of 'a' must have"),
+    Refusal("dependency_tree", no_cells, "frame must have 1 to 2,000 columns"),
+    Refusal("dependency_tree", lambda x, s: not np.ptp(x, axis=1).all(), "would pass for certain"),
+    Refusal("coarse tally", no_cells, r"weights has shape \(0,\), for 6 observations"),
+]
 
 
 def numbers(result):
@@ -183,26 +248,32 @@ def numbers(result):
     return flat
 
 
-def answer(call, x, s):
-    """The numbers of the answer, or None for a refusal."""
+def is_answered(name, x, s):
+    """Checks that the call is refused just as REFUSALS says, and otherwise answered soundly."""
     try:
-        try:
-            result = call(x, s)
-        except (ValueError, TypeError):
-            return None
-        return numbers(result)
-    except Exception as error:
-        error.add_note(f"x = {x.tolist()} as {x.dtype}, s = {s}")
+        for refusal in REFUSALS:
+            if name in refusal.calls.split() and refusal.when(x, s):
+                with pytest.raises(ValueError, match=refusal.message):
+                    CALLS[name](x, s)
+                return False
+        numbers(CALLS[name](x, s))
+        return True
+    except (Exception, pytest.fail.Exception) as error:
+        error.add_note(f"x = {x.tolist()} of shape {x.shape}, s = {s}")
         raise
 
 
-@each_call
-def test_extreme_values(call, rng):
+def test_refusals_name_calls_that_exist():
+    assert {name for refusal in REFUSALS for name in refusal.calls.split()} <= CALLS.keys()
+
+
+@each_name
+def test_extreme_values(name, rng):
     answered = 0
     for _ in range(20):
         x = rng.choice(rng.choice(MAGNITUDES, 4), (2, 3))
         s = float(rng.choice([5e-324, 1e-300, 1e-6, 1, 2, 2, 1e6, 1e18, 1e99]))
-        answered += answer(call, x, s) is not None
+        answered += is_answered(name, x, s)
     assert answered >= 8
 
 
@@ -221,16 +292,22 @@ def test_dtype_and_layout_do_not_matter(call, rng):
         assert np.array_equal(x, clean)
 
 
-@each_call
-def test_zeros_and_zero_sizes(call):
-    answer(call, np.zeros((2, 3)), 2)
+@each_name
+def test_zeros(name):
+    for x in np.zeros((2, 3)), PLAIN * [[1], [0]], PLAIN * [[0], [1]], PLAIN * [0, 1, 1]:
+        is_answered(name, x, 2)
+
+
+@each_name
+def test_zero_sizes(name):
     for shape in (2, 0), (0, 3), (2, 3, 0):
         try:
-            answer(call, np.zeros(shape), 2)
-        except IndexError as error:  # only the table's own indexing may find nothing
-            while error.__traceback__.tb_next:
-                error.__traceback__ = error.__traceback__.tb_next
-            assert error.__traceback__.tb_frame.f_code.co_filename == __file__
+            is_answered(name, np.zeros(shape), 2)
+        except (IndexError, TypeError) as error:
+            # Only this file may fail so, where it picks an entry that the array does not have.
+            if traceback.extract_tb(error.__traceback__)[-1].filename != __file__:
+                raise
+            assert isinstance(error, IndexError) or "converted to Python scalars" in str(error)
 
 
 @each_call
