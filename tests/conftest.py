@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+from compiling import compile_and_import
 
 from idmfast._kernels.runtime import vector
 
@@ -15,3 +18,10 @@ def variant(request):
     vector.use_variant(request.param)
     yield request.param
     vector.use_variant(vector.variants()[-1])
+
+
+@pytest.fixture(scope="session")
+def probes(tmp_path_factory):
+    """The module kernels/probes.pyx, compiled."""
+    source = Path(__file__).parent / "kernels/probes.pyx"
+    return compile_and_import(source, tmp_path_factory.mktemp("probes"))

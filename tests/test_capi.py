@@ -1,17 +1,12 @@
 """The C interface, from Cython and from Numba."""
 
-import importlib
-import os
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from compiling import compile_and_import
 from references import assert_close
 
-import idmfast
 from idmfast import capi
 
 PARENTS, LEAVES = np.array([3, 3, -1, 2, 2]), np.array([1.0, 2, 0, 0, 4])
@@ -29,14 +24,8 @@ def one_of_each(x):
     )
 
 
-def test_an_outside_cython_module(tmp_path, monkeypatch):
-    shutil.copy(Path(__file__).parents[1] / "examples/inner_loop.pyx", tmp_path)
-    # Cython finds the .pxd on the path, which an editable install does not extend.
-    path = {**os.environ, "PYTHONPATH": str(Path(idmfast.__file__).parents[1])}
-    command = [sys.executable, "-m", "Cython.Build.Cythonize", "-i", "inner_loop.pyx"]
-    subprocess.run(command, cwd=tmp_path, env=path, check=True, capture_output=True)
-    monkeypatch.syspath_prepend(tmp_path)
-    module = importlib.import_module("inner_loop")
+def test_an_outside_cython_module(tmp_path):
+    module = compile_and_import(Path(__file__).parents[1] / "examples/inner_loop.pyx", tmp_path)
     assert module.total_width(np.array([1.0, 0]), np.array([6.0, 2]), 2) == 0.75
     for x in (np.arange(1.0, 6), np.arange(1.0, 900)):
         sums = LEAVES.copy()

@@ -1,0 +1,25 @@
+"""Builds Cython modules that cimport from the package."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import idmfast
+
+
+def compile_and_import(source, folder):
+    shutil.copy(source, folder)
+    # Cython finds the .pxd on the path, which an editable install does not extend.
+    path = {**os.environ, "PYTHONPATH": str(Path(idmfast.__file__).parents[1])}
+    command = [sys.executable, "-m", "Cython.Build.Cythonize", "-i", source.name]
+    build = subprocess.run(command, cwd=folder, env=path, capture_output=True, text=True)
+    assert build.returncode == 0, build.stdout + build.stderr
+    binary = folder / (source.stem + sysconfig.get_config_var("EXT_SUFFIX"))
+    spec = importlib.util.spec_from_file_location(source.stem, binary)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
