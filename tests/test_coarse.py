@@ -28,6 +28,7 @@ def test_a_small_weight_beside_a_huge_one():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
+        (lambda: CoarseIDM([0], categories=[0, 1]).conditional(0, []), "given is empty"),
         (lambda: CoarseIDM([set()], categories=["a", "b"]), "empty set at position 0"),
         (lambda: CoarseIDM(["a", {"a", "c"}], categories=["a"]), "'c' at position 1"),
     ],

@@ -34,6 +34,17 @@ def test_the_zone_holds_every_answer():
         assert np.all((test.zone.lower <= answer) & (answer <= test.zone.upper))
 
 
+def test_no_rule_waits_for_a_failure_that_never_came():
+    rules = {rule for rule, _ in ignorance_zone(5, trials=5, theta0=0.1).p_values}
+    assert rules == {"size", "successes"}
+
+
+def test_a_weak_prior_gives_a_zone_that_leaves_answers_out():
+    test = ignorance_zone(8, trials=10, theta0=0.5, s=0.25)
+    assert_close(test.zone, stats.beta.cdf(0.5, [8.25, 8], [2, 2.25]))
+    assert test.p_values["size", "inclusive"] > test.zone.upper
+
+
 def test_undefined_answers_are_left_out_or_masked():
     assert {rule for rule, _ in ignorance_zone(0, trials=5, theta0=0.1).p_values} == {
         "size",

@@ -71,6 +71,14 @@ def test_the_band_for_a_large_s_against_a_closed_form(s):
     assert_close(lower, stats.beta(1, s + 1).ppf(0.025), rtol=1e-8)
 
 
+@pytest.mark.parametrize("size", [8, 23, 98])
+def test_a_curve_that_meets_a_level_exactly_has_reached_it(size):
+    """Without censoring, k deaths leave the curves at 1 - (k + s) / (n + s) and 1 - k / (n + s)."""
+    k = np.arange(1, size + 1)
+    found = ImpreciseSurvival(k, True, s=2).quantile(k / (size + 2))
+    assert found == Interval(np.maximum(k - 2, 0), k)
+
+
 def test_quantiles_at_tiny_probabilities():
     times, observed = [1, 2, 3, 4, 5, 6], [1, 1, 0, 1, 0, 1]
     assert ImpreciseSurvival(times, observed).quantile(1e-13) == Interval(0, 1)
@@ -104,6 +112,7 @@ def test_a_large_study(rng):
     [
         (lambda: ImpreciseSurvival([1, -1], [1, 1]), "times must be non-negative"),
         (lambda: ImpreciseSurvival([1, 2], [1, 2]), "observed must be between 0 and 1"),
+        (lambda: ImpreciseSurvival([1, 2], [1, 0.5]), "observed must be whole"),
         (lambda: ImpreciseSurvival([1, 2], [1]), "equally long"),
     ],
 )

@@ -44,3 +44,14 @@ def test_a_set_joins_the_close_classes_and_those_that_raise_u65(rng, s):
     assert np.array_equal(forest.predict_set(X[150:]), useful | close)
     # Each half of the rule keeps classes that the other would drop.
     assert (useful & ~close).any() and (close & ~useful).any()
+
+
+def test_constant_features_do_not_count_towards_the_square_root(rng):
+    X = np.column_stack([rng.integers(0, 3, (200, 4)), np.zeros((200, 60))])
+    y = X[:, :4].sum(-1) > 4
+
+    def answers(tried):
+        forest = CredalForestClassifier(5, max_features=tried, random_state=0)
+        return forest.fit(X, y).predict_interval(X)
+
+    assert answers("sqrt") == answers(2) != answers(8)

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pandas as pd
 from references import assert_close
@@ -17,3 +19,16 @@ def test_set_report():
         [5 * report.u65, 5 * report.u80], [1.65 + 1.6 / 3 - 0.6 / 9, 1.8 + 2.2 / 3 - 1.2 / 9]
     )
     assert set_report([0], [[True, False]], [0, 1]).set_size is None
+
+
+def test_a_class_unknown_to_the_classifier_is_missed_by_every_set():
+    report = set_report(["a", "?"], np.ones((2, 2), bool), ["a", "b"])
+    assert_close([report.set_accuracy, report.u65], [0.5, 0.65 / 2])
+
+
+def test_a_weight_is_a_number_of_repeats():
+    truth, weights = np.array([0, 0, 1, 2, 1]), [3, 1, 2, 5, 0]
+    sets = np.array([[1, 0, 0], [0, 1, 0], [1, 1, 1], [1, 1, 0], [0, 1, 0]], bool)
+    weighted = set_report(truth, sets, range(3), sample_weight=weights)
+    repeated = set_report(truth.repeat(weights), sets.repeat(weights, 0), range(3))
+    assert_close(astuple(weighted), astuple(repeated), rtol=1e-14)

@@ -44,3 +44,10 @@ def test_a_tree_prints_and_obeys_its_limits():
     ]
     narrow = CredalTreeClassifier(min_samples_leaf=20).fit(X, y).predict_interval(X)
     assert narrow.width.max() <= 1 / 21 + 1e-15
+
+
+def test_a_tie_that_rounding_breaks_keeps_both_classes():
+    assert 0.1 + 0.7 < 0.8
+    for weight, kept in (0.8, ["a", "b"]), (0.8 + 1e-9, ["b"]):
+        tree = CredalTreeClassifier(s=0.7).fit([[0], [0]], ["a", "b"], [0.1, weight])
+        assert tree.predict_labels([[0]]) == [kept]

@@ -71,6 +71,13 @@ def test_only_the_worst_panel_is_halved(probes):
     assert sum(x > 1 for x in f.places) == POINTS
 
 
+def test_the_relative_tolerance_ignores_the_sign(probes):
+    above, below = Recorded(math.sqrt), Recorded(lambda x: -math.sqrt(x))
+    area = probes.integrate(above, [0, 1], relative=1e-8)
+    assert probes.integrate(below, [0, 1], relative=1e-8) == -area
+    assert below.places == above.places
+
+
 def test_an_absolute_tolerance_ends_an_integral_that_cancels(probes):
     f = Recorded(math.sin)
     assert abs(probes.integrate(f, [1, 1 + 2 * math.pi], relative=1e-12, absolute=1e-12)) < 1e-12

@@ -255,6 +255,7 @@ CHAIN = CredalNetwork([("a", "b")])
         (lambda: CHAIN.fit(DATA.assign(b=[1, None, 2, 1])), "missing value at position 1"),
         (lambda: CHAIN.fit(DATA[:3]), "pass for certain"),
         (lambda: CredalNetwork([("a", "b")], states={"b": [1, 3]}).fit(DATA), "unknown label 2"),
+        (lambda: CHAIN.fit(DATA).query("a", pd.Series([1, 2], ["b", "b"])), "names 'b' twice"),
         (lambda: CHAIN.fit(DATA).query("c"), "unknown node 'c'"),
         (lambda: CHAIN.fit(DATA).query("a", {"b": 7}), "unknown label 7"),
         (
