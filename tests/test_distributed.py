@@ -75,7 +75,7 @@ def test_a_dask_fit_that_fails_in_its_second_pass_changes_nothing(data, monkeypa
     X = whole.drop(columns="y")
     model = NaiveCredalClassifier().fit(X, whole.few)
     expected = model.predict_interval(X)
-    monkeypatch.setattr(distributed, "_naive_counts", fail)
+    monkeypatch.setattr("idmfast.classify.naive._PartitionCounting.count", fail)
     with pytest.raises(OSError, match="gone"):
         distributed.fit(model, data, "y")
     assert model.predict_interval(X) == expected

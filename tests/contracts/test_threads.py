@@ -3,15 +3,14 @@ import datetime
 import io
 import os
 import signal
-import subprocess
 import sys
-import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from interpreter import run_script
 from scipy import sparse
 
 from idmfast import IBM, IDM, Tally, log_normalizer, probability_bounds, threads
@@ -77,11 +76,6 @@ def test_what_sets_the_limit(eight_cores, monkeypatch):
 def test_a_bad_limit(n):
     with pytest.raises((TypeError, ValueError), match="n must"), threads(n):
         pass
-
-
-def run_script(body):
-    script = "import os, signal, numpy as np, idmfast\n" + textwrap.dedent(body)
-    return subprocess.run([sys.executable, "-c", script], timeout=60, check=False).returncode
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
