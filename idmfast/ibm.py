@@ -222,7 +222,7 @@ class IBM(Model):
         """Select from the batch by position, as in NumPy."""
         positions, kept = select_rows(self._axes, self.shape, index)
         successes, failures, s = (
-            float_or_array(x.ravel()[positions]) if shape_of(x) else x for x in self._chance.numbers
+            float_or_array(x.take(positions)) if shape_of(x) else x for x in self._chance.numbers
         )
         return self._derived(successes, failures, s, () if kept is None else (kept,))
 

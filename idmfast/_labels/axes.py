@@ -60,9 +60,9 @@ def select_rows(axes: Axes, batch: Shape, index: Any) -> tuple[Positions, Labels
     index = _checked_index(index, axes)
     if type(index) is int and -batch[0] <= index < batch[0]:  # without a pass over the batch
         size = math.prod(batch[1:])
-        positions = np.asarray(index % batch[0] * size + np.arange(size).reshape(batch[1:]))
-    else:
-        positions = np.asarray(np.arange(math.prod(batch)).reshape(batch)[index])
+        start = index % batch[0] * size
+        return np.arange(start, start + size).reshape(batch[1:]), None
+    positions = np.asarray(np.arange(math.prod(batch)).reshape(batch)[index])
     if len(batch) == 1 and axes[0] is not None:
         return positions, axes[0].selected(positions)
     return positions, None
