@@ -221,11 +221,11 @@ REFUSALS = [
     Refusal("implications", lambda x, s: x.ndim > 2, "binary_data needs rows and at most"),
     Refusal("happiness", a_huge_strength, "the size to search must be at most 1e14"),
     Refusal(
-        (*WEIGHTED_FITS, "set_report"),
+        f"{WEIGHTED_FITS} set_report",
         no_cells,
         r"sample_weight has shape \(0,\), for 6 observations",
     ),
-    Refusal((*WEIGHTED_FITS, "set_report"), only_zeros, "sample_weight is zero throughout"),
+    Refusal(f"{WEIGHTED_FITS} set_report", only_zeros, "sample_weight is zero throughout"),
     Refusal("network", no_cells, "the counts of 'a' must have"),
     Refusal("dependency_tree", no_cells, "frame must have 1 to 2,000 columns"),
     Refusal("dependency_tree", lambda x, s: not np.ptp(x, axis=1).all(), "would pass for certain"),
