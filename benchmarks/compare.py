@@ -76,5 +76,6 @@ def main(wanted):
 
 if __name__ == "__main__":
     # Before NumPy loads, so that the peers stay on one thread too.
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    for library in ("OMP_NUM", "OPENBLAS_NUM", "POLARS_MAX"):
+        os.environ[f"{library}_THREADS"] = "1"
     main(sys.argv[1:])

@@ -6,20 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
+from idmfast._base import frames
 from idmfast._base.errors import type_error, value_error
 from idmfast._base.persistence import Model
 from idmfast._base.shapes import read_only
-from idmfast._base.types import Label, Positions, is_pandas
+from idmfast._base.types import Label, Positions
 from idmfast._base.validation import Allowed, check_whole, show
 from idmfast._counts.hierarchy import Hierarchy, checked_structure
 from idmfast._kernels.counts.category_tree import number_prefixes
-from idmfast._labels.columns import (
-    factorize,
-    is_one_label,
-    label_sequence,
-    read_labels,
-    refuse_missing,
-)
+from idmfast._labels.columns import coded_sequence, is_one_label, read_labels
 from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.matching import align_numbers
 from idmfast._labels.spelling import python_label
@@ -48,9 +43,9 @@ class CategoryTree(Model):
         if not isinstance(children, Mapping):
             raise TypeError(f"children must map nodes to lists of nodes, got {show(children)}")
         families = [_family(node, members) for node, members in children.items()]
-        mentioned = label_sequence([*children, *itertools.chain(*families)], "children")
-        codes, nodes = factorize(mentioned, "children")
-        refuse_missing(codes, "children")
+        mentioned = coded_sequence([*children, *itertools.chain(*families)], "children")
+        mentioned.refuse_missing("children")
+        codes, nodes = mentioned.positions(), mentioned.labels
         listed = codes[len(children) :]
         owners = np.repeat(codes[: len(children)], list(map(len, families)))
         if len(listed) and (mentions := np.bincount(listed)).max() > 1:
@@ -98,10 +93,10 @@ class CategoryTree(Model):
         >>> CategoryTree.from_paths([("fruit", "fig"), ("fruit", "pear"), ("nut",)]).nodes
         ((), ('fruit',), ('fruit', 'fig'), ('fruit', 'pear'), ('nut',))
         """
-        if hasattr(paths, "to_pandas"):  # other libraries' tables iterate by column
-            paths = paths.to_pandas()
-        if is_pandas(paths, "DataFrame"):
-            paths = paths.drop_duplicates().itertuples(index=False, name=None)
+        if frames.is_frame(paths):
+            paths = frames.distinct_rows(paths)
+        elif frames.is_column(paths):
+            paths = frames.to_list(paths)
         prefixes, parents = number_prefixes([_path(path, i) for i, path in enumerate(paths)])
         if len(prefixes) == 1:
             raise ValueError("paths is empty")

@@ -7,22 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from idmfast._base import frames
 from idmfast._base.errors import value_error
 from idmfast._base.persistence import Model
 from idmfast._base.shapes import float_or_array
-from idmfast._base.types import Array, Label, is_pandas
+from idmfast._base.types import Array, Label
 from idmfast._base.validation import STRENGTH, one_number, read_weights, show
 from idmfast._counts.storage import SparseTable
 from idmfast._kernels.counts.rows import complements
-from idmfast._labels.columns import (
-    encode,
-    is_one_label,
-    label_sequence,
-    read_labels,
-)
+from idmfast._labels.columns import coded_sequence, is_one_label, read_labels
 from idmfast._labels.events import read_event
 from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.matching import align_series, per_category
+from idmfast._labels.matching import per_category
+from idmfast._labels.pairing import align_rows
 from idmfast.results import Interval, unchecked_interval
 
 
@@ -59,19 +56,21 @@ class CoarseIDM(Model):
             raise ValueError("categories is empty")
         if (
             isinstance(observations, str | Mapping)
-            or is_pandas(observations, "DataFrame")
-            or not isinstance(observations, Iterable)
+            or frames.is_frame(observations)
+            or not (isinstance(observations, Iterable) or frames.is_column(observations))
         ):
             raise TypeError(f"observations must be a sequence of sets, got {show(observations)}")
-        observations, weights = align_series(observations=observations, weights=weights)
+        observations, weights = align_rows(observations=observations, weights=weights)
+        if frames.is_column(observations):
+            observations = frames.to_list(observations)
         sets = [[x] if is_one_label(x) else x for x in observations]
         sizes = np.fromiter(map(len, sets), np.intp, len(sets))
         if not sizes.all():
             raise value_error("observations has an empty set", sizes.argmin())
         number = read_weights(weights, len(sets))
-        members = label_sequence(list(itertools.chain(*sets)), "observations")
+        members = coded_sequence(list(itertools.chain(*sets)), "observations")
         rows = np.repeat(np.arange(len(sets)), sizes)
-        columns, _ = encode(members, self._categories, "observations", owners=rows)
+        columns = members.over(self._categories, "observations", owners=rows).positions()
         # An observation that could be anything acts exactly as more prior strength.
         known = np.bincount(rows[columns == ABSENT], minlength=len(sets)) == 0
         kept = known[rows]
@@ -148,7 +147,8 @@ class CoarseIDM(Model):
         free = self._s + self._unknown
         lower = np.where(chosen == condition.sum(), 1.0, inside / (inside + meets_rest + free))
         upper = np.where(chosen == 0, 0.0, (meets + free) / (meets + free + inside_rest))
-        return unchecked_interval((float_or_array(lower), float_or_array(np.maximum(lower, upper))))
+        ends = float_or_array(lower), float_or_array(np.maximum(lower, upper))
+        return unchecked_interval(ends, (self._categories,) if event is None else ())
 
     def __repr__(self) -> str:
         size = f"{len(self._categories):,} categories, total {self.total:,.10g}"

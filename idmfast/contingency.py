@@ -1,23 +1,31 @@
 """Two-way tables under one IDM over their cells."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._base.persistence import Model
-from idmfast._base.shapes import common_shape, float_or_array, number_repr, read_only_copy, shape_of
-from idmfast._base.types import Array, Label, Numbers, Shape
+from idmfast._base.shapes import (
+    common_shape,
+    float_or_array,
+    number_repr,
+    read_only_copy,
+    rows_of,
+    shape_of,
+)
+from idmfast._base.types import Array, Label, Numbers, Positions, Shape
 from idmfast._base.validation import STRENGTH, THRESHOLD, one_number, show
-from idmfast._counts.crosstab import read_crosstab
-from idmfast._counts.strength import read_s
+from idmfast._counts.crosstab import read_crosstab, read_pairs
+from idmfast._counts.observations import count_observations
+from idmfast._counts.strength import Strength, read_s, strength_of_new_groups
 from idmfast._kernels.counts import rows as row_kernels
 from idmfast._kernels.models import entropy, greater
 from idmfast._kernels.models.entropy import Entropy
 from idmfast._kernels.special.beta import Tail
 from idmfast._kernels.tables import association, information
 from idmfast._labels.axes import (
+    LastAxes,
     filled_axes,
     group_column,
     restored_axes,
@@ -26,20 +34,23 @@ from idmfast._labels.axes import (
 from idmfast._labels.columns import (
     known_position,
 )
+from idmfast._labels.grouped import Grouped
 from idmfast._labels.index import Labels
 from idmfast._labels.matching import Axes, align_numbers
+from idmfast._labels.pairing import align_rows
 from idmfast._queries.summary import frame
 from idmfast.ibm import IBM
-from idmfast.results import Bracket, Interval, unchecked_interval
+from idmfast.results import Bracket, Interval, labelled, unchecked_interval
 
 
-class ContingencyTable(Model):
+class ContingencyTable(Grouped):
     """The IDM over the cells of a two-way table (Bernard, 2003).
 
     Parameters
     ----------
     counts : array_like of shape (..., I, J), DataFrame, or counts keyed by (row, column)
-        Leading axes are a batch. Counts under a missing label add to `s`.
+        Leading axes are a batch. A frame of three columns whose last is named ``count`` or ``len``
+        is pairs beside their counts. Counts under a missing label add to `s`.
     s : float or array_like
     exhaustive : bool
         Declares that a single row or column is the only one possible. Otherwise it is only the one
@@ -52,16 +63,57 @@ class ContingencyTable(Model):
     [0.856, 0.985]
     """
 
-    __slots__ = ("_columns", "_counts", "_exhaustive", "_rows", "_s")
-    _migrations = (lambda state: state | {"exhaustive": False},)
+    __slots__ = ("_columns", "_counts", "_exhaustive", "_fresh", "_labels", "_rows", "_s")
+    _migrations = (
+        lambda state: state | {"exhaustive": False},
+        lambda state: state | {"groups": [], "s_of_new_groups": strength_of_new_groups(state["s"])},
+    )
 
     def __init__(self, counts: Any, s: ArrayLike = 2, *, exhaustive: bool = False) -> None:
         if not isinstance(exhaustive, bool | np.bool_):
             raise TypeError(f"exhaustive must be True or False, got {show(exhaustive)}")
         self._exhaustive = bool(exhaustive)
         array, rows, columns, missing = read_crosstab(counts)
-        axes = filled_axes(array.shape[:-2])
-        self._set(array, rows, columns, read_s(s, axes) + missing)
+        given = read_s(s, filled_axes(array.shape[:-2]))
+        self._labels: LastAxes = ()
+        self._fresh = strength_of_new_groups(given)
+        self._set(array, rows, columns, given + missing)
+
+    @classmethod
+    def from_observations(
+        cls,
+        rows: Any,
+        columns: Any,
+        s: ArrayLike = 2,
+        *,
+        by: Any = None,
+        weights: ArrayLike | None = None,
+        missing: str = "conservative",
+    ) -> Self:
+        """Count pairs of labels.
+
+        Parameters
+        ----------
+        rows, columns : sequence of labels
+            The two variables. Their labels are sorted, unless the column's type declares them.
+        s, by, weights, missing
+            As in `IDM.from_observations`. A pair with either label missing is missing.
+
+        Examples
+        --------
+        >>> ContingencyTable.from_observations(["a", "a", "b"], [1, 2, 2]).counts
+        array([[1., 1.],
+               [0., 1.]])
+        """
+        rows, columns, by, weights = align_rows(rows=rows, columns=columns, by=by, weights=weights)
+        down, across, cells = read_pairs(rows, columns)
+        counts, strength = Strength.read(s, count_observations(cells, by, weights, missing))
+        table = object.__new__(cls)
+        table._labels = () if counts.groups is None else (counts.groups,)
+        table._exhaustive, table._fresh = False, strength.fresh
+        array = counts.table.dense().reshape(*counts.batch, len(down), len(across))
+        table._set(array, down, across, strength.s)
+        return table
 
     def _set(self, counts: Array, rows: Labels, columns: Labels, s: Numbers) -> None:
         batch = common_shape(**{"the batch of counts": counts.shape[:-2], "s": shape_of(s)})
@@ -194,16 +246,16 @@ class ContingencyTable(Model):
         rows, columns = self._counts.shape[-2:]
         cells = self._counts.reshape(*self.shape, rows * columns)
         if self._is_constant:
-            return Bracket(*[Interval(np.zeros(self.shape), 0)] * 2)
+            return labelled(Bracket(*[Interval(np.zeros(self.shape), 0)] * 2), self._batch_axes)
         if rows == 1 or columns == 1:
-            return _information_beside_unseen(cells, self._s)
+            return labelled(_information_beside_unseen(cells, self._s), self._batch_axes)
         # Neither variable can share more than it has. For near-functions that is the tight bound.
         margins = map(row_kernels.totals, (self._counts, self._counts.swapaxes(-1, -2)))
         most = np.minimum(
             *(entropy.entropy(margin, self._s, 1, Entropy.EXPECTED)[1] for margin in margins)
         )
         ends = information.expected_information(cells, columns, self._s, tolerance, most)
-        return Bracket(unchecked_interval(ends[:2]), unchecked_interval(ends[2:]))
+        return Bracket(*(unchecked_interval(x, self._batch_axes) for x in (ends[:2], ends[2:])))
 
     @property
     def _is_constant(self) -> bool:
@@ -212,7 +264,20 @@ class ContingencyTable(Model):
 
     @property
     def _batch_axes(self) -> Axes:
-        return filled_axes(self.shape)
+        return filled_axes(self.shape, self._labels)
+
+    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
+        counts = rows_of(self._counts, self.shape, positions, 2)
+        return self._derived(counts, rows_of(self._s, self.shape, positions), labels)
+
+    def _vacuous(self) -> Self:
+        return self._derived(np.zeros(self._counts.shape[1:]), self._fresh, ())
+
+    def _derived(self, counts: Array, s: Numbers, labels: LastAxes) -> Self:
+        table = object.__new__(type(self))
+        table._labels, table._exhaustive, table._fresh = labels, self._exhaustive, self._fresh
+        table._set(counts, self._rows, self._columns, s)
+        return table
 
     def _pooled(self) -> tuple[Array, ...]:
         """Each cell's 2 x 2 table: itself, the rest of its row, of its column, and all else."""
@@ -234,9 +299,9 @@ class ContingencyTable(Model):
         shape = common_shape(**{"the result": cells[0].shape, name: shape_of(threshold)})
         if self._is_constant:
             sure = np.broadcast_to(threshold < 0 if tail == Tail.ABOVE else threshold > 0, shape)
-            return Interval(sure, sure)
+            return labelled(Interval(sure, sure), axes)
         threshold = float_or_array(np.clip(threshold, -1, 1e100))
-        return unchecked_interval(association.association(cells, s, threshold, tail))
+        return unchecked_interval(association.association(cells, s, threshold, tail), axes)
 
     def __repr__(self) -> str:
         size = " x ".join(f"{n:,}" for n in self._counts.shape)
@@ -250,11 +315,14 @@ class ContingencyTable(Model):
             "labels": labels,
             "s": self._s,
             "exhaustive": self._exhaustive,
+            "groups": stored_axes(self._labels),
+            "s_of_new_groups": self._fresh,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         rows, columns = restored_axes(state["labels"])
-        self._exhaustive = state["exhaustive"]
+        self._exhaustive, self._fresh = state["exhaustive"], state["s_of_new_groups"]
+        self._labels = restored_axes(state["groups"])
         self._set(state["counts"], rows, columns, state["s"])
 
 

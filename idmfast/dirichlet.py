@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from idmfast._base.errors import position_of, value_error
 from idmfast._base.shapes import common_shape, with_last_axis
-from idmfast._base.types import Array, Numbers, Shape
-from idmfast._base.validation import PROBABILITY, one_of, sample_shape
+from idmfast._base.types import Array, Numbers, Positions, Shape
+from idmfast._base.validation import LEVEL, PROBABILITY, one_number, one_of, sample_shape
 from idmfast._counts.counts import Counts
 from idmfast._counts.model import CountsModel
 from idmfast._counts.reading import read_counts, read_update
@@ -17,8 +17,10 @@ from idmfast._counts.storage import DenseTable
 from idmfast._kernels.counts import bounds
 from idmfast._kernels.counts import rows as row_kernels
 from idmfast._kernels.models import dirichlet, normalizer
+from idmfast._labels.axes import LastAxes, group_column
 from idmfast._labels.matching import per_category
 from idmfast._queries.chance import Chance
+from idmfast._queries.summary import frame
 from idmfast.mean import DirichletMean, mean_over
 from idmfast.prediction import DirichletMultinomial
 
@@ -187,11 +189,25 @@ class Dirichlet(CountsModel):
         """The distribution of the chances given the event. Strengths stay as they are."""
         return self._of(self._counts.restrict(self._counts.event(event)), "within event, alpha")
 
+    def summary(self, *, level: float = 0.95) -> Any:
+        """A DataFrame with a row for each ``group`` and ``category``: its ``alpha``, its ``mean``,
+        and the ``_lower`` and ``_upper`` end of its equal-tailed ``credible`` interval.
+        """
+        return frame(
+            {
+                "group": group_column(self._batch_axes, self.shape)[..., None],
+                "category": self._counts.categories.as_array(),
+                "alpha": self._counts.table.dense(copies=6),
+                "mean": self.mean(),
+                "credible": self._chance(None).credible_interval(one_number(level, "level", LEVEL)),
+            }
+        )
+
     def _chance(self, event: Any) -> Chance:
         return Chance.of(event, self._counts, 0.0)
 
-    def __getitem__(self, index: Any) -> Self:
-        return self._of(self._counts.select(index)[0], "alpha")
+    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
+        return self._of(self._counts.selected(positions, labels), "alpha")
 
     def __repr__(self) -> str:
         return f"Dirichlet({self._counts.describe()})"

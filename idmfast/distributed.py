@@ -103,6 +103,7 @@ def _distinct(rows: Any, weights: Any, survey: Survey) -> DistinctRows:
             last = np.minimum(codes // run * run + run - 1, len(values) - 1)
             rows = rows.copy()
             rows.isetitem(0, rows.iloc[:, 0].where(codes < 0, values.take(last)))
+    rows = rows.reset_index(drop=True)  # an index named like a column would be ambiguous
     groups = rows.groupby(list(rows), sort=False, dropna=False, observed=True).ngroup().to_numpy()
     firsts = np.flatnonzero(~pd.Index(groups).duplicated())
     return DistinctRows(

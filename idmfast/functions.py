@@ -21,7 +21,8 @@ from idmfast._base.validation import (
 from idmfast._counts.reading import read_counts
 from idmfast._kernels.counts import bounds
 from idmfast._kernels.models import normalizer
-from idmfast._labels.matching import align_series, is_labelled
+from idmfast._labels.labelled import is_labelled
+from idmfast._labels.pairing import align_series
 from idmfast.idm import IDM
 from idmfast.results import Interval, unchecked_interval
 

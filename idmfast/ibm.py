@@ -5,43 +5,30 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._base.html import array_table
-from idmfast._base.persistence import Model
-from idmfast._base.shapes import common_shape, float_or_array, number_repr, shape_of
-from idmfast._base.types import Label, Numbers, Shape
-from idmfast._base.validation import (
-    LEVEL,
-    THRESHOLD,
-    one_number,
-    show,
-)
+from idmfast._base.html import MAX_ROWS, array_table
+from idmfast._base.shapes import common_shape, float_or_array, number_repr, rows_of, shape_of
+from idmfast._base.types import Numbers, Positions, Shape
+from idmfast._base.validation import LEVEL, THRESHOLD, one_number, show
 from idmfast._counts.counts import Counts
-from idmfast._counts.outcomes import Outcomes, checked_outcomes
+from idmfast._counts.observations import count_observations
+from idmfast._counts.outcomes import Outcomes, checked_outcomes, read_trials
 from idmfast._counts.storage import DenseTable
-from idmfast._counts.strength import strength_of_new_groups
+from idmfast._counts.strength import Strength, strength_of_new_groups
 from idmfast._kernels.counts import bounds
 from idmfast._kernels.models import greater
-from idmfast._labels.axes import (
-    LastAxes,
-    group_column,
-    groups_of,
-    restored_axes,
-    select_rows,
-    stored_axes,
-)
+from idmfast._labels.axes import LastAxes, group_column, restored_axes, stored_axes
+from idmfast._labels.grouped import Grouped
 from idmfast._labels.index import Labels
-from idmfast._labels.matching import (
-    align_numbers,
-    entry_positions,
-    known_positions,
-)
+from idmfast._labels.matching import align_numbers, entry_positions, known_positions
+from idmfast._labels.pairing import align_rows
+from idmfast._labels.result_labels import label_arrays
 from idmfast._queries.chance import Chance
 from idmfast._queries.summary import frame
 from idmfast.prediction import BinaryIDMM
 from idmfast.results import Interval, unchecked_interval
 
 
-class IBM(Model):
+class IBM(Grouped):
     """The imprecise Beta model (Walley, 1991): the IDM for success and failure.
 
     The chance of success lies between ``Beta(successes, failures + s)`` and
@@ -64,7 +51,8 @@ class IBM(Model):
     [0.4439, 0.9748]
     """
 
-    __slots__ = ("_chance", "_labels")
+    __slots__ = ("_chance", "_fresh", "_labels")
+    _migrations = (lambda state: state | {"s_of_new_groups": None},)
 
     def __init__(
         self,
@@ -76,12 +64,51 @@ class IBM(Model):
     ) -> None:
         self._set(Outcomes.read(successes, failures, trials, s))
 
-    def _set(self, outcomes: Outcomes) -> None:
+    @classmethod
+    def from_observations(
+        cls,
+        outcomes: Any,
+        s: ArrayLike = 2,
+        *,
+        by: Any = None,
+        weights: ArrayLike | None = None,
+        missing: str = "conservative",
+    ) -> Self:
+        """Count a sequence of trials.
+
+        Parameters
+        ----------
+        outcomes : sequence of bool
+            True or 1 for a success, and False or 0 for a failure.
+        s, by, weights, missing
+            As in `IDM.from_observations`.
+
+        Examples
+        --------
+        >>> IBM.from_observations([True, False, True], by=["a", "a", "b"]).group("a")
+        IBM(1, failures=1, s=2)
+        """
+        outcomes, by, weights = align_rows(outcomes=outcomes, by=by, weights=weights)
+        data = count_observations(read_trials(outcomes), by, weights, missing)
+        counts, strength = Strength.read(s, data)
+        failures, successes = map(float_or_array, np.moveaxis(counts.table.dense(), -1, 0))
+        labels = () if counts.groups is None else (counts.groups,)
+        model = object.__new__(cls)
+        model._set(Outcomes.of(successes, failures, strength.s, labels), strength.fresh)
+        return model
+
+    def _set(self, outcomes: Outcomes, fresh: float | None = None) -> None:
+        """`fresh` is the s of a new group, where missing data have raised that of the others."""
         self._chance, self._labels = Chance.of_success(outcomes), outcomes.labels
+        self._fresh = fresh
+
+    @property
+    def _s_of_new_groups(self) -> float:
+        return self._fresh or strength_of_new_groups(self.s)
 
     def _derived(self, successes: Numbers, failures: Numbers, s: Numbers, labels: LastAxes) -> Self:
         model = object.__new__(type(self))
-        model._set(Outcomes.of(successes, failures, s, labels))
+        model._set(Outcomes.of(successes, failures, s, labels), self._fresh)
         return model
 
     @property
@@ -110,13 +137,12 @@ class IBM(Model):
         return shape_of(self.successes)
 
     @property
-    def groups(self) -> tuple[Label, ...] | None:
-        """The labels of the first batch axis; None for a single model."""
-        return groups_of(self._axes)
+    def _batch_axes(self) -> LastAxes:
+        return self._axes
 
     def probability(self) -> Interval:
         """The probability of success at the next trial: ``[x, x + s] / (n + s)``."""
-        return unchecked_interval(bounds.event_bounds(self.successes, self.trials, self.s))
+        return self._chance.interval(bounds.event_bounds(self.successes, self.trials, self.s))
 
     def variance(self) -> Interval:
         """Walley's lower and upper variance of the chance of success."""
@@ -165,7 +191,7 @@ class IBM(Model):
         axes = self._axes if len(self.shape) >= len(other.shape) else other._axes
         lead = align_numbers(margin, axes, "margin", THRESHOLD)
         common_shape(self=self.shape, other=shape_of(theirs[0]), margin=shape_of(lead))
-        return unchecked_interval(greater.greater(self._chance.numbers, theirs, lead))
+        return unchecked_interval(greater.greater(self._chance.numbers, theirs, lead), axes)
 
     def predict(self, m: ArrayLike) -> BinaryIDMM:
         """The model of the number of successes in the next `m` trials."""
@@ -207,29 +233,30 @@ class IBM(Model):
     def _updated_by_label(self, more: "IBM") -> Self:
         if len(more.shape) != len(self.shape):
             raise ValueError(f"successes has shape {more.shape}, for a batch of shape {self.shape}")
-        axes = tuple(map(Labels.union, self._axes, more._axes))
+        axes = tuple(x.union(y, "successes") for x, y in zip(self._axes, more._axes, strict=True))
         old, new = (np.ix_(*map(Labels.positions_of, axes, part._axes)) for part in (self, more))
         sums, s = np.zeros((2, *map(len, axes))), self.s
         sums[0][old], sums[1][old] = self.successes, self.failures
         sums[0][new] += more.successes
         sums[1][new] += more.failures
         if shape_of(s):
-            s = np.full(sums.shape[1:], strength_of_new_groups(s))
+            s = np.full(sums.shape[1:], self._s_of_new_groups)
             s[old] = self.s
         return self._derived(*checked_outcomes(sums[0], sums[1]), s, axes)
 
-    def __getitem__(self, index: Any) -> Self:
-        """Select from the batch by position, as in NumPy."""
-        positions, kept = select_rows(self._axes, self.shape, index)
-        successes, failures, s = (
-            float_or_array(x.take(positions)) if shape_of(x) else x for x in self._chance.numbers
-        )
-        return self._derived(successes, failures, s, () if kept is None else (kept,))
+    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
+        successes, failures, s = (rows_of(x, self.shape, positions) for x in self._chance.numbers)
+        return self._derived(successes, failures, s, labels)
+
+    def _vacuous(self) -> Self:
+        zeros = float_or_array(np.zeros(self.shape[1:]))
+        return self._derived(zeros, zeros, self._s_of_new_groups, self._axes[1:])
 
     def _repr_html_(self) -> str:
         lower, upper = self.probability()
         counts = {"successes": self.successes, "failures": self.failures}
-        return array_table(repr(self), **counts, lower=lower, upper=upper)
+        labels = label_arrays(self._axes, self.shape, MAX_ROWS)
+        return array_table(repr(self), labels, **counts, lower=lower, upper=upper)
 
     def __repr__(self) -> str:
         s = number_repr(self.s)
@@ -242,9 +269,11 @@ class IBM(Model):
             "successes": self.successes,
             "failures": self.failures,
             "s": self.s,
+            "s_of_new_groups": self._fresh,
             "labels": stored_axes(self._labels),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         labels = restored_axes(state["labels"])
-        self._set(Outcomes.of(state["successes"], state["failures"], state["s"], labels))
+        outcomes = Outcomes.of(state["successes"], state["failures"], state["s"], labels)
+        self._set(outcomes, state["s_of_new_groups"])

@@ -8,33 +8,42 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from idmfast._base import html
-from idmfast._base.shapes import number_repr, read_only, with_last_axis
-from idmfast._base.types import Array, Numbers
-from idmfast._base.validation import LEVEL, nats_per_unit, one_number, one_of
+from idmfast._base.shapes import float_or_array, number_repr, read_only, with_last_axis
+from idmfast._base.types import Array, Ends, Numbers, Positions
+from idmfast._base.validation import (
+    LEVEL,
+    PROBABILITY,
+    nats_per_unit,
+    one_number,
+    one_of,
+    whole_number,
+)
 from idmfast._counts.counts import Counts
 from idmfast._counts.model import CountsModel
 from idmfast._counts.observations import read_observations
 from idmfast._counts.posteriors import Posteriors, ShortRow
 from idmfast._counts.reading import Data, read_counts, read_update
-from idmfast._counts.storage import DenseTable, check_dense_size
+from idmfast._counts.storage import check_dense_size
 from idmfast._counts.strength import Strength
 from idmfast._kernels.counts import bounds
+from idmfast._kernels.counts.lookup import OnePair
 from idmfast._kernels.models import entropy
 from idmfast._kernels.models.entropy import Entropy
 from idmfast._labels.axes import (
+    LastAxes,
     group_column,
 )
-from idmfast._labels.columns import read_label, read_labels
-from idmfast._labels.index import ABSENT
+from idmfast._labels.columns import read_labels
 from idmfast._queries import decisions, lookup
 from idmfast._queries.chance import Chance
 from idmfast._queries.optimize import optimize
 from idmfast._queries.summary import frame
+from idmfast._queries.top import top
 from idmfast._queries.vertices import block_rows, vertex_blocks
 from idmfast.mean import ImpreciseMean, mean_over
 from idmfast.prediction import IDMM
 from idmfast.ratio import Ratio
-from idmfast.results import Interval, Optimum, unchecked_interval
+from idmfast.results import Interval, Optimum, labelled, unchecked_interval
 from idmfast.simulation import Simulation
 
 __all__ = ["IDM"]
@@ -52,11 +61,14 @@ class IDM(CountsModel):
     Parameters
     ----------
     counts : array_like, mapping, Series, DataFrame or sparse array, shape (..., K)
-        Leading axes, or a DataFrame's rows, are a batch of models.
+        Leading axes, or a DataFrame's rows, are a batch of models. A frame of two columns whose
+        second is named ``count`` or ``len`` is labels beside their counts.
     s : float or array_like
         Prior strength: how many unknown observations the model allows for.
     categories : sequence of labels, optional
         The whole list, in order. By default the labels of `counts`, or ``0..K-1``.
+    groups : sequence of labels, optional
+        A label for each row. By default the index of a pandas DataFrame, or ``0..G-1``.
     exhaustive : bool, optional
         Whether no other category can occur. By default a mapping or Series is open, unless
         `categories` is given or its index is categorical, and everything else is closed.
@@ -71,8 +83,13 @@ class IDM(CountsModel):
     Interval(lower=0.0, upper=0.25)
     """
 
-    __slots__ = ("_posteriors",)
+    __slots__ = ("_one_pair", "_posteriors")
+    _one_pair: OnePair  # built by the first lookup
     _posteriors: Posteriors | ShortRow
+    # Format 1 did not say how much of s is missing data. This guess keeps the most of it as given.
+    _migrations = (
+        lambda state: state | {"given_s": np.minimum(state["s"], state["s_of_new_groups"])},
+    )
 
     def __init__(
         self,
@@ -80,12 +97,15 @@ class IDM(CountsModel):
         s: ArrayLike = 2,
         *,
         categories: Any = None,
+        groups: Any = None,
         exhaustive: bool | None = None,
     ) -> None:
-        if categories is None and exhaustive is None and (row := ShortRow.read(counts, s)):
+        if categories is groups is exhaustive is None and (row := ShortRow.read(counts, s)):
             self._posteriors = row
         else:
-            self._set(Posteriors.read(read_counts(counts, categories, exhaustive), s))
+            self._set(
+                Posteriors.read(read_counts(counts, categories, exhaustive, groups=groups), s)
+            )
 
     @property
     def _counts(self) -> Counts:
@@ -124,10 +144,11 @@ class IDM(CountsModel):
         observations : sequence of labels
         s : float or array_like
         categories : sequence of labels, optional
-            Closes the list, as a pandas categorical of two or more does. Otherwise it is open,
-            and sorted.
-        by : sequence of labels, optional
-            The group of each observation. A large, mostly empty table is stored sparsely.
+            Closes the list, as a categorical, an enum or a dictionary of two or more does.
+            Otherwise it is open, and sorted.
+        by : sequence of labels or DataFrame, optional
+            The group of each observation; with several columns, the tuple of them. A large,
+            mostly empty table is stored sparsely.
         weights : array_like, optional
         missing : {"conservative", "ignore"}
             A None, NaN or ``pd.NA`` could have been anything, so it adds its weight to `s`;
@@ -171,12 +192,12 @@ class IDM(CountsModel):
         counts = self._counts
         if event is None:
             if self.exhaustive and len(counts.categories) == 1:
-                return Interval(np.ones(counts.table.shape), 1)
-            return unchecked_interval(bounds.row_bounds(counts.table.dense(), self.s))
+                return labelled(Interval(np.ones(counts.table.shape), 1), counts.axes)
+            return unchecked_interval(bounds.row_bounds(counts.table.dense(), self.s), counts.axes)
         chosen = counts.event(event)
         if not chosen.size or counts.is_whole(chosen):
             return self._sure(happens=chosen.size > 0)
-        return unchecked_interval(bounds.event_bounds(counts.inside(chosen), self.total, self.s))
+        return self._interval(bounds.event_bounds(counts.inside(chosen), self.total, self.s))
 
     def conditional(self, event: Any, given: Any) -> Interval:
         """The probability of `event` given `given`: ``[x_AB, x_AB + s] / (x_B + s)``.
@@ -197,12 +218,12 @@ class IDM(CountsModel):
             ends = np.zeros((2, *counts.table.shape))
             within = self._of(counts.restrict(condition), self._strength).probability()
             ends[..., condition.columns] = within[..., : len(condition.columns)]
-            return unchecked_interval((ends[0], ends[1]))
+            return unchecked_interval((ends[0], ends[1]), counts.axes)
         both = counts.event(event).within(condition)
         if both.size in (0, condition.size):
             return self._sure(happens=both.size > 0)
         total = counts.inside(condition)
-        return unchecked_interval(bounds.event_bounds(counts.inside(both, total), total, self.s))
+        return self._interval(bounds.event_bounds(counts.inside(both, total), total, self.s))
 
     def expectation(self, values: Any = None) -> Interval:
         """The expected value of the next observation, with `s` on the least or greatest value.
@@ -295,9 +316,7 @@ class IDM(CountsModel):
         Interval(lower=0.0, upper=1.0)
         """
         rows = self._closed("entropy").table.rows
-        return unchecked_interval(
-            entropy.entropy(rows, self.s, nats_per_unit(base), Entropy.OF_MEAN)
-        )
+        return self._interval(entropy.entropy(rows, self.s, nats_per_unit(base), Entropy.OF_MEAN))
 
     def expected_entropy(self, *, base: float | None = None) -> Interval:
         """The expected entropy of the chances, ``sum(a / A * (psi(A + 1) - psi(a + 1)))``.
@@ -305,9 +324,7 @@ class IDM(CountsModel):
         Here ``a = x + s t`` and ``A = n + s``. The same priors attain the bounds as for `entropy`.
         """
         rows = self._closed("expected_entropy").table.rows
-        return unchecked_interval(
-            entropy.entropy(rows, self.s, nats_per_unit(base), Entropy.EXPECTED)
-        )
+        return self._interval(entropy.entropy(rows, self.s, nats_per_unit(base), Entropy.EXPECTED))
 
     def max_entropy_distribution(self) -> Array:
         """The distribution of the next observation that attains the upper `entropy`."""
@@ -356,7 +373,8 @@ class IDM(CountsModel):
         """
         if shape is not None:
             one_of(shape, "shape", ("linear", "concave", "convex"))
-        return optimize(self._closed("optimize").table.dense(), self.s, f, shape, gradient)
+        found = optimize(self._closed("optimize").table.dense(), self.s, f, shape, gradient)
+        return labelled(found, self._batch_axes)
 
     def simulate(
         self,
@@ -403,26 +421,11 @@ class IDM(CountsModel):
         """Probabilities of the actions that make the lower expected utility greatest."""
         return decisions.maximin_strategy(self._closed("maximin_strategy"), self.s, utilities)
 
-    def group(self, label: Any) -> Self:
-        """The model of one group. A group without data is vacuous."""
-        counts = self._counts
-        if counts.group_labels is None:
-            raise ValueError("this model has no groups; pass by= or a DataFrame to get them")
-        position = counts.group_labels.position(read_label(label, "label"))
-        if position != ABSENT:
-            return self[position]
-        empty = counts._replace(table=DenseTable(np.zeros(counts.table.shape[1:])), groups=None)
-        return self._of(empty, self._strength._replace(s=self._strength.fresh))
-
-    def __getitem__(self, index: Any) -> Self:
-        """Select from the batch by position, as in NumPy."""
-        counts, positions = self._counts.select(index)
-        return self._of(counts, self._strength.select(positions))
-
     def lookup(self, groups: Any, categories: Any) -> Interval:
         """The probability of each category in its paired group, both by label.
 
-        The two arguments broadcast. An unseen group gives [0, 1].
+        The two arguments broadcast, and `groups` may be a frame of several columns. An unseen
+        group gives [0, 1].
 
         Examples
         --------
@@ -430,6 +433,12 @@ class IDM(CountsModel):
         >>> model.lookup(["the", "my"], "cat")
         Interval(lower=[0.5, 0. ], upper=[1., 1.])
         """
+        try:
+            one_pair = self._one_pair
+        except AttributeError:
+            one_pair = self._one_pair = lookup.one_pair(self._counts, self.s)
+        if ends := one_pair.bounds(groups, categories):
+            return unchecked_interval(ends)
         return lookup.by_label(self._counts, self.s, groups, categories)
 
     def take(self, rows: Any, columns: Any) -> Interval:
@@ -442,12 +451,29 @@ class IDM(CountsModel):
     def update(self, counts: Any) -> Self:
         """A new model with these counts added. Labelled ones may bring new groups and categories.
 
+        `counts` may be another IDM that was given the same `s`. Its missing data come along.
+
         Examples
         --------
         >>> IDM({"red": 1}).update({"blue": 3, "red": 1})
         IDM({'blue': 3, 'red': 2}, s=2, exhaustive=False)
         """
+        if isinstance(counts, IDM):
+            return self._merged(counts)
         return self._plus(read_update(counts, self._counts.categories), "counts")
+
+    def discount(self, factor: float) -> Self:
+        """A new model in which the data so far weigh less, by a `factor` between 0 and 1.
+
+        It multiplies the counts and the weight of missing observations, but not the given `s`.
+
+        Examples
+        --------
+        >>> IDM([4, 8]).discount(0.5)
+        IDM([2, 4], s=2)
+        """
+        share = one_number(factor, "factor", PROBABILITY)
+        return self._of(self._counts.scaled(share), self._strength.discounted(share))
 
     def observe(
         self,
@@ -479,6 +505,22 @@ class IDM(CountsModel):
         """The closed model of the categories within the event. It keeps the whole of `s`."""
         return self._of(self._counts.restrict(self._counts.event(event)), self._strength)
 
+    def top(self, k: int) -> Any:
+        """The `k` categories with the largest counts in each group, as a DataFrame.
+
+        Its columns are ``group``, ``category``, ``count``, the ``lower`` and ``upper`` probability,
+        and ``certain``: whether no prior puts `k` other categories level with this one or above
+        it. Equal counts keep the order of the categories.
+
+        Examples
+        --------
+        >>> IDM({"a": 20, "b": 9, "c": 8, "d": 1}).top(2)[["category", "certain"]]
+          category  certain
+        0        a     True
+        1        b    False
+        """
+        return top(self._counts, self.s, whole_number(k, "k", least=1))
+
     def summary(self, *, level: float = 0.95) -> Any:
         """A DataFrame with a row for each group and category.
 
@@ -502,7 +544,18 @@ class IDM(CountsModel):
         return Chance.of(event, self._counts, self.s)
 
     def _sure(self, *, happens: bool) -> Interval:
-        return Interval(np.full(self.shape, float(happens)), float(happens))
+        sure = Interval(np.full(self.shape, float(happens)), float(happens))
+        return labelled(sure, self._batch_axes)
+
+    def _interval(self, ends: Ends) -> Interval:
+        return unchecked_interval(ends, self._counts.batch_axes)
+
+    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
+        strength = self._strength.selected(self.shape, positions)
+        return self._of(self._counts.selected(positions, labels), strength)
+
+    def _vacuous(self) -> Self:
+        return self._of(self._counts.without_data(), Strength.plain(self._strength.fresh))
 
     def _closed(self, query: str) -> Counts:
         if not self.exhaustive:
@@ -515,6 +568,17 @@ class IDM(CountsModel):
     def _plus(self, data: Data, name: str) -> Self:
         counts = self._counts.plus(data.counts, name)
         return self._of(counts, self._strength.updated(self._counts, data, counts))
+
+    def _merged(self, other: "IDM") -> Self:
+        mine, theirs = self._counts, other._counts
+        theirs.refuse_pooled(mine.categories, "this model")
+        if mine.groups is not None and theirs.batch:
+            theirs = theirs._replace(groups=theirs.group_labels)
+        counts = mine.plus(theirs, "the other model")
+        if not counts.closed:
+            counts = counts._replace(pooled=mine.pooled.union(theirs.pooled, "the other model"))
+        data = Data(theirs, other._strength.missing)
+        return self._of(counts, self._strength.updated(mine, data, counts, other._strength))
 
     def _repr_html_(self) -> str:
         counts, total = self._counts, math.prod(self._counts.table.shape)
@@ -540,10 +604,12 @@ class IDM(CountsModel):
         return f"IDM({self._counts.describe()}, s={number_repr(self.s)}{note})"
 
     def _stored(self) -> dict[str, Any]:
-        return {**self._counts.stored(), "s": self.s, "s_of_new_groups": self._strength.fresh}
+        s, given, fresh = self._strength
+        return {**self._counts.stored(), "s": s, "given_s": given, "s_of_new_groups": fresh}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        strength = Strength(read_only(state["s"]), state["s_of_new_groups"])
+        given = read_only(float_or_array(state["given_s"]))
+        strength = Strength(read_only(state["s"]), given, state["s_of_new_groups"])
         self._set(Posteriors(Counts.restored(state), strength))
 
 

@@ -5,14 +5,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from idmfast._base import frames
 from idmfast._base.shapes import (
     common_shape,
     float_or_array,
     read_only,
     read_only_copy,
+    rows_of,
     shape_of,
 )
-from idmfast._base.types import Ends, Label, Numbers, Shape, is_pandas
+from idmfast._base.types import Ends, Label, Numbers, Positions, Shape
 from idmfast._base.validation import (
     COUNT,
     LEVEL,
@@ -20,6 +22,7 @@ from idmfast._base.validation import (
     Allowed,
     check_whole,
     checked,
+    one_number,
 )
 from idmfast._iluck.parameter_set import ParameterSet
 from idmfast._iluck.samples import Reader, Sample
@@ -28,18 +31,14 @@ from idmfast._kernels.iluck import happiness, updating
 from idmfast._kernels.iluck.extremes import Query
 from idmfast._kernels.models import simplex as simplex_kernels
 from idmfast._kernels.special.beta import Tail
-from idmfast._labels.axes import (
-    LastAxes,
-    adopt_labels,
-    filled_axes,
-    group_column,
-)
+from idmfast._labels.axes import LastAxes, adopt_labels, filled_axes, group_column
 from idmfast._labels.events import read_event
 from idmfast._labels.index import Labels
 from idmfast._queries.quantity import Quantity
+from idmfast._queries.summary import frame
 from idmfast.families import Bernoulli, Family, kernel_of, read_family, reader_of
 from idmfast.iluck_results import NextSample, Sequence, WorstWidth
-from idmfast.results import Interval, unchecked_interval
+from idmfast.results import Interval, labelled, unchecked_interval
 from idmfast.simplex import IntervalSimplex, intervals_of
 
 __all__ = ["ILUCK", "strong_happiness"]
@@ -104,13 +103,14 @@ class ILUCK(Quantity[Interval]):
     @property
     def y(self) -> Interval:
         """The range of the expected mean parameter, which the corners of the prior box attain."""
-        return unchecked_interval(updating.posterior_range(self._set, self._set.shape))
+        return self._answer(updating.posterior_range(self._set, self._set.shape))
 
     @property
     def n(self) -> Interval:
         """The range of the strength."""
         ends = (np.broadcast_to(end, self._set.shape) for end in self._set.strengths)
-        return Interval(*(end[..., 0] if self._by_category else end for end in ends))
+        strengths = Interval(*(end[..., 0] if self._by_category else end for end in ends))
+        return labelled(strengths, self._batch_axes)
 
     def update(self, data: Any) -> Self:
         """The exact posterior after these observations, which lie along the last axis.
@@ -118,7 +118,7 @@ class ILUCK(Quantity[Interval]):
         For the multinomial they are labels. Any split or order gives the same model.
         """
         self._refuse_one_per_group(data, "data")
-        if is_pandas(data, "DataFrame"):
+        if frames.is_frame(data):
             raise TypeError(
                 "data is a DataFrame, in which either axis could hold the samples; pass an array "
                 "with the observations on its last axis, or sum it and use update_statistic"
@@ -151,6 +151,20 @@ class ILUCK(Quantity[Interval]):
     def hdi_union(self, *, level: ArrayLike = 0.95) -> Interval:
         """The span of the shortest intervals, at this level, of all the members."""
         return self._answer(self._extremes(Query.SHORTEST, self._query(level, "level", LEVEL)))
+
+    def summary(self, *, level: float = 0.95) -> Any:
+        """A DataFrame with a row per ``group``, and per ``category`` of a multinomial model.
+
+        It has the ``size`` of the data, and the ``_lower`` and ``_upper`` ends of ``expectation``
+        (which is `y`) and ``credible``.
+        """
+        labels = {"group": group_column(self._batch_axes, self.shape)}
+        if self._by_category:
+            labels = {"group": labels["group"][..., None], "category": self._labels[-1].as_array()}
+        credible = self.credible_interval(level=one_number(level, "level", LEVEL))
+        return frame(
+            {**labels, "size": self._set.size, "expectation": self.y, "credible": credible}
+        )
 
     def predict(self, size: ArrayLike) -> NextSample:
         """The statistic of a next sample of this size, with ``cdf`` and ``sf``."""
@@ -242,7 +256,12 @@ class ILUCK(Quantity[Interval]):
         return self._set.shape
 
     def _answer(self, ends: Ends) -> Interval:
-        return unchecked_interval(ends)
+        return unchecked_interval(ends, self._labels)
+
+    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
+        further = self._reader.category_axes
+        parameters = ParameterSet(*(rows_of(x, self.shape, positions, further) for x in self._set))
+        return self._derived(parameters, (*labels, *self._labels[len(self._labels) - further :]))
 
     def _tail(self, u: Numbers, tail: Tail) -> Ends:
         return self._extremes(Query.CDF if tail == Tail.BELOW else Query.SF, u)
@@ -255,7 +274,8 @@ class ILUCK(Quantity[Interval]):
 
     def _refuse_one_per_group(self, value: Any, name: str) -> None:
         groups = self._labels[: len(self._labels) - self._reader.category_axes]
-        if groups and is_pandas(value, "Series") and set(value.index) == set(groups[-1].as_tuple):
+        index = frames.index_of(value) if groups and frames.is_column(value) else None
+        if index is not None and set(index) == set(groups[-1].as_tuple):
             raise ValueError(
                 f"{name} is indexed by the model's groups, but would be read as one run of data "
                 "for them all; use update_statistic for a sample per group, or pass .to_numpy()"

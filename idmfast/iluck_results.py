@@ -50,7 +50,7 @@ class NextSample(Model):
         value = align_numbers(tau, self._axes, "tau", THRESHOLD)
         common_shape(model=self._set.shape, size=shape_of(self._size), tau=shape_of(value))
         ends = self._set.extremes(kernel_of(self._family), query, value, self._size)
-        return unchecked_interval(ends)
+        return unchecked_interval(ends, self._axes)
 
     def __repr__(self) -> str:
         return f"NextSample({self._family!r}, size={number_repr(self._size)})"

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from idmfast._base import frames
 from idmfast._base.progress import in_slices
-from idmfast._base.types import Array, is_pandas, is_sparse
+from idmfast._base.types import Array, is_sparse
 from idmfast._base.validation import (
     LEVEL,
     STRENGTH,
@@ -21,7 +22,7 @@ from idmfast._base.validation import (
 from idmfast._kernels.tables import association
 from idmfast._labels.columns import read_labels
 from idmfast._labels.index import Labels
-from idmfast._labels.matching import align_series
+from idmfast._labels.pairing import align_rows
 from idmfast._queries.summary import frame
 
 DEGREE = Allowed(0, LEVEL.high, "at least 0 and below 1")
@@ -116,17 +117,15 @@ def _pair_counts(data: Any, weights: Any) -> tuple[Labels, Array]:
     """For each pair: both true, only the first true, both false, and either unknown."""
     if isinstance(data, Mapping) and not is_sparse(data):
         raise TypeError("binary_data must be a table; make a DataFrame of a mapping first")
-    if hasattr(data, "to_pandas"):
-        data = data.to_pandas()
-    names = None
-    if is_pandas(data, "DataFrame"):
-        names = read_labels(data.columns, "the columns of binary_data")
-        _, weights = align_series(binary_data=data.index.to_series(), weights=weights)
+    data, names = frames.native(data), None
+    if frames.is_frame(data):
+        names = read_labels(frames.names_of(data), "the columns of binary_data")
+        _, weights = align_rows(binary_data=data, weights=weights)
     elif is_sparse(data):
         data = data.tocsr()
     elif not isinstance(data, np.ndarray):
         data = as_floats(data, "binary_data")
-    if data.ndim != 2 or data.shape[1] > MAX_VARIABLES:
+    if len(data.shape) != 2 or data.shape[1] > MAX_VARIABLES:
         raise ValueError(
             f"binary_data needs rows and at most {MAX_VARIABLES} columns, got shape {data.shape}"
         )
@@ -148,10 +147,11 @@ def _pair_counts(data: Any, weights: Any) -> tuple[Labels, Array]:
 
 def _outcomes(data: Any, rows: slice, names: Labels) -> tuple[Array, Array]:
     hint = "binary_data must hold booleans, or 0 and 1 (compare, or use pandas.get_dummies)"
-    block = data.iloc[rows] if is_pandas(data, "DataFrame") else data[rows]
-    if is_pandas(block, "DataFrame"):
+    block = frames.take_rows(data, rows)
+    if frames.is_frame(block):
+        named = zip(names.as_tuple, frames.columns_of(block), strict=True)
         try:
-            columns = [as_floats(x, f"column {show(name)}") for name, x in block.items()]
+            columns = [as_floats(x, f"column {show(name)}") for name, x in named]
         except TypeError as error:
             raise TypeError(f"{hint}: {error}") from None
         block = np.reshape(columns, block.shape[::-1]).T

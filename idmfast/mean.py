@@ -1,25 +1,32 @@
 """Non-parametric inference on a mean."""
 
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._base.shapes import common_shape, read_only_copy
-from idmfast._base.types import Array, Ends, Label, Numbers, Shape
-from idmfast._base.validation import FINITE, LEVEL, Allowed, as_floats, checked_array, one_number
+from idmfast._base.shapes import common_shape, read_only_copy, rows_of
+from idmfast._base.types import Array, Ends, Numbers, Positions, Shape
+from idmfast._base.validation import (
+    FINITE,
+    LEVEL,
+    Allowed,
+    as_floats,
+    checked_array,
+    is_float32,
+    one_number,
+)
 from idmfast._counts.counts import Counts
 from idmfast._counts.observations import count_observations
-from idmfast._counts.strength import Strength
+from idmfast._counts.strength import Strength, strength_of_new_groups
 from idmfast._kernels.counts import rows as row_kernels
 from idmfast._kernels.models import mean
 from idmfast._kernels.special.beta import Tail
-from idmfast._labels.axes import (
-    group_column,
-    groups_of,
-)
+from idmfast._labels.axes import LastAxes, group_column
+from idmfast._labels.coded import Coded
 from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.matching import Axes, align_series, per_category
+from idmfast._labels.matching import Axes, per_category
+from idmfast._labels.pairing import align_rows
 from idmfast._queries.quantity import Answer, Quantity
 from idmfast._queries.summary import frame
 from idmfast.results import Interval, unchecked_interval
@@ -37,14 +44,34 @@ class _Mean(Quantity[Answer]):
     def shape(self) -> Shape:
         return np.broadcast_shapes(self._counts.batch, self._values.shape[:-1])
 
-    @property
-    def groups(self) -> tuple[Label, ...] | None:
-        """The labels of the model's first batch axis; None for a single model."""
-        return groups_of(self._counts.batch_axes)
-
     def expectation(self) -> Answer:
         """The expected mean. Its bounds are no error bar; `credible_interval` is."""
         return self._answer(row_kernels.expectation(self._counts.table.rows, self._values, self._s))
+
+    def summary(self, *, level: float = 0.95) -> Any:
+        """A DataFrame with a row per group: ``group``, ``total``, and the ``_lower`` and ``_upper``
+        ends of ``expectation`` and ``credible``.
+        """
+        return frame(
+            {
+                "group": group_column(self._axes, self.shape),
+                "total": self._counts.table.total,
+                "expectation": self.expectation(),
+                "credible": self.credible_interval(level=one_number(level, "level", LEVEL)),
+            }
+        )
+
+    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
+        counts = self._counts.broadcast(self.shape).selected(positions, labels)
+        values = self._values
+        values = rows_of(values, self.shape, positions, 1) if values.ndim > 1 else values
+        return self._of(counts, rows_of(self._s, self.shape, positions), values)
+
+    @classmethod
+    def _of(cls, counts: Counts, s: Numbers, values: Array) -> Self:
+        model = object.__new__(cls)
+        model._set(counts, s, values)
+        return model
 
     @property
     def _axes(self) -> Axes:
@@ -111,37 +138,30 @@ class ImpreciseMean(_Mean[Interval]):
         ends = checked_array(support, "support", FINITE)
         if ends.shape != (2,) or ends[0] > ends[1]:
             raise ValueError(f"support must be a pair (low, high) in that order, got {ends}")
-        sample, by, weights = align_series(sample=sample, by=by, weights=weights)
+        sample, by, weights = align_rows(sample=sample, by=by, weights=weights)
         numbers = as_floats(sample, "sample")
         if numbers.ndim != 1:
             raise ValueError(f"sample must have one axis, got shape {numbers.shape}")
         absent = np.isnan(numbers)
         numbers = np.where(absent, ends[0], numbers)
-        if str(getattr(sample, "dtype", "")).lower() == "float32":  # 0.1 as a float32 exceeds 0.1
+        if is_float32(sample):  # 0.1 as a float32 exceeds 0.1
             rounded = ends.clip(-1e38, 1e38).astype(np.float32)
             numbers = np.select([numbers == end for end in rounded], list(ends), numbers)
         checked_array(numbers, "sample", Allowed(ends[0], ends[1], f"within the support {ends}"))
         values, columns = np.unique(np.append(numbers, ends), return_inverse=True)
         columns = np.where(absent, ABSENT, columns[:-2])
-        data = count_observations(columns, Labels.default(len(values)), by, weights, missing)
+        column = Coded.of(columns, Labels.default(len(values)))
+        data = count_observations(column, by, weights, missing)
         counts, strength = Strength.read(s, data)
         self._set(counts, strength.s, values)
 
-    def summary(self, *, level: float = 0.95) -> Any:
-        """A DataFrame with a row per group: ``group``, ``total``, and the ``_lower`` and ``_upper``
-        ends of ``expectation`` and ``credible``.
-        """
-        return frame(
-            {
-                "group": group_column(self._axes, self.shape),
-                "total": self._counts.table.total,
-                "expectation": self.expectation(),
-                "credible": self.credible_interval(level=one_number(level, "level", LEVEL)),
-            }
-        )
-
     def _answer(self, ends: Ends) -> Interval:
-        return unchecked_interval(ends)
+        return unchecked_interval(ends, self._axes)
+
+    def _vacuous(self) -> Self | None:
+        if self._values.ndim > 1:
+            return None
+        return self._of(self._counts.without_data(), strength_of_new_groups(self._s), self._values)
 
 
 class DirichletMean(_Mean[Numbers]):
@@ -160,6 +180,4 @@ def mean_over(kind: type[Mean], counts: Counts, s: Numbers, values: Any) -> Mean
     """The mean of a value for each category of counts that are already read."""
     array = per_category(values, counts.axes, "values")
     common_shape(**{"the batch": counts.batch, "values": array.shape[:-1]})
-    model = object.__new__(kind)
-    model._set(counts, s, array)
-    return model
+    return kind._of(counts, s, array)

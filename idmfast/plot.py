@@ -297,11 +297,22 @@ def survival(
     colour: str = BLUE,
     ax: Any = None,
 ) -> Any:
-    """The lower and upper survival curves, and the pointwise credible band."""
-    end = 1.05 * model.times.max(initial=0) or 1
-    steps = np.append(0, model.times) if len(model.times) <= 200 else np.linspace(0, end, 200)[:-1]
-    after, t = np.append(np.nextafter(steps, np.inf), end), np.append(steps, end)
-    ax = _axes(ax, xlabel="time", ylabel="probability of survival")
+    """The lower and upper survival curves, and the pointwise credible band.
+
+    Durations are shown in days.
+    """
+    if model.shape:
+        raise ValueError("the model has groups; plot each with model.group(label) and one ax")
+    in_days = model.times.dtype.kind == "m"
+    times = model.times.view(np.int64) if in_days else model.times
+    end = 1.05 * times.max(initial=0) or 1
+    steps = np.append(0, times) if len(times) <= 200 else np.linspace(0, end, 200)[:-1]
+    after = np.append(steps + 1 if in_days else np.nextafter(steps, np.inf), end)
+    t = np.append(steps, end)
+    if in_days:
+        after, t = (x.astype(np.int64).view(model.times.dtype) for x in (after, t))
+        t = t / np.timedelta64(1, "D")
+    ax = _axes(ax, xlabel="days" if in_days else "time", ylabel="probability of survival")
     if level is not None:
         band = model.credible_band(after, level=level)
         ax.fill_between(

@@ -1,30 +1,33 @@
 """Prediction of the next m observations."""
 
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._base.errors import position_of, value_error
-from idmfast._base.persistence import Model
 from idmfast._base.shapes import (
     common_shape,
     number_repr,
     read_only,
     read_only_copy,
+    rows_of,
     shape_of,
     with_last_axis,
 )
-from idmfast._base.types import Ends, Numbers
-from idmfast._base.validation import LEVEL, THRESHOLD, Allowed, check_whole
+from idmfast._base.types import Ends, Numbers, Positions, Shape
+from idmfast._base.validation import LEVEL, THRESHOLD, Allowed, check_whole, one_number
 from idmfast._counts.counts import Counts
 from idmfast._counts.reading import read_update
 from idmfast._kernels.counts import bounds
 from idmfast._kernels.counts import rows as row_kernels
 from idmfast._kernels.models import future_counts, future_tails
 from idmfast._kernels.special.beta import Tail
-from idmfast._labels.matching import align_numbers
+from idmfast._labels.axes import LastAxes, group_column
+from idmfast._labels.grouped import Grouped
+from idmfast._labels.matching import Axes, align_numbers
 from idmfast._queries.chance import Chance
+from idmfast._queries.summary import frame
 from idmfast.results import Interval, unchecked_interval
 
 Answer = TypeVar("Answer")
@@ -32,7 +35,7 @@ Answer = TypeVar("Answer")
 DRAWS = Allowed(0, 1e19, "between 0 and 1e19")
 
 
-class _Prediction(Model, Generic[Answer]):
+class _Prediction(Grouped, Generic[Answer]):
     __slots__ = ("_counts", "_m", "_s")
 
     def __init__(self, counts: Counts, s: Numbers, m: ArrayLike) -> None:
@@ -46,34 +49,43 @@ class _Prediction(Model, Generic[Answer]):
     def m(self) -> Numbers:
         return self._m
 
+    @property
+    def shape(self) -> Shape:
+        """The shape of the batch."""
+        return self._counts.batch
+
     def pmf(self, j: ArrayLike, event: Any = None) -> Answer:
         """The probability that exactly `j` of the `m` fall in the event."""
-        return self._answer(future_counts.pmf(*self._arguments(event, j, "j", THRESHOLD)))
+        return self._answer(
+            future_counts.pmf(*self._arguments(event, j, "j", THRESHOLD)), self._axes(event)
+        )
 
     def cdf(self, j: ArrayLike, event: Any = None) -> Answer:
         """The probability that at most `j` do."""
         return self._answer(
-            future_tails.tail(*self._arguments(event, j, "j", THRESHOLD), Tail.BELOW)
+            future_tails.tail(*self._arguments(event, j, "j", THRESHOLD), Tail.BELOW),
+            self._axes(event),
         )
 
     def sf(self, j: ArrayLike, event: Any = None) -> Answer:
         """The probability that more than `j` do, accurate in small tails."""
         return self._answer(
-            future_tails.tail(*self._arguments(event, j, "j", THRESHOLD), Tail.ABOVE)
+            future_tails.tail(*self._arguments(event, j, "j", THRESHOLD), Tail.ABOVE),
+            self._axes(event),
         )
 
     def expectation(self, event: Any = None) -> Answer:
         """The expected number in the event: `m` times its probability."""
         (inside, outside, s, _), m = self._chance(event)
         lower, upper = bounds.event_bounds(inside, inside + outside, s)
-        return self._answer((m * lower, m * upper))
+        return self._answer((m * lower, m * upper), self._axes(event))
 
     def interval(self, event: Any = None, *, level: ArrayLike = 0.95) -> Interval:
         """Limits that the number in the event passes, on each side, with probability at most
         ``(1 - level) / 2`` under every prior. At ``s = 1`` they are Thatcher's (1964).
         """
         return unchecked_interval(
-            future_tails.limits(*self._arguments(event, level, "level", LEVEL))
+            future_tails.limits(*self._arguments(event, level, "level", LEVEL)), self._axes(event)
         )
 
     def logpmf(self, future_counts: Any) -> Answer:
@@ -81,9 +93,36 @@ class _Prediction(Model, Generic[Answer]):
 
         Categories that a mapping leaves out have count 0. The lower bound may be -inf.
         """
-        return self._answer(_log_probability(self._counts, self._s, self._m, future_counts))
+        ends = _log_probability(self._counts, self._s, self._m, future_counts)
+        return self._answer(ends, self._batch_axes)
 
-    def _answer(self, ends: Ends) -> Answer:
+    def summary(self, *, level: float = 0.95) -> Any:
+        """A DataFrame with a row per ``group`` and ``category``, its ``expectation``, and the
+        ``_lower`` and ``_upper`` end of its ``interval``.
+        """
+        groups = group_column(self._batch_axes, self.shape)
+        by_category = len(self._axes(None)) > len(self.shape)
+        return frame(
+            {
+                "group": groups[..., None] if by_category else groups,
+                "category": self._counts.categories.as_array() if by_category else "success",
+                "expectation": self.expectation(),
+                "interval": self.interval(level=one_number(level, "level", LEVEL)),
+            }
+        )
+
+    @property
+    def _batch_axes(self) -> Axes:
+        return self._counts.batch_axes
+
+    def _axes(self, event: Any) -> Axes:
+        return self._counts.axes if event is None else self._batch_axes
+
+    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
+        s, m = (rows_of(x, self.shape, positions) for x in (self._s, self._m))
+        return type(self)(self._counts.selected(positions, labels), s, m)
+
+    def _answer(self, ends: Ends, axes: Axes) -> Answer:
         raise NotImplementedError
 
     def _chance(self, event: Any) -> tuple[Chance, Numbers]:
@@ -116,8 +155,8 @@ class IDMM(_Prediction[Interval]):
 
     __slots__ = ()
 
-    def _answer(self, ends: Ends) -> Interval:
-        return unchecked_interval(ends)
+    def _answer(self, ends: Ends, axes: Axes) -> Interval:
+        return unchecked_interval(ends, axes)
 
 
 class BinaryIDMM(IDMM):
@@ -130,13 +169,16 @@ class BinaryIDMM(IDMM):
             raise TypeError("the prediction of an IBM takes no event")
         return super()._chance("success")
 
+    def _axes(self, event: Any) -> Axes:
+        return self._batch_axes
+
 
 class DirichletMultinomial(_Prediction[Numbers]):
     """The precise counterpart of `IDMM`, from `Dirichlet.predict`. Probabilities are numbers."""
 
     __slots__ = ()
 
-    def _answer(self, ends: Ends) -> Numbers:
+    def _answer(self, ends: Ends, axes: Axes) -> Numbers:
         return ends[0]
 
 

@@ -1,21 +1,25 @@
 """The ratio of two chances."""
 
-from typing import Any
+from typing import Any, Self
 
-from idmfast._base.shapes import shape_of
-from idmfast._base.types import Ends, Numbers, Shape
-from idmfast._base.validation import show
+from idmfast._base.shapes import rows_of, shape_of
+from idmfast._base.types import Ends, Numbers, Positions, Shape
+from idmfast._base.validation import LEVEL, one_number, show
 from idmfast._counts.counts import Counts
 from idmfast._kernels.models import ratio
 from idmfast._kernels.special.beta import Tail
 from idmfast._labels.axes import (
+    LastAxes,
+    filled_axes,
+    group_column,
     restored_axes,
     stored_axes,
 )
 from idmfast._labels.matching import Axes
 from idmfast._queries.chance import Chance
 from idmfast._queries.quantity import Quantity
-from idmfast.results import Interval, unchecked_interval
+from idmfast._queries.summary import frame
+from idmfast.results import Interval
 
 
 class Ratio(Quantity[Interval]):
@@ -50,14 +54,32 @@ class Ratio(Quantity[Interval]):
 
         An end is infinite if its denominator is not positive.
         """
-        return unchecked_interval(ratio.expectation(*self._odds.numbers))
+        return self._answer(ratio.expectation(*self._odds.numbers))
+
+    def summary(self, *, level: float = 0.95) -> Any:
+        """A DataFrame with a row per ``group``, and the ``_lower`` and ``_upper`` ends of
+        ``expectation`` and ``credible``.
+        """
+        return frame(
+            {
+                "group": group_column(self._axes, self.shape),
+                "expectation": self.expectation(),
+                "credible": self.credible_interval(level=one_number(level, "level", LEVEL)),
+            }
+        )
 
     @property
     def _axes(self) -> Axes:
         return self._odds.axes
 
     def _answer(self, ends: Ends) -> Interval:
-        return unchecked_interval(ends)
+        return self._odds.interval(ends)
+
+    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
+        top, bottom, s = (rows_of(x, self.shape, positions) for x in self._odds.numbers)
+        model = object.__new__(type(self))
+        model._odds = Chance(top, bottom, s, filled_axes(positions.shape, labels))
+        return model
 
     def _tail(self, u: Numbers, tail: Tail) -> Ends:
         return ratio.tail(*self._odds.numbers, u, tail)

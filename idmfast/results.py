@@ -1,23 +1,35 @@
 """What queries return."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
-from typing import Any, NoReturn
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from idmfast._base.html import array_table
+from idmfast._base import frames
+from idmfast._base.durations import read_durations
+from idmfast._base.html import MAX_ROWS, array_table
 from idmfast._base.shapes import common_shape, float_or_array, shape_of
 from idmfast._base.types import Array, Ends, Numbers, Shape
 from idmfast._base.validation import THRESHOLD, check_not_above, checked
+from idmfast._labels.result_labels import (
+    Source,
+    indexed,
+    label_arrays,
+    restored_labels,
+    stored_labels,
+)
+
+Result = TypeVar("Result", bound="Interval | _Enclosure")
 
 
 class Interval:
     """A lower and an upper bound, or arrays of them.
 
     It unpacks as a pair but is no tuple: indexing selects from the batch, and ``<`` raises,
-    because overlapping intervals have no order.
+    because overlapping intervals have no order. `round` and `format` apply to both ends, and go
+    to the nearest value, so they are for display.
 
     Examples
     --------
@@ -29,18 +41,26 @@ class Interval:
     array([0.25, 0.5 ])
     >>> 0.3 in bounds[0]
     True
+    >>> f"{bounds[0]:.1%}"
+    '[25.0%, 50.0%]'
     """
 
-    __slots__ = ("_ends",)
+    __slots__ = ("_ends", "_labels")
     __array_ufunc__ = None  # so that `array < interval` raises too
     _ends: Ends
+    _labels: Source
 
     def __init__(self, lower: ArrayLike, upper: ArrayLike) -> None:
-        ends = checked(lower, "lower", THRESHOLD), checked(upper, "upper", THRESHOLD)
+        ends = _read(lower, "lower"), _read(upper, "upper")
+        if _is_duration(ends[0]) != _is_duration(ends[1]):
+            raise TypeError("lower and upper must both be numbers, or both be durations")
         shape = common_shape(lower=shape_of(ends[0]), upper=shape_of(ends[1]))
-        check_not_above(*ends, "lower", "upper")
-        low, high = (float_or_array(np.array(np.broadcast_to(end, shape))) for end in ends)
-        self._ends = low, high
+        if not _is_duration(ends[0]):
+            check_not_above(*ends, "lower", "upper")
+        elif np.any(ends[0] > ends[1]):
+            raise ValueError(f"lower must not exceed upper, got {ends[0]} against {ends[1]}")
+        low, high = (_end(np.array(np.broadcast_to(end, shape))) for end in ends)
+        self._ends, self._labels = (low, high), ()
 
     @property
     def lower(self) -> Numbers:
@@ -58,6 +78,8 @@ class Interval:
     def width(self) -> Numbers:
         """``upper - lower``; 0 for equal ends, infinite ones too."""
         lower, upper = self
+        if _is_duration(lower):
+            return upper - lower
         with np.errstate(over="ignore"):
             return float_or_array(
                 np.subtract(upper, lower, out=np.zeros(self.shape), where=lower != upper)
@@ -65,8 +87,44 @@ class Interval:
 
     def contains(self, value: ArrayLike) -> Any:
         """Whether ``lower <= value <= upper``, elementwise."""
-        point = checked(value, "value", THRESHOLD)
+        point = _read(value, "value")
         return (self.lower <= point) & (point <= self.upper)
+
+    def to_frame(self) -> Any:
+        """A DataFrame with the columns ``lower`` and ``upper``, indexed by the model's labels.
+
+        Examples
+        --------
+        >>> from idmfast import IDM
+        >>> IDM({"red": 1, "blue": 5}).probability().to_frame()
+              lower  upper
+        red   0.125  0.375
+        blue  0.625  0.875
+        """
+        return self._frame(lower=self.lower, upper=self.upper)
+
+    def _frame(self, **columns: Numbers) -> Any:
+        flat = {name: np.broadcast_to(x, self.shape).flatten() for name, x in columns.items()}
+        return frames.dataframe(flat, label_arrays(self._labels, self.shape))
+
+    def _html(self, title: str, **columns: Numbers) -> str:
+        return array_table(title, label_arrays(self._labels, self.shape, MAX_ROWS), **columns)
+
+    def __round__(self, digits: int = 0) -> "Interval":
+        if _is_duration(self.lower):
+            raise TypeError("durations have no digits to round to; divide them by a unit first")
+        lower, upper = (_rounded(end, digits) for end in self)
+        return unchecked_interval((lower, upper), self._labels)
+
+    def __format__(self, spec: str) -> str:
+        if not spec:
+            return repr(self)
+        if not self.shape:
+            return f"[{self.lower:{spec}}, {self.upper:{spec}}]"
+        ends = np.stack(self._ends, -1).reshape(-1, 2)
+        pair: Any = {"int": lambda i: f"[{ends[i, 0]:{spec}}, {ends[i, 1]:{spec}}]"}
+        places = np.arange(len(ends)).reshape(self.shape)
+        return np.array2string(places, separator=", ", threshold=24, formatter=pair)
 
     def __contains__(self, value: ArrayLike) -> bool:
         return bool(np.all(self.contains(value)))
@@ -77,8 +135,10 @@ class Interval:
     def __getitem__(self, index: Any) -> "Interval":
         if not self.shape:
             raise TypeError("indexing selects from a batch; use .lower and .upper for the ends")
+        ends = _end(self.lower[index]), _end(self.upper[index])
+        is_labelled = self._labels and shape_of(ends[0])
         return unchecked_interval(
-            (float_or_array(self.lower[index]), float_or_array(self.upper[index]))
+            ends, indexed(self._labels, self.shape, index) if is_labelled else ()
         )
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -92,11 +152,15 @@ class Interval:
     def __hash__(self) -> int:
         return hash(self._ends)
 
-    def __reduce__(self) -> tuple[type["Interval"], Ends]:
-        return Interval, self._ends
+    def __reduce__(self) -> tuple[Any, ...]:
+        labels = stored_labels(self._labels, self.shape) if self._labels else None
+        return Interval, self._ends, labels
+
+    def __setstate__(self, labels: list[list[Any] | None]) -> None:
+        self._labels = restored_labels(labels)
 
     def _repr_html_(self) -> str:
-        return array_table("Interval", lower=self.lower, upper=self.upper)
+        return self._html("Interval", lower=self.lower, upper=self.upper)
 
     def __repr__(self) -> str:
         if not self.shape:
@@ -109,11 +173,40 @@ class Interval:
         return f"Interval(lower={lower},{gap}upper={upper})"
 
 
-def unchecked_interval(ends: Ends) -> Interval:
+def unchecked_interval(ends: Ends, labels: Source = ()) -> Interval:
     """Wrap the ends that a kernel returned, without checking or copying them."""
     result = object.__new__(Interval)
     result._ends = ends
+    result._labels = labels
     return result
+
+
+def labelled(result: Result, labels: Source) -> Result:
+    """Give the last axes of a new result these labels."""
+    for part in [result] if isinstance(result, Interval) else [result.inner, result.outer]:
+        part._labels = labels
+    return result
+
+
+def _read(value: Any, name: str) -> Numbers:
+    durations = read_durations(value, name)
+    return checked(value, name, THRESHOLD) if durations is None else durations
+
+
+def _is_duration(end: Numbers) -> bool:
+    return type(end) is not float and end.dtype.kind == "m"
+
+
+def _end(value: Numbers) -> Numbers:
+    return value[()] if _is_duration(value) else float_or_array(value)
+
+
+def _rounded(end: Numbers, digits: int) -> Numbers:
+    if type(end) is float:
+        return round(end, digits)
+    with np.errstate(over="ignore", invalid="ignore"):  # NumPy scales by a power of 10 first
+        rounded = np.round(end, digits)
+    return np.where(np.isfinite(rounded), rounded, end)
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,10 +232,26 @@ class _Enclosure:
             np.maximum(below, unchecked_interval((self.inner.upper, self.outer.upper)).width)
         )
 
+    def to_frame(self) -> Any:
+        """A DataFrame by label: ``lower`` and ``upper`` of `outer`, ``inner_lower`` and
+        ``inner_upper``, and an estimate's ``stderr``.
+        """
+        return self.outer._frame(**self._columns())
+
+    def _columns(self) -> dict[str, Numbers]:
+        inner = {"inner_lower": self.inner.lower, "inner_upper": self.inner.upper}
+        return {"lower": self.lower, "upper": self.upper, **inner}
+
+    def __round__(self, digits: int = 0) -> Self:
+        return replace(self, inner=round(self.inner, digits), outer=round(self.outer, digits))
+
+    def __format__(self, spec: str) -> str:
+        return format(self.outer, spec) if spec else repr(self)
+
     def _repr_html_(self) -> str:
         lower, upper = self.inner
         ends = {"outer_lower": self.lower, "inner_lower": lower, "inner_upper": upper}
-        return array_table(type(self).__name__, **ends, outer_upper=self.upper)
+        return self.outer._html(type(self).__name__, **ends, outer_upper=self.upper)
 
     def __iter__(self) -> NoReturn:
         raise TypeError(f"a {type(self).__name__} does not unpack; choose .inner or .outer")
@@ -189,6 +298,9 @@ class Estimate(_Enclosure):
     """
 
     stderr: Numbers = field(compare=False)
+
+    def _columns(self) -> dict[str, Numbers]:
+        return _Enclosure._columns(self) | {"stderr": self.stderr}
 
     def __getitem__(self, index: Any) -> "Estimate":
         return Estimate(self.inner[index], self.outer[index], float_or_array(self.stderr[index]))

@@ -1,24 +1,26 @@
 """Sets of distributions given by probability intervals."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
-from idmfast._base.persistence import Model
-from idmfast._base.shapes import common_shape, read_only
-from idmfast._base.types import Array, Label
+from idmfast._base.shapes import common_shape, read_only, rows_of
+from idmfast._base.types import Array, Label, Positions, Shape
 from idmfast._counts.intervals import ProbabilityIntervals, read_intervals
 from idmfast._kernels.models import simplex
+from idmfast._labels.axes import LastAxes, filled_axes, group_column
+from idmfast._labels.grouped import Grouped
 from idmfast._labels.index import Labels
 from idmfast._labels.matching import (
     per_category,
 )
+from idmfast._queries.summary import frame
 from idmfast._queries.vertices import block_rows
 from idmfast.results import Interval, unchecked_interval
 
 __all__ = ["IntervalSimplex"]
 
 
-class IntervalSimplex(Model):
+class IntervalSimplex(Grouped):
     """The distributions ``t`` with ``lower <= t <= upper`` and ``sum(t) = 1``.
 
     The bounds are tightened to what the set reaches.
@@ -54,11 +56,24 @@ class IntervalSimplex(Model):
     def categories(self) -> tuple[Label, ...]:
         return self._axes[-1].as_tuple
 
+    @property
+    def shape(self) -> Shape:
+        """The shape of the batch."""
+        return self._lower.shape[:-1]
+
+    def summary(self) -> Any:
+        """A DataFrame of ``group``, ``category``, ``lower`` and ``upper``."""
+        groups = group_column(self._batch_axes, self.shape)[..., None]
+        labels = {"group": groups, "category": self._axes[-1].as_array()}
+        return frame({**labels, "lower": self._lower, "upper": self._upper})
+
     def expectation(self, values: Any = None) -> Interval:
         """The range of ``sum(t * values)``, found greedily after a sort."""
         array = per_category(values, self._axes, "values")
         common_shape(**{"the batch": self._lower.shape[:-1], "values": array.shape[:-1]})
-        return unchecked_interval(simplex.expectation(self._lower, self._upper, array))
+        return unchecked_interval(
+            simplex.expectation(self._lower, self._upper, array), self._batch_axes
+        )
 
     def extreme_points(self, chunk: int | None = None) -> Iterator[Array]:
         """Every vertex once, lazily, in blocks of at most `chunk` rows.
@@ -75,6 +90,17 @@ class IntervalSimplex(Model):
                 f"extreme_points needs one set, got a batch of {self._lower.shape[:-1]}"
             )
         return self._blocks(block_rows(chunk, len(self._lower)))
+
+    @property
+    def _batch_axes(self) -> LastAxes:
+        return self._axes[:-1]
+
+    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
+        model = object.__new__(type(self))
+        model._lower = rows_of(self._lower, self.shape, positions, 1)
+        model._upper = rows_of(self._upper, self.shape, positions, 1)
+        model._axes = (*filled_axes(positions.shape, labels), self._axes[-1])
+        return model
 
     def _blocks(self, rows: int) -> Iterator[Array]:
         stream = simplex.VertexStream(self._lower, self._upper)

@@ -156,8 +156,8 @@ class Simulation:
             greatest = np.where(np.isnan(means[..., -1]), outer[1], means[..., -1])
             outer = [np.minimum(least, inner[0]), np.maximum(greatest, inner[1])]
         return Estimate(
-            unchecked_interval((float_or_array(inner[0]), float_or_array(inner[1]))),
-            unchecked_interval((float_or_array(outer[0]), float_or_array(outer[1]))),
+            unchecked_interval((float_or_array(inner[0]), float_or_array(inner[1])), self._axes),
+            unchecked_interval((float_or_array(outer[0]), float_or_array(outer[1])), self._axes),
             float_or_array(np.where(reported, errors, 0).max(-1)),
         )
 

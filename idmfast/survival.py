@@ -1,48 +1,56 @@
 """Survival curves from right-censored lifetimes."""
 
+import math
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from idmfast._base.persistence import Model
-from idmfast._base.shapes import common_shape, float_or_array, read_only, shape_of
-from idmfast._base.types import Array, Ends, Numbers
+from idmfast._base.durations import forever, read_durations
+from idmfast._base.persistence import State
+from idmfast._base.shapes import (
+    common_shape,
+    float_or_array,
+    number_repr,
+    read_only_copy,
+    rows_of,
+    shape_of,
+)
+from idmfast._base.types import Array, Ends, Numbers, Positions, Shape
 from idmfast._base.validation import (
-    COUNT,
     LEVEL,
     PROBABILITY,
     STRENGTH,
     THRESHOLD,
     check_whole,
     checked,
-    checked_array,
     one_number,
 )
-from idmfast._kernels.models import survival
-from idmfast._labels.matching import align_series
+from idmfast._counts.lifetimes import Steps, read_lifetimes
+from idmfast._counts.strength import read_s, strength_of_new_groups
+from idmfast._kernels.models import survival, survival_curves
+from idmfast._labels.axes import LastAxes, filled_axes, group_column, restored_axes, stored_axes
+from idmfast._labels.grouped import Grouped
+from idmfast._labels.labelled import is_labelled
+from idmfast._labels.matching import in_order, read_query
 from idmfast._labels.spelling import as_printed
+from idmfast._queries.summary import frame
 from idmfast.results import Interval, unchecked_interval
 
 # A curve that is this close to a level, relatively, has reached it but for rounding.
 TIE = 1e-12
+# The band has a factor for each death, which takes several arrays of this length.
+MAX_BAND_DEATHS = 10**7
 
 
-class _Curve(NamedTuple):
-    """Both probabilities at each step, since a small one would be lost in 1 minus the other."""
-
-    times: Array
-    dead: Array
-    minus_alive: Array  # negated, so that it rises too
-
-    def first_time(self, q: Numbers) -> Numbers:
-        by_dead = self.dead.searchsorted(q * (1 - TIE))
-        by_alive = self.minus_alive.searchsorted(-(1 - q) * (1 + TIE))
-        return float_or_array(self.times[np.where(q < 0.5, by_dead, by_alive)])
+def _with_groups(state: State) -> State:
+    """Format 1 had one curve, and no step before its first time."""
+    steps = {name: np.append(0.0, state[name]) for name in ("deaths", "censored")}
+    return state | steps | {"keys": np.arange(len(state["times"]) + 1), "shape": (), "labels": []}
 
 
-class ImpreciseSurvival(Model):
+class ImpreciseSurvival(Grouped):
     """The IDM for right-censored lifetimes (Coolen, 1997).
 
     The upper curve is Kaplan and Meier's with `s` added to every risk set. The lower one is that
@@ -51,10 +59,16 @@ class ImpreciseSurvival(Model):
     Parameters
     ----------
     times : array_like
-        Not negative.
+        Numbers or durations, none negative. With durations, every time that goes in or comes out
+        is one.
     observed : array_like of bool
         True for a death, and False for a subject who was still alive at that time.
-    s : float
+    s : float or array_like
+    by : sequence of labels or DataFrame, optional
+        The group of each subject. Queries broadcast against the groups, so ``t[:, None]`` asks
+        each of them about each time.
+    weights : array_like, optional
+        How many subjects each entry stands for.
 
     Examples
     --------
@@ -62,114 +76,193 @@ class ImpreciseSurvival(Model):
     Interval(lower=0.5, upper=0.75)
     """
 
-    def __init__(self, times: ArrayLike, observed: ArrayLike, s: float = 2) -> None:
-        times, observed = align_series(times=times, observed=observed)
-        lifetimes, died = (
-            checked_array(times, "times", COUNT),
-            checked_array(observed, "observed", PROBABILITY),
-        )
-        check_whole(died, "observed")
-        if lifetimes.ndim != 1 or died.shape not in ((), lifetimes.shape):
-            raise ValueError(
-                f"times and observed must be equally long, got {lifetimes.shape} and {died.shape}"
-            )
-        distinct, places = np.unique(lifetimes, return_inverse=True)
-        if np.asarray(times).dtype.type is np.float32:  # so that t = 0.1 meets a time of 0.1
-            distinct = as_printed(distinct)
-        deaths = np.bincount(places, np.broadcast_to(died, places.shape), len(distinct))
-        self._set(
-            distinct,
-            deaths,
-            np.bincount(places, minlength=len(distinct)) - deaths,
-            one_number(s, "s", STRENGTH),
-        )
+    _migrations = (_with_groups,)
 
-    def _set(self, times: Array, deaths: Any, censored: Any, s: float) -> None:
-        self._times, self._deaths, self._censored, self._s = read_only(times), deaths, censored, s
-        # Both have an entry for before the first time, then one for just after each.
-        self._left = np.append((deaths + censored)[::-1].cumsum()[::-1], 0.0)
-        at_risk = self._left[:-1]
-        self._upper = np.append(1.0, np.cumprod((at_risk - deaths + s) / (at_risk + s)))
+    def __init__(
+        self,
+        times: ArrayLike,
+        observed: ArrayLike,
+        s: ArrayLike = 2,
+        *,
+        by: Any = None,
+        weights: ArrayLike | None = None,
+    ) -> None:
+        steps, groups = read_lifetimes(times, observed, by, weights)
+        if groups is None:
+            self._set(steps, one_number(s, "s", STRENGTH), (), ())
+            return
+        strength = read_s(s, (groups,))
+        if shape_of(strength) not in ((), (len(groups),)):
+            raise ValueError(f"s has shape {strength.shape}, for {len(groups)} groups")
+        self._set(steps, strength, (len(groups),), (groups,))
+
+    def _set(self, steps: Steps, s: Numbers, shape: Shape, labels: LastAxes) -> None:
+        self._steps, self._shape, self._labels = steps, shape, labels
+        self._s = read_only_copy(s, shape_of(s))
+        self._rows = np.arange(len(steps.starts) - 1).reshape(shape)
+        # After each step: how many are left, the upper survival, and 1 minus that.
+        self._left, self._alive, self._dead = survival_curves.curves(
+            steps.starts, steps.deaths, steps.censored, np.broadcast_to(s, shape).reshape(-1)
+        )
 
     @property
-    def times(self) -> Array:
+    def times(self) -> NDArray[Any]:
         """The distinct times, at which the curves step."""
-        return self._times.view()
+        return self._steps.times.view()
 
     @property
-    def s(self) -> float:
+    def s(self) -> Numbers:
         return self._s
+
+    @property
+    def shape(self) -> Shape:
+        """The shape of the batch."""
+        return self._shape
 
     def survival(self, t: ArrayLike) -> Interval:
         """The probability of outliving `t`."""
-        time, passed, alive = self._state(t)
-        upper = self._upper[passed]
-        return _from_time_zero(time, (upper * (alive / (alive + self._s)), upper))
+        is_early, step, alive = self._state(t)
+        upper = self._alive[step]
+        return self._probability(is_early, (upper * (alive / (alive + self._s)), upper))
 
     def quantile(self, q: ArrayLike) -> Interval:
-        """Where each curve first falls to ``1 - q``. The upper end is infinite if it never does."""
-        level = checked(q, "q", PROBABILITY)
-        lower, upper = (curve.first_time(level) for curve in self._curves)
-        return unchecked_interval((lower, upper))
+        """Where each curve first falls to ``1 - q``.
+
+        The upper end is infinite if it never does; for durations, the longest that NumPy holds.
+        """
+        level = read_query(q, self._batch_axes, self.shape, "q", PROBABILITY)
+        lower, upper = (self._first_time(level, *curve) for curve in self._curves)
+        return unchecked_interval((lower, upper), self._labels)
 
     def credible_band(self, t: ArrayLike, *, level: ArrayLike = 0.95) -> Interval:
-        """At each `t` on its own, an equal-tailed interval for the survival under every prior."""
-        time, passed, alive = self._state(t)
-        tail = (1 - checked(level, "level", LEVEL)) / 2
-        shape = common_shape(t=shape_of(time), level=shape_of(tail))
-        counts = self._deaths.astype(np.intp)
-        before = np.append(0, counts.cumsum())
-        # The ith of the deaths at one time leaves i fewer at risk.
-        rates = (
-            np.repeat(self._left[:-1] + before[:-1], counts)
-            - np.arange(1, before[-1] + 1)
-            + self._s
-        )
-        states = np.stack(np.broadcast_arrays(before[passed], alive, tail), -1).reshape(-1, 3)
+        """At each `t` on its own, an equal-tailed interval for the survival under every prior.
+
+        The weights of the deaths must be whole.
+        """
+        is_early, step, alive = self._state(t)
+        tail = (1 - read_query(level, self._batch_axes, np.shape(step), "level", LEVEL)) / 2
+        rates, so_far = self._rates
+        first = so_far[self._steps.starts[self._rows]]
+        columns = np.broadcast_arrays(first, so_far[step] - first, alive, self._s, tail)
+        states = np.stack(columns, -1).reshape(-1, len(columns))
         distinct, places = np.unique(states, axis=0, return_inverse=True)
-        ends = survival.band(
-            np.append(rates, 1.0), distinct[:, 0], distinct[:, 1], self._s, distinct[:, 2]
+        ends = survival.band(rates, *distinct.T)
+        lower, upper = (end[places].reshape(columns[0].shape) for end in ends)
+        return self._probability(is_early, (lower, upper))
+
+    def summary(self) -> Any:
+        """A DataFrame with a row per ``group``: its ``subjects`` and ``deaths``, and the ``_lower``
+        and ``_upper`` end of its ``median`` lifetime.
+        """
+        starts = self._steps.starts[:-1]
+        return frame(
+            {
+                "group": group_column(self._batch_axes, self.shape),
+                "subjects": self._left[starts].reshape(self.shape),
+                "deaths": np.add.reduceat(self._steps.deaths, starts).reshape(self.shape),
+                "median": self.quantile(0.5),
+            }
         )
-        return _from_time_zero(
-            time, (ends[0][places].reshape(shape), ends[1][places].reshape(shape))
-        )
+
+    @property
+    def _batch_axes(self) -> LastAxes:
+        return filled_axes(self.shape, self._labels)
+
+    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
+        model, steps = object.__new__(type(self)), self._steps.of_groups(positions.ravel())
+        model._set(steps, rows_of(self._s, self.shape, positions), positions.shape, labels)
+        return model
+
+    def _vacuous(self) -> Self:
+        return type(self)(self.times[:0], np.zeros(0), strength_of_new_groups(self._s))
 
     @cached_property
-    def _curves(self) -> tuple[_Curve, _Curve]:
-        """The lower survival curve and the upper."""
-        times, at_risk = np.concatenate([[0], self._times, [np.inf]]), self._left + self._s
-        dead = np.append(0.0, np.cumsum(self._upper[:-1] * (self._deaths / at_risk[:-1])))
-        unknown, alive = self._upper * (self._s / at_risk), self._upper * (self._left / at_risk)
-        return _Curve(times, dead + unknown, -alive), _Curve(times, dead, -self._upper)
+    def _step_strengths(self) -> Array:
+        return np.repeat(np.broadcast_to(self._s, self.shape).ravel(), np.diff(self._steps.starts))
 
-    def _state(self, t: ArrayLike) -> tuple[Numbers, Any, Numbers]:
-        """`t`, how many distinct times it has reached, and how many are known to outlive it."""
-        time = checked(t, "t", THRESHOLD)
-        typed = as_printed(time)
-        time = float_or_array(np.where(self._is_time(typed) & ~self._is_time(time), typed, time))
-        passed, exactly = np.searchsorted(self._times, time, "right"), self._is_time(time)
-        return time, passed, self._left[passed] + exactly * np.append(0, self._censored)[passed]
+    @cached_property
+    def _curves(self) -> list[tuple[Array, Array]]:
+        """For the lower curve and the upper: how many are dead, and minus how many are alive.
 
-    def _is_time(self, t: Numbers) -> Any:
-        return np.searchsorted(self._times, t, "left") < np.searchsorted(self._times, t, "right")
+        Both rise, and both are needed, since a small one would be lost in 1 minus the other.
+        """
+        s = self._step_strengths
+        unknown, alive = (self._alive * (part / (self._left + s)) for part in (s, self._left))
+        return [(self._dead + unknown, -alive), (self._dead, -self._alive)]
+
+    def _first_time(self, q: Numbers, dead: Array, minus_alive: Array) -> Numbers:
+        steps, (rows, level) = self._steps, np.broadcast_arrays(self._rows, q)
+        groups, levels = rows.ravel(), level.ravel()
+        found = np.where(
+            levels < 0.5,
+            survival_curves.first_reaching(steps.starts, dead, groups, levels * (1 - TIE)),
+            survival_curves.first_reaching(
+                steps.starts, minus_alive, groups, (levels - 1) * (1 + TIE)
+            ),
+        )
+        times = steps.step_times.take(found, mode="clip")
+        times[found == steps.starts[groups + 1]] = forever(times.dtype)
+        times = times.reshape(rows.shape)
+        return times[()] if times.dtype.kind == "m" else float_or_array(times)
+
+    @cached_property
+    def _rates(self) -> tuple[Array, Positions]:
+        """The rate of each death in order, and the number of deaths up to each step."""
+        deaths = self._steps.deaths
+        check_whole(deaths[deaths % 1 != 0][:1].sum(), "for a credible band, the weights of deaths")
+        if deaths.sum() > MAX_BAND_DEATHS:
+            raise ValueError(f"a credible band takes at most {MAX_BAND_DEATHS:,} deaths")
+        counts = deaths.astype(np.intp)
+        so_far = counts.cumsum()
+        # Each death at one time leaves one fewer at risk, down to those that outlast the deaths.
+        later = np.repeat(so_far, counts) - np.arange(1, counts.sum() + 1)
+        outlasting = self._left + self._steps.censored + self._step_strengths
+        return np.append(np.repeat(outlasting, counts) + later, 1.0), so_far
+
+    def _state(self, t: Any) -> tuple[Any, Positions, Numbers]:
+        """Whether `t` is negative, the step that it has reached, and how many outlive it."""
+        if self._labels and is_labelled(t):
+            t = in_order(t, self._batch_axes, "t")
+        time = self._read_time(t)
+        common_shape(**{"the groups": self.shape, "t": shape_of(time)})
+        step, is_exact = self._steps.locate(self._rows, time)
+        if self.times.dtype.kind == "f":
+            typed_step, is_typed = self._steps.locate(self._rows, as_printed(time))
+            step, is_exact = np.where(is_typed & ~is_exact, typed_step, step), is_exact | is_typed
+        alive = self._left[step] + is_exact * self._steps.censored[step]
+        return time < np.zeros((), self.times.dtype), step, alive
+
+    def _read_time(self, t: Any) -> Numbers:
+        durations = read_durations(t, "t")
+        if (durations is None) == (self.times.dtype.kind == "m"):
+            kind = "a duration" if durations is None else "a number"
+            raise TypeError(f"t must be {kind}, as the times of this model are")
+        return checked(t, "t", THRESHOLD) if durations is None else durations
+
+    def _probability(self, is_early: Any, ends: Ends) -> Interval:
+        """Everyone outlives a negative time."""
+        lower, upper = (float_or_array(np.where(is_early, 1.0, end)) for end in ends)
+        return unchecked_interval((lower, upper), self._labels)
 
     def __repr__(self) -> str:
-        size = f"{self._left[0]:,.0f} subjects, {self._deaths.sum():,.0f} deaths"
-        return f"ImpreciseSurvival(<{size}>, s={self._s:g})"
+        groups = f"{' x '.join(f'{n:,}' for n in self.shape)} groups, " if self.shape else ""
+        subjects = self._left[self._steps.starts[:-1]].sum()
+        size = f"{groups}{subjects:,.10g} subjects, {self._steps.deaths.sum():,.10g} deaths"
+        return f"ImpreciseSurvival(<{size}>, s={number_repr(self._s)})"
 
-    def _stored(self) -> dict[str, Any]:
+    def _stored(self) -> State:
+        steps = self._steps
         return {
-            "times": self._times,
-            "deaths": self._deaths,
-            "censored": self._censored,
+            "times": steps.times,
+            "keys": steps.keys,
+            "deaths": steps.deaths,
+            "censored": steps.censored,
             "s": self._s,
+            "shape": self.shape,
+            "labels": stored_axes(self._labels),
         }
 
-    def _restore(self, state: dict[str, Any]) -> None:
-        self._set(state["times"], state["deaths"], state["censored"], state["s"])
-
-
-def _from_time_zero(time: Numbers, ends: Ends) -> Interval:
-    """Everyone outlives a negative time."""
-    lower, upper = (float_or_array(np.where(time < 0, 1.0, end)) for end in ends)
-    return unchecked_interval((lower, upper))
+    def _restore(self, state: State) -> None:
+        groups = math.prod(state["shape"])
+        steps = Steps(state["times"], state["keys"], state["deaths"], state["censored"], groups)
+        self._set(steps, state["s"], state["shape"], restored_axes(state["labels"]))

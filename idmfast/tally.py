@@ -3,36 +3,26 @@
 import os
 import threading
 import weakref
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._base.persistence import Model
-from idmfast._base.shapes import common_shape, float_or_array
-from idmfast._base.validation import STRENGTH, one_number, read_weights
-from idmfast._counts.keyring import MISSING, NAMED_CATEGORY, NAMED_GROUP, Keyring
+from idmfast._base.validation import COUNT, PROBABILITY, STRENGTH, one_number, read_weights, show
+from idmfast._counts import stream
+from idmfast._counts.model import counts_of
 from idmfast._counts.observations import read_observations
-from idmfast._counts.strength import Strength
-from idmfast._kernels.counts import bounds
-from idmfast._kernels.counts.tally import Entries, Ledger
-from idmfast._labels.columns import label_column, label_sequence
+from idmfast._counts.stream import Weights
+from idmfast._counts.strength import Strength, require_same_s
+from idmfast._kernels.counts.tally import Ledger
+from idmfast._labels.columns import label_sequence
 from idmfast._labels.index import Labels
-from idmfast._labels.matching import align_series
-from idmfast.idm import IDM, idm_of
+from idmfast._labels.pairing import align_rows
+from idmfast.idm import IDM, idm_of, strength_of
 from idmfast.results import Interval, unchecked_interval
 
-
-class _Notes(NamedTuple):
-    """What changes together with the weights."""
-
-    groups: Keyring
-    categories: Keyring
-    grouped: bool | None = None  # None before the first addition
-
-    def check_grouping(self, groups: Any, name: str) -> None:
-        if self.grouped == (groups is None):
-            raise ValueError(f"{name} must be given exactly if the first addition had groups")
+T = TypeVar("T")
 
 
 class Tally(Model):
@@ -53,7 +43,7 @@ class Tally(Model):
 
     def __init__(self, s: float = 2) -> None:
         self._s = one_number(s, "s", STRENGTH)
-        self._ledger = Ledger(_Notes(Keyring(NAMED_GROUP, {}), Keyring(NAMED_CATEGORY, {})))
+        self._ledger = stream.new_ledger(self._s)
         self._lock = threading.Lock()
         _LIVING.add(self)
 
@@ -66,103 +56,101 @@ class Tally(Model):
 
         The addition happens whole or not at all, under Ctrl-C and lack of memory too.
         """
-        observations, by, weights = align_series(observations=observations, by=by, weights=weights)
+        if self._ledger.add_few(observations, by, weights):
+            return
+        observations, by, weights = align_rows(observations=observations, by=by, weights=weights)
         column = label_sequence(observations, "observations")
-        groups = np.zeros((), np.int64) if by is None else label_sequence(by, "by")
-        if groups.shape not in ((), column.shape):
+        groups = None if by is None else label_sequence(by, "by", tuples=True)
+        if groups is not None and len(groups) != len(column):
             raise ValueError(f"by has {len(groups)} entries, for {len(column)} observations")
-        number = read_weights(weights, len(column))
-        with self._lock:
-            notes = self._ledger.notes
-            notes.check_grouping(by, "by")
-            first = notes.grouped is None
-            group_keys, rows, row_kinds = notes.groups.learn(groups, "by", first=first)
-            keys, columns, kinds = notes.categories.learn(column, "observations", first=first)
-            rows, row_kinds, kinds, zeros = (
-                np.broadcast_to(x, columns.shape)
-                for x in (rows, row_kinds, kinds | row_kinds, np.int64(0))
-            )
-            self._ledger.add(
-                Entries(rows, columns, kinds, number),
-                Entries(rows, zeros, row_kinds, number),
-                _Notes(group_keys, keys, grouped=by is not None),
-            )
+        self._alone(stream.add, Weights(groups, column, read_weights(weights, len(column))))
+
+    def update(self, other: "Tally | IDM") -> None:
+        """Add all that another tally or an IDM has counted. It must have been given the same `s`.
+
+        Examples
+        --------
+        >>> tally = Tally()
+        >>> tally.update(IDM({"cat": 3, "dog": 3}))
+        >>> tally.lookup(None, "cat")
+        Interval(lower=0.375, upper=0.625)
+        """
+        if isinstance(other, Tally):
+            require_same_s(self._s, other._s)
+            is_unused, more = other._ledger.notes.grouped is None, other._alone(stream.weights_of)
+        elif isinstance(other, IDM):
+            counts, strength = counts_of(other), strength_of(other)
+            require_same_s(self._s, strength.given)
+            is_unused, more = False, stream.weights_of_counts(counts, strength.missing)
+        else:
+            raise TypeError(f"other must be a Tally or an IDM, got {show(other)}")
+        if not is_unused:
+            self._alone(stream.add, more)
+
+    def discount(self, factor: float, *, drop_below: float = 0) -> None:
+        """Make the data so far weigh less, as `IDM.discount` does.
+
+        Parameters
+        ----------
+        factor : float
+            Between 0 and 1.
+        drop_below : float
+            Pairs whose weight then lies below this are forgotten, as if they had never been
+            added, which frees their memory.
+        """
+        share = one_number(factor, "factor", PROBABILITY)
+        least = one_number(drop_below, "drop_below", COUNT)
+
+        def rebuild(old: Ledger) -> None:
+            if old.notes.grouped is not None:
+                new = stream.new_ledger(self._s)
+                stream.add(new, stream.heavy_weights(old, share, least))
+                self._ledger = (
+                    new  # the old one stays busy, so that no quick addition is lost in it
+                )
+
+        self._alone(rebuild if least else lambda ledger: ledger.scale(share))
 
     def lookup(self, groups: Any, categories: Any) -> Interval:
         """As `IDM.lookup` on an open list, so far. `groups` is None if the stream has none."""
-        groups, categories = align_series(groups=groups, categories=categories)
-        with self._lock:
-            notes, cells = self._ledger.notes, self._ledger.cells
-            notes.check_grouping(groups, "groups")
-            column = label_column(0 if groups is None else groups, "groups")
-            rows, row_kinds = notes.groups.find(column, "groups")
-            columns, kinds = notes.categories.find(
-                label_column(categories, "categories"), "categories"
-            )
-            shape = common_shape(groups=rows.shape, categories=columns.shape)
-            rows, row_kinds, columns, kinds = (
-                np.broadcast_to(x, shape).ravel()
-                for x in (rows, row_kinds, columns, kinds | row_kinds)
-            )
-            none = np.zeros_like(rows)
-            count, total = (
-                cells.weights(rows, columns, kinds),
-                self._ledger.totals.weights(rows, none, row_kinds),
-            )
-            unknown = cells.weights(rows, none, row_kinds | np.uint8(MISSING))
-        ends = bounds.event_bounds(count, np.maximum(total - unknown, count), self._s + unknown)
-        lower, upper = (float_or_array(end.reshape(shape)) for end in ends)
-        return unchecked_interval((lower, upper))
+        if ends := self._ledger.quick_bounds(groups, categories):
+            return unchecked_interval(ends)
+        groups, categories = align_rows(groups=groups, categories=categories)
+        return unchecked_interval(self._alone(stream.bounds, groups, categories))
 
     def freeze(self) -> IDM:
         """The model that one `IDM.from_observations` over everything so far would give.
 
-        Its list is closed only if every addition was a pandas categorical with the same two or more
-        categories.
+        Its list is closed only if every addition declared the same two or more categories.
         """
-        state = self._stored()
-        groups, categories = map(_restored, state["declared"])
-        data = read_observations(
-            state["categories"],
-            categories,
-            state["groups"],
-            state["weights"],
-            "conservative",
-            groups,
-        )
+        by, observations, weights, declared = self._alone(stream.weights_of)
+        groups, categories = declared or (None, None)
+        data = read_observations(observations, categories, by, weights, "conservative", groups)
         return idm_of(*Strength.read(self._s, data._replace(counts=data.counts.as_inferred())))
+
+    def _alone(self, action: Callable[..., T], *arguments: Any) -> T:
+        """Act on the ledger with other threads kept out, those on its quick paths too."""
+        with self._lock:
+            try:
+                self._ledger.is_busy = True
+                return action(self._ledger, *arguments)
+            finally:
+                self._ledger.is_busy = False
 
     def __repr__(self) -> str:
         return f"Tally(<{self._ledger.cells.size:,} pairs>, s={self._s:g})"
 
     def _stored(self) -> dict[str, Any]:
-        with self._lock:
-            notes = self._ledger.notes
-            rows, columns, kinds, weights = self._ledger.cells.entries()
-            return {
-                "groups": notes.groups.labels(rows, kinds) if notes.grouped else None,
-                "categories": notes.categories.labels(columns, kinds),
-                "weights": weights,
-                "declared": [
-                    None if labels is None else labels.stored_with_order()
-                    for labels in (notes.groups.declared, notes.categories.declared)
-                ],
-                "s": self._s,
-            }
+        held = self._alone(stream.weights_of)
+        declared = [None if x is None else x.stored_with_order() for x in held.declared or ()]
+        return {**held._asdict(), "declared": declared, "s": self._s}
 
     def _restore(self, state: dict[str, Any]) -> None:
         Tally.__init__(self, state["s"])
+        groups, categories = (None if x is None else Labels.restored(*x) for x in state["declared"])
         if len(state["weights"]) or state["groups"] is not None or any(state["declared"]):
-            self.add(state["categories"], by=state["groups"], weights=state["weights"])
-        notes, (groups, categories) = self._ledger.notes, map(_restored, state["declared"])
-        self._ledger.notes = notes._replace(
-            groups=notes.groups._replace(declared=groups),
-            categories=notes.categories._replace(declared=categories),
-        )
-
-
-def _restored(declared: Any) -> Labels | None:
-    return None if declared is None else Labels.restored(*declared)
+            held = state["groups"], state["categories"], state["weights"], (groups, categories)
+            stream.add(self._ledger, Weights(*held))
 
 
 _LIVING: weakref.WeakSet[Tally] = weakref.WeakSet()
@@ -171,7 +159,7 @@ _LIVING: weakref.WeakSet[Tally] = weakref.WeakSet()
 def _unlock_all() -> None:
     """A forked child lacks the thread that held a lock. Its addition is whole, or has not begun."""
     for tally in _LIVING:
-        tally._lock = threading.Lock()
+        tally._lock, tally._ledger.is_busy = threading.Lock(), False
 
 
 if hasattr(os, "register_at_fork"):  # Windows has no fork

@@ -7,10 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._base.persistence import Model
 from idmfast._base.shapes import float_or_array, read_only, with_last_axis
 from idmfast._base.types import Array, Numbers, Positions, Shape
-from idmfast._base.validation import sample_shape, show
+from idmfast._base.validation import LEVEL, one_number, sample_shape, show
 from idmfast._counts.counts import Counts
 from idmfast._counts.hierarchy import Hierarchy
 from idmfast._counts.model import counts_of
@@ -18,20 +17,21 @@ from idmfast._counts.reading import Data, read_counts
 from idmfast._counts.storage import check_dense_size
 from idmfast._counts.strength import Strength
 from idmfast._kernels.counts import bounds
-from idmfast._labels.columns import (
-    is_one_label,
-    known_positions_in,
-    label_sequence,
-    read_labels,
-)
-from idmfast._labels.matching import is_labelled
+from idmfast._labels.axes import LastAxes, group_column
+from idmfast._labels.coded import Coded
+from idmfast._labels.columns import is_one_label, known_positions_in, label_sequence, read_labels
+from idmfast._labels.grouped import Grouped
+from idmfast._labels.labelled import is_labelled
+from idmfast._labels.matching import Axes
+from idmfast._queries.chance import Chance
+from idmfast._queries.summary import frame
 from idmfast.category_tree import CategoryTree, hierarchy_of, tree_of, trimmed
 from idmfast.dirichlet import Dirichlet, dirichlet_of
 from idmfast.idm import IDM, idm_of, strength_of
 from idmfast.results import Interval, unchecked_interval
 
 
-class _OnTree(Model):
+class _OnTree(Grouped):
     """A flat model of the leaves, with the tree."""
 
     _tree: CategoryTree
@@ -51,6 +51,30 @@ class _OnTree(Model):
     def shape(self) -> Shape:
         """The shape of the batch."""
         return self._flat.shape
+
+    @property
+    def _batch_axes(self) -> Axes:
+        return counts_of(self._flat).batch_axes
+
+    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
+        return self._of(self._tree, self._flat._selected(positions, labels))
+
+    def _vacuous(self) -> Self | None:
+        flat = self._flat._vacuous()
+        return None if flat is None else self._of(self._tree, flat)
+
+    def _summary(self, **columns: Any) -> Any:
+        groups = group_column(self._batch_axes, self.shape)[..., None]
+        return frame({"group": groups, "node": self._hierarchy.nodes.as_array(), **columns})
+
+    def _credible_intervals(self, s: Numbers, level: float) -> Interval:
+        """Those of the chances of all nodes."""
+        trunk, inside = self._hierarchy.trunk, self._sums
+        outside = np.maximum(inside[..., trunk[-1:]] - inside, 0)
+        chance = Chance(inside, outside, with_last_axis(s), ())
+        found = chance.credible_interval(one_number(level, "level", LEVEL))
+        found.lower[..., trunk] = 1
+        return found
 
     @property
     def _hierarchy(self) -> Hierarchy:
@@ -73,7 +97,7 @@ class _OnTree(Model):
         if is_one_label(node):
             return np.array(self._hierarchy.position(node))
         nodes = label_sequence(node, "node")
-        if len(nodes) and isinstance(nodes[0], bool | np.bool_):
+        if isinstance(nodes, Coded) and len(nodes.labels) and type(nodes.labels[0]) is bool:
             raise TypeError("node looks like a boolean mask, but must hold labels")
         return known_positions_in(self._hierarchy.nodes, nodes, "node")
 
@@ -94,7 +118,7 @@ def _read_leaves(tree: CategoryTree, counts: Any, name: str) -> Data:
     if not is_labelled(counts):
         return read_counts(counts, leaves, name=name)
     read, missing = read_counts(counts, name=name)
-    if tree.root == ():
+    if tree.root == () and len(leaves.lacking(read.categories)):
         paths = read_labels(list(map(trimmed, read.categories.as_tuple)), name)
         read = read._replace(categories=paths)
     return Data(read.over(leaves, name)._replace(closed=True), missing)
@@ -147,6 +171,11 @@ class TreeDirichlet(_OnTree):
         )
         return above, below
 
+    def summary(self, *, level: float = 0.95) -> Any:
+        """`Dirichlet.summary` with a row for each ``node``, in place of each category."""
+        credible = self._credible_intervals(0.0, level)
+        return self._summary(alpha=self._sums, mean=self.mean(), credible=credible)
+
     def to_dirichlet(self) -> Dirichlet:
         return self._flat
 
@@ -198,12 +227,12 @@ class TreeIDM(_OnTree):
         trunk = self._hierarchy.trunk
         if node is not None:
             at = self._positions(node)
-            return self._selected(at, np.full_like(at, trunk[-1]), np.isin(at, trunk))
+            return self._of_nodes(at, np.full_like(at, trunk[-1]), np.isin(at, trunk))
         lower, upper = bounds.event_bounds(
             self._sums, self._sums[..., trunk[-1:]], with_last_axis(self.s)
         )
         lower[..., trunk] = 1
-        return unchecked_interval((lower, upper))
+        return unchecked_interval((lower, upper), (*self._batch_axes, self._hierarchy.nodes))
 
     def branch_probability(self, node: Any = None) -> Interval:
         """The same, given the node's parent: ``[x, x + s] / (x_parent + s)``.
@@ -212,15 +241,20 @@ class TreeIDM(_OnTree):
         """
         structure = self._hierarchy.structure
         if node is None:
-            return unchecked_interval(structure.branch_bounds(self._sums, self.s))
+            return unchecked_interval(
+                structure.branch_bounds(self._sums, self.s),
+                (*self._batch_axes, self._hierarchy.nodes),
+            )
         at = self._positions(node)
-        return self._selected(at, structure.parents[at], structure.only_child[at])
+        return self._of_nodes(at, structure.parents[at], structure.only_child[at])
 
-    def _selected(self, nodes: Positions, given: Positions, certain: Any) -> Interval:
+    def _of_nodes(self, nodes: Positions, given: Positions, certain: Any) -> Interval:
         s = with_last_axis(self.s) if nodes.ndim else self.s
         ends = bounds.event_bounds(self._sums[..., nodes], self._sums[..., given], s)
         lower, upper = (float_or_array(np.where(certain, 1.0, end)) for end in ends)
-        return unchecked_interval((lower, upper))
+        axes, listed = self._batch_axes, self._hierarchy.nodes
+        labels = (lambda: (*axes, listed.as_array()[nodes])) if nodes.ndim else axes
+        return unchecked_interval((lower, upper), labels)
 
     def cut(self, node: Any) -> tuple[Self, Self]:
         """The models above and below the node. Each keeps the whole of `s`."""
@@ -229,6 +263,15 @@ class TreeIDM(_OnTree):
             for tree, counts in self._parts(node)
         )
         return above, below
+
+    def summary(self, *, level: float = 0.95) -> Any:
+        """`IDM.summary` with a row for each ``node``, in place of each category."""
+        return self._summary(
+            count=self._sums,
+            total=with_last_axis(self._flat.total),
+            expectation=self.probability(),
+            credible=self._credible_intervals(self.s, level),
+        )
 
     def to_idm(self) -> IDM:
         """The flat model of the leaves, for its other queries; see `CategoryTree.leaves_under`."""

@@ -1,5 +1,6 @@
 """Small tables for notebooks."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,11 +26,11 @@ def table(title: str, columns: dict[str, Sequence[Any] | Any], total: int) -> st
     return f'<div class="{NO_MATH}">{content}</div>'
 
 
-def array_table(title: str, **arrays: Any) -> str:
-    """Arrays of one shape, an element to a row."""
+def array_table(title: str, labels: Sequence[Any], /, **arrays: Any) -> str:
+    """Arrays of one shape, an element to a row. `labels` has the first few for each axis."""
     shape = np.shape(next(iter(arrays.values())))
     total = int(np.prod(shape))
-    places = [tuple(map(int, np.unravel_index(i, shape))) for i in range(min(total, MAX_ROWS))]
+    places = itertools.islice(itertools.product(*labels), MAX_ROWS)
     index = {"": [", ".join(map(str, place)) for place in places]} if shape else {}
     values = {
         name.replace("_", " "): np.asarray(x).flat[:MAX_ROWS].tolist() for name, x in arrays.items()

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from idmfast._base.types import Numbers, Shape
+from idmfast._base.types import Numbers, Positions, Shape
 
 T = TypeVar("T")
 
@@ -48,3 +48,11 @@ def read_only_copy(value: Numbers, shape: Shape) -> Numbers:
 def number_repr(value: Numbers) -> str:
     """For a repr."""
     return "<varies>" if shape_of(value) else f"{value:.10g}"
+
+
+def rows_of(value: Numbers, batch: Shape, positions: Positions, further: int = 0) -> Numbers:
+    """The members at these flat positions, of numbers for a batch and `further` axes."""
+    if not (shape := shape_of(value)):
+        return value
+    whole = np.broadcast_to(value, batch + shape[len(shape) - further :])
+    return read_only(float_or_array(whole[np.unravel_index(positions, batch)].copy()))

@@ -1,4 +1,4 @@
-"""Type aliases, and tests for the types of libraries that we do not import ourselves."""
+"""Type aliases, and tests for sparse arrays and missing values."""
 
 import sys
 from collections.abc import Hashable
@@ -15,19 +15,6 @@ Label: TypeAlias = Hashable
 # caller narrow it before indexing.
 Numbers: TypeAlias = Any
 Ends: TypeAlias = tuple[Numbers, Numbers]
-
-
-def is_pandas(value: object, *kinds: str) -> bool:
-    """Whether `value` is one of the named pandas classes, which it cannot be before an import."""
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(value, tuple(getattr(pandas, kind) for kind in kinds))
-
-
-def is_pandas_column(value: object) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(
-        value, (pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray)
-    )
 
 
 def is_sparse(value: object) -> bool:

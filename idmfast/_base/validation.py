@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from idmfast._base import frames
 from idmfast._base.errors import Position, position_of, type_error, value_error
 from idmfast._base.shapes import float_or_array, shape_of
-from idmfast._base.types import Array, Numbers, Shape, is_missing, is_pandas
+from idmfast._base.types import Array, Numbers, Shape, is_missing
 from idmfast._kernels.runtime import checks
 from idmfast._kernels.runtime.vector import LARGEST_NUMBER
 
@@ -46,8 +47,6 @@ def as_floats(value: Any, name: str) -> Array:
     """A float64 array, the same one if possible. Missing entries become NaN."""
     if type(value) is np.ndarray and value.dtype == np.float64:
         return aligned(value)
-    if is_pandas(value, "Series") and value.dtype.kind in "biuf":  # nullable ones too
-        return aligned(value.to_numpy(np.float64, na_value=np.nan))
     array = as_array(value, name)
     if array.dtype.kind in "biuf":
         with np.errstate(over="ignore"):  # a long double turns infinite, and is refused as such
@@ -62,16 +61,26 @@ def as_floats(value: Any, name: str) -> Array:
 
 
 def as_array(value: Any, name: str) -> NDArray[Any]:
-    if isinstance(value, list | tuple) and value and is_pandas(value[0], "Series", "DataFrame"):
-        raise TypeError(
-            f"{name} holds pandas objects, whose labels would be lost; join them into one"
-        )
+    if isinstance(value, list | tuple):
+        if value and (frames.is_frame(value[0]) or frames.index_of(value[0]) is not None):
+            raise TypeError(
+                f"{name} holds frames or pandas objects, whose labels would be lost; "
+                "join them into one"
+            )
+    elif frames.is_column(value) or frames.is_frame(value):
+        return frames.to_numpy(value)
     try:
         array = np.asarray(value)
     except ValueError:
         raise ValueError(f"{name} must be rectangular, but its rows differ in length") from None
     # One string in a list would turn the numbers beside it into strings.
     return np.array(value, dtype=object) if array.dtype.kind in "US" else array
+
+
+def is_float32(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return bool(value) and all(type(item) is np.float32 for item in value)
+    return as_array(value, "").dtype.type is np.float32
 
 
 def _objects_as_floats(array: NDArray[Any], name: str) -> Array:

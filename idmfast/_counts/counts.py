@@ -8,17 +8,15 @@ import numpy as np
 
 from idmfast._base.errors import position_of, value_error
 from idmfast._base.shapes import common_shape
-from idmfast._base.types import Label, Numbers, Positions, Shape
+from idmfast._base.types import Numbers, Positions, Shape
 from idmfast._base.validation import COUNT, checked_array, show
-from idmfast._counts.storage import DenseTable, SparseTable, Table, restored_table, table_of_cells
+from idmfast._counts.storage import DenseTable, SparseTable, Table, restored_table
 from idmfast._kernels.counts import rows as row_kernels
-from idmfast._labels.axes import (
-    select_rows,
-)
-from idmfast._labels.columns import read_labels
+from idmfast._labels.axes import LastAxes
 from idmfast._labels.events import Event, read_event
 from idmfast._labels.index import ABSENT, NO_LABELS, Labels
 from idmfast._labels.matching import Axes, entry_positions, known_positions
+from idmfast._labels.pools import read_pools
 
 
 class Counts(NamedTuple):
@@ -90,10 +88,14 @@ class Counts(NamedTuple):
     def is_whole(self, event: Event) -> bool:
         return self.closed and event.size == len(self.categories)
 
-    def select(self, index: Any) -> tuple["Counts", Positions]:
-        """Index the batch as NumPy would; also gives the flat positions of the chosen rows."""
-        positions, groups = select_rows(self.batch_axes, self.batch, index)
-        return self._replace(table=self.table.select(positions), groups=groups), positions
+    def selected(self, positions: Positions, labels: LastAxes = ()) -> "Counts":
+        """The rows at these flat positions, in their shape."""
+        groups = labels[0] if labels and len(labels) == positions.ndim else None
+        return self._replace(table=self.table.select(positions), groups=groups)
+
+    def without_data(self) -> "Counts":
+        """For a group that was not seen."""
+        return self._replace(table=DenseTable(np.zeros(self.table.shape[1:])), groups=None)
 
     def broadcast(self, batch: Shape) -> "Counts":
         if batch == self.batch:
@@ -125,49 +127,27 @@ class Counts(NamedTuple):
         return Counts(self.table.regroup(targets, event.size), categories, self.groups, closed=True)
 
     def pool(self, groups: Mapping[Any, Any]) -> "Counts":
-        """Each pool stands where its first member stood."""
-        if not isinstance(groups, Mapping):
-            raise TypeError(f"groups must map new labels to lists of labels, got {show(groups)}")
-        width, names = len(self.categories), read_labels(list(groups), "groups")
-        # A pool of unseen labels has no member to stand for it, and goes at the end.
-        leaders = np.arange(width + len(names))
-        labels = np.concatenate([self.categories.as_array(), names.as_array()], dtype=object)
-        kept = np.arange(len(leaders)) < width
-        pooled, unseen = np.zeros(width, bool), dict[Label, None]()
-        for i, (name, members) in enumerate(zip(names.as_tuple, groups.values(), strict=True)):
-            event = self.event(members, f"groups[{show(name)}]")
-            if not event.size:
-                raise ValueError(f"groups[{show(name)}] is empty")
-            twice = [self.categories[k] for k in event.columns[pooled[event.columns]][:1]]
-            twice += [x for x in event.unseen.as_tuple if x in unseen]
-            if twice:
-                raise ValueError(f"groups names the category {show(twice[0])} twice")
-            unseen.update(dict.fromkeys(event.unseen.as_tuple))
-            leader = event.columns[0] if len(event.columns) else width + i
-            pooled[event.columns], kept[event.columns] = True, False
-            leaders[event.columns], labels[leader], kept[leader] = leader, name, True
-        categories = read_labels(labels[kept], "the pooled list of categories", given_order=False)
-        targets = (np.cumsum(kept) - 1)[leaders[:width]]
-        table = self.table.regroup(targets, len(categories))
+        pools = read_pools(groups, self.categories, self.closed)
+        self.refuse_pooled(self.categories.lacking(pools.members), "groups")
+        table = self.table.regroup(pools.targets, len(pools.categories))
         gone = NO_LABELS
         if not self.closed:
-            members = self.categories.take(np.flatnonzero(pooled)).as_tuple
-            gone = categories.lacking(
-                Labels([*self.pooled.as_tuple, *members, *unseen], given_order=False)
-            )
-        return self._replace(table=table, categories=categories, pooled=gone).within_limit()
+            gone = pools.categories.lacking(self.pooled.followed_by(pools.members))
+        return self._replace(table=table, categories=pools.categories, pooled=gone).within_limit()
 
     def on_common_categories(self, other: "Counts", name: str) -> tuple["Counts", "Counts"]:
         """Both over one list, which grows if it is open."""
         self.refuse_pooled(other.categories, name)
-        categories = self.categories if self.closed else self.categories.union(other.categories)
+        categories = self.categories
+        if not self.closed:
+            categories = categories.union(other.categories, name)
         return self.over(categories, name), other.over(categories, name)
 
     def in_group_order(self, model: "Counts", name: str) -> "Counts":
         """With labelled rows in the order of the model's groups, if it has any."""
         if self.groups is None or model.last_batch_axis is None:
             return self
-        return self.select(entry_positions(self.groups, model.last_batch_axis, name))[0]
+        return self.selected(entry_positions(self.groups, model.last_batch_axis, name))
 
     def plus(self, other: "Counts", name: str) -> "Counts":
         """Add by label. New groups join, and so do new categories if the list is open."""
@@ -191,12 +171,20 @@ class Counts(NamedTuple):
     def _plus_groups(self, other: "Counts", name: str) -> "Counts":
         if self.last_batch_axis is None or other.groups is None:
             raise ValueError(f"{name} has groups, but the model's batch has shape {self.batch}")
-        groups = self.last_batch_axis.union(other.groups)
+        groups = self.last_batch_axis.union(other.groups, f"the index of {name}")
         parts = [
             (self.table, groups.positions_of(self.last_batch_axis)),
             (other.table, groups.positions_of(other.groups)),
         ]
         return self._replace(table=_added(parts, (len(groups),)), groups=groups)
+
+    def scaled(self, factor: float) -> "Counts":
+        if isinstance(self.table, DenseTable):
+            return self._replace(table=DenseTable(self.table.rows * factor))
+        rows, columns, values = self.table.cells()
+        return self._replace(
+            table=SparseTable.from_cells(rows, columns, values * factor, self.table.shape)
+        )
 
     def within_limit(self) -> "Counts":
         rows = self.table.rows
@@ -240,10 +228,16 @@ class Counts(NamedTuple):
 
 def _added(parts: list[Any], batch: Shape) -> Table:
     """The sum of (table, where its rows go) pairs over the same categories."""
+    shape = (*batch, parts[0][0].shape[-1])
+    if all(isinstance(table, DenseTable) for table, _ in parts):
+        total = np.zeros(shape)
+        for table, targets in parts:
+            is_in_place = np.array_equal(targets, np.arange(len(total)))
+            total[slice(None) if is_in_place else targets] += table.rows
+        return DenseTable(total)
     cells = []
     for table, targets in parts:
         rows, columns, values = table.cells()
         cells.append((rows if targets is None else targets[rows], columns, values))
     rows, columns, values = map(np.concatenate, zip(*cells, strict=True))
-    sparse = any(isinstance(table, SparseTable) for table, _ in parts)
-    return table_of_cells(rows, columns, values, (*batch, parts[0][0].shape[-1]), sparse=sparse)
+    return SparseTable.from_cells(rows, columns, values, shape)

@@ -4,19 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from idmfast._base.types import Array, is_pandas, is_sparse
+from idmfast._base import frames
+from idmfast._base.types import Array, is_sparse
 from idmfast._base.validation import COUNT, checked_array, show
-from idmfast._counts.reading import refuse_totals
 from idmfast._counts.storage import check_dense_size
-from idmfast._labels.columns import (
-    declared_categories,
-    factorize,
-    label_sequence,
-    read_labels,
-    refuse_duplicates,
-)
+from idmfast._counts.totals import refuse_totals
+from idmfast._labels.coded import Coded
+from idmfast._labels.coding import pair_codes
+from idmfast._labels.columns import coded_sequence, distinct_sequence
 from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.matching import is_labelled, last_axis
+from idmfast._labels.labelled import ends_in_counts, is_labelled, read_labelled, split_counts
 
 
 def read_crosstab(counts: Any) -> tuple[Array, Labels, Labels, float]:
@@ -36,36 +33,54 @@ def read_crosstab(counts: Any) -> tuple[Array, Labels, Labels, float]:
     return array, rows, columns, missing
 
 
+def read_pairs(rows: Any, columns: Any) -> tuple[Labels, Labels, Coded]:
+    """The labels of both variables, and the cell of each observation."""
+    down = coded_sequence(rows, "rows", tuples=True).as_declared("rows")
+    across = coded_sequence(columns, "columns", tuples=True).as_declared("columns")
+    if len(down) != len(across):
+        raise ValueError(f"rows has {len(down)} entries, but columns has {len(across)}")
+    shape = len(down.labels), len(across.labels)
+    if 0 in shape:
+        raise ValueError("rows and columns each need at least one label that is not missing")
+    check_dense_size(shape)
+    cells = Coded.of(pair_codes(down, across), Labels.default(shape[0] * shape[1]))
+    return down.labels, across.labels, cells
+
+
 def _labelled(counts: Any) -> tuple[Array, Labels, Labels, float]:
     """Rows and columns stay in order of appearance, before any that are only declared."""
-    is_frame = is_pandas(counts, "DataFrame")
-    keys, values = last_axis(counts)
-    sides = counts.axes if is_frame else _sides(keys)
-    values = checked_array(values, "counts", COUNT)
-    codes, labels = [], []
-    for side in sides:
-        side_codes, seen = factorize(label_sequence(side, "counts"), "counts")
-        if is_frame:
-            refuse_duplicates(side_codes, seen, "counts")
-        declared = declared_categories(side)
-        codes.append(side_codes)
-        labels.append(seen if declared is None else seen.followed_by(seen.lacking(declared)))
-    if is_frame:
-        refuse_totals(counts, values, "counts")
-    rows, columns = np.broadcast_arrays(codes[0][:, None] if is_frame else codes[0], codes[1])
-    known = (rows != ABSENT) & (columns != ABSENT)
-    check_dense_size((len(labels[0]), len(labels[1])))
-    array = np.zeros((len(labels[0]), len(labels[1])))
+    labelled = split_counts(counts) if ends_in_counts(counts) else read_labelled(counts)
+    labelled.refuse_proportions("counts")
+    values = checked_array(labelled.values, "counts", COUNT)
+    if labelled.is_table:
+        index = range(len(values)) if labelled.rows is None else labelled.rows
+        sides = [distinct_sequence(side, "counts") for side in (index, labelled.keys)]
+    else:
+        sides = _sides(labelled.keys)
+    first, second = (side.positions() for side in sides)
+    rows, columns = np.broadcast_arrays(first[:, None] if labelled.is_table else first, second)
+    down, across = (x.labels.followed_by(x.labels.lacking(x.declared or x.labels)) for x in sides)
+    check_dense_size((len(down), len(across)))
+    known, array = (rows != ABSENT) & (columns != ABSENT), np.zeros((len(down), len(across)))
     array[rows[known], columns[known]] = values[known]
-    return array, labels[0], labels[1], float(values[~known].sum())
+    seen = [side.labels for side in sides]
+    refuse_totals(array[: len(seen[0]), : len(seen[1])], seen[0], seen[1], "counts")
+    if labelled.is_table and not known.all() and known[-1, -1]:
+        refuse_totals(values, seen[0], seen[1], "counts")  # the margins count the missing too
+    return array, down, across, float(values[~known].sum())
 
 
-def _sides(keys: Any) -> list[Any]:
+def _sides(keys: Any) -> list[Coded]:
     """The row and the column of each count that is keyed by a pair."""
-    read_labels(list(keys), "counts")
-    for key in keys:
-        if not (isinstance(key, tuple) and len(key) == 2):
-            raise ValueError(f"counts needs two index levels, or pairs as keys; got {show(key)}")
-    if is_pandas(keys, "MultiIndex"):
-        return [keys.get_level_values(level) for level in range(2)]
-    return [[key[level] for key in keys] for level in range(2)]
+    sides = frames.columns_of(keys) if frames.is_frame(keys) else frames.levels_of(keys)
+    if sides is None:
+        for key in keys:
+            if not (isinstance(key, tuple) and len(key) == 2):
+                raise ValueError(
+                    f"counts needs two index levels, or pairs as keys; got {show(key)}"
+                )
+        sides = [[key[level] for key in keys] for level in range(2)]
+    if len(sides) != 2:
+        raise ValueError(f"counts needs two index levels, or pairs as keys; got {len(sides)}")
+    distinct_sequence(keys, "counts", tuples=True)
+    return [coded_sequence(side, "counts").by_appearance() for side in sides]

@@ -13,7 +13,8 @@ from idmfast._kernels.models import simplex
 from idmfast._labels.axes import LastAxes, labels_among
 from idmfast._labels.columns import read_labels
 from idmfast._labels.index import Labels
-from idmfast._labels.matching import in_order, is_labelled, require_order
+from idmfast._labels.labelled import is_labelled
+from idmfast._labels.matching import in_order, require_order
 
 # Bounds that meet in one point, such as ten times 0.1, miss 1 by their own rounding.
 SLACK, FLOAT32_SLACK = 1e-12, 1e-6

@@ -2,13 +2,13 @@
 
 from abc import abstractmethod
 
-from idmfast._base.persistence import Model
 from idmfast._base.types import Label, Shape
 from idmfast._counts.counts import Counts
-from idmfast._labels.axes import groups_of
+from idmfast._labels.grouped import Grouped
+from idmfast._labels.matching import Axes
 
 
-class CountsModel(Model):
+class CountsModel(Grouped):
     """A model of one table of counts."""
 
     __slots__ = ()
@@ -22,14 +22,13 @@ class CountsModel(Model):
         return self._counts.categories.as_tuple
 
     @property
-    def groups(self) -> tuple[Label, ...] | None:
-        """The labels of the first batch axis; None for a single model."""
-        return groups_of(self._counts.batch_axes)
-
-    @property
     def shape(self) -> Shape:
         """The shape of the batch."""
         return self._counts.batch
+
+    @property
+    def _batch_axes(self) -> Axes:
+        return self._counts.batch_axes
 
 
 def counts_of(model: CountsModel) -> Counts:

@@ -2,21 +2,17 @@
 
 from typing import Any
 
-import numpy as np
-
 from idmfast._base.errors import value_error
-from idmfast._base.types import Positions
+from idmfast._base.shapes import float_or_array
 from idmfast._base.validation import one_of, read_weights
 from idmfast._counts.counts import Counts
 from idmfast._counts.reading import Data
-from idmfast._counts.storage import table_of_cells
-from idmfast._labels.columns import (
-    declared_categories,
-    encode,
-    label_sequence,
-)
-from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.matching import align_series
+from idmfast._counts.storage import DenseTable, SparseTable, Table, is_mostly_empty
+from idmfast._kernels.counts import crosstab
+from idmfast._labels.coded import Coded
+from idmfast._labels.columns import coded_sequence
+from idmfast._labels.index import Labels
+from idmfast._labels.pairing import align_rows
 
 
 def read_observations(
@@ -28,48 +24,52 @@ def read_observations(
     groups: Labels | None = None,
 ) -> Data:
     """Count over `categories` and `groups`, or else over those that the data hold or declare."""
-    observations, by, weights = align_series(observations=observations, by=by, weights=weights)
-    column = label_sequence(observations, "observations")
-    listed = declared_categories(column) if categories is None else categories
-    columns, labels = encode(column, listed, "observations")
-    data = count_observations(columns, labels, by, weights, missing, groups)
+    observations, by, weights = align_rows(observations=observations, by=by, weights=weights)
+    column = coded_sequence(observations, "observations")
+    listed = column.declared if categories is None else categories
+    data = count_observations(column.over(listed, "observations"), by, weights, missing, groups)
     counts = data.counts._replace(closed=listed is not None)
     return data._replace(counts=counts.as_inferred() if categories is None else counts)
 
 
-def count_observations(
-    columns: Positions,
-    categories: Labels,
-    by: Any,
-    weights: Any,
-    missing: str,
-    groups: Labels | None = None,
-) -> Data:
-    """Count observations that are given by their column in a closed list, or ABSENT."""
-    one_of(missing, "missing", ("conservative", "ignore"))
-    weights = read_weights(weights, len(columns))
+def read_groups(by: Any, length: int, groups: Labels | None = None) -> Coded:
+    column = coded_sequence(by, "by", tuples=True)
+    if len(column) != length:
+        raise ValueError(f"by has {len(column)} entries, for {length} observations")
+    return column.over(groups or column.declared, "by")
 
-    rows = np.zeros_like(columns)
-    if by is not None:
-        group_column = label_sequence(by, "by")
-        if len(group_column) != len(columns):
-            raise ValueError(f"by has {len(group_column)} entries, for {len(columns)} observations")
-        rows, groups = encode(group_column, groups or declared_categories(group_column), "by")
-        if missing == "conservative" and rows.min(initial=0) == ABSENT:
+
+def count_observations(
+    column: Coded, by: Any, weights: Any, missing: str, groups: Labels | None = None
+) -> Data:
+    """Count over the column's labels, as a closed list."""
+    is_conservative = one_of(missing, "missing", ("conservative", "ignore")) == "conservative"
+    numbers = None if weights is None else read_weights(weights, len(column))
+    width = len(column.labels)
+    table: Table
+    if by is None:
+        if numbers is None:
+            sums = column.frequencies().astype(float)
+        else:
+            sums = crosstab.dense(None, column.kernel, numbers, 1, width)[0]
+        table, unknown, groups = DenseTable(sums[1:]), sums[0], None
+    else:
+        rows = read_groups(by, len(column), groups)
+        if is_conservative and (first := rows.first_missing()) is not None:
             raise value_error(
                 "by is missing",
-                np.argmin(rows),
+                first,
                 ", so that observation has no group; "
                 "give it a label, or drop it with missing='ignore'",
             )
-
-    batch = () if groups is None else (len(groups),)
-    absent, unknown_weight = columns == ABSENT, 0.0
-    if missing == "conservative" and absent.any():
-        lost = table_of_cells(rows[absent], columns[absent] + 1, weights[absent], (*batch, 1))
-        unknown_weight = lost.total
-    kept = ~absent & (rows != ABSENT)
-    if not kept.all():
-        rows, columns, weights = rows[kept], columns[kept], weights[kept]
-    table = table_of_cells(rows, columns, weights, (*batch, len(categories)))
-    return Data(Counts(table, categories, groups, closed=True).within_limit(), unknown_weight)
+        groups = rows.labels
+        arguments = rows.kernel, column.kernel, numbers, len(groups), width
+        if is_mostly_empty((len(groups), width), len(column)):
+            starts, columns, values, unknown = crosstab.sparse(*arguments)
+            table = SparseTable(starts, columns, values, width)
+        else:
+            sums = crosstab.dense(*arguments)
+            table, unknown = DenseTable(sums[:, 1:]), sums[:, 0].copy()
+    counts = Counts(table, column.labels, groups, closed=True)
+    lost = float_or_array(unknown) if is_conservative and unknown.any() else 0.0
+    return Data(counts if numbers is None else counts.within_limit(), lost)

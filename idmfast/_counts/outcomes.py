@@ -4,11 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from idmfast._base.errors import value_error
 from idmfast._base.shapes import common_shape, read_only_copy, shape_of
 from idmfast._base.types import Numbers
-from idmfast._base.validation import COUNT, STRENGTH, check_not_above, checked
+from idmfast._base.validation import COUNT, STRENGTH, check_not_above, checked, show
 from idmfast._labels.axes import LastAxes, labels_among
-from idmfast._labels.matching import in_order, is_labelled
+from idmfast._labels.coded import Coded
+from idmfast._labels.columns import coded_sequence
+from idmfast._labels.index import Labels
+from idmfast._labels.labelled import is_labelled, read_labelled
+from idmfast._labels.matching import in_order
 
 
 class Outcomes(NamedTuple):
@@ -35,6 +40,7 @@ class Outcomes(NamedTuple):
         labels = labels_among(given)
         for name, value in given.items():
             if is_labelled(value):
+                read_labelled(value).refuse_proportions(name)
                 given[name] = in_order(value, labels, name, exact=name != "s")
         strength = checked(given.pop("s"), "s", STRENGTH)
         return Outcomes.of(*checked_outcomes(**given), strength, labels)
@@ -54,3 +60,16 @@ def checked_outcomes(successes: Any, failures: Any, trials: Any = None) -> tuple
         return wins, checked(np.subtract(*exact), "trials - successes", COUNT)
     check_not_above(wins, total, "successes", "trials")
     return wins, total - wins
+
+
+def read_trials(outcomes: Any) -> Coded:
+    """A column of failures and successes, as the labels 0 and 1."""
+    column, both = coded_sequence(outcomes, "outcomes").observed(), Labels.default(2)
+    if len(others := both.lacking(column.labels)):
+        first = column.positions() == column.labels.position(others[0])
+        raise value_error(
+            f"outcomes must be booleans, or 0 and 1, got {show(others[0])}",
+            first.argmax(),
+            "; compare them with the label that is a success",
+        )
+    return column.over(both, "outcomes")

@@ -36,4 +36,4 @@ class ShortRow(bounds.ShortRow):
 
     @cached_property
     def strength(self) -> Strength:
-        return Strength(self.s, self.s)
+        return Strength.plain(self.s)

@@ -5,19 +5,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from idmfast._base.types import Array, Numbers, is_pandas, is_sparse
+from idmfast._base import frames
+from idmfast._base.errors import add_advice
+from idmfast._base.types import Numbers, is_sparse
 from idmfast._base.validation import COUNT, checked_array, show
 from idmfast._counts.counts import Counts
 from idmfast._counts.storage import DenseTable, SparseTable, Table, check_dense_size, table_of_cells
-from idmfast._labels.columns import (
-    declared_categories,
-    factorize,
-    label_sequence,
-    read_labels,
-    refuse_duplicates,
-)
+from idmfast._counts.totals import refuse_totals
+from idmfast._labels.columns import coded_sequence, distinct_sequence, read_labels
 from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.matching import is_labelled, last_axis, require_order
+from idmfast._labels.labelled import (
+    Labelled,
+    as_table,
+    ends_in_counts,
+    is_labelled,
+    read_labelled,
+    split_counts,
+)
+from idmfast._labels.matching import entry_positions, known_positions, require_order
 
 
 class Data(NamedTuple):
@@ -30,7 +35,11 @@ class Data(NamedTuple):
 
 
 def read_counts(
-    counts: Any, categories: Any = None, exhaustive: bool | None = None, name: str = "counts"
+    counts: Any,
+    categories: Any = None,
+    exhaustive: bool | None = None,
+    name: str = "counts",
+    groups: Any = None,
 ) -> Data:
     if exhaustive is not None and not isinstance(exhaustive, bool | np.bool_):
         raise TypeError(f"exhaustive must be True, False or None, got {show(exhaustive)}")
@@ -38,13 +47,15 @@ def read_counts(
     if categories is not None and not isinstance(categories, Labels):
         listed = read_labels(categories, "categories")
     if is_labelled(counts):
-        read, missing = _labelled(counts, name)
+        read, missing = _labelled(counts, name, listed)
         if listed is not None:
             if exhaustive is not None and not exhaustive:
-                listed = listed.union(read.categories)
+                listed = listed.union(read.categories, name)
             read = read.over(listed, name)._replace(closed=True)
     else:
         read, missing = _positional(counts, listed, name), 0.0
+    if groups is not None:
+        read, missing = _with_groups(Data(read, missing), groups, name)
     if exhaustive is not None:
         return Data(read._replace(closed=bool(exhaustive)), missing)
     return Data(read.as_inferred() if listed is None else read, missing)
@@ -53,9 +64,31 @@ def read_counts(
 def read_update(counts: Any, categories: Labels, name: str = "counts") -> Data:
     """More counts for a model that has these categories."""
     if is_labelled(counts):
-        return _labelled(counts, name)
+        return _labelled(counts, name, categories)
     require_order(categories, name)
     return Data(_positional(counts, categories, name))
+
+
+def _with_groups(data: Data, groups: Any, name: str) -> Data:
+    """They name rows that are numbered, or that they share an index with, and order any others."""
+    (counts, missing), labels = data, read_labels(groups, "groups", tuples=True)
+    own, index = counts.groups, frames.index_of(groups)
+    if own is None or (index is None and isinstance(own.values, range)):
+        if counts.batch[:1] != (len(labels),):
+            raise ValueError(
+                f"groups has {len(labels)} labels, but {name} has shape {counts.table.shape}"
+            )
+    else:
+        keys = labels if index is None else read_labels(index, "the index of groups")
+        if not own.are_integers and len(own.lacking(keys)):
+            keys = labels
+        known_positions(own, keys, f"the index of {name}")
+        order = entry_positions(own, keys, name)
+        counts, missing = counts.selected(order), missing[order] if np.ndim(missing) else missing
+    counts = counts._replace(groups=labels)
+    if len(counts.batch) == 1 and not counts.is_sparse:
+        refuse_totals(counts.table.dense(), labels, counts.categories, name, counts.categories)
+    return Data(counts, missing)
 
 
 def _positional(counts: Any, categories: Labels | None, name: str) -> Counts:
@@ -92,48 +125,73 @@ def _sparse_table(counts: Any, name: str) -> Table:
     return table_of_cells(np.zeros(len(values), np.intp), cells.col, values, counts.shape)
 
 
-def _labelled(counts: Any, name: str) -> Data:
+def _labelled(counts: Any, name: str, known: Labels | None) -> Data:
     """A count under a missing label, as from value_counts(dropna=False), is of missing data."""
-    keys, values = last_axis(counts)
-    codes, categories = factorize(label_sequence(keys, name), name)
-    refuse_duplicates(codes, categories, name)
-    is_frame = is_pandas(counts, "DataFrame")
-    groups = read_labels(counts.index, f"the index of {name}") if is_frame else None
+    labelled = _read_labelled(frames.native(counts), name, known)
+    keys = distinct_sequence(labelled.keys, name, tuples=True)
+    categories, groups = keys.labels, None
+    if labelled.rows is not None:
+        groups = read_labels(labelled.rows, f"the index of {name}")
 
     def where(flat: int) -> str:
-        row, column = divmod(flat, len(codes))
-        return f"for {show(keys[column])}" + (f" in group {show(groups[row])}" if groups else "")
+        row, column = divmod(flat, len(keys))
+        code = keys.part(slice(column, column + 1))[0]
+        label = None if code == ABSENT else categories[code]
+        if not labelled.is_table:
+            return f"for {show(label)}"
+        return f"for {show(label)} in " + (f"group {show(groups[row])}" if groups else f"row {row}")
 
+    values = labelled.values
     if isinstance(counts, Mapping) and values and np.ndim(values[0]):
         raise ValueError(f"{name} must map each category to one number; a batch is a DataFrame")
     table: Table
-    if is_frame and len(codes) and all(map(_is_sparse_column, counts.dtypes)):
-        table = _sparse_table(counts.sparse.to_coo(), name)
+    if labelled.is_table and (sparse := frames.sparse_of(values)) is not None:
+        table = _sparse_table(sparse, name)
     else:
-        table = DenseTable(np.array(checked_array(values, name, COUNT, where), order="C"))
-        if is_frame:
-            refuse_totals(counts, table.rows, name)
+        try:
+            table = DenseTable(np.array(checked_array(values, name, COUNT, where), order="C"))
+        except TypeError as error:
+            if labelled.is_table:
+                add_advice(error, "; a column that labels the rows belongs in groups=")
+            raise
+        if len(keys) and keys.part(slice(-1, None))[0] != ABSENT:
+            refuse_totals(table.rows, groups, categories, name, known)
     missing = 0.0
-    if len(categories) < len(codes):
+    if len(categories) < len(keys):
+        codes = keys.positions()
         missing = table.regroup(np.where(codes == ABSENT, 0, ABSENT), 1).total
         table = table.regroup(codes, len(categories))
-    read = Counts(table, categories, groups, closed=is_frame)
-    declared = declared_categories(keys)
-    if declared is not None:
+    read = Counts(table, Labels(categories.values, False), groups, closed=labelled.is_table)
+    if (declared := keys.declared) is not None:
         whole = categories.followed_by(categories.lacking(declared))
         read = read.over(declared if declared.given_order else whole, name)._replace(closed=True)
     return Data(read, missing)
 
 
-def refuse_totals(frame: Any, array: Array, name: str) -> None:
-    """The margins of a crosstab would pass for one more group and category."""
-    for axis, lines in zip(frame.axes, (array, array.T), strict=True):
-        last = axis.get_level_values(0)[-1] if len(axis) > 1 else ""
-        if str(last).lower() in ("all", "total") and np.allclose(lines[:-1].sum(0), lines[-1]):
-            raise ValueError(
-                f"{name} ends in the totals {last!r}; drop them, or pass margins=False"
-            )
+def _read_labelled(counts: Any, name: str, known: Labels | None) -> Labelled:
+    """A last column named like a count may also be a category of a batch."""
+    if not ends_in_counts(counts):
+        labelled = read_labelled(counts)
+    elif known is not None and known.position(frames.names_of(counts)[-1]) != ABSENT:
+        is_batch = all(frames.kind_of(x) in "iuf" for x in frames.columns_of(counts))
+        labelled = as_table(counts) if is_batch else split_counts(counts)
+    else:
+        labelled = split_counts(counts)
+        keys = frames.columns_of(labelled.keys)
+        if len(keys) > 1 and all(frames.kind_of(x) in "iuf" for x in keys):
+            _refuse_if_counted_rows(labelled, name)
+            labelled = as_table(counts)
+    if not name.startswith("alpha"):  # the strengths of a prior may well be shares
+        labelled.refuse_proportions(name)
+    return labelled
 
 
-def _is_sparse_column(dtype: Any) -> bool:
-    return is_pandas(dtype, "SparseDtype") and np.array_equal(dtype.fill_value, 0)
+def _refuse_if_counted_rows(labelled: Labelled, name: str) -> None:
+    """Counting by several columns of numbers leaves distinct rows, each with a positive count."""
+    index, keys = frames.index_of(labelled.values), coded_sequence(labelled.keys, name, tuples=True)
+    is_numbered = index is None or index.dtype.kind == "i"
+    if is_numbered and 1 < len(keys) == len(keys.labels) and frames.to_numpy(labelled.values).all():
+        raise ValueError(
+            f"the column {show(labelled.title)} of {name} could be a category, or count the "
+            "columns before it; list it in categories=, or pass it as weights= to from_observations"
+        )

@@ -128,11 +128,16 @@ def check_dense_size(shape: Shape, copies: int = 1) -> None:
         )
 
 
+def is_mostly_empty(shape: Shape, entries: int) -> bool:
+    """Whether a table with at most so many entries is better stored sparsely."""
+    return len(shape) == 2 and math.prod(shape) > max(ALWAYS_DENSE, 2 * entries)
+
+
 def table_of_cells(
     rows: Positions, columns: Positions, weights: Array, shape: Shape, *, sparse: bool = False
 ) -> Table:
     """Add up weighted cells, sparsely if a large table would be mostly empty."""
-    size = math.prod(shape)
-    if sparse or (len(shape) == 2 and size > max(ALWAYS_DENSE, 2 * len(weights))):
+    if sparse or is_mostly_empty(shape, len(weights)):
         return SparseTable.from_cells(rows, columns, weights, shape)
+    size = math.prod(shape)
     return DenseTable(row_kernels.tally(rows * shape[-1] + columns, weights, size).reshape(shape))

@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from idmfast._base.shapes import common_shape, read_only_copy, shape_of
-from idmfast._base.types import Numbers, Positions
+from idmfast._base.shapes import common_shape, read_only, read_only_copy, rows_of, shape_of
+from idmfast._base.types import Numbers, Positions, Shape
 from idmfast._base.validation import STRENGTH, checked
 from idmfast._counts.counts import Counts
 from idmfast._counts.reading import Data
-from idmfast._labels.matching import Axes, align_numbers, is_labelled, labelled_axes
+from idmfast._labels.labelled import is_labelled
+from idmfast._labels.matching import Axes, align_numbers, labelled_axes
 
 
 def read_s(s: Any, axes: Axes) -> Numbers:
@@ -25,7 +26,12 @@ def strength_of_new_groups(given: Numbers) -> float:
 
 class Strength(NamedTuple):
     s: Numbers  # a float, or an array in the shape of the batch
+    given: Numbers  # the same, without the weight of missing observations
     fresh: float  # for a group that has no data yet
+
+    @staticmethod
+    def plain(s: float) -> "Strength":
+        return Strength(s, s, s)
 
     @staticmethod
     def read(s: Any, data: Data) -> tuple[Counts, "Strength"]:
@@ -33,31 +39,65 @@ class Strength(NamedTuple):
         counts = data.counts
         if (type(s) is float or type(s) is int) and type(data.missing) is float:
             given = checked(s, "s", STRENGTH)
-            return counts, Strength(given + data.missing, given)
+            return counts, Strength(given + data.missing, given, given)
         given = read_s(s, counts.batch_axes)
         batch = common_shape(**{"the batch of counts": counts.batch, "s": shape_of(given)})
         if counts.groups is not None and batch != counts.batch:
             raise ValueError(f"s has shape {given.shape}, for {len(counts.groups)} groups")
         counts = counts.broadcast(batch)
-        return counts, Strength(given, strength_of_new_groups(given)).raised(data.missing, counts)
+        strength = Strength(given, given, strength_of_new_groups(given))
+        return counts, strength.raised(data.missing, batch)
 
-    def raised(self, missing: Numbers, counts: Counts) -> "Strength":
+    @property
+    def missing(self) -> Numbers:
+        return self.s - self.given
+
+    def raised(self, missing: Numbers, batch: Shape) -> "Strength":
         s = self.s + missing if np.any(missing) else self.s
-        return self._replace(s=read_only_copy(s, counts.batch) if shape_of(s) else s)
+        s, given = (read_only_copy(x, batch) if shape_of(x) else x for x in (s, self.given))
+        return Strength(s, given, self.fresh)
 
-    def select(self, positions: Positions) -> "Strength":
-        if not shape_of(self.s):
-            return self
-        return self._replace(s=read_only_copy(self.s.ravel()[positions], positions.shape))
+    def discounted(self, factor: float) -> "Strength":
+        return self._replace(s=read_only(self.given + factor * self.missing))
 
-    def updated(self, old: Counts, data: Data, new: Counts) -> "Strength":
-        """For `new`, the sum of `old` and `data`, whose groups may be more and in another order."""
+    def selected(self, batch: Shape, positions: Positions) -> "Strength":
+        s, given = (rows_of(x, batch, positions) for x in (self.s, self.given))
+        return Strength(s, given, self.fresh)
+
+    def updated(
+        self, old: Counts, data: Data, new: Counts, other: "Strength | None" = None
+    ) -> "Strength":
+        """For `new`, the sum of `old` and `data`, whose groups may be more and in another order.
+
+        `other` is the strength of the model that the data come from, if they do.
+        """
         mine, theirs, groups = old.last_batch_axis, data.counts.groups, new.groups
+        fresh = self.fresh if other is None else max(self.fresh, other.fresh)
+        is_uniform = not shape_of(self.given) and (other is None or not shape_of(other.given))
+        is_by_label = not (mine is None or theirs is None or groups is None)
+        if other is not None and (is_uniform or not is_by_label):
+            require_same_s(self.given, other.given)
         if mine is None or theirs is None or groups is None:
-            return self.raised(data.missing, new)
-        if not shape_of(self.s) and self.s == self.fresh and not np.any(data.missing):
+            return self._replace(fresh=fresh).raised(data.missing, new.batch)
+        if is_uniform and not shape_of(self.s) and self.s == fresh and not np.any(data.missing):
             return self
-        s = np.full(len(groups), self.fresh)
-        s[groups.positions_of(mine)] = self.s
-        s[groups.positions_of(theirs)] += data.missing
-        return self._replace(s=read_only_copy(s, new.batch))
+        rows, more = groups.positions_of(mine), groups.positions_of(theirs)
+        given = np.full(len(groups), fresh)
+        given[more] = fresh if other is None else other.given
+        given[rows] = self.given
+        if other is not None:
+            require_same_s(given[more], other.given)
+        s = given.copy()
+        s[rows] = self.s
+        s[more] += data.missing
+        is_same = is_uniform and (given == self.given).all()
+        return Strength(read_only(s), self.given if is_same else read_only(given), fresh)
+
+
+def require_same_s(mine: Numbers, theirs: Numbers) -> None:
+    mine, theirs = np.broadcast_arrays(mine, theirs)
+    if (differs := mine != theirs).any():
+        raise ValueError(
+            "only models that were given the same s can be merged, but these were given "
+            f"{mine[differs][0]:.10g} and {theirs[differs][0]:.10g}"
+        )

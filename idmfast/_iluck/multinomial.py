@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from idmfast._base import frames
 from idmfast._base.shapes import with_last_axis
-from idmfast._base.types import Array, Numbers, is_pandas
+from idmfast._base.types import Array, Numbers
 from idmfast._base.validation import STRENGTH
 from idmfast._counts.intervals import ProbabilityIntervals, read_intervals
 from idmfast._counts.reading import read_counts
@@ -15,7 +16,9 @@ from idmfast._iluck.ranges import ends_of, read_range, refuse_listed_range
 from idmfast._iluck.samples import Reader, Sample
 from idmfast._labels.axes import LastAxes, adopt_labels
 from idmfast._labels.columns import known_positions_in, label_column
-from idmfast._labels.matching import align_series, is_labelled, require_order
+from idmfast._labels.labelled import is_labelled
+from idmfast._labels.matching import require_order
+from idmfast._labels.pairing import align_rows
 
 
 class MultinomialReader(Reader):
@@ -59,9 +62,9 @@ class MultinomialReader(Reader):
 
     def steps(self, tau: Any, size: Any, axes: LastAxes) -> tuple[Array, Array]:
         categories = axes[-1]
-        if is_pandas(tau, "DataFrame"):
-            size = align_series(tau=tau.index.to_series(), size=size)[1]
-            counts = read_counts(tau.reset_index(drop=True), categories, name="tau").counts
+        if frames.is_frame(tau):
+            size = align_rows(tau=tau, size=size)[1]
+            counts = read_counts(frames.without_index(tau), categories, name="tau").counts
             tau = counts.table.dense()
         elif not categories.given_order:
             raise ValueError(

@@ -4,8 +4,9 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from idmfast._base import frames
 from idmfast._base.shapes import common_shape, shape_of
-from idmfast._base.types import Array, Numbers, is_pandas
+from idmfast._base.types import Array, Numbers
 from idmfast._base.validation import (
     COUNT,
     FINITE,
@@ -19,7 +20,7 @@ from idmfast._iluck.parameter_set import ParameterSet
 from idmfast._iluck.ranges import read_range
 from idmfast._kernels.counts import rows as row_kernels
 from idmfast._labels.axes import LastAxes, adopt_labels
-from idmfast._labels.matching import align_series
+from idmfast._labels.pairing import align_rows
 
 
 class SamplingModel(Protocol):
@@ -75,8 +76,8 @@ class Reader:
 
     def steps(self, tau: Any, size: Any, axes: LastAxes) -> tuple[Array, Array]:
         """tau and size, with the steps on the last axis of both."""
-        tau, size = align_series(tau=tau, size=size)
-        if is_pandas(tau, "DataFrame"):
+        tau, size = align_rows(tau=tau, size=size)
+        if frames.is_frame(tau):
             raise TypeError("tau is a DataFrame; pass an array with the steps on its last axis")
         return self._checked_steps(tau, size, categories=())
 

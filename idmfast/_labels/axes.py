@@ -11,9 +11,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from idmfast._base.types import Label, Positions, Shape, is_pandas
+from idmfast._base import frames
+from idmfast._base.types import Positions, Shape
 from idmfast._labels.index import Labels
-from idmfast._labels.matching import Axes, in_order, is_labelled, labelled_axes
+from idmfast._labels.labelled import is_labelled
+from idmfast._labels.matching import Axes, in_order, labelled_axes
 
 LastAxes: TypeAlias = tuple[Labels, ...]
 
@@ -41,11 +43,6 @@ def adopt_labels(value: Any, labels: LastAxes, name: str) -> tuple[Any, LastAxes
     return in_order(value, labels, name, exact=True), labels
 
 
-def groups_of(axes: Axes) -> tuple[Label, ...] | None:
-    """The labels of the first axis; None for a single model."""
-    return axes[0].as_tuple if axes and axes[0] is not None else None
-
-
 def group_column(axes: Axes, batch: Shape) -> NDArray[Any]:
     """Labels for one batch axis, tuples of them for several, and None without a batch."""
     labels = [axis or Labels.default(size) for axis, size in zip(axes, batch, strict=True)]
@@ -55,17 +52,19 @@ def group_column(axes: Axes, batch: Shape) -> NDArray[Any]:
     return np.fromiter(tuples if batch else [None], object).reshape(batch)
 
 
-def select_rows(axes: Axes, batch: Shape, index: Any) -> tuple[Positions, Labels | None]:
+def select_rows(axes: Axes, batch: Shape, index: Any) -> tuple[Positions, LastAxes]:
     """Index a batch as NumPy would: the flat positions chosen, and any labels that they keep."""
     index = _checked_index(index, axes)
+    if isinstance(index, np.integer):
+        index = int(index)
     if type(index) is int and -batch[0] <= index < batch[0]:  # without a pass over the batch
         size = math.prod(batch[1:])
         start = index % batch[0] * size
-        return np.arange(start, start + size).reshape(batch[1:]), None
+        rest = tuple(axis for axis in axes[1:] if axis is not None)
+        return np.arange(start, start + size).reshape(batch[1:]), rest
     positions = np.asarray(np.arange(math.prod(batch)).reshape(batch)[index])
-    if len(batch) == 1 and axes[0] is not None:
-        return positions, axes[0].selected(positions)
-    return positions, None
+    kept = axes[0].selected(positions) if len(batch) == 1 and axes[0] is not None else None
+    return positions, () if kept is None else (kept,)
 
 
 def _checked_index(index: Any, axes: Axes) -> Any:
@@ -74,7 +73,7 @@ def _checked_index(index: Any, axes: Axes) -> Any:
         raise TypeError("this model has no batch to index")
     if isinstance(index, str):
         raise TypeError(f"indexing is by position, but {index!r} is a label; see .groups")
-    if is_pandas(index, "Series", "DataFrame") and np.asarray(index).dtype == bool:
+    if frames.index_of(index) is not None and np.asarray(index).dtype == bool:
         return in_order(index, axes[: index.ndim], "the mask")
     return index
 

@@ -1,40 +1,71 @@
 """Reads sequences of labels, in whatever container they come."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
-from typing import Any, NoReturn
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from idmfast._base.errors import Position, position_of, type_error, value_error
-from idmfast._base.types import Label, Positions, is_pandas, is_pandas_column
+from idmfast._base import frames
+from idmfast._base.errors import value_error
+from idmfast._base.types import Label, Positions
 from idmfast._base.validation import aligned, show
-from idmfast._kernels.counts import keys
-from idmfast._labels.index import ABSENT, Labels, as_integers
-from idmfast._labels.spelling import label_key, python_label, python_times
+from idmfast._kernels.counts.texts import TextTable
+from idmfast._labels.coded import Coded
+from idmfast._labels.coding import (
+    check_hashable,
+    code_array,
+    code_objects,
+    code_tuples,
+    is_integers,
+)
+from idmfast._labels.index import ABSENT, Labels, refuse_unknown
+from idmfast._labels.spelling import python_label
+
+# Integers can be looked up or filed as they are, so they are coded only when that is needed.
+Column: TypeAlias = NDArray[np.integer[Any]] | Coded
 
 
-def label_column(data: Any, name: str) -> Any:
-    """Labels as a NumPy array (int64 for integers) or a pandas extension array."""
-    if is_pandas_column(data):
-        if not isinstance(data.dtype, np.dtype):
-            return getattr(data, "array", data)
-        data = data.to_numpy()
-    elif is_pandas(data, "DataFrame") or isinstance(data, Mapping):
-        raise TypeError(f"{name} must be a sequence of labels, got a {type(data).__name__}")
-    elif isinstance(data, np.ndarray):
-        if type(data) is not np.ndarray and np.ma.is_masked(data):
-            items = np.fromiter(np.ravel(data), object, data.size)
-            items[np.ma.getmaskarray(data).ravel()] = None
-            return items.reshape(data.shape)
-    elif is_one_label(data):
-        return np.fromiter([data], object, 1).reshape(())
-    elif hasattr(data, "to_pylist") or not hasattr(data, "__array__"):
-        items = as_integers(data.to_pylist() if hasattr(data, "to_pylist") else list(data))
-        return items if isinstance(items, np.ndarray) else np.fromiter(items, object, len(items))
-    array = np.asarray(data)
-    if array.dtype.kind == "i" or (array.dtype.kind == "u" and array.max(initial=0) < 2**63):
-        return aligned(array.astype(np.int64, copy=False))
-    return array
+def label_column(data: Any, name: str) -> Column:
+    """Labels in any shape. A frame gives one for each row: a tuple, if it has several columns."""
+    if type(data) is list:
+        return code_objects(data, name)
+    if isinstance(data, Coded):
+        return data
+    if not isinstance(data, np.ndarray):
+        if frames.is_frame(data):
+            return _rows(frames.columns_of(data), name)
+        if frames.is_column(data):
+            data = frames.labels_of(data)
+            if isinstance(data, frames.Encoded):
+                return _decoded(data, name)
+        elif isinstance(data, Mapping):
+            raise TypeError(f"{name} must be a sequence of labels, got a {type(data).__name__}")
+        elif is_one_label(data):
+            return code_objects([data], name).reshaped(())
+        elif isinstance(data, range) and max(abs(data.start), abs(data.stop)) < 2**62:
+            return np.arange(data.start, data.stop, data.step)
+        elif not hasattr(data, "__array__"):
+            return code_objects(list(data), name)
+    array = np.asanyarray(data)
+    return array if type(array) is np.ndarray and is_integers(array) else code_array(array, name)
+
+
+def _rows(columns: list[Any], name: str) -> Column:
+    if not columns:
+        raise ValueError(f"{name} is a frame without columns")
+    if len(columns) == 1:
+        return label_column(columns[0], name)
+    return code_tuples([coded_sequence(column, name) for column in columns])
+
+
+def _decoded(column: frames.Encoded, name: str) -> Coded:
+    if isinstance(column.values, TextTable):
+        return Coded.of(column.codes, Labels(column.values, given_order=False), is_numbered=True)
+    values = coded_sequence(column.values, name).by_appearance()
+    labels = Labels(values.labels.values, given_order=column.is_ordered)
+    places, declared = np.append(ABSENT, values.positions()), labels if column.is_declared else None
+    return Coded(aligned(column.codes), ABSENT, places, labels, column.codes.shape, declared)
 
 
 def is_one_label(value: Any) -> bool:
@@ -50,99 +81,44 @@ def _is_stream(value: Any) -> bool:
     return hasattr(value, "__next__") or isinstance(value, type({}.values()))
 
 
-def label_sequence(data: Any, name: str) -> Any:
-    """The same for an argument that always holds many labels, so a tuple is a sequence."""
-    if isinstance(data, str | bytes) or not isinstance(data, Iterable):
-        raise TypeError(f"{name} must be a sequence of labels, got {show(data)}")
-    iterate = is_one_label(data) and not isinstance(data, Mapping)
-    column = label_column(list(data) if iterate else data, name)
+def label_sequence(data: Any, name: str, *, tuples: bool = False) -> Column:
+    """The same for an argument that always holds many labels, so a tuple is a sequence.
+
+    With `tuples`, it may be a frame of several columns.
+    """
+    if frames.is_frame(data):
+        if not tuples and data.shape[1] != 1:
+            raise TypeError(f"{name} must be a sequence of labels, got a DataFrame")
+    elif not (isinstance(data, Coded) or frames.is_column(data)):
+        if isinstance(data, str | bytes) or not isinstance(data, Iterable):
+            raise TypeError(f"{name} must be a sequence of labels, got {show(data)}")
+        if is_one_label(data) and not isinstance(data, Mapping):
+            data = list(data)
+    column = label_column(data, name)
     if column.ndim != 1:
         raise ValueError(f"{name} must have one axis, got shape {column.shape}")
     return column
 
 
-def factorize(column: Any, name: str) -> tuple[Positions, Labels]:
-    """The code of each label (ABSENT if missing), and the labels by first appearance."""
-    distinct: Any
-    if not isinstance(column, np.ndarray):
-        codes, distinct = column.factorize()
-        distinct = np.asarray(distinct)
-    elif column.dtype.hasobject or not column.itemsize:
-        codes, distinct = _number_objects(column.ravel().tolist(), name)
-    else:
-        table = keys.KeyTable(column)
-        codes, distinct = table.codes, table.distinct()
-        if distinct.dtype == np.int64:
-            return codes.reshape(column.shape), Labels(distinct, given_order=False)
-    if isinstance(distinct, np.ndarray) and distinct.dtype != np.float32:
-        distinct = python_times(distinct) if distinct.dtype.kind in "Mm" else distinct.tolist()
-    # Spellings of one label, or of missing, merge here, where there are few.
-    merged: dict[Label, tuple[int, Label]] = {None: (ABSENT, None)}
-    recode = [
-        merged.setdefault(label_key(label), (len(merged) - 1, label))[0]
-        for label in map(python_label, distinct)
-    ]
-    labels = Labels([label for _, label in merged.values()][1:], given_order=False)
-    return np.array([*recode, ABSENT], np.intp)[codes].reshape(column.shape), labels
+def coded(column: Column) -> Coded:
+    return column if isinstance(column, Coded) else code_array(column, "")
 
 
-def _number_objects(items: list[Any], name: str) -> tuple[Positions, list[Label]]:
-    try:
-        return keys.number_objects(items)
-    except TypeError:
-        if any(item is np.ma.masked for item in items):
-            return _number_objects([None if x is np.ma.masked else x for x in items], name)
-        for i, item in enumerate(items):
-            check_hashable(item, name, i)
-        raise
+def coded_sequence(data: Any, name: str, *, tuples: bool = False) -> Coded:
+    return coded(label_sequence(data, name, tuples=tuples))
 
 
-def check_hashable(label: Any, name: str, position: Position = None) -> None:
-    try:
-        hash(label)
-    except TypeError:
-        raise type_error(f"{name} must hold hashable labels, got {show(label)}", position) from None
-
-
-def refuse_missing(codes: Positions, name: str) -> None:
-    if codes.min(initial=0) == ABSENT:
-        where = position_of(int(np.argmin(codes)), codes.shape)
-        raise value_error(
-            f"{name} has a missing value (None, NaN or NA)", where, ", which is no label"
-        )
-
-
-def refuse_duplicates(codes: Positions, labels: Labels, name: str) -> None:
-    present = np.flatnonzero(codes != ABSENT)
-    if len(present) > len(labels):
-        repeat = present[np.argmax(codes[present] != np.arange(len(present)))]
-        raise value_error(f"{name} has the duplicate label {show(labels[codes[repeat]])}", repeat)
-
-
-def refuse_unknown(label: Any, among: Labels, name: str, position: Position = None) -> NoReturn:
-    problem = f"{name} has the unknown label {show(label)}"
-    raise value_error(problem, position, f"; the labels are {among}")
-
-
-def encode(
-    column: Any, listed: Labels | None, name: str, owners: Positions | None = None
-) -> tuple[Positions, Labels]:
-    """Where each entry stands among the listed labels, or else among its own, sorted.
-
-    A missing entry gets ABSENT, and one that is not listed is refused. `owners` are the positions
-    to report, for a column that was flattened.
-    """
-    codes, seen = factorize(column, name)
-    if listed is None:
-        order = seen.sorting()
-        listed, places = seen.take(order), np.argsort(order)
-    else:
-        places = listed.positions_of(seen)
-        if places.min(initial=0) == ABSENT:
-            code = int(np.argmin(places))
-            first = np.argmax(codes == code)
-            refuse_unknown(seen[code], listed, name, first if owners is None else owners[first])
-    return np.append(places, ABSENT)[codes], listed
+def distinct_sequence(data: Any, name: str, *, tuples: bool = False) -> Coded:
+    """For labels that may be missing, but may not repeat. They keep their order."""
+    column = coded_sequence(data, name, tuples=tuples).by_appearance()
+    if len(column) > len(column.labels):
+        codes = column.positions()
+        present = np.flatnonzero(codes != ABSENT)
+        if len(present) > len(column.labels):
+            repeat = present[np.argmax(codes[present] != np.arange(len(present)))]
+            label = column.labels[codes[repeat]]
+            raise value_error(f"{name} has the duplicate label {show(label)}", repeat)
+    return column
 
 
 def read_label(label: Any, name: str) -> Label:
@@ -153,40 +129,33 @@ def read_label(label: Any, name: str) -> Label:
     return label
 
 
-def read_labels(data: Any, name: str, *, given_order: bool = True) -> Labels:
+def read_labels(data: Any, name: str, *, given_order: bool = True, tuples: bool = False) -> Labels:
     """Distinct labels that the caller listed. A set has no order, and is sorted."""
-    codes, labels = factorize(label_sequence(data, name), name)
-    refuse_missing(codes, name)
-    refuse_duplicates(codes, labels, name)
+    column = distinct_sequence(data, name, tuples=tuples)
+    if len(column) > len(column.labels):
+        column.refuse_missing(name)
     if isinstance(data, set | frozenset):
-        return labels.sorted()
-    return Labels(labels.values, given_order)
+        return column.labels.sorted()
+    return Labels(column.labels.values, given_order)
 
 
-def declared_categories(column: Any) -> Labels | None:
-    """The whole list behind a pandas categorical, observed or not."""
-    dtype: Any = getattr(column, "dtype", None)
-    if not is_pandas(dtype, "CategoricalDtype"):
-        return None
-    return read_labels(dtype.categories, "categories", given_order=bool(dtype.ordered))
-
-
-def positions_in(labels: Labels, column: Any, name: str) -> Positions:
+def positions_in(labels: Labels, column: Column, name: str) -> Positions:
     """Where each entry of a label column stands, or ABSENT. Missing entries are refused."""
-    found = labels.quick_positions(column)
-    if found is None:
-        codes, distinct = factorize(column, name)
-        refuse_missing(codes, name)
-        found = np.asarray(labels.positions_of(distinct)[codes])
-    return found
+    if isinstance(column, np.ndarray) and labels.are_integers:
+        return labels.integer_positions(aligned(column.astype(np.int64, copy=False)))
+    column = coded(column)
+    column.refuse_missing(name)
+    targets = labels.positions_of(column.labels)
+    if targets.min(initial=0) == ABSENT:
+        labels.refuse_respelt(labels.lacking(column.observed().labels), name)
+    return column.relabelled(targets, labels).positions()
 
 
-def known_positions_in(labels: Labels, column: Any, name: str) -> Positions:
+def known_positions_in(labels: Labels, column: Column, name: str) -> Positions:
     """The same for a closed list, which refuses any other label."""
     positions = positions_in(labels, column, name)
     if positions.min(initial=0) == ABSENT:
-        flat = int(np.argmin(positions))
-        refuse_unknown(np.ravel(column)[flat], labels, name, position_of(flat, positions.shape))
+        coded(column).over(labels, name)  # which names the first of them
     return positions
 
 

@@ -5,15 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from idmfast._base.types import Positions
-from idmfast._labels.columns import (
-    factorize,
-    is_one_label,
-    label_sequence,
-    read_label,
-    refuse_missing,
-    refuse_unknown,
-)
-from idmfast._labels.index import ABSENT, NO_LABELS, Labels
+from idmfast._labels.columns import coded_sequence, is_one_label, read_label
+from idmfast._labels.index import ABSENT, NO_LABELS, Labels, refuse_unknown
 
 
 class Event(NamedTuple):
@@ -38,19 +31,21 @@ def read_event(event: Any, categories: Labels, closed: bool, name: str = "event"
         isinstance(event, frozenset) and categories.position(event) != ABSENT
     ):
         return _one_label(event, categories, closed, name)
-    codes, labels = factorize(label_sequence(event, name), name)
-    refuse_missing(codes, name)
-    if _is_mask(event, len(codes), labels, categories):
+    column = coded_sequence(event, name).by_appearance()
+    column.refuse_missing(name)
+    labels = column.labels
+    if _is_mask(event, len(column), labels, categories):
         raise TypeError(
             f"{name} looks like a boolean mask, but must hold labels; select the labels with the "
             "mask, or pass a set if the labels themselves are booleans"
         )
     positions = categories.positions_of(labels)
-    unseen = np.flatnonzero(positions == ABSENT)
+    unseen = labels.take(np.flatnonzero(positions == ABSENT))
     if closed and len(unseen):
-        refuse_unknown(labels[unseen[0]], categories, name, np.argmax(codes == unseen[0]))
+        column.over(categories, name)  # which names the first of them
+    categories.refuse_respelt(unseen, name)
     columns = np.sort(positions)[len(unseen) :]
-    return Event(columns, labels.take(unseen), np.array_equal(columns, positions))
+    return Event(columns, unseen, np.array_equal(columns, positions))
 
 
 def _one_label(label: Any, categories: Labels, closed: bool, name: str) -> Event:
@@ -60,7 +55,9 @@ def _one_label(label: Any, categories: Labels, closed: bool, name: str) -> Event
         return Event(np.array([position], np.intp), NO_LABELS)
     if closed:
         refuse_unknown(label, categories, name)
-    return Event(np.empty(0, np.intp), Labels([label], given_order=False))
+    unseen = Labels([label], given_order=False)
+    categories.refuse_respelt(unseen, name)
+    return Event(np.empty(0, np.intp), unseen)
 
 
 def _is_mask(event: Any, length: int, labels: Labels, categories: Labels) -> bool:

@@ -2,17 +2,21 @@
 
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from idmfast._base.errors import Position, value_error
 from idmfast._base.types import Label, Positions
 from idmfast._base.validation import show
-from idmfast._kernels.counts import keys
-from idmfast._labels.spelling import label_key, python_label
+from idmfast._kernels.counts import keys, text_order
+from idmfast._kernels.counts.texts import TextTable, encode_strings
+from idmfast._labels.spelling import are_plain, label_key, python_label, refuse_respelt
 
 ABSENT = -1
+# Integers and text are held without a Python object for each. A list is for any other labels.
+Values: TypeAlias = range | NDArray[np.int64] | TextTable | list[Label]
 
 
 class Labels:
@@ -21,9 +25,10 @@ class Labels:
     `given_order` says whether the caller chose it, and so can match input to it by position.
     """
 
-    def __init__(self, values: range | NDArray[np.int64] | list[Label], given_order: bool) -> None:
+    def __init__(self, values: Values, given_order: bool) -> None:
         if isinstance(values, list) and values:
-            values = as_integers(values)
+            texts = encode_strings(values)
+            values = texts[1] if texts and len(texts[1]) == len(values) else as_integers(values)
         if isinstance(values, np.ndarray) and np.array_equal(values, np.arange(len(values))):
             values = range(len(values))
         self.values = values
@@ -35,7 +40,8 @@ class Labels:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For Dask's workers, without the hash tables. No stored model holds this class."""
-        return Labels, (self.values, self.given_order)
+        values = self.values.tolist() if isinstance(self.values, TextTable) else self.values
+        return Labels, (values, self.given_order)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -43,13 +49,18 @@ class Labels:
     def __getitem__(self, position: int) -> Label:
         return python_label(self.values[position])
 
+    @property
+    def are_integers(self) -> bool:
+        return isinstance(self.values, range | np.ndarray)
+
     @cached_property
     def as_tuple(self) -> tuple[Label, ...]:
-        return tuple(self.values.tolist() if isinstance(self.values, np.ndarray) else self.values)
+        values = self.values
+        return tuple(values if isinstance(values, range | list) else values.tolist())
 
     def as_array(self) -> NDArray[Any]:
-        if isinstance(self.values, list):
-            return np.fromiter(self.values, object, len(self))
+        if not self.are_integers:
+            return np.fromiter(self.as_tuple, object, len(self))
         return self.values if isinstance(self.values, np.ndarray) else np.arange(len(self))
 
     def stored(self) -> int | list[Label]:
@@ -64,57 +75,105 @@ class Labels:
         return Labels(range(stored) if isinstance(stored, int) else stored, given_order)
 
     @cached_property
+    def _keys(self) -> list[Label]:
+        labels = list(self.as_tuple)
+        return labels if are_plain(labels) else list(map(label_key, labels))
+
+    @cached_property
     def _by_label(self) -> dict[Label, int]:
-        return {label_key(label): position for position, label in enumerate(self.as_tuple)}
+        return dict(zip(self._keys, range(len(self)), strict=True))
 
     @cached_property
     def _by_integer(self) -> keys.KeyTable:
         return keys.KeyTable(self.as_array())
 
+    @cached_property
+    def _types(self) -> list[set[type]]:
+        """Those of the labels, or those at each place in their tuples."""
+        if not isinstance(self.values, list):
+            return [{int if self.are_integers else str}]
+        types = set(map(type, self.values))
+        if types != {tuple} or len(set(map(len, self.values))) > 1:  # type: ignore[arg-type]
+            return [types]
+        return [set(map(type, place)) for place in zip(*self.values, strict=True)]
+
+    def finder(self) -> keys.Finder:
+        """For a kernel that looks up one label at a time."""
+        if isinstance(self.values, TextTable):
+            return keys.Finder(self.values)
+        if isinstance(self.values, list):
+            return keys.Finder(self._by_label)
+        return keys.Finder(len(self) if isinstance(self.values, range) else self._by_integer)
+
     def position(self, label: Label) -> int:
         """Where a tidy label stands, or ABSENT."""
+        if isinstance(self.values, TextTable):
+            return self.values.position(str.__str__(label)) if isinstance(label, str) else ABSENT
         if not isinstance(self.values, range):
             return self._by_label.get(label_key(label), ABSENT)
         candidate = hash(label)  # a number equal to a small integer hashes to it
         return candidate if 0 <= candidate < len(self) and label == candidate else ABSENT
 
-    def quick_positions(self, column: Any) -> Positions | None:
-        """Where each entry of an array stands, if that is clear without tidying it."""
-        if isinstance(column, np.ndarray):
-            if column.dtype == np.int64 and not isinstance(self.values, list):
-                return self._integer_positions(column)
-            if column.dtype == object and isinstance(self.values, list):
-                with suppress(TypeError):  # tidying names an unhashable label
-                    found = keys.find_objects(self._by_label, column.ravel().tolist())
-                    if found.min(initial=0) != ABSENT:
-                        return found.reshape(column.shape)
-        return None
+    def equals(self, other: "Labels") -> bool:
+        """Whether both have the same labels in the same order."""
+        mine, theirs = self.values, other.values
+        if mine is theirs or len(mine) != len(theirs) or type(mine) is not type(theirs):
+            return mine is theirs
+        if isinstance(mine, TextTable) and isinstance(theirs, TextTable):
+            return mine.equals(theirs)
+        if isinstance(mine, list):
+            return self._keys == other._keys
+        return isinstance(mine, range) or np.array_equal(self.as_array(), other.as_array())
 
     def positions_of(self, other: "Labels") -> Positions:
-        if not (isinstance(self.values, list) or isinstance(other.values, list)):
-            return self._integer_positions(other.as_array())
+        """Where each of the other's labels stands, or ABSENT."""
+        if self.equals(other) or not len(other):
+            return np.arange(len(other))
+        if isinstance(self.values, TextTable) and isinstance(other.values, TextTable):
+            return self.values.find(other.values)
+        if self.are_integers and other.are_integers:
+            return self.integer_positions(other.as_array())
+        if isinstance(self.values, list):
+            return keys.find_objects(self._by_label, other._keys)
         return np.fromiter(map(self.position, other.as_tuple), np.intp, len(other))
 
-    def _integer_positions(self, column: NDArray[np.int64]) -> Positions:
+    def integer_positions(self, column: NDArray[np.int64]) -> Positions:
+        """For labels that are integers."""
         if isinstance(self.values, range):
             return np.where(column.view(np.uint64) < len(self), column, ABSENT)
         return self._by_integer.find(column)
 
+    def refuse_respelt(self, others: "Labels", name: str) -> None:
+        """Refuse any of the others that is only one of these in another type."""
+        if len(self) and len(others):
+            is_uniform = all(len(types) == 1 and tuple not in types for types in self._types)
+            if not is_uniform or self._types != others._types:
+                refuse_respelt(others.as_tuple, self._has, name)
+
+    def _has(self, label: Label) -> bool:
+        position = self.position(label)
+        # "true" spells True, and not the 1 that equals it.
+        return position != ABSENT and (type(label) is not bool or self[position] is label)
+
     def take(self, positions: Positions, given_order: bool = False) -> "Labels":
+        if isinstance(self.values, TextTable):
+            return Labels(self.values.take(positions), given_order)
         if isinstance(self.values, list):
-            return Labels([self.values[i] for i in positions.tolist()], given_order)
+            return Labels(list(map(self.values.__getitem__, positions.tolist())), given_order)
         values = positions if isinstance(self.values, range) else self.values[positions]
         return Labels(values.astype(np.int64), given_order)
 
     def selected(self, positions: Positions) -> "Labels | None":
         """The labels of an indexed batch; None if it has other axes, or a row twice."""
-        distinct = positions.ndim == 1 and len(np.unique(positions)) == len(positions)
+        distinct = positions.ndim == 1 and np.bincount(positions).max(initial=0) <= 1
         return self.take(positions) if distinct else None
 
     def sorting(self) -> Positions:
         """The order that sorts the labels; their own if they cannot be compared."""
+        if isinstance(self.values, TextTable):
+            return text_order.sorting(self.values)
         if not isinstance(self.values, list):
-            return np.argsort(self.as_array())
+            return np.argsort(self.as_array(), kind="stable")
         try:
             return np.array(sorted(range(len(self)), key=self.values.__getitem__), np.intp)  # type: ignore[arg-type]
         except TypeError:
@@ -124,17 +183,22 @@ class Labels:
         return self.take(self.sorting())
 
     def followed_by(self, other: "Labels") -> "Labels":
-        if isinstance(self.values, list) or isinstance(other.values, list):
-            return Labels([*self.as_tuple, *other.as_tuple], given_order=False)
-        return Labels(np.concatenate([self.as_array(), other.as_array()]), given_order=False)
+        if not (len(self) and len(other)):
+            return Labels((self if len(self) else other).values, given_order=False)
+        if isinstance(self.values, TextTable) and isinstance(other.values, TextTable):
+            return Labels(self.values.followed_by(other.values), given_order=False)
+        if self.are_integers and other.are_integers:
+            return Labels(np.concatenate([self.as_array(), other.as_array()]), given_order=False)
+        return Labels([*self.as_tuple, *other.as_tuple], given_order=False)
 
     def lacking(self, other: "Labels") -> "Labels":
         """The labels of `other` that are not among these."""
         return other.take(np.flatnonzero(self.positions_of(other) == ABSENT))
 
-    def union(self, other: "Labels") -> "Labels":
+    def union(self, other: "Labels", name: str) -> "Labels":
         """All labels, sorted, so that the order in which they arrive leaves no trace."""
         new = self.lacking(other)
+        self.refuse_respelt(new, name)
         return self.followed_by(new).sorted() if len(new) else self
 
     def __repr__(self) -> str:
@@ -153,3 +217,9 @@ def as_integers(labels: list[Any]) -> Any:
 
 
 NO_LABELS = Labels([], given_order=False)
+
+
+def refuse_unknown(label: Any, among: Labels, name: str, position: Position = None) -> NoReturn:
+    among.refuse_respelt(Labels([python_label(label)], given_order=False), name)
+    problem = f"{name} has the unknown label {show(label)}"
+    raise value_error(problem, position, f"; the labels are {among}")

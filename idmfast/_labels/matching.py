@@ -7,29 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base.shapes import common_shape, shape_of
-from idmfast._base.types import Array, Numbers, Positions, Shape, is_pandas, is_sparse
+from idmfast._base.types import Array, Numbers, Positions, Shape
 from idmfast._base.validation import FINITE, Allowed, as_array, checked, checked_array, show
-from idmfast._labels.columns import (
-    read_labels,
-    refuse_unknown,
-)
-from idmfast._labels.index import ABSENT, Labels
+from idmfast._labels.columns import read_labels
+from idmfast._labels.index import ABSENT, Labels, refuse_unknown
+from idmfast._labels.labelled import is_labelled, read_labelled
 
 # The labels of each axis of a batch or a result; None where an axis has none.
 Axes: TypeAlias = tuple[Labels | None, ...]
-
-
-def is_labelled(value: Any) -> bool:
-    if type(value) is np.ndarray or is_sparse(value):  # a dok_array is a dict
-        return False
-    return isinstance(value, Mapping) or is_pandas(value, "Series", "DataFrame")
-
-
-def last_axis(value: Any) -> tuple[Any, Any]:
-    """The labels of a mapping, a Series or a DataFrame's columns, and the bare values."""
-    if isinstance(value, Mapping):
-        return list(value), list(value.values())
-    return (value.columns if value.ndim == 2 else value.index), value
 
 
 def known_positions(labels: Labels, among: Labels, name: str) -> Positions:
@@ -42,21 +27,24 @@ def known_positions(labels: Labels, among: Labels, name: str) -> Positions:
 def require_order(categories: Labels, name: str) -> None:
     if not categories.given_order:
         raise ValueError(
-            f"{name} must be a mapping or a pandas object, because the order of the categories "
-            f"{categories} was inferred; to match by position, give that order as categories="
+            f"{name} must be a mapping, a frame or a pandas object, because the order of the "
+            f"categories {categories} was inferred; to match by position, give that order as "
+            "categories="
         )
 
 
 def labelled_axes(value: Any, name: str) -> tuple[Labels, ...]:
-    keys = read_labels(last_axis(value)[0], name, given_order=False)
-    if is_pandas(value, "DataFrame"):
-        return read_labels(value.index, f"the index of {name}", given_order=False), keys
-    return (keys,)
+    labelled = read_labelled(value)
+    keys = read_labels(labelled.keys, name, given_order=False)
+    if labelled.rows is None:
+        return (keys,)
+    return read_labels(labelled.rows, f"the index of {name}", given_order=False), keys
 
 
 def entry_positions(own: Labels, wanted: Labels, name: str) -> Positions:
     positions = own.positions_of(wanted)
     if positions.min(initial=0) == ABSENT:
+        wanted.refuse_respelt(own, name)
         raise ValueError(f"{name} has no entry for {show(wanted[int(positions.argmin())])}")
     return positions
 
@@ -66,12 +54,12 @@ def in_order(value: Any, axes: Axes, name: str, *, exact: bool = False) -> NDArr
 
     It may have further labels, unless `exact`.
     """
-    array = as_array(last_axis(value)[1], name)
+    array = as_array(read_labelled(value).values, name)
     if isinstance(value, Mapping):
         array = np.moveaxis(array, 0, -1)
     pairs = zip(reversed(labelled_axes(value, name)), reversed(axes), strict=False)
     for back, (own, wanted) in enumerate(pairs, 1):
-        if wanted is not None:
+        if wanted is not None and not own.equals(wanted):
             positions = entry_positions(own, wanted, name)
             if exact:
                 known_positions(own, wanted, name)
@@ -112,31 +100,3 @@ def per_category(values: Any, axes: Axes, name: str, allowed: Allowed = FINITE) 
             f"last axis, got shape {array.shape}"
         )
     return array
-
-
-def align_series(**arguments: Any) -> list[Any]:
-    """Order the pandas objects among paired arguments like the first of them."""
-    aligned, first, first_name = [], None, ""
-    for name, value in arguments.items():
-        if isinstance(value, set):
-            raise TypeError(f"{name} is a set, which has no order; pass a sequence")
-        if is_pandas(value, "Series", "DataFrame"):
-            if first is None:
-                first, first_name = value, name
-            elif value.ndim != first.ndim or not all(map(_same_labels, value.axes, first.axes)):
-                raise ValueError(
-                    f"{name} and {first_name} have different pandas labels, so they cannot be "
-                    "matched by label; pass .to_numpy() to pair them by position"
-                )
-            elif not all(
-                own.equals(axis) for own, axis in zip(value.axes, first.axes, strict=True)
-            ):
-                value = value.reindex_like(first)
-        aligned.append(value)
-    return aligned
-
-
-def _same_labels(one: Any, other: Any) -> bool:
-    return one.equals(other) or (
-        len(one) == len(other) and one.is_unique and other.is_unique and one.isin(other).all()
-    )

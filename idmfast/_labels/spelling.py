@@ -1,12 +1,16 @@
 """When two values are the same label."""
 
 import datetime
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base.types import Array, Label, is_missing
+from idmfast._base.validation import show
 
 
 def python_label(label: Any) -> Label:
@@ -62,3 +66,59 @@ def as_printed(values: Array) -> Array:
     widened = (narrow == typed) & (typed != np.floor(typed))
     typed[widened] = np.asarray(narrow)[widened].astype(str).astype(float)
     return typed
+
+
+def are_plain(labels: list[Any]) -> bool:
+    """Whether each is its own key: text, an integer, a boolean, or a tuple of those."""
+    types = set(map(type, labels))
+    if types == {tuple}:
+        types = set(map(type, itertools.chain.from_iterable(labels)))
+    return types <= {str, int, bool, bytes}
+
+
+def refuse_respelt(labels: Iterable[Label], is_known: Callable[[Any], bool], name: str) -> None:
+    """A known label in another type would pass for unseen, and its counts would be lost."""
+    for label in labels:
+        for other in _in_other_types(label):
+            if is_known(other) and not is_known(label):
+                raise ValueError(
+                    f"{name} has the unknown label {show(label)}, which spells the known "
+                    f"{show(other)} in another type; convert one of them"
+                )
+
+
+def _in_other_types(label: Any) -> Iterator[Any]:
+    if isinstance(label, tuple):
+        choices = itertools.product(*([part, *_in_other_types(part)] for part in label))
+        yield from itertools.islice(choices, 1, 256)
+    elif isinstance(label, str):
+        yield label.encode(errors="replace")
+        yield from _parsed(label)
+    elif isinstance(label, bytes):
+        yield label.decode(errors="replace")
+    elif isinstance(label, datetime.date):
+        time: Any = label_key(label)
+        if isinstance(time, datetime.datetime):
+            yield from (str(time), time.isoformat())
+            if time.time() == datetime.time():
+                yield str(time.date())
+    elif isinstance(label, bool):
+        yield from (str(label), str(label).lower())
+    elif type(label) is int:
+        yield from (f"{label}", f"{label}.0") if abs(label) < 10**100 else ()
+    elif label is not None:
+        yield str(label)
+
+
+def _parsed(text: str) -> Iterator[Any]:
+    """Only as Python would print it, since "007" may well be another code than 7."""
+    if text.lower() in ("true", "false"):
+        yield text.lower() == "true"
+    if text[:1].isdigit() or text[:1] == "-":
+        for parse in (int, float):
+            with suppress(ValueError):
+                if str(parse(text)) == text:
+                    yield parse(text)
+        if text[4:5] == "-":
+            with suppress(ValueError):
+                yield datetime.datetime.fromisoformat(text)

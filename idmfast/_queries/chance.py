@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from idmfast._base.shapes import float_or_array, shape_of, with_last_axis
-from idmfast._base.types import Numbers
+from idmfast._base.types import Ends, Numbers
 from idmfast._base.validation import LEVEL, PROBABILITY, THRESHOLD, Allowed, one_of
 from idmfast._counts.counts import Counts
 from idmfast._counts.outcomes import Outcomes
@@ -57,21 +57,20 @@ class Chance(NamedTuple):
         """As the kernels take them."""
         return self.inside, self.outside, self.s
 
+    def interval(self, ends: Ends) -> Interval:
+        return unchecked_interval(ends, self.axes)
+
     def variance(self) -> Interval:
-        return unchecked_interval(chance.variance(*self.numbers))
+        return self.interval(chance.variance(*self.numbers))
 
     def cdf(self, u: Any) -> Interval:
-        return unchecked_interval(
-            chance_blocks.tail(*self.arguments(u, "u", THRESHOLD), Tail.BELOW)
-        )
+        return self.interval(chance_blocks.tail(*self.arguments(u, "u", THRESHOLD), Tail.BELOW))
 
     def sf(self, u: Any) -> Interval:
-        return unchecked_interval(
-            chance_blocks.tail(*self.arguments(u, "u", THRESHOLD), Tail.ABOVE)
-        )
+        return self.interval(chance_blocks.tail(*self.arguments(u, "u", THRESHOLD), Tail.ABOVE))
 
     def quantile(self, q: Any) -> Interval:
-        return unchecked_interval(
+        return self.interval(
             chance_blocks.quantiles(*self.arguments(q, "q", PROBABILITY), Span.QUANTILE)
         )
 
@@ -79,8 +78,8 @@ class Chance(NamedTuple):
         one_of(method, "method", ("equal-tailed", "shortest"))
         inside, outside, s, level = self.arguments(level, "level", LEVEL)
         if method == "shortest":
-            return unchecked_interval(shortest.shortest(inside, outside, s, level))
-        return unchecked_interval(
+            return self.interval(shortest.shortest(inside, outside, s, level))
+        return self.interval(
             chance_blocks.quantiles(inside, outside, s, (1 - level) / 2, Span.TWO_SIDED)
         )
 

@@ -7,33 +7,49 @@ import numpy as np
 from idmfast._base.errors import position_of, value_error
 from idmfast._base.shapes import common_shape
 from idmfast._base.types import Numbers, Positions
-from idmfast._base.validation import aligned, show
+from idmfast._base.validation import aligned, as_array, show
 from idmfast._counts.counts import Counts
 from idmfast._kernels.counts import lookup as lookup_kernels
 from idmfast._kernels.runtime import checks
-from idmfast._labels.columns import (
-    factorize,
-    known_positions_in,
-    label_column,
-    positions_in,
-)
-from idmfast._labels.index import ABSENT
-from idmfast._labels.matching import align_series
+from idmfast._labels.columns import coded, known_positions_in, label_column, positions_in
+from idmfast._labels.index import ABSENT, NO_LABELS, Labels
+from idmfast._labels.pairing import align_rows, align_series
 from idmfast.results import Interval, unchecked_interval
 
 
+def one_pair(counts: Counts, s: Numbers) -> lookup_kernels.OnePair:
+    """The compiled way to `by_label` for one group and one category."""
+    groups = _groups(counts)
+    is_certain = counts.closed and len(counts.categories) == 1  # left to the general way
+    return lookup_kernels.OnePair(
+        _cells(counts, s),
+        groups.finder(),
+        (NO_LABELS if is_certain else counts.categories).finder(),
+        allows_unseen=not (counts.closed or len(counts.pooled)),
+    )
+
+
 def by_label(counts: Counts, s: Numbers, groups: Any, categories: Any) -> Interval:
-    if counts.last_batch_axis is None:
-        raise ValueError(f"lookup needs a batch with one axis, but its shape is {counts.batch}")
-    groups, categories = align_series(groups=groups, categories=categories)
+    listed = _groups(counts)
+    groups, categories = align_rows(groups=groups, categories=categories)
     categories = label_column(categories, "categories")
     find = known_positions_in if counts.closed else positions_in
     columns = find(counts.categories, categories, "categories")
     if len(counts.pooled) and columns.min(initial=0) == ABSENT:
-        counts.refuse_pooled(factorize(categories, "categories")[1], "categories")
-    rows = positions_in(counts.last_batch_axis, label_column(groups, "groups"), "groups")
+        counts.refuse_pooled(coded(categories).observed().labels, "categories")
+    rows = positions_in(listed, label_column(groups, "groups"), "groups")
     common_shape(groups=rows.shape, categories=columns.shape)
     return _bounds(counts, s, rows, columns)
+
+
+def _groups(counts: Counts) -> Labels:
+    if counts.last_batch_axis is None:
+        raise ValueError(f"lookup needs a batch with one axis, but its shape is {counts.batch}")
+    return counts.last_batch_axis
+
+
+def _cells(counts: Counts, s: Numbers) -> lookup_kernels.Cells:
+    return lookup_kernels.Cells(counts.table.rows, counts.table.total, s)
 
 
 def by_position(counts: Counts, s: Numbers, rows: Any, columns: Any) -> Interval:
@@ -55,7 +71,7 @@ def by_position(counts: Counts, s: Numbers, rows: Any, columns: Any) -> Interval
 
 
 def _positions(value: Any, size: int, name: str) -> Positions:
-    array = np.asarray(value)
+    array = as_array(value, name)
     if array.dtype.kind not in "iu" and array.size:
         raise TypeError(f"{name} must be integer positions, got {show(array.flat[0])}")
     positions = aligned(array.astype(np.intp, copy=False))
@@ -72,6 +88,4 @@ def _bounds(counts: Counts, s: Numbers, rows: Positions, columns: Positions) -> 
     rows, columns = np.broadcast_arrays(rows, columns)
     if counts.closed and len(counts.categories) == 1:
         return Interval(np.ones(rows.shape), 1)
-    return unchecked_interval(
-        lookup_kernels.pair_bounds(counts.table.rows, counts.table.total, s, rows, columns)
-    )
+    return unchecked_interval(_cells(counts, s).bounds(rows, columns))

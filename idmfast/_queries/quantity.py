@@ -5,25 +5,20 @@ from typing import Generic, TypeVar
 
 from numpy.typing import ArrayLike
 
-from idmfast._base.persistence import Model
 from idmfast._base.types import Ends, Numbers, Shape
 from idmfast._base.validation import LEVEL, PROBABILITY, THRESHOLD, Allowed
 from idmfast._kernels.special.beta import Tail
+from idmfast._labels.grouped import Grouped
 from idmfast._labels.matching import Axes, read_query
 from idmfast.results import Interval, unchecked_interval
 
 Answer = TypeVar("Answer")
 
 
-class Quantity(Model, Generic[Answer]):
+class Quantity(Grouped, Generic[Answer]):
     """A subclass supplies the kernels, and says whether an answer is an Interval or a number."""
 
     __slots__ = ()
-
-    @property
-    @abstractmethod
-    def shape(self) -> Shape:
-        """The shape of the batch."""
 
     @property
     def _answer_shape(self) -> Shape:
@@ -32,6 +27,10 @@ class Quantity(Model, Generic[Answer]):
     @property
     @abstractmethod
     def _axes(self) -> Axes: ...
+
+    @property
+    def _batch_axes(self) -> Axes:
+        return self._axes[: len(self.shape)]
 
     @abstractmethod
     def _answer(self, ends: Ends) -> Answer: ...
@@ -58,7 +57,7 @@ class Quantity(Model, Generic[Answer]):
     def credible_interval(self, *, level: ArrayLike = 0.95) -> Interval:
         """An interval with at most ``(1 - level) / 2`` on each side under every prior."""
         tail = (1 - self._query(level, "level", LEVEL)) / 2
-        return unchecked_interval(self._quantiles(tail, 1 - tail, tail))
+        return unchecked_interval(self._quantiles(tail, 1 - tail, tail), self._axes)
 
     def _query(self, value: ArrayLike, name: str, allowed: Allowed) -> Numbers:
         return read_query(value, self._axes, self._answer_shape, name, allowed)

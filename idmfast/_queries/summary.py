@@ -4,15 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from idmfast._base import frames
 from idmfast.results import Interval
 
 
 def frame(columns: dict[str, Any]) -> Any:
     """A DataFrame of columns that broadcast together. An Interval becomes two columns."""
-    try:
-        import pandas
-    except ModuleNotFoundError as error:
-        raise ImportError("this table is a DataFrame, so it needs 'pip install pandas'") from error
     flat: dict[str, Any] = {}
     for name, column in columns.items():
         if isinstance(column, Interval):
@@ -20,4 +17,4 @@ def frame(columns: dict[str, Any]) -> Any:
         else:
             flat[name] = column
     arrays = map(np.ravel, np.broadcast_arrays(*flat.values()))
-    return pandas.DataFrame(dict(zip(flat, arrays, strict=True))).infer_objects()
+    return frames.dataframe(dict(zip(flat, arrays, strict=True)))

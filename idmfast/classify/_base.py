@@ -17,10 +17,11 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from idmfast._base import frames
 from idmfast._base.persistence import State, Stored
-from idmfast._base.types import Array, is_pandas, is_pandas_column
+from idmfast._base.types import Array
 from idmfast._base.validation import read_sample_weight, show
-from idmfast._labels.columns import factorize, label_column, refuse_missing
+from idmfast._labels.columns import coded_sequence
 from idmfast._labels.index import Labels
 from idmfast._labels.spelling import python_label
 from idmfast.classify._encoder import Codes, Encoder
@@ -61,7 +62,7 @@ class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
     def predict_interval(self, X: Any) -> Interval:
         """Bounds on each class's probability, in shape (rows, classes)."""
         lower, upper = self._by_blocks(X, self._intervals)
-        return unchecked_interval((lower, upper))
+        return unchecked_interval((lower, upper), (self.classes_,))
 
     @abstractmethod
     def _probabilities(self, codes: Codes) -> Array: ...
@@ -94,18 +95,17 @@ class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
         return result
 
     def _table(self, X: Any, *, first: bool) -> Any:
-        if hasattr(X, "to_pandas"):
-            X = X.to_pandas()
+        X = frames.native(X)
         if isinstance(X, np.ma.MaskedArray):
             X = np.where(np.ma.getmaskarray(X), np.array(None), X.data.astype(object))
         elif isinstance(X, list | tuple):  # NumPy would turn numbers beside text into text
             X = np.array(X, object) if np.asarray(X).dtype.kind in "US" else X
-        if not is_pandas(X, "DataFrame") or 0 in X.shape:
+        if not frames.is_frame(X) or 0 in X.shape:
             X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
         if not first:
             validate_data(self, X, reset=False, skip_check_array=True)
             # scikit-learn checks only names that are text.
-            names = list(X.columns) if is_pandas(X, "DataFrame") else self._encoder.names
+            names = list(frames.names_of(X)) if frames.is_frame(X) else self._encoder.names
             if names != self._encoder.names and set(names) == set(self._encoder.names):
                 raise ValueError("the columns of X must be in the same order as in training")
         return X
@@ -117,21 +117,20 @@ class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
         if y is None:
             raise ValueError("This classifier requires y to be passed, but the target y is None")
         table = self._table(X, first=first)
-        column = y if is_pandas_column(y) else column_or_1d(_as_labels(y), warn=True)
+        column = y if frames.is_column(y) else column_or_1d(_as_labels(y), warn=True)
         if len(column) != len(table):
             raise ValueError(f"y has {len(column)} entries, for {len(table)} rows of X")
         weights = read_sample_weight(sample_weight, len(table))
         if sample_weight is not None and not weights.all():
-            kept = weights > 0
-            table, column, weights = table[kept], column[kept], weights[kept]
-        codes, labels = factorize(label_column(column, "y"), "y")
-        refuse_missing(codes, "y")
-        order = labels.sorting()
-        classes = class_array(labels.take(order), column)
-        return table, classes, Target(np.argsort(order)[codes], weights, len(classes))
+            kept = np.flatnonzero(weights)
+            table, column, weights = (frames.take_rows(x, kept) for x in (table, column, weights))
+        labels = coded_sequence(column, "y").over(None, "y")
+        labels.refuse_missing("y")
+        classes = class_array(labels.labels, column)
+        return table, classes, Target(labels.positions(), weights, len(classes))
 
     def _learn_features(self, table: Any, target: Target, old: Encoder | None = None) -> Encoder:
-        names = list(table.columns if is_pandas(table, "DataFrame") else range(table.shape[1]))
+        names = list(frames.names_of(table) if frames.is_frame(table) else range(table.shape[1]))
         kinds = declared_kinds(self.categorical_features, names)
         return (old or Encoder.blank(names)).learned(table, kinds, target)
 
@@ -217,7 +216,8 @@ def class_array(labels: Labels, like: Any) -> NDArray[Any]:
     values = labels.as_tuple
     if len(set(map(type, values)) - {int, float}) > 0 and len(set(map(type, values))) > 1:
         raise ValueError(f"y mixes labels of several types: {labels}")
-    dtype = like.dtype if isinstance(like.dtype, np.dtype) and like.dtype != object else None
+    dtype = getattr(like, "dtype", None)
+    dtype = dtype if isinstance(dtype, np.dtype) and not dtype.hasobject else None
     classes = np.array(values, dtype)
     if classes.dtype.kind == "f":
         assert_all_finite(classes, input_name="y")

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from idmfast._base import frames
 from idmfast._base.errors import value_error
 from idmfast._base.progress import in_slices, tracked
-from idmfast._base.types import is_pandas
 from idmfast._base.validation import show
 from idmfast._kernels.classify import encoding
 from idmfast.classify._features import MAX_NUMERIC_LEVELS, UNDECIDED, Feature, Target, learn
@@ -94,9 +94,7 @@ def _numbers(block: NDArray[Any]) -> NDArray[Any]:
 
 
 def _columns(table: Any) -> list[Any]:
-    return (
-        [column for _, column in table.items()] if is_pandas(table, "DataFrame") else list(table.T)
-    )
+    return frames.columns_of(table) if frames.is_frame(table) else list(table.T)
 
 
 def _slices(table: Any, least: int = 1) -> Iterator[slice]:

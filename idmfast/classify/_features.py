@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from idmfast._base import frames
 from idmfast._base.errors import add_advice
-from idmfast._base.types import Array, Positions, is_pandas
-from idmfast._base.validation import FINITE, as_floats, checked_array, show
+from idmfast._base.types import Array, Positions
+from idmfast._base.validation import FINITE, as_array, as_floats, checked_array, show
 from idmfast._kernels.classify import encoding
-from idmfast._labels.columns import factorize, label_column
+from idmfast._labels.coded import Coded
+from idmfast._labels.columns import coded_sequence
 from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.spelling import label_key
 
@@ -70,11 +72,12 @@ class Feature(NamedTuple):
 
     def encode(self, column: Any, name: str) -> Any:
         if self.kind == "categories":
-            codes, labels = _factorized(column, name)
-            places = self.values.positions_of(labels)
-            if self.size and len(labels) and places.max() == ABSENT:
-                refuse_other_type(labels, self.values, name)
-            return np.append(places, ABSENT)[codes]
+            seen = _coded(column, name)
+            places = self.values.positions_of(seen.labels)
+            if self.size and len(places) and places.max() == ABSENT:
+                refuse_other_type(seen.labels, self.values, name)
+            self.values.refuse_respelt(seen.labels.take(np.flatnonzero(places == ABSENT)), name)
+            return seen.relabelled(places, self.values).positions()
         if not self.size:
             return np.full(len(column), ABSENT)
         values = numbers_in(column, name)
@@ -118,9 +121,9 @@ def canonical(labels: Labels) -> Labels:
     return labels.sorted()
 
 
-def _factorized(column: Any, name: str) -> tuple[Positions, Labels]:
+def _coded(column: Any, name: str) -> Coded:
     try:
-        return factorize(label_column(column, name), name)
+        return coded_sequence(column, name).observed()
     except TypeError as error:
         add_advice(error, ": each argument must be a string or a number")
         raise
@@ -128,31 +131,33 @@ def _factorized(column: Any, name: str) -> tuple[Positions, Labels]:
 
 def numbers_in(column: Any, name: str) -> Array | None:
     """The column as floats, with NaN for missing; None if it holds anything but numbers."""
-    kind = column.dtype.kind
+    kind = frames.kind_of(column)
     if kind in "mM":
-        times = np.asarray(column.dt.tz_convert(None) if hasattr(column.dtype, "tz") else column)
+        times = as_array(column, name)
         values = (times - np.zeros(1, times.dtype)) / np.timedelta64(1, "s")
     elif kind in "biuf":
         values = as_floats(column, name)
     else:
-        codes, labels = _factorized(column, name)
+        seen = _coded(column, name)
+        labels = seen.labels
         if len(labels) and all(isinstance(x, datetime.date) for x in labels.as_tuple):
             days: Any = map(label_key, labels.as_tuple)
             seconds = [
                 (x if x.tzinfo else x.replace(tzinfo=datetime.UTC)).timestamp() for x in days
             ]
-            return np.append(seconds, np.nan)[codes]
+            return np.append(seconds, np.nan)[seen.positions()]
         if not all(isinstance(x, numbers.Real | Decimal) for x in labels.as_tuple):
             return None
-        values = np.append(as_floats(labels.as_array(), name), np.nan)[codes]
+        values = np.append(as_floats(labels.as_array(), name), np.nan)[seen.positions()]
     checked_array(np.where(np.isnan(values), 0, values), name, FINITE)
     return values
 
 
 def looks_categorical(column: Any, name: str) -> bool:
-    if column.dtype.kind == "O" and not is_pandas(column.dtype, "CategoricalDtype"):
-        return any(isinstance(x, bool) for x in _factorized(column, name)[1].as_tuple[:2])
-    return column.dtype.kind in "bO"
+    kind = frames.kind_of(column)
+    if kind == "O":
+        return any(isinstance(x, bool) for x in _coded(column, name).labels.as_tuple[:2])
+    return kind in ("b", frames.CATEGORICAL)
 
 
 def learn(
@@ -172,8 +177,8 @@ def learn(
     if values is None:
         if old.size and not categorical:
             return old  # encoding will say what is wrong
-        seen = _factorized(column, name)[1]
-        return Feature("categories", canonical(old.values.union(seen) if old.size else seen))
+        seen = _coded(column, name).labels
+        return Feature("categories", canonical(old.values.union(seen, name) if old.size else seen))
     rows = np.flatnonzero(~np.isnan(values))
     levels = np.union1d(old.values if old.size else [], values[rows])
     if len(levels) <= MAX_NUMERIC_LEVELS:

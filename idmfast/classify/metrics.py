@@ -10,7 +10,7 @@ from idmfast._base.errors import value_error
 from idmfast._base.persistence import StoredFields
 from idmfast._base.types import Array
 from idmfast._base.validation import read_sample_weight
-from idmfast._labels.columns import factorize, label_sequence, positions_in, read_labels
+from idmfast._labels.columns import coded, label_sequence, positions_in, read_labels
 from idmfast._labels.index import ABSENT
 from idmfast.classify._features import refuse_other_type
 from idmfast.classify._utility import U65, U80, utility
@@ -56,7 +56,7 @@ def set_report(y_true: Any, sets: Any, classes: Any, *, sample_weight: Any = Non
     column = label_sequence(y_true, "y_true")
     truth = positions_in(labels, column, "y_true")
     if truth.max(initial=ABSENT) == ABSENT and len(truth):
-        refuse_other_type(factorize(column, "y_true")[1], labels, "y_true")
+        refuse_other_type(coded(column).observed().labels, labels, "y_true")
     mask = np.asarray(sets)
     if mask.shape != (len(truth), len(labels)) or not len(truth) or not np.isin(mask, (0, 1)).all():
         raise ValueError(

@@ -124,7 +124,7 @@ class NaiveCredalClassifier(CredalClassifier):
         if classes is not None:
             labels = read_labels(classes, "classes").sorted()
         elif not fixed:
-            labels = labels.union(read_labels(present, "y"))
+            labels = labels.union(read_labels(present, "y"), "y")
         columns = known_positions(read_labels(present, "y"), labels, "y")[target.classes]
 
         target, totals = target._replace(classes=columns, width=len(labels)), np.zeros(len(labels))

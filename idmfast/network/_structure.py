@@ -6,17 +6,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from idmfast._base import frames
 from idmfast._base.errors import value_error
-from idmfast._base.types import Label, Positions, is_pandas
+from idmfast._base.types import Label, Positions
 from idmfast._base.validation import show
-from idmfast._labels.columns import (
-    declared_categories,
-    encode,
-    label_sequence,
-    read_label,
-    read_labels,
-)
-from idmfast._labels.index import ABSENT, Labels
+from idmfast._labels.columns import coded_sequence, read_label, read_labels
+from idmfast._labels.index import Labels
 
 Parents = dict[Label, tuple[Label, ...]]
 
@@ -35,11 +30,7 @@ def read_structure(structure: Any) -> tuple[Parents, dict[Label, Any]]:
         nodes, edges = structure.nodes, list(structure.edges())
         for table in getattr(structure, "cpds", ()):
             states[table.variable] = table.state_names[table.variable]
-    elif (
-        isinstance(structure, str | Mapping)
-        or is_pandas(structure, "DataFrame")
-        or structure is None
-    ):
+    elif isinstance(structure, str | Mapping) or frames.is_frame(structure) or structure is None:
         raise TypeError(f"structure must be a list of edges or a graph, got {show(structure)}")
     else:
         edges = list(structure)
@@ -96,12 +87,12 @@ def refuse_lone_state(states: Labels, name: str) -> NoReturn:
 def read_column(frame: Any, node: Label, states: Labels | None) -> tuple[Positions, Labels]:
     """Each row's state, and the states: those given, else declared by the column, else seen."""
     name = f"column {show(node)}"
-    if node not in frame:
+    if node not in (frame if isinstance(frame, Mapping) else frames.names_of(frame)):
         raise ValueError(f"the data have no {name}")
-    column = label_sequence(frame[node], name)
-    codes, found = encode(column, declared_categories(column) if states is None else states, name)
-    if codes.min(initial=0) == ABSENT:
-        raise value_error(f"{name} has a missing value", codes.argmin(), "; drop or fill it")
-    if states is None and len(found) < 2:
-        refuse_lone_state(found, name)
-    return codes, found
+    column = coded_sequence(frame[node], name)
+    column = column.over(column.declared if states is None else states, name)
+    if (first := column.first_missing()) is not None:
+        raise value_error(f"{name} has a missing value", first, "; drop or fill it")
+    if states is None and len(column.labels) < 2:
+        refuse_lone_state(column.labels, name)
+    return column.positions(), column.labels

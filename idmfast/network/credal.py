@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from idmfast._base import frames
 from idmfast._base.persistence import Model
-from idmfast._base.types import Array, Label, is_pandas
+from idmfast._base.types import Array, Label
 from idmfast._base.validation import (
     COUNT,
     STRENGTH,
@@ -26,12 +27,10 @@ from idmfast._counts.storage import DenseTable
 from idmfast._counts.strength import Strength
 from idmfast._kernels.counts import rows as row_kernels
 from idmfast._kernels.network import bracket
-from idmfast._labels.columns import (
-    known_position,
-    read_label,
-)
+from idmfast._labels.columns import known_position, read_label
 from idmfast._labels.index import Labels
-from idmfast._labels.matching import align_series, is_labelled
+from idmfast._labels.labelled import is_labelled
+from idmfast._labels.pairing import align_rows
 from idmfast.idm import IDM, idm_of
 from idmfast.network._plan import plan
 from idmfast.network._structure import (
@@ -41,7 +40,7 @@ from idmfast.network._structure import (
     read_structure,
     refuse_lone_state,
 )
-from idmfast.results import Bracket, Interval, unchecked_interval
+from idmfast.results import Bracket, Interval, labelled, unchecked_interval
 
 # The most cells in all the tables of a network.
 MAX_TABLE_CELLS = 2**26
@@ -115,13 +114,13 @@ class CredalNetwork(Model):
 
         `frame` is a DataFrame, or a mapping of columns. An unseen row of a table is vacuous.
         """
-        if is_pandas(frame, "DataFrame"):
-            weights = align_series(frame=frame.index.to_series(), weights=weights)[1]
+        if frames.is_frame(frame):
+            frame, weights = align_rows(frame=frame, weights=weights)
         elif isinstance(frame, Mapping):
             named = {
                 f"column {show(node)}": x for node, x in frame.items() if node in self._parents
             }
-            *columns, weights = align_series(**named, weights=weights)
+            *columns, weights = align_rows(**named, weights=weights)
             frame = dict(
                 zip((node for node in frame if node in self._parents), columns, strict=True)
             )
@@ -175,7 +174,7 @@ class CredalNetwork(Model):
                 )
             groups = states[self._parents[node][0]] if self._parents[node] else None
             counts = Counts(DenseTable(np.array(arrays[node])), states[node], groups, closed=True)
-            model._tables[node] = idm_of(counts, Strength(self._s, self._s))
+            model._tables[node] = idm_of(counts, Strength.plain(self._s))
         return model
 
     @property
@@ -213,10 +212,11 @@ class CredalNetwork(Model):
         if max_steps is not None and whole_number(max_steps, "max_steps") > MAX_STEPS:
             raise ValueError(f"max_steps must be at most {MAX_STEPS:,}, got {max_steps}")
         observed = self._observed({} if evidence is None else evidence)
-        size = len(self._tables[target].categories)
+        states = counts_of(self._tables[target]).categories
+        size = len(states)
         if target in observed or size == 1:
             sure = np.eye(1, size, observed.get(target, 0))[0]
-            return Bracket(Interval(sure, sure), Interval(sure, sure))
+            return labelled(Bracket(Interval(sure, sure), Interval(sure, sure)), (states,))
         if size > 2**12:
             raise ValueError(f"the target has {size:,} states; the limit is 4,096")
         planned = plan(self._parents, self._tables, target, observed)
@@ -236,7 +236,7 @@ class CredalNetwork(Model):
             np.minimum(ceiling, 1 - floor.sum() + floor + 1e-12),
         )
         outer = np.minimum(floor, lower), np.maximum(ceiling, upper)
-        return Bracket(unchecked_interval((lower, upper)), unchecked_interval(outer))
+        return Bracket(*(unchecked_interval(x, (states,)) for x in ((lower, upper), outer)))
 
     def _node(self, node: Any, name: str) -> Label:
         label = read_label(node, name)
@@ -245,7 +245,8 @@ class CredalNetwork(Model):
         return label
 
     def _observed(self, evidence: Any) -> dict[Label, int]:
-        if not is_labelled(evidence):
+        evidence = frames.native(evidence)
+        if not (isinstance(evidence, Mapping) or frames.index_of(evidence) is not None):
             raise TypeError(f"evidence must map nodes to states, got {show(evidence)}")
         observed = {}
         for key, value in evidence.items():

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from idmfast._base import frames
 from idmfast._base.persistence import StoredFields
 from idmfast._base.progress import in_slices
-from idmfast._base.types import Array, Label, is_pandas
+from idmfast._base.types import Array, Label
 from idmfast._base.validation import STRENGTH, one_number, show
 from idmfast._labels.columns import read_labels
 from idmfast.contingency import ContingencyTable
@@ -47,9 +48,13 @@ def dependency_tree(frame: Any, s: float = 1, *, states: Any = None) -> Dependen
     An edge is certain if its lower information beats the upper one of every other edge across
     its cut. The tree itself is the best for the middles of the brackets.
     """
-    if not is_pandas(frame, "DataFrame"):
+    frame = frames.native(frame)
+    if not frames.is_frame(frame):
         raise TypeError(f"frame must be a DataFrame, got {show(frame)}")
-    nodes, s = read_labels(frame.columns, "the columns").as_tuple, one_number(s, "s", STRENGTH)
+    nodes, s = (
+        read_labels(frames.names_of(frame), "the columns").as_tuple,
+        one_number(s, "s", STRENGTH),
+    )
     if not 0 < len(nodes) <= MAX_VARIABLES:
         raise ValueError(f"frame must have 1 to {MAX_VARIABLES:,} columns, got {len(nodes):,}")
     declared = read_states(states or {}, nodes)

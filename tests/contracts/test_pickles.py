@@ -94,6 +94,28 @@ SAMPLES = {
         lambda x: (x.edges, x.certain),
     ),
     "survival": (ImpreciseSurvival([1, 2, 2], [1, 0, 1]), lambda m: m.survival(2)),
+    "survival_groups": (
+        ImpreciseSurvival(
+            np.array([1, 2, 2], "m8[D]"), [1, 0, 1], by=list("uvv"), weights=[1, 2, 3]
+        ),
+        lambda m: (m.groups, m.quantile(0.4), m.group("v").survival(np.timedelta64(2, "D"))),
+    ),
+    "interval_labelled": (
+        IDM([[1, 2]], categories=["a", ("b", 1)], groups=["u"]).probability(),
+        lambda x: x.to_frame().to_dict(),
+    ),
+    "idm_missing": (
+        IDM.from_observations(["a", None, "a"], {"u": 1, "v": 3}, by=list("uuv")),
+        lambda m: m.discount(0.5).probability(),
+    ),
+    "ibm_missing": (
+        IBM.from_observations([1, None], by=["u", "u"]),
+        lambda m: (m.probability(), m.group("unseen").s),
+    ),
+    "table_groups": (
+        ContingencyTable.from_observations(list("abb"), [1, 2, None], by=list("uvv")),
+        lambda m: (m.groups, m.group("v").association(), m.group("unseen").s),
+    ),
     "coarse": (
         CoarseIDM([{"a", "b"}, "c", None], categories=list("abc")),
         lambda m: m.probability(),

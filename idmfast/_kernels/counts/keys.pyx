@@ -1,18 +1,24 @@
-"""Hash tables from labels to positions."""
+"""Hash tables from labels to positions, for items of fixed width and for Python objects."""
 
 import numpy as np
 
 cimport numpy as cnp
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.ref cimport PyObject
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
+from idmfast._kernels.counts.codes cimport BLOCK, CodeWriter, item_of
+from idmfast._kernels.counts.texts cimport NOT_TEXT, TextTable
 from idmfast._kernels.runtime.batch cimport contents
 from idmfast._kernels.runtime.parallel cimport run_parallel
 
 cnp.import_array()
+
+cdef enum:
+    STRETCH = 32 * BLOCK  # keys between two returns to the GIL
 
 ctypedef struct Slot:
     uint64_t hash
@@ -65,24 +71,23 @@ cdef inline Slot* probe(const Table* table, const char* key, uint64_t value) noe
     return slot
 
 
-cdef Py_ssize_t insert(
-    Table* table, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t* codes
+cdef void insert(
+    Table* table, Py_ssize_t start, Py_ssize_t count, int32_t* codes
 ) noexcept nogil:
-    """Enter keys until the table is half full, and return the first that is left."""
+    """Enter these keys, for which there is room."""
     cdef const char* key
     cdef uint64_t value
     cdef Slot* slot
-    while start < stop and 2 * <uint64_t>table.used < table.mask:
-        key = table.keys + start * table.width
+    cdef Py_ssize_t i
+    for i in range(count):
+        key = table.keys + (start + i) * table.width
         value = hash_of(key, table.width)
         slot = probe(table, key, value)
         if not slot.number:
-            table.firsts[table.used] = start
+            table.firsts[table.used] = start + i
             table.used += 1
             slot[0] = Slot(value, table.used)
-        codes[start] = slot.number - 1
-        start += 1
-    return start
+        codes[i] = <int32_t>slot.number - 1
 
 
 cdef bint search_task(void* job, Py_ssize_t start, Py_ssize_t stop, double* _) noexcept nogil:
@@ -103,23 +108,34 @@ cdef class KeyTable:
     cdef readonly cnp.ndarray codes
 
     def __init__(self, keys):
-        self.keys = np.ascontiguousarray(keys).ravel()
-        cdef Py_ssize_t done = 0, size = len(self.keys)
-        self.codes, self.firsts = np.empty(size, np.intp), np.empty(size, np.intp)
+        self.keys, self.firsts = np.ascontiguousarray(keys).ravel(), np.empty(0, np.intp)
+        cdef Py_ssize_t count, start = 0, size = len(self.keys)
+        cdef CodeWriter writer = CodeWriter(size)
+        cdef int32_t codes[STRETCH]
         self.table = Table(
-            slots=NULL, mask=0, used=0, width=self.keys.itemsize, keys=self.keys.data,
-            firsts=<Py_ssize_t*>self.firsts.data,
+            slots=NULL, mask=0, used=0, width=self.keys.itemsize, keys=self.keys.data, firsts=NULL
         )
-        self.grow(64)
-        cdef Py_ssize_t* codes = <Py_ssize_t*>self.codes.data
-        while done < size:
+        self.make_room(1)
+        while start < size:
+            count = min(size - start, <Py_ssize_t>STRETCH)
+            self.make_room(count)
             with nogil:
-                done = insert(&self.table, done, min(size, done + (1 << 20)), codes)
-            if 2 * <uint64_t>self.table.used >= self.table.mask:
-                self.grow(2 * (self.table.mask + 1))
-            PyErr_CheckSignals()
+                insert(&self.table, start, count, codes)
+            writer.write(codes, count, self.table.used)
+            start += count
+        self.codes = writer.array
 
-    cdef int grow(self, uint64_t capacity) except -1:
+    cdef int make_room(self, Py_ssize_t more) except -1:
+        """The table stays at most half full."""
+        cdef uint64_t capacity = self.table.mask + 1
+        while capacity < 2 * <uint64_t>(self.table.used + more):
+            capacity *= 2
+        if capacity == self.table.mask + 1:
+            return 0
+        firsts = np.empty(capacity // 2, np.intp)
+        firsts[:self.table.used] = self.firsts[:self.table.used]
+        self.firsts = firsts
+        self.table.firsts = <Py_ssize_t*>self.firsts.data
         cdef cnp.ndarray larger = np.zeros(capacity * sizeof(Slot), np.uint8)
         cdef Slot* slots = <Slot*>larger.data
         cdef uint64_t i, place, old_capacity = self.table.mask + 1 if self.table.used else 0
@@ -148,19 +164,59 @@ cdef class KeyTable:
         return codes
 
 
-def number_objects(list labels):
-    """The same numbering for Python objects, whose hashes need the GIL: codes, distinct labels."""
-    cdef cnp.ndarray codes = np.empty(len(labels), np.intp)
-    cdef Py_ssize_t* code = <Py_ssize_t*>codes.data
+cdef class Finder:
+    """Finds one label in a list of them, if that needs no conversion."""
+
+    def __init__(self, index):
+        """`index` is a TextTable, a KeyTable of int64, a dict, or the length of 0, 1, 2, ..."""
+        self.index = index
+
+    cdef Py_ssize_t find(self, label) except -3:
+        """Its position, -1 if it is surely absent, or UNSURE."""
+        cdef PyObject* found
+        cdef long long number
+        cdef int overflow
+        if type(self.index) is TextTable:
+            number = (<TextTable>self.index).number_of(label, False)
+            return UNSURE if number == NOT_TEXT else number
+        if type(self.index) is dict:
+            if type(label) not in (str, int, tuple):
+                return UNSURE
+            try:
+                found = PyDict_GetItemWithError(self.index, label)
+            except TypeError:  # a tuple with something unhashable
+                return UNSURE
+            return UNSURE if found == NULL else <Py_ssize_t><object>found
+        if type(label) is not int:
+            return UNSURE
+        number = PyLong_AsLongLongAndOverflow(label, &overflow)
+        if overflow:
+            return -1
+        if type(self.index) is int:
+            return number if 0 <= number < <Py_ssize_t>self.index else -1
+        cdef const Table* table = &(<KeyTable>self.index).table
+        return probe(table, <char*>&number, hash_of(<char*>&number, 8)).number - 1
+
+
+def number_objects(labels):
+    """The same numbering for a list or a contiguous object array: codes, and distinct labels."""
+    cdef Py_ssize_t i, count, start = 0, size = len(labels)
+    cdef CodeWriter writer = CodeWriter(size)
+    cdef int32_t codes[BLOCK]
     cdef dict seen = {}
-    cdef Py_ssize_t i
-    for i in range(len(codes)):
-        PyErr_CheckSignals()
-        label = labels[i]
-        if type(label) is float and label != label:
-            label = None  # every NaN would be a key of its own
-        code[i] = seen.setdefault(label, len(seen))
-    return codes, list(seen)
+    cdef PyObject* found
+    while start < size:
+        count = min(size - start, <Py_ssize_t>BLOCK)
+        for i in range(count):
+            PyErr_CheckSignals()
+            label = item_of(labels, start + i)
+            if type(label) is float and label != label:
+                label = None  # every NaN would be a key of its own
+            found = PyDict_GetItemWithError(seen, label)
+            codes[i] = seen.setdefault(label, len(seen)) if found == NULL else <object>found
+        writer.write(codes, count, len(seen))
+        start += count
+    return writer.array, list(seen)
 
 
 def find_objects(dict positions, list labels):

@@ -1,8 +1,10 @@
 """Answers paired queries (row, column) on a dense or sparse table."""
 
+cimport cython
 cimport numpy as cnp
 
 from idmfast._kernels.counts.bounds cimport next_bounds
+from idmfast._kernels.counts.keys cimport UNSURE, Finder
 from idmfast._kernels.runtime.batch cimport Bounds, Row, SparseRows, contents
 from idmfast._kernels.runtime.parallel cimport run_parallel
 
@@ -89,24 +91,59 @@ cdef bint pairs_task(void* job, Py_ssize_t start, Py_ssize_t stop, double* _) no
     return False
 
 
-def pair_bounds(table, total, s, cnp.ndarray rows, columns):
-    """Bounds for cells of a table. Row -1 is vacuous, and column -1 has no count."""
-    cdef Pairs pairs
-    cdef list held = []
-    pairs.starts = pairs.table.columns = NULL
-    if isinstance(table, SparseRows):
-        pairs.starts = <Py_ssize_t*>contents(table.starts, cnp.NPY_INTP, held)
-        pairs.table.columns = <Py_ssize_t*>contents(table.columns, cnp.NPY_INTP, held)
-        pairs.table.values = <double*>contents(table.values, cnp.NPY_DOUBLE, held)
-    else:
-        pairs.table.values = <double*>contents(table, cnp.NPY_DOUBLE, held)
-        pairs.table.width = table.shape[-1]
-    pairs.totals = <double*>contents(total, cnp.NPY_DOUBLE, held)
-    pairs.s, pairs.s_step = <double*>contents(s, cnp.NPY_DOUBLE, held), not isinstance(s, float)
-    pairs.rows = <Py_ssize_t*>contents(rows, cnp.NPY_INTP, held)
-    pairs.columns = <Py_ssize_t*>contents(columns, cnp.NPY_INTP, held)
-    cdef cnp.ndarray lower = cnp.PyArray_EMPTY(rows.ndim, rows.shape, cnp.NPY_DOUBLE, 0)
-    cdef cnp.ndarray upper = cnp.PyArray_EMPTY(rows.ndim, rows.shape, cnp.NPY_DOUBLE, 0)
-    pairs.lower, pairs.upper = <double*>lower.data, <double*>upper.data
-    run_parallel(pairs_task, &pairs, cnp.PyArray_SIZE(rows), 20, 0)
-    return (lower, upper) if rows.ndim else (float(lower), float(upper))
+@cython.final
+cdef class Cells:
+    """A table with its totals and prior strength. Row -1 is vacuous, and column -1 has no count."""
+
+    cdef Pairs pairs  # without the queries
+    cdef list held
+
+    def __init__(self, table, total, s):
+        cdef Pairs* pairs = &self.pairs
+        cdef list held = []
+        if isinstance(table, SparseRows):
+            pairs.starts = <Py_ssize_t*>contents(table.starts, cnp.NPY_INTP, held)
+            pairs.table.columns = <Py_ssize_t*>contents(table.columns, cnp.NPY_INTP, held)
+            pairs.table.values = <double*>contents(table.values, cnp.NPY_DOUBLE, held)
+        else:
+            pairs.table.values = <double*>contents(table, cnp.NPY_DOUBLE, held)
+            pairs.table.width = table.shape[-1]
+        pairs.totals = <double*>contents(total, cnp.NPY_DOUBLE, held)
+        pairs.s = <double*>contents(s, cnp.NPY_DOUBLE, held)
+        pairs.s_step, self.held = 0 if isinstance(s, float) else 1, held
+
+    def bounds(self, cnp.ndarray rows, columns):
+        cdef Pairs pairs = self.pairs
+        cdef list held = []
+        pairs.rows = <Py_ssize_t*>contents(rows, cnp.NPY_INTP, held)
+        pairs.columns = <Py_ssize_t*>contents(columns, cnp.NPY_INTP, held)
+        cdef cnp.ndarray lower = cnp.PyArray_EMPTY(rows.ndim, rows.shape, cnp.NPY_DOUBLE, 0)
+        cdef cnp.ndarray upper = cnp.PyArray_EMPTY(rows.ndim, rows.shape, cnp.NPY_DOUBLE, 0)
+        pairs.lower, pairs.upper = <double*>lower.data, <double*>upper.data
+        run_parallel(pairs_task, &pairs, cnp.PyArray_SIZE(rows), 20, 0)
+        return (lower, upper) if rows.ndim else (float(lower), float(upper))
+
+
+@cython.final
+cdef class OnePair:
+    """Answers for one group and one category by label, where Python has nothing to decide."""
+
+    cdef Cells cells
+    cdef Finder groups, categories
+    cdef bint allows_unseen
+
+    def __init__(self, Cells cells, Finder groups, Finder categories, *, bint allows_unseen):
+        self.cells, self.groups, self.categories = cells, groups, categories
+        self.allows_unseen = allows_unseen
+
+    def bounds(self, group, category):
+        """None if the labels must be read the general way."""
+        cdef Py_ssize_t row = self.groups.find(group), column = self.categories.find(category)
+        if row == UNSURE or column == UNSURE or (column < 0 and not self.allows_unseen):
+            return None
+        cdef Pairs pairs = self.cells.pairs
+        cdef Bounds found
+        pairs.rows, pairs.columns = &row, &column
+        pairs.lower, pairs.upper = &found.lower, &found.upper
+        pairs_task(&pairs, 0, 1, NULL)
+        return found.lower, found.upper

@@ -1,3 +1,5 @@
 from idmfast._base.types import Array, Ends, Numbers
 
-def band(rates: Array, deaths: Numbers, at_risk: Numbers, s: float, tail: Numbers) -> Ends: ...
+def band(
+    rates: Array, first: Numbers, deaths: Numbers, at_risk: Numbers, s: Numbers, tail: Numbers
+) -> Ends: ...

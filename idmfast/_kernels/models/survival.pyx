@@ -8,6 +8,8 @@ The lower end has one more factor, Beta(at risk, s):
 - Any other s needs an integral over that factor, which costs about a hundred times more.
 """
 
+import numpy as np
+
 from libc.math cimport NAN, exp, expm1, floor, log, log1p, sqrt
 
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, put_bounds
@@ -148,10 +150,10 @@ cdef double lower_end(Product* product, double s) noexcept nogil:
 
 
 cdef void band_item(Item* item) noexcept nogil:
-    cdef double deaths = item.numbers[0], at_risk = item.numbers[1]
-    cdef double s = item.numbers[2], tail = item.numbers[3]
+    cdef Py_ssize_t first = <Py_ssize_t>item.numbers[0], deaths = <Py_ssize_t>item.numbers[1]
+    cdef double at_risk = item.numbers[2], s = item.numbers[3], tail = item.numbers[4]
     cdef Product product = Product(
-        rates=item.rows[0].values, deaths=<Py_ssize_t>deaths, extra=0, at_risk=at_risk,
+        rates=item.rows[0].values + first, deaths=deaths, extra=0, at_risk=at_risk,
         factor=NULL, side=BELOW, tail=tail, x=0, scratch=item.scratch,
     )
     cdef double upper = exp(-sum_quantile(&product))
@@ -159,8 +161,9 @@ cdef void band_item(Item* item) noexcept nogil:
     put_bounds(item, Bounds(min(lower_end(&product, s), upper), upper))
 
 
-def band(rates, deaths, at_risk, double s, tail):
-    """`rates` has an entry for each death in order. A query takes the first `deaths`."""
-    cdef Batch batch = Batch((rates,), (deaths, at_risk, s, tail), (None, None))
-    batch.scratch = GAMMA_SUM_ARRAYS * (len(rates) + MOST_EXTRA + 1)
-    return batch.by_items(band_item, (1 if s == floor(s) else 100) * (5e5 + 1000 * len(rates)))
+def band(rates, first, deaths, at_risk, s, tail):
+    """`rates` has an entry for each death in order. A query takes `deaths` of them from `first`."""
+    cdef Batch batch = Batch((rates,), (first, deaths, at_risk, s, tail), (None, None))
+    cdef Py_ssize_t most = int(np.max(deaths, initial=0))
+    batch.scratch = GAMMA_SUM_ARRAYS * (most + MOST_EXTRA + 1)
+    return batch.by_items(band_item, (100 if np.any(s % 1) else 1) * (5e5 + 1000 * most))

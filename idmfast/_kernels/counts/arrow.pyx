@@ -1,0 +1,151 @@
+# cython: wraparound=False
+"""Encodes a column of text where it lies, through Arrow's C stream interface.
+
+polars and pyarrow both offer that, and it needs neither. The structs and the layouts of the buffers
+are fixed by the Apache Arrow specification.
+"""
+
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport strcmp
+
+from idmfast._kernels.counts.codes cimport BLOCK, CodeWriter
+from idmfast._kernels.counts.texts cimport Text, TextTable
+
+cdef struct Schema:
+    const char* format
+    const char* name
+    const char* metadata
+    int64_t flags, n_children
+    void* children
+    void* dictionary
+    void (*release)(Schema*) noexcept
+    void* private_data
+
+cdef struct Chunk:
+    int64_t length, null_count, offset, n_buffers, n_children
+    const void** buffers
+    void* children
+    void* dictionary
+    void (*release)(Chunk*) noexcept
+    void* private_data
+
+cdef struct Stream:
+    int (*get_schema)(Stream*, Schema*) noexcept
+    int (*get_next)(Stream*, Chunk*) noexcept
+    const char* (*get_last_error)(Stream*) noexcept
+    void (*release)(Stream*) noexcept
+    void* private_data
+
+cdef struct View:
+    int32_t length
+    int32_t prefix  # a text of up to LONGEST_INLINE bytes lies in this and the next two fields
+    int32_t buffer
+    int32_t offset
+
+cdef enum Layout:
+    OFFSETS_32
+    OFFSETS_64
+    VIEWS
+
+cdef enum:
+    LONGEST_INLINE = 12
+
+ctypedef fused offset_t:
+    int32_t
+    int64_t
+
+
+cdef inline void read_offsets(
+    const Chunk* chunk, const offset_t* offsets, int64_t start, Py_ssize_t count, Text* texts
+) noexcept:
+    cdef const char* data = <const char*>chunk.buffers[2]
+    cdef int64_t end = offsets[chunk.offset + chunk.length]
+    cdef Py_ssize_t i
+    if data == NULL:  # every text is empty
+        data = ""
+    offsets += start
+    for i in range(count):
+        texts[i] = Text(
+            start=data + offsets[i], length=offsets[i + 1] - offsets[i],
+            is_padded=end - offsets[i] >= 16,
+        )
+
+
+cdef inline bint is_valid(const Chunk* chunk, int64_t row) noexcept:
+    cdef const uint8_t* bits = <const uint8_t*>chunk.buffers[0]
+    return chunk.null_count == 0 or bits == NULL or bits[row >> 3] >> (row & 7) & 1
+
+
+cdef void read_views(const Chunk* chunk, int64_t start, Py_ssize_t count, Text* texts) noexcept:
+    cdef const View* views = <const View*>chunk.buffers[1] + start
+    cdef Py_ssize_t i, last = chunk.offset + chunk.length - 1 - start
+    for i in range(count):
+        texts[i] = Text(
+            start=<const char*>&views[i].prefix, length=views[i].length, is_padded=i < last
+        )
+        if views[i].length > LONGEST_INLINE and is_valid(chunk, start + i):
+            texts[i].start = <const char*>chunk.buffers[2 + views[i].buffer] + views[i].offset
+            texts[i].is_padded = False
+
+
+cdef int encode_chunk(
+    const Chunk* chunk, Layout layout, TextTable table, CodeWriter codes
+) except -1:
+    cdef Text texts[BLOCK]
+    cdef int32_t numbers[BLOCK]
+    cdef int64_t start = chunk.offset, stop = chunk.offset + chunk.length
+    cdef Py_ssize_t i, count
+    if codes.written + chunk.length > len(codes.array):
+        raise ValueError("the column has more rows than its length says")
+    while start < stop:
+        count = min(stop - start, <int64_t>BLOCK)
+        if layout == VIEWS:
+            read_views(chunk, start, count, texts)
+        elif layout == OFFSETS_32:
+            read_offsets(chunk, <const int32_t*>chunk.buffers[1], start, count, texts)
+        else:
+            read_offsets(chunk, <const int64_t*>chunk.buffers[1], start, count, texts)
+        if chunk.null_count:
+            for i in range(count):
+                if not is_valid(chunk, start + i):
+                    texts[i].start = NULL
+        table.number_block(texts, count, numbers, True)
+        codes.write(numbers, count, table.size)
+        start += count
+    return 0
+
+
+cdef int layout_of(Stream* stream) except -1:
+    cdef Schema schema
+    if stream.get_schema(stream, &schema):
+        raise ValueError("the column did not give its Arrow type")
+    try:
+        if not strcmp(schema.format, "u"):
+            return OFFSETS_32
+        if not strcmp(schema.format, "U"):
+            return OFFSETS_64
+        if not strcmp(schema.format, "vu"):
+            return VIEWS
+        raise TypeError(f"the Arrow type {schema.format.decode()!r} is not text")
+    finally:
+        schema.release(&schema)
+
+
+def encode_text(column):
+    """The code of each row, or -1 for a null, and the table of texts by first appearance."""
+    capsule = column.__arrow_c_stream__()  # it releases the stream when it goes
+    cdef Stream* stream = <Stream*>PyCapsule_GetPointer(capsule, "arrow_array_stream")
+    cdef Layout layout = <Layout>layout_of(stream)
+    cdef TextTable table = TextTable()
+    cdef CodeWriter codes = CodeWriter(len(column))
+    cdef Chunk chunk
+    while True:
+        if stream.get_next(stream, &chunk):
+            raise ValueError("the column did not give its Arrow data")
+        if chunk.release == NULL:
+            return codes.array[:codes.written], table
+        try:
+            encode_chunk(&chunk, layout, table, codes)
+        finally:
+            chunk.release(&chunk)

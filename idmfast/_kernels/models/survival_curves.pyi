@@ -1,0 +1,6 @@
+from idmfast._base.types import Array, Positions
+
+def curves(starts: Positions, deaths: Array, censored: Array, s: Array) -> Array: ...
+def first_reaching(
+    starts: Positions, rising: Array, groups: Positions, levels: Array
+) -> Positions: ...

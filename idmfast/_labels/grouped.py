@@ -1,0 +1,61 @@
+"""What every model with groups can do."""
+
+from abc import abstractmethod
+from typing import Any, Self
+
+from idmfast._base.persistence import Model
+from idmfast._base.types import Label, Positions, Shape
+from idmfast._labels.axes import LastAxes, select_rows
+from idmfast._labels.columns import read_label
+from idmfast._labels.index import ABSENT, Labels, refuse_unknown
+from idmfast._labels.matching import Axes
+
+
+class Grouped(Model):
+    """A model, or a batch of models whose first axis holds the groups."""
+
+    __slots__ = ()
+
+    @property
+    @abstractmethod
+    def shape(self) -> Shape:
+        """The shape of the batch."""
+
+    @property
+    @abstractmethod
+    def _batch_axes(self) -> Axes: ...
+
+    @abstractmethod
+    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
+        """The models at these flat positions, in their shape and with these labels."""
+
+    def _vacuous(self) -> Self | None:
+        """The model of a group without data, if there is such a thing."""
+        return None
+
+    @property
+    def _groups(self) -> Labels | None:
+        if not (axes := self._batch_axes):
+            return None
+        return Labels.default(self.shape[0]) if axes[0] is None else axes[0]
+
+    @property
+    def groups(self) -> tuple[Label, ...] | None:
+        """The labels of the first batch axis; None for a single model."""
+        return None if self._groups is None else self._groups.as_tuple
+
+    def group(self, label: Any) -> Self:
+        """The model of one group. Where a model rests on data alone, an unseen group is vacuous."""
+        groups, label = self._groups, read_label(label, "label")
+        if groups is None:
+            raise ValueError("this model has no groups; pass by= or a DataFrame to get them")
+        if (position := groups.position(label)) != ABSENT:
+            return self[position]
+        groups.refuse_respelt(Labels([label], given_order=False), "label")
+        if (vacuous := self._vacuous()) is None:
+            refuse_unknown(label, groups, "label")
+        return vacuous
+
+    def __getitem__(self, index: Any) -> Self:
+        """Select from the batch by position, as in NumPy."""
+        return self._selected(*select_rows(self._batch_axes, self.shape, index))
