@@ -177,7 +177,7 @@ class Dirichlet(CountsModel):
 
     def update(self, counts: Any) -> Self:
         """The posterior after these counts."""
-        data = read_update(counts, self._counts.categories)
+        data = read_update(counts, self._counts)
         data.refuse_missing("counts")
         return self._of(self._counts.plus(data.counts, "counts"), "alpha")
 

@@ -460,7 +460,7 @@ class IDM(CountsModel):
         """
         if isinstance(counts, IDM):
             return self._merged(counts)
-        return self._plus(read_update(counts, self._counts.categories), "counts")
+        return self._plus(read_update(counts, self._counts), "counts")
 
     def discount(self, factor: float) -> Self:
         """A new model in which the data so far weigh less, by a `factor` between 0 and 1.

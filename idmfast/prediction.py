@@ -184,7 +184,7 @@ class DirichletMultinomial(_Prediction[Numbers]):
 
 def _log_probability(counts: Counts, s: Numbers, m: Numbers, future: Any) -> Ends:
     name = "future_counts"
-    data = read_update(future, counts.categories, name)
+    data = read_update(future, counts, name)
     data.refuse_missing(name)
     counts, ahead = counts.on_common_categories(data.counts, name)
     vectors = ahead.in_group_order(counts, name).table.dense()

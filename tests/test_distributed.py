@@ -92,3 +92,20 @@ def test_thinning_moves_cuts_only_a_little(monkeypatch, rng):
     with dask.config.set(scheduler="sync"):
         model = distributed.fit(NaiveCredalClassifier(), dd.from_pandas(frame, npartitions=4), "y")
     assert np.abs(model.cuts_[0] - 0.4).max() < 0.01
+
+
+def test_an_index_may_be_named_like_a_column():
+    rows = pd.DataFrame({"g": list("aab"), "c": list("xyx")}).set_index("g", drop=False)
+    frame = dd.from_pandas(rows, 2)
+    assert tuple(distributed.count(frame, "c", "g").lookup("a", "x")) == (0.25, 0.75)
+    network = CredalNetwork([("g", "c")])
+    assert distributed.fit(network, frame).query("c") == network.fit(rows).query("c")
+    fitted = distributed.fit(NaiveCredalClassifier(), frame, "g")
+    in_memory = NaiveCredalClassifier().fit(rows[["c"]], rows["g"])
+    assert fitted.predict_interval(rows[["c"]]) == in_memory.predict_interval(rows[["c"]])
+
+
+def test_labels_that_dask_has_turned_into_text_are_named():
+    frame = dd.from_pandas(pd.DataFrame({"c": pd.Series([1, 1, 2], dtype=object)}), 2)
+    with pytest.raises(ValueError, match="another type"):
+        distributed.count(frame, "c").probability(1)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from idmfast._kernels.counts import arrow, keys
 from idmfast._kernels.counts.codes import Codes
+from idmfast._kernels.counts.texts import TextTable
 
 _CLASSES = {
     "pandas": ("DataFrame", "Series", "Index", "ExtensionArray"),
@@ -185,7 +186,7 @@ def sparse_of(frame: Any) -> Any:
     frame, name = _named(frame)
     if name != "pandas.DataFrame" or not frame.shape[1]:
         return None
-    is_sparse = all(np.array_equal(getattr(x, "fill_value", None), 0) for x in frame.dtypes)
+    is_sparse = all(np.array_equal(getattr(x, "fill_value", np.nan), 0) for x in frame.dtypes)
     return frame.sparse.to_coo() if is_sparse else None
 
 
@@ -259,6 +260,17 @@ def labels_of(column: Any) -> NDArray[Any] | Encoded:
     return Encoded(codes, np.asarray(distinct))
 
 
+def lists(column: Any, texts: TextTable) -> bool:
+    """Whether a column is these texts in order, which is much quicker to tell than its labels."""
+    column, name = _unwrapped(column)
+    if name in _PANDAS_COLUMNS:
+        is_objects = column.dtype.type in (str, np.object_) and not levels_of(column)
+        return is_objects and texts.is_listed_by(np.ascontiguousarray(column, object))
+    return (
+        name in _COLUMNS and str(_narwhal(column).dtype) == "String" and arrow.lists(column, texts)
+    )
+
+
 def _arrow_labels(column: Any, name: str) -> NDArray[Any] | Encoded:
     series = _narwhal(column)
     dtype, type_name = series.dtype, type(series.dtype).__name__
@@ -308,6 +320,8 @@ def dataframe(columns: dict[str, Any], index: Sequence[NDArray[Any]] = ()) -> An
     if len(levels) > 1:
         shape = [len(level) for level in levels]
         rows = pandas.MultiIndex(levels, np.indices(shape).reshape(len(shape), -1))
-    elif levels and set(map(type, rows)) == {tuple} and len(lengths := set(map(len, rows))) == 1:
-        rows = pandas.MultiIndex.from_tuples(rows) if lengths.pop() > 1 else rows
+    elif levels and set(map(type, levels[0])) == {tuple}:
+        lengths = set(map(len, levels[0]))
+        if len(lengths) == 1 and lengths.pop() > 1:
+            rows = pandas.MultiIndex.from_tuples(rows)
     return pandas.DataFrame(columns, rows).infer_objects()

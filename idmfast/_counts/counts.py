@@ -171,6 +171,9 @@ class Counts(NamedTuple):
     def _plus_groups(self, other: "Counts", name: str) -> "Counts":
         if self.last_batch_axis is None or other.groups is None:
             raise ValueError(f"{name} has groups, but the model's batch has shape {self.batch}")
+        if self.last_batch_axis.equals(other.groups):
+            table = self.plus(other._replace(groups=None), name).table
+            return self._replace(table=table, groups=self.last_batch_axis)
         groups = self.last_batch_axis.union(other.groups, f"the index of {name}")
         parts = [
             (self.table, groups.positions_of(self.last_batch_axis)),
@@ -232,8 +235,7 @@ def _added(parts: list[Any], batch: Shape) -> Table:
     if all(isinstance(table, DenseTable) for table, _ in parts):
         total = np.zeros(shape)
         for table, targets in parts:
-            is_in_place = np.array_equal(targets, np.arange(len(total)))
-            total[slice(None) if is_in_place else targets] += table.rows
+            total[targets] += table.rows
         return DenseTable(total)
     cells = []
     for table, targets in parts:

@@ -36,7 +36,7 @@ class Keyring(NamedTuple):
     others: dict[Label, tuple[int, Label]]  # the number and the first spelling of each such label
     # The keys that were spelt as a boolean, or as a subclass of str, with that spelling.
     spellings: dict[tuple[int, int], Label]
-    types: frozenset[type] = frozenset()  # of the labels so far
+    types: frozenset[Any] = frozenset()  # of the labels so far; for a tuple, those of its parts
     # The whole list, for as long as every addition has a type that declares it.
     declared: Labels | None = None
 
@@ -46,7 +46,7 @@ class Keyring(NamedTuple):
 
     def quick(self) -> QuickKeys | None:
         """For the kernel, if no label can be a known one in another type."""
-        if self.types not in ({int}, {str}):
+        if len(self.types) != 1 or not self.types <= {int, str}:
             return None
         return QuickKeys(self.texts if str in self.types else None)
 
@@ -94,7 +94,7 @@ class Keyring(NamedTuple):
 
     def _refuse_respelt(self, labels: Labels, name: str, filed: Callable[[], Keys]) -> None:
         types = self.types | _types_of(labels)
-        if not self.types or (len(types) == 1 and tuple not in types):
+        if not self.types or len(types) == 1:
             return
 
         @cache
@@ -107,7 +107,7 @@ class Keyring(NamedTuple):
             if isinstance(label, bool):
                 return (number, kind) in self.spellings
             if kind == Kind.INTEGER:
-                return bool(self.types - {str, tuple}) and number in integers()
+                return bool(self.types & {int, bool, float}) and number in integers()
             return number != ABSENT
 
         refuse_respelt(
@@ -144,10 +144,14 @@ def _own_keys(column: NDArray[Any]) -> Keys:
     return Keys(np.require(column, np.int64, "A"), np.zeros((), np.uint8))
 
 
-def _types_of(labels: Labels) -> frozenset[type]:
+def _types_of(labels: Labels) -> frozenset[Any]:
     if isinstance(labels.values, list) or not len(labels):
-        return frozenset(map(type, labels.as_tuple))
+        return frozenset(map(_type_of, labels.as_tuple))
     return frozenset([int if labels.are_integers else str])
+
+
+def _type_of(label: Label) -> Any:
+    return tuple(map(_type_of, label)) if type(label) is tuple else type(label)
 
 
 def _is_own_key(label: Any) -> bool:

@@ -12,7 +12,8 @@ from idmfast._base.validation import COUNT, checked_array, show
 from idmfast._counts.counts import Counts
 from idmfast._counts.storage import DenseTable, SparseTable, Table, check_dense_size, table_of_cells
 from idmfast._counts.totals import refuse_totals
-from idmfast._labels.columns import coded_sequence, distinct_sequence, read_labels
+from idmfast._labels.coded import Coded
+from idmfast._labels.columns import are_listed_by, coded_sequence, distinct_sequence, read_labels
 from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.labelled import (
     Labelled,
@@ -56,17 +57,19 @@ def read_counts(
         read, missing = _positional(counts, listed, name), 0.0
     if groups is not None:
         read, missing = _with_groups(Data(read, missing), groups, name)
+        if len(read.batch) == 1 and not read.is_sparse:
+            refuse_totals(read.table.dense(), read.groups, read.categories, name, listed)
     if exhaustive is not None:
         return Data(read._replace(closed=bool(exhaustive)), missing)
     return Data(read.as_inferred() if listed is None else read, missing)
 
 
-def read_update(counts: Any, categories: Labels, name: str = "counts") -> Data:
-    """More counts for a model that has these categories."""
+def read_update(counts: Any, model: Counts, name: str = "counts") -> Data:
+    """More counts for a model."""
     if is_labelled(counts):
-        return _labelled(counts, name, categories)
-    require_order(categories, name)
-    return Data(_positional(counts, categories, name))
+        return _labelled(counts, name, model.categories, model.groups)
+    require_order(model.categories, name)
+    return Data(_positional(counts, model.categories, name))
 
 
 def _with_groups(data: Data, groups: Any, name: str) -> Data:
@@ -85,10 +88,7 @@ def _with_groups(data: Data, groups: Any, name: str) -> Data:
         known_positions(own, keys, f"the index of {name}")
         order = entry_positions(own, keys, name)
         counts, missing = counts.selected(order), missing[order] if np.ndim(missing) else missing
-    counts = counts._replace(groups=labels)
-    if len(counts.batch) == 1 and not counts.is_sparse:
-        refuse_totals(counts.table.dense(), labels, counts.categories, name, counts.categories)
-    return Data(counts, missing)
+    return Data(counts._replace(groups=labels), missing)
 
 
 def _positional(counts: Any, categories: Labels | None, name: str) -> Counts:
@@ -125,12 +125,20 @@ def _sparse_table(counts: Any, name: str) -> Table:
     return table_of_cells(np.zeros(len(values), np.intp), cells.col, values, counts.shape)
 
 
-def _labelled(counts: Any, name: str, known: Labels | None) -> Data:
-    """A count under a missing label, as from value_counts(dropna=False), is of missing data."""
+def _labelled(counts: Any, name: str, known: Labels | None, groups: Labels | None = None) -> Data:
+    """A count under a missing label, as from value_counts(dropna=False), is of missing data.
+
+    `known` and `groups` are labels that the counts may well have, which then need no reading.
+    """
     labelled = _read_labelled(frames.native(counts), name, known)
-    keys = distinct_sequence(labelled.keys, name, tuples=True)
-    categories, groups = keys.labels, None
-    if labelled.rows is not None:
+    if known is not None and are_listed_by(known, labelled.keys):
+        keys = Coded.of(np.arange(len(known)), known, is_numbered=True)
+    else:
+        keys = distinct_sequence(labelled.keys, name, tuples=True)
+    categories = keys.labels
+    if labelled.rows is None:
+        groups = None
+    elif not are_listed_by(groups, labelled.rows):
         groups = read_labels(labelled.rows, f"the index of {name}")
 
     def where(flat: int) -> str:

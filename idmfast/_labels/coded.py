@@ -29,7 +29,8 @@ class Coded:
     shape: Shape
     declared: Labels | None = None  # the whole list, if the column's type has one
     is_numbered: bool = False  # whether all labels occur, and first do so in their order
-    counted: Positions | None = None  # how many entries each place has, once that is known
+    is_sorted: bool = False  # whether all labels occur, and are in ascending order
+    counted: Positions | None = None  # the frequencies, once they are known
 
     @staticmethod
     def of(codes: NDArray[Any], labels: Labels, *, is_numbered: bool = False) -> "Coded":
@@ -59,8 +60,8 @@ class Coded:
     def frequencies(self) -> Positions:
         """How many entries are missing, then how many each label has."""
         if self.counted is None:
-            self.counted = self.kernel.frequencies()
-        return np.bincount(self.places + 1, self.counted, len(self.labels) + 1).astype(np.intp)
+            self.counted = _summed(self.kernel.frequencies(), self.places + 1, len(self.labels))
+        return self.counted
 
     def first_missing(self) -> int | None:
         if self.is_numbered and self.places[1:].min(initial=0) != ABSENT:
@@ -79,8 +80,12 @@ class Coded:
 
     def relabelled(self, targets: Positions, labels: Labels) -> "Coded":
         """With label k moved to ``targets[k]`` among these."""
-        places = np.append(targets, ABSENT)[self.places]
-        return replace(self, places=places, labels=labels, is_numbered=False)
+        places, counted = np.append(targets, ABSENT)[self.places], self.counted
+        if counted is not None:
+            counted = _summed(counted, np.append(0, targets + 1), len(labels))
+        return Coded(
+            self.raw, self.base, places, labels, self.shape, self.declared, counted=counted
+        )
 
     def _keeping(self, chosen: Positions) -> "Coded":
         targets = np.full(len(self.labels), ABSENT)
@@ -89,7 +94,7 @@ class Coded:
 
     def observed(self) -> "Coded":
         """Without the labels that have no entry."""
-        if self.is_numbered or (occurs := self.frequencies()[1:]).all():
+        if self.is_numbered or self.is_sorted or (occurs := self.frequencies()[1:]).all():
             return self
         return self._keeping(np.flatnonzero(occurs))
 
@@ -106,6 +111,8 @@ class Coded:
         `owners` are the positions to report, for a column that was flattened.
         """
         if listed is None:
+            if self.is_sorted:
+                return self
             # Labels that cannot be compared stay in order of appearance.
             seen = self.by_appearance() if isinstance(self.labels.values, list) else self.observed()
             return seen._keeping(seen.labels.sorting())
@@ -128,3 +135,7 @@ class Coded:
     def reshaped(self, shape: Shape) -> "Coded":
         assert math.prod(shape) == len(self.raw)
         return replace(self, shape=shape)
+
+
+def _summed(counts: Positions, places: Positions, labels: int) -> Positions:
+    return np.bincount(places, counts, labels + 1).astype(np.intp)

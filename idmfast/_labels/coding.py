@@ -18,6 +18,7 @@ from idmfast._labels.spelling import are_plain, label_key, python_label, python_
 
 # Integers are counted directly if there are this many rows for each value in their range.
 ROWS_PER_VALUE = 6
+SAMPLE_ROWS = 1024
 BLOCK_ROWS = 2**16
 
 
@@ -96,18 +97,36 @@ def _integers(flat: NDArray[Any]) -> Coded:
     if not flat.dtype.isnative:
         flat = flat.astype(np.int64)
     flat = aligned(flat.view(np.int64) if flat.itemsize == 8 else flat)
-    if len(flat) > 256:
-        low = int(flat.min())
-        span = int(flat.max()) - low + 1
-        if span * ROWS_PER_VALUE <= len(flat):
-            counted = Codes(flat, low, np.empty(span, np.intp)).frequencies()
-            seen, places = np.flatnonzero(counted), np.full(span, ABSENT)
-            places[seen] = np.arange(len(seen))
-            labels = Labels(seen.astype(np.int64) + low, given_order=False)
-            return Coded(flat, low, places, labels, flat.shape, counted=counted)
+    if len(flat) > SAMPLE_ROWS:
+        # A guess from a sample mostly saves the two passes that find the range.
+        sample = flat[:: len(flat) // SAMPLE_ROWS]
+        low, high = int(sample.min()), int(sample.max())
+        margin = (high - low) // 16 + 64
+        if (high - low) * ROWS_PER_VALUE < len(flat):
+            counted = _counted(flat, low - margin, high + margin)
+            if counted is None:
+                counted = _counted(flat, int(flat.min()), int(flat.max()))
+            if counted is not None:
+                return counted
     table = keys.KeyTable(flat)
     labels = Labels(table.distinct().astype(np.int64), given_order=False)
     return Coded.of(table.codes, labels, is_numbered=True)
+
+
+def _counted(flat: NDArray[Any], low: int, high: int) -> Coded | None:
+    """None if the range is too wide, or does not hold them all."""
+    span = high - low + 1
+    if span * ROWS_PER_VALUE > len(flat) or low < -(2**63) or high >= 2**63:
+        return None
+    places = np.full(span, ABSENT)
+    kernel = Codes(flat, low, places)
+    counted = kernel.frequencies()
+    if kernel.has_strayed:
+        return None
+    seen = np.flatnonzero(counted > 0)
+    places[seen] = np.arange(len(seen))
+    labels, frequencies = Labels(seen + np.int64(low), False), np.append(0, counted[seen])
+    return Coded(flat, low, places, labels, flat.shape, is_sorted=True, counted=frequencies)
 
 
 def _masked(flat: Any, name: str) -> Coded:

@@ -139,6 +139,15 @@ def read_labels(data: Any, name: str, *, given_order: bool = True, tuples: bool 
     return Labels(column.labels.values, given_order)
 
 
+def are_listed_by(labels: Labels | None, data: Any) -> bool:
+    """Whether a column is these very labels in order. False may also mean that it takes reading."""
+    return (
+        labels is not None
+        and isinstance(labels.values, TextTable)
+        and frames.lists(data, labels.values)
+    )
+
+
 def positions_in(labels: Labels, column: Column, name: str) -> Positions:
     """Where each entry of a label column stands, or ABSENT. Missing entries are refused."""
     if isinstance(column, np.ndarray) and labels.are_integers:

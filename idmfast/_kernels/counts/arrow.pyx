@@ -5,6 +5,7 @@ polars and pyarrow both offer that, and it needs neither. The structs and the la
 are fixed by the Apache Arrow specification.
 """
 
+cimport cython
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport strcmp
@@ -89,33 +90,6 @@ cdef void read_views(const Chunk* chunk, int64_t start, Py_ssize_t count, Text* 
             texts[i].is_padded = False
 
 
-cdef int encode_chunk(
-    const Chunk* chunk, Layout layout, TextTable table, CodeWriter codes
-) except -1:
-    cdef Text texts[BLOCK]
-    cdef int32_t numbers[BLOCK]
-    cdef int64_t start = chunk.offset, stop = chunk.offset + chunk.length
-    cdef Py_ssize_t i, count
-    if codes.written + chunk.length > len(codes.array):
-        raise ValueError("the column has more rows than its length says")
-    while start < stop:
-        count = min(stop - start, <int64_t>BLOCK)
-        if layout == VIEWS:
-            read_views(chunk, start, count, texts)
-        elif layout == OFFSETS_32:
-            read_offsets(chunk, <const int32_t*>chunk.buffers[1], start, count, texts)
-        else:
-            read_offsets(chunk, <const int64_t*>chunk.buffers[1], start, count, texts)
-        if chunk.null_count:
-            for i in range(count):
-                if not is_valid(chunk, start + i):
-                    texts[i].start = NULL
-        table.number_block(texts, count, numbers, True)
-        codes.write(numbers, count, table.size)
-        start += count
-    return 0
-
-
 cdef int layout_of(Stream* stream) except -1:
     cdef Schema schema
     if stream.get_schema(stream, &schema):
@@ -132,20 +106,82 @@ cdef int layout_of(Stream* stream) except -1:
         schema.release(&schema)
 
 
+@cython.final
+cdef class Reader:
+    """Gives the texts of a column block by block. Each block is valid until the next is read."""
+
+    cdef object capsule  # it releases the stream when it goes
+    cdef Stream* stream
+    cdef Layout layout
+    cdef Chunk chunk
+    cdef int64_t start, stop, rows_left
+
+    def __init__(self, column):
+        self.capsule, self.rows_left = column.__arrow_c_stream__(), len(column)
+        self.stream = <Stream*>PyCapsule_GetPointer(self.capsule, "arrow_array_stream")
+        self.layout = <Layout>layout_of(self.stream)
+
+    def __dealloc__(self):
+        self.release()
+
+    cdef void release(self) noexcept:
+        if self.chunk.release != NULL:
+            self.chunk.release(&self.chunk)
+
+    cdef Py_ssize_t read(self, Text* texts) except -1:
+        """How many it has read, up to BLOCK; 0 at the end."""
+        cdef const Chunk* chunk = &self.chunk
+        while self.start == self.stop:
+            self.release()
+            if self.stream.get_next(self.stream, &self.chunk):
+                raise ValueError("the column did not give its Arrow data")
+            if chunk.release == NULL:
+                return 0
+            self.start, self.stop = chunk.offset, chunk.offset + chunk.length
+        cdef Py_ssize_t i, start = self.start, count = min(self.stop - start, <int64_t>BLOCK)
+        if count > self.rows_left:
+            raise ValueError("the column has more rows than its length says")
+        if self.layout == VIEWS:
+            read_views(chunk, start, count, texts)
+        elif self.layout == OFFSETS_32:
+            read_offsets(chunk, <const int32_t*>chunk.buffers[1], start, count, texts)
+        else:
+            read_offsets(chunk, <const int64_t*>chunk.buffers[1], start, count, texts)
+        if chunk.null_count:
+            for i in range(count):
+                if not is_valid(chunk, start + i):
+                    texts[i].start = NULL
+        self.start += count
+        self.rows_left -= count
+        return count
+
+
 def encode_text(column):
     """The code of each row, or -1 for a null, and the table of texts by first appearance."""
-    capsule = column.__arrow_c_stream__()  # it releases the stream when it goes
-    cdef Stream* stream = <Stream*>PyCapsule_GetPointer(capsule, "arrow_array_stream")
-    cdef Layout layout = <Layout>layout_of(stream)
+    cdef Reader reader = Reader(column)
     cdef TextTable table = TextTable()
-    cdef CodeWriter codes = CodeWriter(len(column))
-    cdef Chunk chunk
-    while True:
-        if stream.get_next(stream, &chunk):
-            raise ValueError("the column did not give its Arrow data")
-        if chunk.release == NULL:
-            return codes.array[:codes.written], table
-        try:
-            encode_chunk(&chunk, layout, table, codes)
-        finally:
-            chunk.release(&chunk)
+    cdef CodeWriter codes = CodeWriter(reader.rows_left)
+    cdef Text texts[BLOCK]
+    cdef int32_t numbers[BLOCK]
+    cdef Py_ssize_t count = reader.read(texts)
+    while count:
+        table.number_block(texts, count, numbers, True)
+        codes.write(numbers, count, table.size)
+        count = reader.read(texts)
+    return codes.array[:codes.written], table
+
+
+def lists(column, TextTable table):
+    """Whether the column is the table's texts in order. This hashes nothing."""
+    cdef Reader reader = Reader(column)
+    if reader.rows_left != table.size:
+        return False
+    cdef Text texts[BLOCK]
+    cdef Py_ssize_t i, number = 0, count = reader.read(texts)
+    while count:
+        for i in range(count):
+            if not table.holds(number + i, texts[i]):
+                return False
+        number += count
+        count = reader.read(texts)
+    return number == table.size

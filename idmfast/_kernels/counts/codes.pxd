@@ -26,6 +26,7 @@ cdef class Codes:
     cdef const char* data
     cdef Py_ssize_t stride, itemsize, base, slots
     cdef bint is_signed
+    cdef readonly bint has_strayed  # whether it has met an entry outside its slots
     cdef readonly Py_ssize_t size
     cdef const Py_ssize_t[::1] places
 

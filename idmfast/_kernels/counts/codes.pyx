@@ -100,10 +100,11 @@ cdef class Codes:
             widen(<const int8_t*>at, self.stride, count, self.base, out)
         else:
             widen(<const uint8_t*>at, self.stride, count, self.base, out)
-        # The memory is the caller's, and another thread may have changed it since it was measured.
+        # The range may be a guess, or another thread may have changed the caller's memory.
         for i in range(count):
             beyond |= <size_t>out[i] | (last - <size_t>out[i])
         if <Py_ssize_t>beyond < 0:
+            self.has_strayed = True
             for i in range(count):
                 out[i] = min(<size_t>out[i], last)
 
@@ -126,14 +127,14 @@ cdef class Codes:
         return result
 
     def frequencies(self):
-        """How many rows each slot has."""
+        """How many rows each slot has. It gives up once it has strayed."""
         cdef Py_ssize_t copies = COPIES if self.slots <= FEW_SLOTS < self.size else 1
         cdef cnp.ndarray result = np.zeros((copies, self.slots), np.intp)
         cdef Py_ssize_t* counts = <Py_ssize_t*>result.data
         cdef Py_ssize_t slots[BLOCK]
         cdef Py_ssize_t i, copy, count, start = 0, apart = self.slots if copies > 1 else 0
         with nogil:
-            while start < self.size:
+            while start < self.size and not self.has_strayed:
                 count = min(self.size - start, <Py_ssize_t>BLOCK)
                 self.load_slots(start, count, slots)
                 for i in range(count // COPIES):

@@ -23,6 +23,7 @@ cdef class TextTable:
     cdef uint64_t mask
 
     cdef Text text_at(self, Py_ssize_t number) noexcept nogil
+    cdef bint holds(self, Py_ssize_t number, Text text) noexcept
     cdef int reserve(self, Py_ssize_t texts, Py_ssize_t length) except -1
     cdef int append(self, Text text) except -1
     cdef int make_slots(self, Py_ssize_t more) except -1

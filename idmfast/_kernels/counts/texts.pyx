@@ -101,6 +101,12 @@ cdef class TextTable:
         cdef Py_ssize_t start = self.ends[number - 1] if number else 0
         return Text(start=self.data + start, length=self.ends[number] - start, is_padded=True)
 
+    cdef bint holds(self, Py_ssize_t number, Text text) noexcept:
+        cdef Text held = self.text_at(number)
+        if text.start == NULL or held.length != text.length:
+            return False
+        return not memcmp(held.start, text.start, text.length)
+
     cdef int reserve(self, Py_ssize_t texts, Py_ssize_t length) except -1:
         """Room for so many more texts, of this total length, and padding after them."""
         length += KEY_BYTES + (self.ends[self.size - 1] if self.size else 0)
@@ -152,14 +158,10 @@ cdef class TextTable:
         """The text's slot, or the free one where it belongs."""
         cdef uint64_t place = hash_of(key) & self.mask
         cdef Slot* slot
-        cdef Text held
         while True:
             slot = self.slots + place
             if slot.key.head == key.head and slot.key.tail == key.tail:
-                if key.tail != LONG:
-                    return slot
-                held = self.text_at(slot.number)
-                if held.length == text.length and not memcmp(held.start, text.start, text.length):
+                if key.tail != LONG or self.holds(slot.number, text):
                     return slot
             elif not slot.key.tail:
                 return slot
@@ -243,6 +245,17 @@ cdef class TextTable:
         if self.size != other.size or memcmp(self.ends, other.ends, self.size * sizeof(Py_ssize_t)):
             return False
         return not self.size or not memcmp(self.data, other.data, self.ends[self.size - 1])
+
+    def is_listed_by(self, labels):
+        """The same for a list or a contiguous object array."""
+        cdef Text text
+        cdef Py_ssize_t number
+        if len(labels) != self.size:
+            return False
+        for number in range(self.size):
+            if not (read_text(item_of(labels, number), &text) and self.holds(number, text)):
+                return False
+        return True
 
     def take(self, const Py_ssize_t[:] numbers):
         """A new table of these, which are distinct and in range."""
