@@ -2,12 +2,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 GROUP ?= test
+BASE ?= HEAD~1
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 CYTHON := $(wildcard idmfast/*.pyx idmfast/*.pxd idmfast/_kernels/*/*.pyx idmfast/_kernels/*/*.pxd)
 KERNELS := setup.py $(CYTHON) $(wildcard idmfast/_kernels/simd/*)
 
-.PHONY: demo test oldest newest lint docs sanitize compare bench clean
+.PHONY: demo test oldest newest lint docs sanitize compare bench regress clean
 
 demo: $(VENV)/.built
 	$(BIN)/python examples/demo.py
@@ -49,6 +50,11 @@ compare: $(VENV)/.built $(VENV)/.group-bench
 
 bench: $(VENV)/.built $(VENV)/.group-bench
 	cd benchmarks && asv machine --yes && asv run --python=same $(ASV)
+
+# Fails if the working commit is clearly slower than another: `make regress BASE=main~3`.
+regress: $(VENV)/.built $(VENV)/.group-bench
+	cd benchmarks && asv machine --yes && \
+		asv continuous --factor 1.5 --split --bench '$(ONLY).*\.time_' $(ASV) $(BASE) HEAD
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info benchmarks/.asv idmfast/*.so idmfast/_kernels/*/*.so

@@ -17,7 +17,7 @@ from idmfast.category_tree import CategoryTree
 from idmfast.coarse import CoarseIDM
 from idmfast.contingency import ContingencyTable
 from idmfast.dirichlet import Dirichlet
-from idmfast.functions import event_bounds, log_normalizer, probability_bounds
+from idmfast.functions import event_bounds, log_evidence, log_normalizer, probability_bounds
 from idmfast.ibm import IBM
 from idmfast.idm import IDM
 from idmfast.ignorance import ignorance_zone
@@ -55,6 +55,7 @@ __all__ = [
     "families",
     "ignorance_zone",
     "implications",
+    "log_evidence",
     "log_normalizer",
     "probability_bounds",
     "strong_happiness",

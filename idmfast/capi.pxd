@@ -2,10 +2,27 @@
 # positive, and a row is a closed list of at least one category. Each function that takes `bounds`
 # writes the lower and the upper bound there. See docs/integration.md.
 
-cdef void event_bounds(double count, double total, double s, double* bounds) noexcept nogil
-cdef void expectation_bounds(
+cimport cython
+
+# These two cost less than a call would, so they compile into the caller.
+
+@cython.cdivision(True)
+cdef inline void event_bounds(double count, double total, double s, double* bounds) noexcept nogil:
+    bounds[0], bounds[1] = count / (total + s), (count + s) / (total + s)
+
+# Plain sums: the error is at most about `size` ulps of the largest value.
+@cython.cdivision(True)
+cdef inline void expectation_bounds(
     const double* counts, const double* values, Py_ssize_t size, double s, double* bounds
-) noexcept nogil
+) noexcept nogil:
+    cdef double strength = s, weighted = 0, least = values[0], greatest = values[0]
+    cdef Py_ssize_t k
+    for k in range(size):
+        strength += counts[k]
+        weighted += counts[k] * values[k]
+        least, greatest = min(least, values[k]), max(greatest, values[k])
+    bounds[0], bounds[1] = (weighted + s * least) / strength, (weighted + s * greatest) / strength
+
 cdef double log_normalizer(const double* alpha, Py_ssize_t size) noexcept nogil
 
 # In nats. NaN if a row of more than 256 counts finds no working memory.

@@ -6,8 +6,6 @@ Called from Python, the same names check their arguments and return (lower, uppe
 from libc.math cimport NAN
 from libc.stdlib cimport calloc, free, malloc
 
-from idmfast._kernels.counts cimport rows
-from idmfast._kernels.counts.bounds cimport next_bounds
 from idmfast._kernels.models cimport chance, entropy
 from idmfast._kernels.models.normalizer cimport log_beta
 from idmfast._kernels.runtime.batch cimport Bounds, Row
@@ -23,22 +21,6 @@ cdef enum:
 
 cdef inline void write(Bounds found, double* bounds) noexcept nogil:
     bounds[0], bounds[1] = found.lower, found.upper
-
-
-cdef void event_bounds(double count, double total, double s, double* bounds) noexcept nogil:
-    write(next_bounds(count, total, s), bounds)
-
-
-cdef void expectation_bounds(
-    const double* counts, const double* values, Py_ssize_t size, double s, double* bounds
-) noexcept nogil:
-    cdef Bounds span = Bounds(values[0], values[0])
-    cdef Py_ssize_t k
-    for k in range(size):
-        span = Bounds(min(span.lower, values[k]), max(span.upper, values[k]))
-    write(rows.expectation_bounds(Row(
-        values=counts, columns=NULL, size=size, width=size
-    ), values, span, s), bounds)
 
 
 cdef double log_normalizer(const double* alpha, Py_ssize_t size) noexcept nogil:

@@ -32,8 +32,9 @@ def _without_positions() -> Iterator[None]:
 def count(
     dask_frame: Any, column: Any, by: Any = None, s: Any = 2, *, missing: str = "conservative"
 ) -> IDM:
-    """`IDM.from_observations` of one column, by the groups in another."""
-    ((rows, weights),) = _answers(dask_frame, [Survey([column] if by is None else [column, by])])
+    """`IDM.from_observations` of one column, by the groups in another or in a list of others."""
+    others = by if isinstance(by, list) else [] if by is None else [by]
+    ((rows, weights),) = _answers(dask_frame, [Survey([column, *others])])
     groups = None if by is None else rows[by]
     return IDM.from_observations(rows[column], s, by=groups, weights=weights, missing=missing)
 

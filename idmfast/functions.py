@@ -3,14 +3,15 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from idmfast._base.errors import position_of, value_error
-from idmfast._base.shapes import common_shape, shape_of
-from idmfast._base.types import Array, Numbers, Shape, is_sparse
+from idmfast._base.shapes import common_shape, float_or_array, shape_of
+from idmfast._base.types import Array, Ends, Numbers, Shape, is_sparse
 from idmfast._base.validation import (
     COUNT,
     STRENGTH,
+    aligned,
     as_floats,
     check_not_above,
     checked,
@@ -20,8 +21,10 @@ from idmfast._base.validation import (
 )
 from idmfast._counts.reading import read_counts
 from idmfast._kernels.counts import bounds
-from idmfast._kernels.models import normalizer
+from idmfast._kernels.models import evidence, normalizer
+from idmfast._labels.index import Labels
 from idmfast._labels.labelled import is_labelled
+from idmfast._labels.matching import known_positions, labelled_axes, per_category
 from idmfast._labels.pairing import align_series
 from idmfast.idm import IDM
 from idmfast.results import Interval, unchecked_interval
@@ -35,7 +38,7 @@ def probability_bounds(counts: Any, s: ArrayLike = 2, *, out: Out | None = None)
     Parameters
     ----------
     counts : array_like, shape (..., K)
-        Read once, and not copied if float64. A lone category is not taken as certain.
+        Not copied if they are float64 or integers. A lone category is not taken as certain.
     s : float or array_like
         Prior strength; it broadcasts against the leading axes.
     out : (ndarray, ndarray), optional
@@ -50,8 +53,12 @@ def probability_bounds(counts: Any, s: ArrayLike = 2, *, out: Out | None = None)
         return unchecked_interval(ends)
     if is_labelled(counts) or is_labelled(s) or is_sparse(counts):
         return _written(IDM(counts, s).probability(), out)
-    array, strength = _rows(counts, "counts"), checked(s, "s", STRENGTH)
+    array, strength = _rows(counts, "counts", keep_integers=True), checked(s, "s", STRENGTH)
     shape = (*common_shape(counts=array.shape[:-1], s=shape_of(strength)), array.shape[-1])
+    if array.dtype.kind != "f":
+        if ends := _integer_bounds(array, strength, shape, out):
+            return unchecked_interval(ends)
+        array = as_floats(array, "counts")
     if out is not None or 0 in shape:
         checked_array(array, "counts", COUNT)
     targets = None
@@ -114,8 +121,82 @@ def log_normalizer(alpha: Any) -> Numbers:
     return result
 
 
-def _rows(value: Any, name: str) -> Array:
-    array = as_floats(value, name)
+def log_evidence(counts: Any, alpha: Any) -> Numbers:
+    """``log B(counts + alpha) - log B(alpha)`` over the last axis.
+
+    This is the log probability of one sequence with these counts under a ``Dirichlet(alpha)``
+    prior. Summed over the rows of a node's table, it is that node's Bayesian Dirichlet score.
+
+    Parameters
+    ----------
+    counts : array_like, mapping, Series, DataFrame or sparse array, shape (..., K)
+        Not copied if they are float64 or integers.
+    alpha : float, array_like of shape (K,) or mapping
+        Positive. One number is the strength of each category. A mapping may name categories that
+        labelled counts leave out.
+
+    Returns
+    -------
+    float or ndarray of shape (...)
+        Good to 1e-13, relatively or near zero absolutely.
+
+    Examples
+    --------
+    >>> round(log_evidence([2, 1], 1), 4)  # log(1/2 * 2/3 * 1/4)
+    -2.4849
+    """
+    rows: Any
+    if is_labelled(counts) or is_sparse(counts):
+        listed = labelled_axes(alpha, "alpha")[-1] if is_labelled(alpha) else None
+        data = read_counts(counts, listed if is_labelled(counts) else None)
+        data.refuse_missing("counts")
+        rows, shape = data.counts.table.rows, data.counts.table.shape
+        categories = data.counts.categories
+    else:
+        rows = _rows(counts, "counts", keep_integers=True)
+        shape, categories = rows.shape, None
+    strengths = _strengths(alpha, shape[-1], categories)
+    matrix = rows.reshape(-1, shape[-1]) if isinstance(rows, np.ndarray) else rows
+    result = evidence.log_evidence(matrix, strengths)
+    if result is None:
+        refuse(as_floats(rows, "counts"), "counts", COUNT)
+    return float_or_array(result.reshape(shape[:-1]))
+
+
+def _strengths(alpha: Any, width: int, categories: Labels | None) -> Array:
+    """One for all categories, or one for each."""
+    if not width:
+        raise ValueError("counts needs at least one category")
+    if not is_labelled(alpha) and not shape_of(alpha := checked(alpha, "alpha", STRENGTH)):
+        return np.array([alpha])
+    categories = categories or Labels.default(width)
+    if is_labelled(alpha):
+        known_positions(labelled_axes(alpha, "alpha")[-1], categories, "alpha")
+    strengths = per_category(alpha, (categories,), "alpha", STRENGTH)
+    if strengths.ndim > 1:
+        raise ValueError(f"alpha must be one number or one vector, got shape {strengths.shape}")
+    return np.ascontiguousarray(strengths)
+
+
+def _integer_bounds(counts: NDArray[Any], s: Numbers, shape: Shape, out: Out | None) -> Ends | None:
+    """None for an unusual layout or a negative count, which are left to the way of floats."""
+    if counts.shape != shape or not counts.size:
+        return None
+    if out is None:
+        lower, upper = np.empty(shape), np.empty(shape)
+    else:
+        lower, upper = _targets(out, shape)
+        if not (lower.flags.c_contiguous and upper.flags.c_contiguous) or counts.min() < 0:
+            return None
+        counts, s = _apart_from((lower, upper), counts, s)
+    strength = np.broadcast_to(s, shape[:-1]) if shape_of(s) else s
+    is_valid = bounds.converted_row_bounds(counts.reshape(-1, shape[-1]), strength, lower, upper)
+    return (lower, upper) if is_valid else None
+
+
+def _rows(value: Any, name: str, *, keep_integers: bool = False) -> NDArray[Any]:
+    is_kept = keep_integers and type(value) is np.ndarray and value.dtype.kind in "iu"
+    array = aligned(value) if is_kept and value.dtype.isnative else as_floats(value, name)
     if array.ndim == 0:
         raise ValueError(f"{name} needs an axis of categories, got the single number {array}")
     return array

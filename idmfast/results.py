@@ -7,9 +7,9 @@ from typing import Any, NoReturn, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from idmfast._base import frames
-from idmfast._base.durations import read_durations
+from idmfast._base.durations import in_unit, read_durations
 from idmfast._base.html import MAX_ROWS, array_table
+from idmfast._base.result_frames import dataframe
 from idmfast._base.shapes import common_shape, float_or_array, shape_of
 from idmfast._base.types import Array, Ends, Numbers, Shape
 from idmfast._base.validation import THRESHOLD, check_not_above, checked
@@ -88,6 +88,13 @@ class Interval:
     def contains(self, value: ArrayLike) -> Any:
         """Whether ``lower <= value <= upper``, elementwise."""
         point = _read(value, "value")
+        if _is_duration(point) != _is_duration(self.lower):
+            raise TypeError("value must be a duration exactly if the ends are")
+        if _is_duration(point):
+            floor, is_whole = in_unit(point, self.lower.dtype)
+            return (self.lower <= floor) & np.where(
+                is_whole, floor <= self.upper, floor < self.upper
+            )
         return (self.lower <= point) & (point <= self.upper)
 
     def to_frame(self) -> Any:
@@ -105,20 +112,24 @@ class Interval:
 
     def _frame(self, **columns: Numbers) -> Any:
         flat = {name: np.broadcast_to(x, self.shape).flatten() for name, x in columns.items()}
-        return frames.dataframe(flat, label_arrays(self._labels, self.shape))
+        return dataframe(flat, label_arrays(self._labels, self.shape))
 
     def _html(self, title: str, **columns: Numbers) -> str:
         return array_table(title, label_arrays(self._labels, self.shape, MAX_ROWS), **columns)
 
-    def __round__(self, digits: int = 0) -> "Interval":
+    def _require_digits(self) -> None:
         if _is_duration(self.lower):
-            raise TypeError("durations have no digits to round to; divide them by a unit first")
+            raise TypeError("durations have no digits; divide the ends by a unit first")
+
+    def __round__(self, digits: int = 0) -> "Interval":
+        self._require_digits()
         lower, upper = (_rounded(end, digits) for end in self)
         return unchecked_interval((lower, upper), self._labels)
 
     def __format__(self, spec: str) -> str:
         if not spec:
             return repr(self)
+        self._require_digits()
         if not self.shape:
             return f"[{self.lower:{spec}}, {self.upper:{spec}}]"
         ends = np.stack(self._ends, -1).reshape(-1, 2)

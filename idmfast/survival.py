@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from idmfast._base.durations import forever, read_durations
+from idmfast._base.durations import forever, in_unit, read_durations
 from idmfast._base.persistence import State
 from idmfast._base.shapes import (
     common_shape,
@@ -223,21 +223,24 @@ class ImpreciseSurvival(Grouped):
         """Whether `t` is negative, the step that it has reached, and how many outlive it."""
         if self._labels and is_labelled(t):
             t = in_order(t, self._batch_axes, "t")
-        time = self._read_time(t)
+        time, is_whole = self._read_time(t)
         common_shape(**{"the groups": self.shape, "t": shape_of(time)})
         step, is_exact = self._steps.locate(self._rows, time)
         if self.times.dtype.kind == "f":
             typed_step, is_typed = self._steps.locate(self._rows, as_printed(time))
             step, is_exact = np.where(is_typed & ~is_exact, typed_step, step), is_exact | is_typed
-        alive = self._left[step] + is_exact * self._steps.censored[step]
+        alive = self._left[step] + (is_exact & is_whole) * self._steps.censored[step]
         return time < np.zeros((), self.times.dtype), step, alive
 
-    def _read_time(self, t: Any) -> Numbers:
+    def _read_time(self, t: Any) -> tuple[Numbers, Any]:
+        """In the model's unit, and whether it took no rounding down."""
         durations = read_durations(t, "t")
         if (durations is None) == (self.times.dtype.kind == "m"):
             kind = "a duration" if durations is None else "a number"
             raise TypeError(f"t must be {kind}, as the times of this model are")
-        return checked(t, "t", THRESHOLD) if durations is None else durations
+        if durations is None:
+            return checked(t, "t", THRESHOLD), True
+        return in_unit(durations, self.times.dtype)
 
     def _probability(self, is_early: Any, ends: Ends) -> Interval:
         """Everyone outlives a negative time."""

@@ -123,9 +123,11 @@ class Tally(Model):
 
         Its list is closed only if every addition declared the same two or more categories.
         """
-        by, observations, weights, declared = self._alone(stream.weights_of)
-        groups, categories = declared or (None, None)
-        data = read_observations(observations, categories, by, weights, "conservative", groups)
+        held = self._alone(stream.weights_of)
+        groups, categories = held.declared or (None, None)
+        data = read_observations(
+            held.categories, categories, held.by, held.weights, "conservative", groups
+        )
         return idm_of(*Strength.read(self._s, data._replace(counts=data.counts.as_inferred())))
 
     def _alone(self, action: Callable[..., T], *arguments: Any) -> T:
@@ -150,7 +152,7 @@ class Tally(Model):
         groups, categories = (None if x is None else Labels.restored(*x) for x in state["declared"])
         if len(state["weights"]) or state["groups"] is not None or any(state["declared"]):
             held = state["groups"], state["categories"], state["weights"], (groups, categories)
-            stream.add(self._ledger, Weights(*held))
+            stream.add(self._ledger, Weights(*held, state.get("fields")))
 
 
 _LIVING: weakref.WeakSet[Tally] = weakref.WeakSet()

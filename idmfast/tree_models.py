@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from idmfast._base import frames
 from idmfast._base.shapes import float_or_array, read_only, with_last_axis
 from idmfast._base.types import Array, Numbers, Positions, Shape
 from idmfast._base.validation import LEVEL, one_number, sample_shape, show
@@ -117,7 +118,8 @@ def _read_leaves(tree: CategoryTree, counts: Any, name: str) -> Data:
     name, leaves = f"{name} (one per leaf)", hierarchy_of(tree).leaves
     if not is_labelled(counts):
         return read_counts(counts, leaves, name=name)
-    read, missing = read_counts(counts, name=name)
+    # As tuples, since a short path is padded with missing steps that are no missing data.
+    read, missing = read_counts(frames.with_flat_index(counts), name=name)
     if tree.root == () and len(leaves.lacking(read.categories)):
         paths = read_labels(list(map(trimmed, read.categories.as_tuple)), name)
         read = read._replace(categories=paths)

@@ -109,3 +109,10 @@ def test_labels_that_dask_has_turned_into_text_are_named():
     frame = dd.from_pandas(pd.DataFrame({"c": pd.Series([1, 1, 2], dtype=object)}), 2)
     with pytest.raises(ValueError, match="another type"):
         distributed.count(frame, "c").probability(1)
+
+
+def test_several_columns_of_groups_and_data_that_are_still_lazy():
+    frame = dd.from_pandas(pd.DataFrame({"g": list("aab"), "h": [1, 1, 2], "c": list("xyx")}), 2)
+    assert tuple(distributed.count(frame, "c", ["g", "h"]).lookup(("a", 1), "x")) == (0.25, 0.75)
+    with pytest.raises(TypeError, match="compute"):
+        IDM(frame["h"].value_counts())

@@ -187,3 +187,41 @@ def test_normalizer_with_zeros():
         log_normalizer([[1, 1], [0, 0]])
     with pytest.raises(ValueError, match="at least one category"):
         log_normalizer([])
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "i8", "u8"])
+@pytest.mark.parametrize("shape", [(3,), (700, 4), (3, 5, 256), (2, 2500)])
+def test_integers_give_the_bits_of_their_floats(variant, rng, dtype, shape):
+    counts = rng.integers(np.iinfo(dtype).max // 2, size=shape).astype(dtype)
+    for s in (2, rng.random(shape[:-1]) + 1, np.ones((2, *shape[:-1]))):
+        expected = probability_bounds(counts.astype(float), s)
+        out = np.empty((2, *expected.shape))
+        for table in (counts, np.asfortranarray(counts), counts[::-1].copy()[::-1]):
+            assert probability_bounds(table, s) == expected
+            assert probability_bounds(table, s, out=(out[0], out[1])) == expected
+
+
+@pytest.mark.parametrize("width", [4, 400])
+def test_integers_are_checked_and_not_copied(width):
+    counts = np.ones((800_000 // width, width), np.int32)
+    out = np.zeros(counts.shape), np.zeros(counts.shape)
+    counts[-1, 2] = -1
+    for options in ({}, {"out": out}):
+        with pytest.raises(ValueError, match=r"got -1.0 at position \(\d+, 2\)"):
+            probability_bounds(counts, **options)
+    assert not np.any(out)
+    counts[-1, 2] = 1
+    probability_bounds(counts, out=out)
+    tracemalloc.start()
+    probability_bounds(counts, out=out)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50_000
+
+
+@pytest.mark.parametrize("width", [1, 2, 7, 11, 32, 33, 100, 256])
+def test_normalizer_of_a_batch_equals_that_of_each_row(variant, rng, width):
+    alpha = log_uniform(rng, 1e-3, 50, (300, width))
+    found = log_normalizer(alpha)
+    assert found.tolist() == [log_normalizer(row) for row in alpha]
+    assert_close(found[:8], [log_beta(row) for row in alpha[:8]], rtol=1e-13, atol=1e-13)

@@ -1,10 +1,13 @@
 import numpy as np
 from scipy import sparse, special
 
+import idmfast
 from idmfast import IBM, IDM, log_normalizer, probability_bounds, threads
-from idmfast._kernels.runtime import vector
 
 from .workload import _Workload, shape_of
+
+EXTENSIONS = np.show_config("dicts")["SIMD Extensions"].get("found", [])
+HAS_AVX512 = not {"AVX512F", "X86_V4"}.isdisjoint(EXTENSIONS)
 
 
 class ProbabilityBounds(_Workload):
@@ -40,6 +43,16 @@ class BoundsInPlace(ProbabilityBounds):
             np.copyto(array, self.counts)
 
 
+class IntegerBounds(BoundsInPlace):
+    targets = {f"{shape}, int{bits}": 0.8 for shape in BoundsInPlace.targets for bits in (64, 32)}
+    params = list(targets)
+
+    def setup(self, case):
+        shape, dtype = case.split(", ")
+        super().setup(shape)
+        self.counts = self.counts.astype(dtype)
+
+
 class OneQuery(ProbabilityBounds):
     """Construction included."""
 
@@ -57,8 +70,8 @@ class OneQuery(ProbabilityBounds):
 class LogNormalizer(_Workload):
     beside = "SciPy's gammaln expression"
     targets = dict.fromkeys(
-        ["100,000 x 100", "10 x 1,000,000", "1,000,000 x 4"],
-        5 if "avx512" in vector.variants() else 3.5,
+        [f"{4_000_000 // k:,} x {k:,}" for k in (2, 4, 7, 11, 30, 100, 1_000_000)],
+        9 if HAS_AVX512 else 6,
     )
     params = list(targets)
 
@@ -70,6 +83,36 @@ class LogNormalizer(_Workload):
 
     def peer(self):
         return special.gammaln(self.alpha).sum(-1) - special.gammaln(self.alpha.sum(-1))
+
+
+class LogEvidence(_Workload):
+    beside = "SciPy's gammaln expression"
+    targets = {
+        "1,000,000 x 4, integers": 15,
+        "1,000,000 x 4, fractions": None,
+        "20 x 3, integers": None,
+    }
+    params = list(targets)
+
+    def setup(self, case):
+        if not hasattr(idmfast, "log_evidence"):
+            raise NotImplementedError  # asv then skips this commit
+        shape, kind = case.split(", ")
+        self.counts = np.random.default_rng(0).poisson(10, shape_of(shape))
+        if kind == "fractions":
+            self.counts = self.counts * 0.3
+
+    def run(self):
+        return idmfast.log_evidence(self.counts, 0.25)
+
+    def peer(self):
+        width, log_gamma = self.counts.shape[-1], special.gammaln
+        prior = width * log_gamma(0.25) - log_gamma(0.25 * width)
+        return (
+            log_gamma(self.counts + 0.25).sum(-1)
+            - log_gamma(self.counts.sum(-1) + 0.25 * width)
+            - prior
+        )
 
 
 class Take(_Workload):

@@ -1,11 +1,12 @@
 import tempfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from idmfast import Tally, event_bounds
+from idmfast import Tally
 
 from .workload import _Workload
 
@@ -26,35 +27,59 @@ class TallyAdd(_Workload):
         return Counter(zip(*self.lists, strict=True))
 
 
-class NumbaEvents(_Workload):
-    """Cython calls the same C function."""
+class NumbaCalls(_Workload):
+    """1,000,000 queries in a compiled loop. A row has four counts."""
 
-    beside = "calls from Python"
-    targets = {"1,000,000 queries": 50}
+    beside = "the formula inline"
+    targets = {"event_bounds": 0.8, "expectation_bounds": 0.8, "expectation_bounds, integers": 0.8}
     params = list(targets)
-    peer_share = 0.01
 
     def setup(self, case):
         import numba
 
         from idmfast import capi
 
-        @numba.njit
-        def total_width(counts):
+        @numba.njit(error_model="numpy")
+        def events(counts, _):
             total = 0.0
-            for count in counts:
-                lower, upper = capi.event_bounds(count, count + 3, 2.0)
+            for i in range(len(counts)):
+                lower, upper = capi.event_bounds(counts[i, 0], counts[i, 0] + counts[i, 1], 2.0)
                 total += upper - lower
             return total
 
-        self.counts, self.total_width = np.arange(1e6), total_width
-        self.run()
+        @numba.njit(error_model="numpy")
+        def events_inline(counts, _):
+            total = 0.0
+            for i in range(len(counts)):
+                strength = counts[i, 0] + counts[i, 1] + 2.0
+                total += (counts[i, 0] + 2.0) / strength - counts[i, 0] / strength
+            return total
 
-    def run(self):
-        return self.total_width(self.counts)
+        @numba.njit(error_model="numpy")
+        def expectations(counts, values):
+            total = 0.0
+            for i in range(len(counts)):
+                lower, upper = capi.expectation_bounds(counts[i], values, 2.0)
+                total += upper - lower
+            return total
 
-    def peer(self):
-        return [event_bounds(count, count + 3, 2.0) for count in self.counts[:10_000].tolist()]
+        @numba.njit(error_model="numpy")
+        def expectations_inline(counts, values):
+            total = 0.0
+            for i in range(len(counts)):
+                strength, weighted, least, greatest = 2.0, 0.0, values[0], values[0]
+                for k in range(len(values)):
+                    strength += counts[i, k]
+                    weighted += counts[i, k] * values[k]
+                    least, greatest = min(least, values[k]), max(greatest, values[k])
+                total += (weighted + 2 * greatest) / strength - (weighted + 2 * least) / strength
+            return total
+
+        counts = np.random.default_rng(0).poisson(10, (1_000_000, 4))
+        arguments = counts if "integers" in case else counts.astype(float), np.arange(4.0)
+        loops = (events, events_inline) if "event" in case else (expectations, expectations_inline)
+        self.run, self.peer = (partial(loop, *arguments) for loop in loops)
+        self.run(), self.peer()
 
 
 class DaskMemory:

@@ -10,6 +10,7 @@ from idmfast._base.errors import position_of, type_error, value_error
 from idmfast._base.types import is_missing
 from idmfast._base.validation import as_array, show
 
+LONGEST = 2**63 - 1
 DURATIONS = (datetime.timedelta, np.timedelta64)
 
 
@@ -28,8 +29,21 @@ def read_durations(value: Any, name: str) -> NDArray[np.timedelta64] | None:
         raise value_error(f"{name} has a missing value (NaT)", where)
     if np.datetime_data(array.dtype)[0] in ("Y", "M", "generic"):
         raise TypeError(f"{name} has dtype {array.dtype}, whose unit has no fixed length")
-    coarse = array.astype("m8[us]")
-    return coarse if (coarse == array).all() else array.astype("m8[ns]")
+    coarse, is_whole = in_unit(array, np.dtype("m8[us]"))
+    return coarse if is_whole.all() else in_unit(array, np.dtype("m8[ns]"))[0]
+
+
+def in_unit(durations: Any, dtype: np.dtype[Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """Rounded down, and whether that lost nothing. One too long becomes the longest."""
+    own, wanted = (np.ones((), np.int64).astype(x) for x in (durations.dtype, dtype))
+    ticks = np.asarray(durations.astype(np.int64))
+    if own < wanted:
+        whole, rest = np.divmod(ticks, wanted // own)
+        return np.asarray(whole).astype(dtype), np.asarray(rest == 0)
+    most = LONGEST // int(own // wanted)
+    scaled = ticks.clip(-most, most) * (own // wanted)
+    longest = np.where(np.abs(ticks) > most, np.sign(ticks) * LONGEST, scaled)
+    return longest.astype(dtype), np.ones(ticks.shape, bool)
 
 
 def _duration(item: Any, name: str, position: Any) -> np.timedelta64:
@@ -37,9 +51,13 @@ def _duration(item: Any, name: str, position: Any) -> np.timedelta64:
         return np.timedelta64("NaT", "us")
     if not isinstance(item, DURATIONS):
         raise type_error(f"{name} mixes durations with {show(item)}", position)
-    return item.to_numpy() if hasattr(item, "to_numpy") else np.timedelta64(item)
+    if isinstance(item, np.timedelta64):
+        return item
+    if hasattr(item, "to_numpy"):
+        return item.to_numpy()
+    return np.timedelta64(min(max(item // datetime.timedelta.resolution, -LONGEST), LONGEST), "us")
 
 
 def forever(dtype: np.dtype[Any]) -> Any:
     """Infinity, or the longest duration that the type holds."""
-    return np.array(np.iinfo(np.int64).max).astype(dtype)[()] if dtype.kind == "m" else np.inf
+    return np.array(LONGEST).astype(dtype)[()] if dtype.kind == "m" else np.inf

@@ -6,7 +6,7 @@ known by the classes of what arrives, so none is imported unless the caller has 
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -23,12 +23,14 @@ _CLASSES = {
     "pyarrow": ("Table", "ChunkedArray", "Array", "RecordBatch"),
     "narwhals": ("DataFrame", "Series", "LazyFrame"),
     "xarray": ("DataArray",),
+    "dask": ("DataFrame", "Series"),
 }
 _FRAMES = {"pandas.DataFrame", "polars.DataFrame", "pyarrow.Table"}
 _INDEXED = {"pandas.DataFrame", "pandas.Series"}
 _PANDAS_COLUMNS = {"pandas.Series", "pandas.Index", "pandas.ExtensionArray"}
 _COLUMNS = {*_PANDAS_COLUMNS, "polars.Series", "pyarrow.ChunkedArray"}
 _READ_AS_THEY_ARE = {"", *_FRAMES, *_COLUMNS}
+BLOCK_ROWS = 2**14
 CATEGORICAL = "C"
 _KINDS = {
     **{"Boolean": "b", "Datetime": "M", "Date": "M", "Duration": "m"},
@@ -63,6 +65,8 @@ def _named(value: Any) -> tuple[Any, str]:
         return _named(value.to_native())
     if name == "polars.LazyFrame":
         raise TypeError("a LazyFrame holds no data yet; call .collect() on it")
+    if name.startswith("dask"):
+        raise TypeError("Dask holds no data yet; call .compute(), or use idmfast.distributed")
     if name == "pyarrow.Array":
         return _named(sys.modules["pyarrow"].chunked_array([value]))
     if name == "pyarrow.RecordBatch":
@@ -114,6 +118,19 @@ def index_of(value: Any) -> Any:
     return value.index if name in _INDEXED else None
 
 
+def has_row_labels(frame: Any) -> bool:
+    """An index of integers without a name only numbers the rows, whatever its order."""
+    index = index_of(frame)
+    return index is not None and (index.dtype.kind != "i" or index.name is not None)
+
+
+def with_flat_index(value: Any) -> Any:
+    """A Series with tuples in place of a MultiIndex."""
+    value, name = _named(value)
+    is_nested = name == "pandas.Series" and value.index.nlevels > 1
+    return value.set_axis(value.index.to_flat_index()) if is_nested else value
+
+
 def without_index(frame: Any) -> Any:
     frame, name = _named(frame)
     return frame.reset_index(drop=True) if name in _INDEXED else frame
@@ -158,7 +175,17 @@ def take_rows(table: Any, rows: slice | NDArray[np.intp]) -> Any:
         return table.iloc[rows]
     if not name or name in _PANDAS_COLUMNS:
         return table[rows]
+    if name.startswith("pyarrow") and not isinstance(rows, slice):
+        table = _without_views(table)
     return _narwhal(table)[rows].to_native()
+
+
+def _without_views(table: Any) -> Any:
+    """pyarrow cannot take rows of the type `string_view`."""
+    pyarrow = sys.modules["pyarrow"]
+    if is_frame(table):
+        return pyarrow.table(list(map(_without_views, table.columns)), table.column_names)
+    return table.cast(pyarrow.large_string()) if str(table.type) == "string_view" else table
 
 
 def take_columns(frame: Any, positions: Sequence[int]) -> Any:
@@ -198,9 +225,13 @@ def kind_of(column: Any) -> str:
     if name in _PANDAS_COLUMNS:
         return CATEGORICAL if column.dtype.name == "category" else column.dtype.kind
     dtype = _narwhal(column).dtype
-    if dtype.is_integer() or dtype.is_float():
+    if _fits_numpy(dtype) or dtype.is_float():
         return "i" if dtype.is_integer() else "f"
     return _KINDS.get(type(dtype).__name__, "O")
+
+
+def _fits_numpy(dtype: Any) -> bool:
+    return dtype.is_integer() and not str(dtype).endswith("128")
 
 
 def to_numpy(value: Any) -> NDArray[Any]:
@@ -256,8 +287,25 @@ def labels_of(column: Any) -> NDArray[Any] | Encoded:
         return np.asarray(array)
     if array.dtype.kind == "b":
         return Encoded(array.to_numpy(np.int8, na_value=-1), [False, True])
-    codes, distinct = array.factorize()
-    return Encoded(codes, np.asarray(distinct))
+    if hasattr(array, "asi8"):  # times with a zone, and periods
+        codes, firsts = _by_first_rows(array, array.asi8)
+        return Encoded(codes, firsts.tolist())
+    # pandas takes over 40 bytes for each row that it encodes at once.
+    blocks = (
+        array[at : at + BLOCK_ROWS].factorize() for at in range(0, len(array) + 1, BLOCK_ROWS)
+    )
+    codes, distinct = _joined(blocks, len(array))
+    return Encoded(codes, np.concatenate([np.asarray(x) for x in distinct if len(x)] or [[]]))
+
+
+def _joined(parts: Iterable[tuple[NDArray[Any], Any]], rows: int) -> tuple[NDArray[Any], list[Any]]:
+    """Codes into the values of all parts, end to end, and those values."""
+    codes, values, row, offset = np.empty(rows, np.int32), [], 0, 0
+    for own, distinct in parts:
+        codes[row : row + len(own)] = np.where(own < 0, -1, own.astype(np.intp) + offset)
+        row, offset = row + len(own), offset + len(distinct)
+        values.append(distinct)
+    return codes, values
 
 
 def lists(column: Any, texts: TextTable) -> bool:
@@ -277,8 +325,7 @@ def _arrow_labels(column: Any, name: str) -> NDArray[Any] | Encoded:
     if type_name == "String":
         return Encoded(*arrow.encode_text(column))
     if type_name == "Categorical" and name == "pyarrow.ChunkedArray":
-        whole = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-        return Encoded(_codes(whole.indices), whole.dictionary, True, column.type.ordered)
+        return _dictionary(column)
     if type_name == "Enum":
         return Encoded(_codes(column.to_physical()), column.dtype.categories, True, True)
     if type_name == "Categorical":  # polars shares its categories among unrelated columns
@@ -286,12 +333,29 @@ def _arrow_labels(column: Any, name: str) -> NDArray[Any] | Encoded:
         return Encoded(codes, _cast(firsts, "String").to_native())
     if type_name == "Date" or getattr(dtype, "time_zone", None):  # NumPy has neither type
         codes, firsts = _by_first_rows(series, np.asarray(column))
+        labels, exact = firsts.to_list(), np.asarray(firsts.to_native())
+        for i in np.flatnonzero((exact.astype("M8[us]") != exact) & ~np.isnat(exact)):
+            labels[i] = exact[i]  # a datetime has no nanoseconds
+        return Encoded(codes, labels)
+    if type_name in ("Decimal", "Binary", "Time") and len(series) > series.null_count():
+        codes, firsts = _by_first_rows(series, _codes(series.rank("dense")))
         return Encoded(codes, firsts.to_list())
     if type_name == "Boolean" and series.null_count():
         return Encoded(_codes(_cast(series, "Int8").to_native()), [False, True])
-    if dtype.is_integer() and series.null_count():  # floats would merge large ones
+    if _fits_numpy(dtype) and series.null_count():  # floats would merge large ones
         return np.ma.array(series.fill_null(0).to_numpy(), mask=series.is_null().to_numpy())
     return to_numpy(column)
+
+
+def _dictionary(column: Any) -> Encoded:
+    pyarrow, chunks = sys.modules["pyarrow"], column.chunks or [column.combine_chunks()]
+    values = chunks[0].dictionary
+    if all(chunk.dictionary.equals(values) for chunk in chunks[1:]):
+        codes = _codes(pyarrow.chunked_array([chunk.indices for chunk in chunks]))
+    else:
+        codes, parts = _joined(((_codes(x.indices), x.dictionary) for x in chunks), len(column))
+        values = pyarrow.chunked_array(parts)
+    return Encoded(codes, values, is_declared=True, is_ordered=column.type.ordered)
 
 
 def _codes(column: Any) -> NDArray[Any]:
@@ -307,21 +371,3 @@ def _by_first_rows(series: Any, identities: NDArray[Any]) -> tuple[NDArray[Any],
     size = len(table.distinct())
     rows = Codes(table.codes, 0, np.arange(size)).first_rows(size)
     return table.codes, series[rows[:-1]]
-
-
-def dataframe(columns: dict[str, Any], index: Sequence[NDArray[Any]] = ()) -> Any:
-    """For a table of results. Its rows are the product of the labels in `index`, if any."""
-    try:
-        import pandas
-    except ModuleNotFoundError as error:
-        raise ImportError("this table is a DataFrame, so it needs 'pip install pandas'") from error
-    levels = [pandas.Index(labels.tolist(), tupleize_cols=False) for labels in index]
-    rows = levels[0] if levels else None
-    if len(levels) > 1:
-        shape = [len(level) for level in levels]
-        rows = pandas.MultiIndex(levels, np.indices(shape).reshape(len(shape), -1))
-    elif levels and set(map(type, levels[0])) == {tuple}:
-        lengths = set(map(len, levels[0]))
-        if len(lengths) == 1 and lengths.pop() > 1:
-            rows = pandas.MultiIndex.from_tuples(rows)
-    return pandas.DataFrame(columns, rows).infer_objects()

@@ -202,16 +202,18 @@ class Counts(NamedTuple):
             "groups": None if self.groups is None else self.groups.stored(),
             "exhaustive": self.closed,
             "pooled": self.pooled.stored(),
+            "fields": (self.categories.fields, None if self.groups is None else self.groups.fields),
         }
 
     @staticmethod
     def restored(state: dict[str, Any]) -> "Counts":
+        category_fields, group_fields = state.get("fields", (None, None))
         return Counts(
             restored_table(state["counts"]),
-            Labels.restored(state["categories"], state["given_order"]),
+            Labels.restored(state["categories"], state["given_order"], category_fields),
             None
             if state["groups"] is None
-            else Labels.restored(state["groups"], given_order=False),
+            else Labels.restored(state["groups"], False, group_fields),
             state["exhaustive"],
             Labels.restored(state["pooled"], given_order=False),
         )

@@ -1,6 +1,7 @@
 """The integer keys under which a tally files the labels of one column."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from idmfast._kernels.counts.tally import Kind, QuickKeys
 from idmfast._kernels.counts.texts import TextTable, encode_strings
 from idmfast._labels.coded import Coded
 from idmfast._labels.columns import Column, coded
-from idmfast._labels.index import ABSENT, Labels
+from idmfast._labels.index import ABSENT, Fields, Labels
 from idmfast._labels.spelling import label_key, refuse_respelt
 
 Integers = NDArray[np.int64]
@@ -39,6 +40,7 @@ class Keyring(NamedTuple):
     types: frozenset[Any] = frozenset()  # of the labels so far; for a tuple, those of its parts
     # The whole list, for as long as every addition has a type that declares it.
     declared: Labels | None = None
+    fields: Fields = None  # those of the first addition that had any
 
     @staticmethod
     def empty() -> "Keyring":
@@ -54,7 +56,7 @@ class Keyring(NamedTuple):
         """`filed` gives all keys that have a weight."""
         if isinstance(column, np.ndarray) and self.types <= {int}:
             return _own_keys(column)
-        column = coded(column).observed()
+        column = self._read(column, name)
         column.refuse_missing(name)
         self._refuse_respelt(column.labels, name, filed)
         return self._keys(column, enter=False)
@@ -65,7 +67,7 @@ class Keyring(NamedTuple):
         if isinstance(column, np.ndarray) and self.types <= {int}:
             types = frozenset([int]) if column.size else self.types
             return self._replace(types=types, declared=None), _own_keys(column)
-        column = coded(column).observed()
+        column = self._read(column, name)
         declared, labels = column.declared, column.labels
         if not first:
             declared = self.declared if _same_list(self.declared, declared) else None
@@ -74,8 +76,10 @@ class Keyring(NamedTuple):
         if isinstance(labels.values, list):
             odd = [x for x in labels.values if isinstance(x, bool | str) and type(x) is not str]
             spellings = {self._key(x, enter=False): x for x in odd} | spellings
-        types = self.types | _types_of(labels)
-        return self._replace(spellings=spellings, types=types, declared=declared), keys
+        types, fields = self.types | _types_of(labels), self.fields or labels.fields
+        return self._replace(
+            spellings=spellings, types=types, declared=declared, fields=fields
+        ), keys
 
     def labels(self, keys: Keys) -> NDArray[Any]:
         """With None for missing."""
@@ -92,9 +96,17 @@ class Keyring(NamedTuple):
         labels[kinds == Kind.MISSING] = None
         return labels
 
+    def _read(self, column: Column, name: str) -> Coded:
+        seen = coded(column).observed()
+        fields, widths = seen.labels.fields, {len(x) for x in self.types if type(x) is tuple}
+        if fields and self.types and len(fields) not in widths:
+            raise ValueError(
+                f"{name} has the columns {list(fields)}, but no label so far has as many"
+            )
+        return replace(seen, labels=seen.labels.in_fields(self.fields)) if fields else seen
+
     def _refuse_respelt(self, labels: Labels, name: str, filed: Callable[[], Keys]) -> None:
-        types = self.types | _types_of(labels)
-        if not self.types or len(types) == 1:
+        if not self.types or len(self.types | _types_of(labels)) == 1:
             return
 
         @cache

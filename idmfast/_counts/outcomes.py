@@ -8,10 +8,11 @@ from idmfast._base.errors import value_error
 from idmfast._base.shapes import common_shape, read_only_copy, shape_of
 from idmfast._base.types import Numbers
 from idmfast._base.validation import COUNT, STRENGTH, check_not_above, checked, show
+from idmfast._counts.totals import refuse_totals
 from idmfast._labels.axes import LastAxes, labels_among
 from idmfast._labels.coded import Coded
 from idmfast._labels.columns import coded_sequence
-from idmfast._labels.index import Labels
+from idmfast._labels.index import NO_LABELS, Labels
 from idmfast._labels.labelled import is_labelled, read_labelled
 from idmfast._labels.matching import in_order
 
@@ -43,7 +44,10 @@ class Outcomes(NamedTuple):
                 read_labelled(value).refuse_proportions(name)
                 given[name] = in_order(value, labels, name, exact=name != "s")
         strength = checked(given.pop("s"), "s", STRENGTH)
-        return Outcomes.of(*checked_outcomes(**given), strength, labels)
+        outcomes = Outcomes.of(*checked_outcomes(**given), strength, labels)
+        if len(labels) == 1 == len(shape_of(outcomes.successes)):
+            refuse_totals(np.column_stack(outcomes[:2]), labels[0], NO_LABELS, "successes")
+        return outcomes
 
 
 def checked_outcomes(successes: Any, failures: Any, trials: Any = None) -> tuple[Numbers, Numbers]:

@@ -1,5 +1,6 @@
 """Turns counts, as users hold them, into Counts."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -10,13 +11,27 @@ from idmfast._base.errors import add_advice
 from idmfast._base.types import Numbers, is_sparse
 from idmfast._base.validation import COUNT, checked_array, show
 from idmfast._counts.counts import Counts
-from idmfast._counts.storage import DenseTable, SparseTable, Table, check_dense_size, table_of_cells
+from idmfast._counts.storage import (
+    ALWAYS_DENSE,
+    DenseTable,
+    SparseTable,
+    Table,
+    check_dense_size,
+    table_of_cells,
+)
 from idmfast._counts.totals import refuse_totals
 from idmfast._labels.coded import Coded
-from idmfast._labels.columns import are_listed_by, coded_sequence, distinct_sequence, read_labels
+from idmfast._labels.columns import (
+    are_listed_by,
+    code_rows,
+    coded_sequence,
+    distinct_sequence,
+    read_labels,
+)
 from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.labelled import (
     Labelled,
+    are_numbers,
     as_table,
     ends_in_counts,
     is_labelled,
@@ -24,6 +39,7 @@ from idmfast._labels.labelled import (
     split_counts,
 )
 from idmfast._labels.matching import entry_positions, known_positions, require_order
+from idmfast._labels.pairing import align_rows
 
 
 class Data(NamedTuple):
@@ -47,6 +63,8 @@ def read_counts(
     listed = categories
     if categories is not None and not isinstance(categories, Labels):
         listed = read_labels(categories, "categories")
+    if groups is not None and frames.is_frame(counts) and frames.index_of(counts) is not None:
+        counts, groups = _paired_with_rows(counts, groups)
     if is_labelled(counts):
         read, missing = _labelled(counts, name, listed)
         if listed is not None:
@@ -56,7 +74,8 @@ def read_counts(
     else:
         read, missing = _positional(counts, listed, name), 0.0
     if groups is not None:
-        read, missing = _with_groups(Data(read, missing), groups, name)
+        are_named = frames.has_row_labels(counts)
+        read, missing = _with_groups(Data(read, missing), groups, name, are_named=are_named)
         if len(read.batch) == 1 and not read.is_sparse:
             refuse_totals(read.table.dense(), read.groups, read.categories, name, listed)
     if exhaustive is not None:
@@ -72,22 +91,29 @@ def read_update(counts: Any, model: Counts, name: str = "counts") -> Data:
     return Data(_positional(counts, model.categories, name))
 
 
-def _with_groups(data: Data, groups: Any, name: str) -> Data:
-    """They name rows that are numbered, or that they share an index with, and order any others."""
+def _paired_with_rows(frame: Any, groups: Any) -> tuple[Any, Any]:
+    """Takes the index from a pandas frame whose rows the groups are to name."""
+    index, own = frames.index_of(frame), frames.index_of(groups)
+    shares_index = own is not None and (
+        own.equals(index) or frames.order_of(own, index) is not None
+    )
+    if shares_index or not frames.has_row_labels(frame):
+        frame, groups = align_rows(counts=frame, groups=groups)
+        return frames.without_index(frame), groups
+    return frame, groups
+
+
+def _with_groups(data: Data, groups: Any, name: str, *, are_named: bool) -> Data:
+    """They name rows that are only numbered, and order those that have names."""
     (counts, missing), labels = data, read_labels(groups, "groups", tuples=True)
-    own, index = counts.groups, frames.index_of(groups)
-    if own is None or (index is None and isinstance(own.values, range)):
-        if counts.batch[:1] != (len(labels),):
-            raise ValueError(
-                f"groups has {len(labels)} labels, but {name} has shape {counts.table.shape}"
-            )
-    else:
-        keys = labels if index is None else read_labels(index, "the index of groups")
-        if not own.are_integers and len(own.lacking(keys)):
-            keys = labels
-        known_positions(own, keys, f"the index of {name}")
-        order = entry_positions(own, keys, name)
+    if counts.groups is not None and are_named:
+        known_positions(counts.groups, labels, f"the index of {name}")
+        order = entry_positions(counts.groups, labels, name)
         counts, missing = counts.selected(order), missing[order] if np.ndim(missing) else missing
+    elif counts.batch[:1] != (len(labels),):
+        raise ValueError(
+            f"groups has {len(labels)} labels, but {name} has shape {counts.table.shape}"
+        )
     return Data(counts._replace(groups=labels), missing)
 
 
@@ -134,7 +160,7 @@ def _labelled(counts: Any, name: str, known: Labels | None, groups: Labels | Non
     if known is not None and are_listed_by(known, labelled.keys):
         keys = Coded.of(np.arange(len(known)), known, is_numbered=True)
     else:
-        keys = distinct_sequence(labelled.keys, name, tuples=True)
+        keys = distinct_sequence(_keys_of(labelled, name), name, tuples=True)
     categories = keys.labels
     if labelled.rows is None:
         groups = None
@@ -155,6 +181,8 @@ def _labelled(counts: Any, name: str, known: Labels | None, groups: Labels | Non
     table: Table
     if labelled.is_table and (sparse := frames.sparse_of(values)) is not None:
         table = _sparse_table(sparse, name)
+        if math.prod(table.shape) <= ALWAYS_DENSE:
+            refuse_totals(table.dense(), groups, categories, name, known)
     else:
         try:
             table = DenseTable(np.array(checked_array(values, name, COUNT, where), order="C"))
@@ -169,26 +197,30 @@ def _labelled(counts: Any, name: str, known: Labels | None, groups: Labels | Non
         codes = keys.positions()
         missing = table.regroup(np.where(codes == ABSENT, 0, ABSENT), 1).total
         table = table.regroup(codes, len(categories))
-    read = Counts(table, Labels(categories.values, False), groups, closed=labelled.is_table)
+    read = Counts(table, categories.with_order(given=False), groups, closed=labelled.is_table)
     if (declared := keys.declared) is not None:
         whole = categories.followed_by(categories.lacking(declared))
         read = read.over(declared if declared.given_order else whole, name)._replace(closed=True)
     return Data(read, missing)
 
 
+def _keys_of(labelled: Labelled, name: str) -> Any:
+    """A count under several levels, one of them missing, is of missing data."""
+    levels = None if labelled.is_table else frames.levels_of(labelled.keys)
+    if levels is None or len(levels) == 1:
+        return labelled.keys
+    return code_rows(levels, list(labelled.keys.names), name)
+
+
 def _read_labelled(counts: Any, name: str, known: Labels | None) -> Labelled:
     """A last column named like a count may also be a category of a batch."""
-    if not ends_in_counts(counts):
-        labelled = read_labelled(counts)
-    elif known is not None and known.position(frames.names_of(counts)[-1]) != ABSENT:
-        is_batch = all(frames.kind_of(x) in "iuf" for x in frames.columns_of(counts))
-        labelled = as_table(counts) if is_batch else split_counts(counts)
-    else:
+    if ends_in_counts(counts, known) and counts.shape[1] > 2:
         labelled = split_counts(counts)
-        keys = frames.columns_of(labelled.keys)
-        if len(keys) > 1 and all(frames.kind_of(x) in "iuf" for x in keys):
+        if are_numbers(counts):
             _refuse_if_counted_rows(labelled, name)
             labelled = as_table(counts)
+    else:
+        labelled = read_labelled(counts, known)
     if not name.startswith("alpha"):  # the strengths of a prior may well be shares
         labelled.refuse_proportions(name)
     return labelled
@@ -196,9 +228,8 @@ def _read_labelled(counts: Any, name: str, known: Labels | None) -> Labelled:
 
 def _refuse_if_counted_rows(labelled: Labelled, name: str) -> None:
     """Counting by several columns of numbers leaves distinct rows, each with a positive count."""
-    index, keys = frames.index_of(labelled.values), coded_sequence(labelled.keys, name, tuples=True)
-    is_numbered = index is None or index.dtype.kind == "i"
-    if is_numbered and 1 < len(keys) == len(keys.labels) and frames.to_numpy(labelled.values).all():
+    keys = coded_sequence(labelled.keys, name, tuples=True)
+    if 0 < len(keys) == len(keys.labels) and frames.to_numpy(labelled.values).all():
         raise ValueError(
             f"the column {show(labelled.title)} of {name} could be a category, or count the "
             "columns before it; list it in categories=, or pass it as weights= to from_observations"

@@ -15,7 +15,7 @@ from idmfast._counts.keyring import Keyring, Keys
 from idmfast._kernels.counts.tally import Entries, Kind, Ledger
 from idmfast._labels.coded import Coded
 from idmfast._labels.columns import Column, coded, label_column
-from idmfast._labels.index import ABSENT, Labels
+from idmfast._labels.index import ABSENT, Fields, Labels
 
 KINDS = len(Kind)
 NO_GROUP = Keys(np.zeros((), np.int64), np.zeros((), np.uint8))
@@ -40,6 +40,16 @@ class Weights(NamedTuple):
     categories: Any
     weights: Array
     declared: tuple[Labels | None, Labels | None] | None = None  # by default, as the columns say
+    fields: Fields = None  # of the groups
+
+    @property
+    def by(self) -> Column | None:
+        if self.groups is None:
+            return None
+        column = label_column(self.groups, "by")
+        if self.fields is None or not isinstance(column, Coded):
+            return column
+        return replace(column, labels=Labels(column.labels.values, False, self.fields))
 
 
 def new_ledger(s: float) -> Ledger:
@@ -47,14 +57,12 @@ def new_ledger(s: float) -> Ledger:
 
 
 def add(ledger: Ledger, more: Weights) -> None:
-    notes, by = ledger.notes, more.groups
+    notes, by = ledger.notes, more.by
     notes.check_grouping(by, "by")
     first, groups, rows = notes.grouped is None, notes.groups, NO_GROUP
     column = label_column(more.categories, "observations")
-    if by is not None:
-        by = label_column(by, "by")
-        if isinstance(by, Coded):
-            by.refuse_missing("by")
+    if isinstance(by, Coded):
+        by.refuse_missing("by")
     if more.declared is not None:
         by = None if by is None else _declaring(by, more.declared[0])
         column = _declaring(column, more.declared[1])
@@ -100,6 +108,7 @@ def weights_of(ledger: Ledger) -> Weights:
         notes.categories.labels(columns),
         weights,
         (notes.groups.declared, notes.categories.declared),
+        notes.groups.fields,
     )
 
 
@@ -116,7 +125,9 @@ def heavy_weights(ledger: Ledger, factor: float, least: float) -> Weights:
         light = is_missing & of_kind & ~kept
         kept[light] = np.isin(rows.numbers[light], rows.numbers[kept & of_kind])
     groups = None if everything.groups is None else everything.groups[kept]
-    return Weights(groups, everything.categories[kept], weights[kept] * factor, everything.declared)
+    return everything._replace(
+        groups=groups, categories=everything.categories[kept], weights=weights[kept] * factor
+    )
 
 
 def weights_of_counts(counts: Counts, missing: Numbers) -> Weights:

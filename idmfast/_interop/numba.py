@@ -33,28 +33,34 @@ def register() -> None:
             raise ValueError("a row must have one axis and at least one entry")
         return np.ascontiguousarray(np.asarray(values, np.float64))
 
-    event = declare("event_bounds", types.void, number, number, number, row)
-    expectation = declare("expectation_bounds", types.void, row, row, size, number, row)
     normalizer = declare("log_normalizer", number, row, size)
     sums = declare("node_sums", types.intc, types.CPointer(size), size, row)
 
-    @overload(api.event_bounds)
+    # These two cost less than a call would, so they are given to Numba as capi.pxd has them.
+    # Without reference counts or checks for division by zero, they compile into the caller's loop.
+    inlined = {"error_model": "numpy", "_nrt": False, "forceinline": True}
+
+    @overload(api.event_bounds, jit_options=inlined)
     def _event(count, total, s):
         def call(count, total, s):
-            ends = pair_on_stack()
-            event(count, total, s, ends)
-            return ends[0], ends[1]
+            strength = np.float64(total) + s
+            return count / strength, (np.float64(count) + s) / strength
 
         return call
 
-    @overload(api.expectation_bounds)
+    @overload(api.expectation_bounds, jit_options=inlined)
     def _expectation(counts, values, s):
         def call(counts, values, s):
-            x, y, ends = as_row(counts), as_row(values), pair_on_stack()
-            if len(x) != len(y):
-                raise ValueError("counts and values must be equally long")
-            expectation(x.ctypes, y.ctypes, len(x), s, ends)
-            return ends[0], ends[1]
+            if len(counts) != len(values) or len(counts) == 0:
+                raise ValueError("counts and values must be equally long, and not empty")
+            strength, weighted = np.float64(s), 0.0
+            least = greatest = np.float64(values[0])
+            for k in range(len(counts)):
+                count, value = np.float64(counts[k]), np.float64(values[k])
+                strength += count
+                weighted += count * value
+                least, greatest = min(least, value), max(greatest, value)
+            return (weighted + s * least) / strength, (weighted + s * greatest) / strength
 
         return call
 

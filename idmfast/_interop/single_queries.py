@@ -1,4 +1,4 @@
-"""The names of idmfast.capi as Python sees them. Numba replaces each by its C function."""
+"""The names of idmfast.capi as Python sees them. Numba replaces each by compiled code."""
 
 import numpy as np
 

@@ -83,9 +83,9 @@ class Coded:
         places, counted = np.append(targets, ABSENT)[self.places], self.counted
         if counted is not None:
             counted = _summed(counted, np.append(0, targets + 1), len(labels))
-        return Coded(
-            self.raw, self.base, places, labels, self.shape, self.declared, counted=counted
-        )
+        moved = Coded(self.raw, self.base, places, labels, self.shape, self.declared)
+        moved.counted = counted
+        return moved
 
     def _keeping(self, chosen: Positions) -> "Coded":
         targets = np.full(len(self.labels), ABSENT)

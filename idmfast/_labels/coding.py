@@ -14,7 +14,14 @@ from idmfast._kernels.counts.codes import Codes
 from idmfast._kernels.counts.texts import encode_strings
 from idmfast._labels.coded import Coded
 from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.spelling import are_plain, label_key, python_label, python_times
+from idmfast._labels.spelling import (
+    are_naive_times,
+    are_plain,
+    as_printed,
+    label_key,
+    python_label,
+    python_times,
+)
 
 # Integers are counted directly if there are this many rows for each value in their range.
 ROWS_PER_VALUE = 6
@@ -59,6 +66,11 @@ def code_objects(items: list[Any] | NDArray[Any], name: str) -> Coded:
         raise
 
 
+def code_distinct(labels: list[Any]) -> Coded:
+    """For labels that their library holds distinct, though Python may take some as equal."""
+    return _tidied(np.arange(len(labels)), labels)
+
+
 def check_hashable(label: Any, name: str, position: Position = None) -> None:
     try:
         hash(label)
@@ -77,7 +89,7 @@ def pair_codes(first: Coded, second: Coded) -> NDArray[Any]:
     return pairs
 
 
-def code_tuples(columns: list[Coded]) -> Coded:
+def code_tuples(columns: list[Coded], names: Any) -> Coded:
     """The rows of equally long columns. A row with a missing value is missing."""
     rows, parts = columns[0], [np.arange(len(columns[0].labels))]
     for column in columns[1:]:
@@ -90,7 +102,8 @@ def code_tuples(columns: list[Coded]) -> Coded:
         targets = np.where(present, np.cumsum(present) - 1, ABSENT)
         rows = rows.relabelled(targets, Labels.default(len(right)))
     values = (x.labels.as_array()[part].tolist() for x, part in zip(columns, parts, strict=True))
-    return replace(rows, labels=Labels(list(zip(*values, strict=True)), given_order=False))
+    fields = tuple(names) if None not in names and len(set(names)) == len(columns) else None
+    return replace(rows, labels=Labels(list(zip(*values, strict=True)), False, fields))
 
 
 def _integers(flat: NDArray[Any]) -> Coded:
@@ -142,12 +155,14 @@ def _tidied(codes: NDArray[Any], distinct: Any) -> Coded:
     if isinstance(distinct, np.ndarray):
         if is_integers(distinct):
             return Coded.of(codes, Labels(distinct.astype(np.int64), False), is_numbered=True)
-        if distinct.dtype.kind == "f" and (whole := _whole_numbers(codes, distinct)) is not None:
-            return whole
+        if distinct.dtype.kind == "f" and (floats := _floats(codes, distinct)) is not None:
+            return floats
         if distinct.dtype != np.float32:
             distinct = python_times(distinct) if distinct.dtype.kind in "Mm" else distinct.tolist()
-    if isinstance(distinct, list) and are_plain(distinct):
-        return Coded.of(codes, Labels(distinct, given_order=False), is_numbered=True)
+    if isinstance(distinct, list):
+        present = [label for label in distinct if label is not None]
+        if are_plain(present) or are_naive_times(present):
+            return _without_missing(codes, [label is not None for label in distinct], present)
     merged: dict[Label, tuple[int, Label]] = {None: (ABSENT, None)}
     targets = [
         merged.setdefault(label_key(label), (len(merged) - 1, label))[0]
@@ -158,12 +173,21 @@ def _tidied(codes: NDArray[Any], distinct: Any) -> Coded:
     return Coded(codes, ABSENT, places, labels, codes.shape, is_numbered=True)
 
 
-def _whole_numbers(codes: NDArray[Any], distinct: NDArray[Any]) -> Coded | None:
-    """For integers that a NaN among them has turned into floats."""
+def _without_missing(codes: NDArray[Any], is_present: Any, present: list[Any]) -> Coded:
+    places = np.append(
+        ABSENT, np.where(is_present, np.cumsum(is_present, dtype=np.intp) - 1, ABSENT)
+    )
+    return Coded(codes, ABSENT, places, Labels(present, False), codes.shape, is_numbered=True)
+
+
+def _floats(codes: NDArray[Any], distinct: NDArray[Any]) -> Coded | None:
+    """Whole ones are integers that a NaN has turned into floats. None if some must be merged."""
     is_present = ~np.isnan(distinct)
     numbers = distinct[is_present].astype(np.float64)
     if not ((np.abs(numbers) < 2**63) & (numbers == np.floor(numbers))).all():
-        return None
+        if distinct.dtype != np.float64 or len(np.unique(as_printed(numbers))) < len(numbers):
+            return None
+        return _without_missing(codes, is_present, numbers.tolist())
     integers = _integers(numbers.astype(np.int64)).by_appearance()  # which merges 0 and -0
     places = np.full(len(distinct) + 1, ABSENT)
     places[1:][is_present] = integers.positions()

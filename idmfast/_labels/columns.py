@@ -15,6 +15,7 @@ from idmfast._labels.coded import Coded
 from idmfast._labels.coding import (
     check_hashable,
     code_array,
+    code_distinct,
     code_objects,
     code_tuples,
     is_integers,
@@ -34,7 +35,7 @@ def label_column(data: Any, name: str) -> Column:
         return data
     if not isinstance(data, np.ndarray):
         if frames.is_frame(data):
-            return _rows(frames.columns_of(data), name)
+            return code_rows(frames.columns_of(data), list(frames.names_of(data)), name)
         if frames.is_column(data):
             data = frames.labels_of(data)
             if isinstance(data, frames.Encoded):
@@ -51,19 +52,22 @@ def label_column(data: Any, name: str) -> Column:
     return array if type(array) is np.ndarray and is_integers(array) else code_array(array, name)
 
 
-def _rows(columns: list[Any], name: str) -> Column:
+def code_rows(columns: list[Any], names: list[Any], name: str) -> Column:
     if not columns:
         raise ValueError(f"{name} is a frame without columns")
     if len(columns) == 1:
         return label_column(columns[0], name)
-    return code_tuples([coded_sequence(column, name) for column in columns])
+    return code_tuples([coded_sequence(column, name) for column in columns], names)
 
 
 def _decoded(column: frames.Encoded, name: str) -> Coded:
     if isinstance(column.values, TextTable):
         return Coded.of(column.codes, Labels(column.values, given_order=False), is_numbered=True)
-    values = coded_sequence(column.values, name).by_appearance()
-    labels = Labels(values.labels.values, given_order=column.is_ordered)
+    if isinstance(column.values, list):
+        values = code_distinct(column.values)
+    else:
+        values = coded_sequence(column.values, name).by_appearance()
+    labels = values.labels.with_order(given=column.is_ordered)
     places, declared = np.append(ABSENT, values.positions()), labels if column.is_declared else None
     return Coded(aligned(column.codes), ABSENT, places, labels, column.codes.shape, declared)
 
@@ -136,7 +140,7 @@ def read_labels(data: Any, name: str, *, given_order: bool = True, tuples: bool 
         column.refuse_missing(name)
     if isinstance(data, set | frozenset):
         return column.labels.sorted()
-    return Labels(column.labels.values, given_order)
+    return column.labels.with_order(given=given_order)
 
 
 def are_listed_by(labels: Labels | None, data: Any) -> bool:

@@ -1,5 +1,6 @@
 """An ordered list of labels, for categories or groups."""
 
+import operator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NoReturn, TypeAlias
@@ -17,21 +18,23 @@ from idmfast._labels.spelling import are_plain, label_key, python_label, refuse_
 ABSENT = -1
 # Integers and text are held without a Python object for each. A list is for any other labels.
 Values: TypeAlias = range | NDArray[np.int64] | TextTable | list[Label]
+Fields: TypeAlias = tuple[Label, ...] | None
 
 
 class Labels:
     """Distinct labels in a fixed order.
 
     `given_order` says whether the caller chose it, and so can match input to it by position.
+    `fields` names the places of tuples that are a frame's rows, so that those match by name too.
     """
 
-    def __init__(self, values: Values, given_order: bool) -> None:
+    def __init__(self, values: Values, given_order: bool, fields: Fields = None) -> None:
         if isinstance(values, list) and values:
             texts = encode_strings(values)
             values = texts[1] if texts and len(texts[1]) == len(values) else as_integers(values)
         if isinstance(values, np.ndarray) and np.array_equal(values, np.arange(len(values))):
             values = range(len(values))
-        self.values = values
+        self.values, self.fields = values, fields
         self.given_order = given_order or isinstance(values, range)
 
     @staticmethod
@@ -41,7 +44,7 @@ class Labels:
     def __reduce__(self) -> tuple[Any, ...]:
         """For Dask's workers, without the hash tables. No stored model holds this class."""
         values = self.values.tolist() if isinstance(self.values, TextTable) else self.values
-        return Labels, (values, self.given_order)
+        return Labels, (values, self.given_order, self.fields)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -71,8 +74,18 @@ class Labels:
         return self.stored(), self.given_order
 
     @staticmethod
-    def restored(stored: int | list[Label], given_order: bool) -> "Labels":
-        return Labels(range(stored) if isinstance(stored, int) else stored, given_order)
+    def restored(stored: int | list[Label], given_order: bool, fields: Fields = None) -> "Labels":
+        return Labels(range(stored) if isinstance(stored, int) else stored, given_order, fields)
+
+    def with_order(self, *, given: bool) -> "Labels":
+        return self if given == self.given_order else Labels(self.values, given, self.fields)
+
+    def in_fields(self, fields: Fields) -> "Labels":
+        """With the places of the tuples in this order, if they have the same names."""
+        if not (fields and self.fields) or fields == self.fields or set(fields) != set(self.fields):
+            return self
+        reordered = map(operator.itemgetter(*map(self.fields.index, fields)), self.as_tuple)
+        return Labels(list(reordered), self.given_order, fields)  # type: ignore[arg-type]
 
     @cached_property
     def _keys(self) -> list[Label]:
@@ -116,6 +129,7 @@ class Labels:
 
     def equals(self, other: "Labels") -> bool:
         """Whether both have the same labels in the same order."""
+        other = other.in_fields(self.fields)
         mine, theirs = self.values, other.values
         if mine is theirs or len(mine) != len(theirs) or type(mine) is not type(theirs):
             return mine is theirs
@@ -127,6 +141,7 @@ class Labels:
 
     def positions_of(self, other: "Labels") -> Positions:
         """Where each of the other's labels stands, or ABSENT."""
+        other = other.in_fields(self.fields)
         if self.equals(other) or not len(other):
             return np.arange(len(other))
         if isinstance(self.values, TextTable) and isinstance(other.values, TextTable):
@@ -146,9 +161,14 @@ class Labels:
     def refuse_respelt(self, others: "Labels", name: str) -> None:
         """Refuse any of the others that is only one of these in another type."""
         if len(self) and len(others):
+            self._refuse_other_width(others.fields, name)
             is_uniform = all(len(types) == 1 and tuple not in types for types in self._types)
             if not is_uniform or self._types != others._types:
                 refuse_respelt(others.as_tuple, self._has, name)
+
+    def _refuse_other_width(self, fields: Fields, name: str) -> None:
+        if fields and len(self._types) != len(fields) and tuple not in self._types[0]:
+            raise ValueError(f"{name} has the columns {list(fields)}, but the labels are {self}")
 
     def _has(self, label: Label) -> bool:
         position = self.position(label)
@@ -159,7 +179,8 @@ class Labels:
         if isinstance(self.values, TextTable):
             return Labels(self.values.take(positions), given_order)
         if isinstance(self.values, list):
-            return Labels(list(map(self.values.__getitem__, positions.tolist())), given_order)
+            taken = list(map(self.values.__getitem__, positions.tolist()))
+            return Labels(taken, given_order, self.fields)
         values = positions if isinstance(self.values, range) else self.values[positions]
         return Labels(values.astype(np.int64), given_order)
 
@@ -184,15 +205,17 @@ class Labels:
 
     def followed_by(self, other: "Labels") -> "Labels":
         if not (len(self) and len(other)):
-            return Labels((self if len(self) else other).values, given_order=False)
+            return (self if len(self) else other).with_order(given=False)
         if isinstance(self.values, TextTable) and isinstance(other.values, TextTable):
             return Labels(self.values.followed_by(other.values), given_order=False)
         if self.are_integers and other.are_integers:
             return Labels(np.concatenate([self.as_array(), other.as_array()]), given_order=False)
-        return Labels([*self.as_tuple, *other.as_tuple], given_order=False)
+        both = [*self.as_tuple, *other.in_fields(self.fields).as_tuple]
+        return Labels(both, False, self.fields or other.fields)
 
     def lacking(self, other: "Labels") -> "Labels":
         """The labels of `other` that are not among these."""
+        other = other.in_fields(self.fields)
         return other.take(np.flatnonzero(self.positions_of(other) == ABSENT))
 
     def union(self, other: "Labels", name: str) -> "Labels":

@@ -33,8 +33,8 @@ def require_order(categories: Labels, name: str) -> None:
         )
 
 
-def labelled_axes(value: Any, name: str) -> tuple[Labels, ...]:
-    labelled = read_labelled(value)
+def labelled_axes(value: Any, name: str, known: Labels | None = None) -> tuple[Labels, ...]:
+    labelled = read_labelled(value, known)
     keys = read_labels(labelled.keys, name, given_order=False)
     if labelled.rows is None:
         return (keys,)
@@ -54,10 +54,11 @@ def in_order(value: Any, axes: Axes, name: str, *, exact: bool = False) -> NDArr
 
     It may have further labels, unless `exact`.
     """
-    array = as_array(read_labelled(value).values, name)
+    known = axes[-1] if axes else None
+    array = as_array(read_labelled(value, known).values, name)
     if isinstance(value, Mapping):
         array = np.moveaxis(array, 0, -1)
-    pairs = zip(reversed(labelled_axes(value, name)), reversed(axes), strict=False)
+    pairs = zip(reversed(labelled_axes(value, name, known)), reversed(axes), strict=False)
     for back, (own, wanted) in enumerate(pairs, 1):
         if wanted is not None and not own.equals(wanted):
             positions = entry_positions(own, wanted, name)

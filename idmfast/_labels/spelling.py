@@ -2,6 +2,7 @@
 
 import datetime
 import itertools
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -56,6 +57,8 @@ def label_key(label: Any) -> Label:
         return datetime.datetime.combine(label, datetime.time())
     if getattr(label, "nanosecond", 0) or getattr(label, "nanoseconds", 0):
         return python_label(label.to_numpy())
+    if isinstance(label, datetime.datetime) and label.tzinfo and 1 < label.year < 9999:
+        return label.astimezone(datetime.UTC)  # Python takes the hour that repeats in autumn as one
     return label
 
 
@@ -74,6 +77,14 @@ def are_plain(labels: list[Any]) -> bool:
     if types == {tuple}:
         types = set(map(type, itertools.chain.from_iterable(labels)))
     return types <= {str, int, bool, bytes}
+
+
+def are_naive_times(labels: list[Any]) -> bool:
+    """Whether all have one type of time without a zone, so that unequal ones are distinct."""
+    types = set(map(type, labels))
+    if types == {datetime.datetime}:
+        return not any(map(operator.attrgetter("tzinfo"), labels))
+    return types in ({datetime.date}, {datetime.timedelta})
 
 
 def refuse_respelt(labels: Iterable[Label], is_known: Callable[[Any], bool], name: str) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from idmfast._base import frames
+from idmfast._base.result_frames import dataframe
 from idmfast.results import Interval
 
 
@@ -17,4 +17,4 @@ def frame(columns: dict[str, Any]) -> Any:
         else:
             flat[name] = column
     arrays = map(np.ravel, np.broadcast_arrays(*flat.values()))
-    return frames.dataframe(dict(zip(flat, arrays, strict=True)))
+    return dataframe(dict(zip(flat, arrays, strict=True)))

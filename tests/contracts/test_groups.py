@@ -152,6 +152,9 @@ def test_groups_name_numbered_rows_and_order_labelled_ones():
     assert IDM(frame.set_axis(["u", "v"]), groups=["v", "u"]).counts.tolist() == [[2, 4], [1, 3]]
     names = pd.Series(["u", "v"])
     assert IDM(frame.iloc[::-1], groups=names).group("u").counts.tolist() == [1, 3]
+    for shuffled in (frame.iloc[::-1], frame.iloc[::-1].set_axis([7, 7])):
+        for groups in ([0, 1], pd.Series([0, 1], shuffled.index)):
+            assert IDM(shuffled, groups=groups).group(0).counts.tolist() == [2, 4]
     for groups, message in (["u"], "groups has 1 labels"), (["u", "u"], "duplicate"):
         with pytest.raises(ValueError, match=message):
             IDM(frame, groups=groups)
@@ -190,6 +193,15 @@ def test_durations_come_back_as_durations(unit):
     ]
     assert median.lower in median
     assert pd.Timedelta(timed.quantile(1).upper) > dt.timedelta(days=100_000)
+    assert (
+        timed.survival(dt.timedelta.max)
+        == timed.survival(np.timedelta64(10**9, "D"))
+        == plain.survival(99)
+    )
+    assert pd.Timedelta(days=99, nanoseconds=1) in timed.quantile(1)
+    assert timed.survival(3 * one + np.timedelta64(1, "ns")) == plain.survival(
+        4 if unit == "ns" else 3.5
+    )
     for model, t in (plain, one), (timed, 1):
         with pytest.raises(TypeError, match="t must be a"):
             model.survival(t)
@@ -206,6 +218,12 @@ def test_labels_follow_a_result():
     assert model.cdf([[0.1], [0.5]], "red").to_frame().index[1] == (0, "v")
     assert len(result[0, 0].to_frame()) == 1
     assert "v, red" in result._repr_html_()
+
+
+def test_labels_of_mixed_types_keep_their_values():
+    model = IDM({2**62 + 1: 3, 2.5: 1})
+    assert model.top(2)["category"].tolist() == [2**62 + 1, 2.5]
+    assert model.probability().to_frame().index.tolist() == [2**62 + 1, 2.5]
 
 
 def test_a_bracket_adds_its_inner_ends():

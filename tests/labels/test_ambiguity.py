@@ -130,3 +130,30 @@ def test_labels_that_only_resemble_each_other():
     tally = tally_of(1, "1")
     tally.add(["1", 1, "x"], by=[1, "1", 2])
     assert tuple(tally.lookup(1, "1")) == (0.25, 0.75)
+
+
+def test_a_table_may_have_a_category_named_count():
+    table = pd.DataFrame([[0, 2, 1], [1, 0, 2]], ["u", "v"], ["abs", "avg", "count"])
+    assert (
+        ContingencyTable(table).counts.tolist()
+        == IDM(table).counts.tolist()
+        == table.values.tolist()
+    )
+    model = IDM({"len": 1, "b": 5}, exhaustive=True)
+    assert model.expectation(pl.DataFrame({"b": [0], "len": [1]})).lower.tolist() == [0.125]
+
+
+def test_totals_of_trials_and_of_sparse_tables():
+    with pytest.raises(ValueError, match="total"):
+        IBM({"a": 1, "b": 2, "Total": 3}, trials={"a": 5, "b": 5, "Total": 10})
+    with pytest.raises(ValueError, match="total"):
+        IDM(pd.crosstab(ROWS, COLUMNS, margins=True).astype(pd.SparseDtype(int, 0)))
+
+
+def test_a_refused_addition_makes_no_label_known():
+    tally = Tally()
+    tally.add(["a"])
+    with pytest.raises(ValueError, match="weights"):
+        tally.add(["7", "x"], weights=[1, -1])
+    tally.add([7])
+    assert tally.freeze().categories == ("a", 7)

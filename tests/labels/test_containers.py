@@ -1,6 +1,7 @@
 """The same data, in every container, through every entry, gives the same answer."""
 
 import datetime as dt
+import pickle
 import tracemalloc
 from collections import Counter
 
@@ -340,6 +341,8 @@ def test_text_is_sorted_as_python_sorts_it():
         lambda x: np.where(x > 9, x, np.nan),
         lambda x: pd.Categorical(x),
         lambda x: pl.Series(x).cast(pl.String),
+        lambda x: pd.array(x, "Int64"),
+        lambda x: pd.to_datetime(x, utc=True),
         lambda x: x.tolist(),
     ],
 )
@@ -351,3 +354,64 @@ def test_counting_needs_at_most_eight_bytes_a_row(make):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak <= 8 * len(by)
+
+
+def test_the_hour_that_repeats_in_autumn_and_nanoseconds_stay_apart():
+    autumn = pl.Series([1603585800000, 1603589400000]).cast(pl.Datetime("ms", "Europe/Paris"))
+    for times in (autumn, pl.Series([1, 2]).cast(pl.Datetime("ns", "UTC"))):
+        for column in (times, times.to_arrow(), times.to_pandas()):
+            model = IDM.from_observations(column)
+            assert model.counts.tolist() == [1, 1]
+            assert model.probability(times.to_pandas()[1].tz_convert("UTC")).lower == 0.25
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda x: pl.Series(x, dtype=pl.Int128),
+        lambda x: pl.Series(x).cast(pl.Decimal(9, 2)),
+        lambda x: pa.array(x).cast(pa.decimal128(30, 2)),
+        lambda x: pd.array(x, "Int16"),
+        lambda x: pd.array(x, "Float64"),
+        lambda x: pa.chunked_array(
+            [pa.array(x[i : i + 9000]).dictionary_encode("encode") for i in range(0, len(x), 9000)]
+        ),
+    ],
+)
+def test_rarer_types_of_number(hold):
+    values = [None if i % 7 == 0 else i * i % 301 for i in range(40_000)]
+    model, expected = IDM.from_observations(hold(values)), Counter(values)
+    assert model.s == 2 + expected.pop(None)
+    assert dict(zip(model.categories, model.counts, strict=True)) == expected
+
+
+def test_rows_without_weight_leave_a_column_of_views():
+    X = pa.table({"x": pa.array(list("abac"), pa.string_view())})
+    model = NaiveCredalClassifier().fit(X, [0, 1, 0, 1], sample_weight=[1, 1, 1, 0])
+    assert model.predict(X[:2]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_the_columns_of_groups_match_by_name(frame):
+    by, swapped = frame({"x": [1, 2], "y": [2, 1]}), frame({"y": [2], "x": [1]})
+    tally = Tally()
+    tally.add(["a", "b"], by=by)
+    for source in (IDM.from_observations(["a", "b"], by=by), tally, tally.freeze()):
+        model = pickle.loads(pickle.dumps(source))
+        assert model.lookup(swapped, "a").lower.tolist() == [1 / 3]
+        with pytest.raises(ValueError, match="has the columns"):
+            model.lookup(frame({"x": [1], "y": [2], "z": [3]}), "a")
+    more = IDM.from_observations(["a"], by=swapped)
+    grown = [tally.freeze().observe(["a"], by=swapped), tally.freeze().update(more)]
+    tally.update(more)
+    for model in (*grown, tally.freeze()):
+        assert (model.groups, model.counts.tolist()) == (((1, 2), (2, 1)), [[2, 0], [0, 1]])
+
+
+def test_a_key_that_is_missing_in_part_is_missing():
+    rows = {"x": ["a", "a", None], "y": ["u", "v", "v"]}
+    for counts in (
+        pd.DataFrame(rows).value_counts(dropna=False),
+        pl.DataFrame(rows).group_by("x", "y").len(),
+    ):
+        assert tuple(IDM(counts).probability(("a", "v"))) == (0.2, 0.8)

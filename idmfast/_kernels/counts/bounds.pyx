@@ -4,15 +4,21 @@ import numpy as np
 
 cimport numpy as cnp
 from libc.math cimport fabs
+from libc.string cimport memcpy
 
 from idmfast._kernels.counts.rows cimport PIECE, strided_sum
-from idmfast._kernels.runtime.batch cimport Batch, Run
+from idmfast._kernels.runtime.batch cimport Batch, Run, contents
+from idmfast._kernels.runtime.matrix cimport Matrix, load_cells, load_rows, matrix_of
+from idmfast._kernels.runtime.parallel cimport run_parallel
 from idmfast._kernels.runtime.vector cimport CHUNK, LARGEST, loops
 
 from idmfast._kernels.runtime.checks import all_within
 from idmfast._kernels.counts.rows import totals
 
 cnp.import_array()
+
+cdef enum:
+    BLOCK = 1024  # cells that are converted at a time
 
 
 cdef inline void fill(Py_ssize_t n, double** data, const Py_ssize_t* step) noexcept nogil:
@@ -85,6 +91,61 @@ def row_bounds(counts, s, tuple out=None):
         return event_bounds(counts, total[..., None], s[..., None], out or (None, None))
     cdef Batch batch = Batch((counts,), (s,), out or (width, width), strided=True)
     return None if width and batch.by_runs(rows_run, 1.5 * width) else batch.results()
+
+
+ctypedef struct Converting:
+    Matrix counts
+    const double* s
+    Py_ssize_t s_step
+    double* lower
+    double* upper
+
+
+cdef bint converting_task(void* job, Py_ssize_t start, Py_ssize_t stop, double* _) noexcept nogil:
+    cdef const Converting* work = <Converting*>job
+    cdef double cells[BLOCK]
+    cdef Py_ssize_t count, width = work.counts.width
+    while start < stop:
+        if width > CHUNK:
+            count = convert_long_row(work, start, cells)
+        else:
+            count = 1 if work.s_step else min(stop - start, BLOCK // width)
+            load_rows(&work.counts, start, count, cells)
+            count *= loops().row_bounds(
+                cells, count, width, work.s[start * work.s_step], work.lower + start * width,
+                work.upper + start * width,
+            )
+        if not count:
+            return True
+        start += count
+    return False
+
+
+cdef bint convert_long_row(const Converting* work, Py_ssize_t row, double* cells) noexcept nogil:
+    """False for an invalid count. The row waits for its total where its upper bounds belong."""
+    cdef Py_ssize_t size, at = 0, width = work.counts.width
+    cdef double* lower = work.lower + row * width
+    cdef double* upper = work.upper + row * width
+    load_cells(&work.counts, row, 0, width, upper)
+    if not loops().all_within(upper, width, 0, LARGEST):
+        return False
+    cdef double total = strided_sum(upper, width, 1), s = work.s[row * work.s_step]
+    while at < width:
+        size = min(width - at, <Py_ssize_t>BLOCK)
+        memcpy(cells, upper + at, size * sizeof(double))
+        loops().event_bounds(cells, size, &total, 0, s, lower + at, upper + at)
+        at += size
+    return True
+
+
+def converted_row_bounds(counts, s, cnp.ndarray lower, cnp.ndarray upper):
+    """The same for a matrix of integers, into contiguous outputs. False if a count is invalid."""
+    cdef list held = []
+    cdef Converting work = Converting(
+        counts=matrix_of(counts), s=<double*>contents(s, cnp.NPY_DOUBLE, held),
+        s_step=0 if type(s) is float else 1, lower=<double*>lower.data, upper=<double*>upper.data,
+    )
+    return not run_parallel(converting_task, &work, len(counts), 1.5 * work.counts.width, 0)
 
 
 cdef inline bint is_bare(counts, s) except -1:

@@ -300,11 +300,16 @@ cdef class Ledger:
             rows[i], weight = 0, 1 if weights is None else (<list>weights)[i]
             if not (
                 (type(weight) is int or type(weight) is float) and 0 <= weight <= LARGEST
-                and self.categories.read((<list>observations)[i], columns + i, True)
-                and (by is None or self.groups.read((<list>by)[i], rows + i, True))
+                and self.categories.read((<list>observations)[i], columns + i, False)
+                and (by is None or self.groups.read((<list>by)[i], rows + i, False))
             ):
                 return False
             numbers[i] = weight
+        for i in range(count):  # only now, so that a text is not known from a refused addition
+            if columns[i] < 0:
+                self.categories.read((<list>observations)[i], columns + i, True)
+            if rows[i] < 0:
+                self.groups.read((<list>by)[i], rows + i, True)
         cdef int64_t kind = self.quick_kind()
         for i in range(count):
             self.cells.add_one(rows[i], columns[i], kind, numbers[i])

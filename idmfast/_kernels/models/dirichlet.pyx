@@ -1,11 +1,12 @@
 """The density of a Dirichlet distribution, and draws from it."""
 
-from libc.math cimport INFINITY, exp, fma, log
+from libc.math cimport INFINITY, exp, log
 
 from idmfast._kernels.counts.rows cimport row_sum, strided_sum
 from idmfast._kernels.runtime.batch cimport Batch, Item
+from idmfast._kernels.runtime.vector cimport CHUNK, loops
 from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, rounded
-from idmfast._kernels.special.gamma cimport deviance, log_peak
+from idmfast._kernels.special.gamma cimport log_peak
 
 from idmfast._kernels.runtime import draws
 
@@ -18,26 +19,34 @@ cdef void logpdf_item(Item* item) noexcept nogil:
     cdef const double* theta = item.rows[1].values
     cdef double total = row_sum(item.rows[0])
     # Dividing by the sum of theta puts a point that rounding left beside the simplex back on it.
-    cdef double theta_sum = row_sum(item.rows[1]), scale = total / theta_sum, excess
+    cdef double theta_sum = row_sum(item.rows[1])
     cdef DoubleDouble value = DoubleDouble(-log_peak(total), 0)
+    cdef double strengths[CHUNK]
+    cdef double chances[CHUNK]
+    cdef double terms[CHUNK]
     cdef bint unbounded = False
-    cdef Py_ssize_t k
-    for k in range(item.rows[0].size):
+    cdef Py_ssize_t i, k, held = 0, positive = 0, size = item.rows[0].size
+    for k in range(size):
         if theta[k] > 0:
-            accumulate(&value, log_peak(alpha[k]) - log(theta[k] / theta_sum))
-            excess = fma(scale, theta[k], -alpha[k])
-            accumulate(&value, -deviance(alpha[k], scale, theta[k], excess))
+            strengths[held], chances[held] = alpha[k], theta[k]
+            held += 1
         elif alpha[k] > 1:
             item.out[0][0] = -INFINITY
             return
         else:
             unbounded |= alpha[k] < 1
             accumulate(&value, log(total))
+        if held == CHUNK or k == size - 1:
+            loops().density_terms(strengths, chances, held, total / theta_sum, terms)
+            for i in range(held):
+                accumulate(&value, terms[i])
+            positive, held = positive + held, 0
+    accumulate(&value, positive * log(theta_sum))
     item.out[0][0] = INFINITY if unbounded else rounded(value)
 
 
 def logpdf(alpha, theta):
-    return Batch((alpha, theta), (), (None,)).by_items(logpdf_item, 50 * alpha.shape[-1])
+    return Batch((alpha, theta), (), (None,)).by_items(logpdf_item, 80 + 15 * alpha.shape[-1])
 
 
 cdef void normalize(double* x, Py_ssize_t size) noexcept nogil:

@@ -25,8 +25,7 @@ from idmfast._kernels.runtime.batch cimport (
     put_bounds,
     row_length,
 )
-from idmfast._kernels.runtime.parallel cimport stopping_at
-from idmfast._kernels.runtime.vector cimport ENTROPY_LANES, loops
+from idmfast._kernels.runtime.vector cimport CHUNK, ENTROPY_LANES, loops
 from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, rounded, widen
 from idmfast._kernels.special.gamma cimport digamma_step
 from idmfast._kernels.special.water cimport water_level
@@ -140,17 +139,32 @@ cdef inline Bounds add_up(
     return ordered(rounded(lower), rounded(upper) + levelled * extra[LEVELLED])
 
 
+cdef void expected_terms(double* shares, Py_ssize_t count, double total) noexcept nogil:
+    """Replaces each share by its term. One of over a half is rough, and is not used."""
+    cdef double starts[CHUNK]
+    cdef double rests[CHUNK]
+    cdef double steps[CHUNK]
+    cdef Py_ssize_t i, size
+    while count > 0:
+        size = min(count, <Py_ssize_t>CHUNK)
+        for i in range(size):
+            starts[i], rests[i] = shares[i] * total + 1, max(1 - shares[i], 0.0) * total
+        if total >= 2:  # so that the steps that matter are at least 1
+            loops().digamma_steps(starts, rests, size, steps)
+        else:
+            for i in range(size):
+                steps[i] = digamma_step(starts[i], rests[i]) if shares[i] else 0
+        for i in range(size):
+            shares[i] *= steps[i]
+        shares += size
+        count -= size
+
+
 cdef Bounds entropy_bounds(Row row, double s, Entropy kind, double* scratch) noexcept nogil:
-    cdef Py_ssize_t i, count = row.size + EXTRA_TERMS
+    cdef Py_ssize_t count = row.size + EXTRA_TERMS
     cdef Prepared prepared = prepare(row, s, scratch, scratch + count)
     if kind == EXPECTED:
-        for i in range(count):
-            if stopping_at(i):
-                break
-            if scratch[i]:
-                scratch[i] *= digamma_step(
-                    scratch[i] * prepared.total + 1, (1 - scratch[i]) * prepared.total
-                )
+        expected_terms(scratch, count, prepared.total)
     else:
         memset(scratch + count, 0, 8 * sizeof(double))
         loops().entropy_terms(scratch, (count + 7) // 8 * 8)
@@ -212,7 +226,7 @@ def entropy(rows, s, double unit, Entropy kind):
         batch.by_runs(short_rows_run, 15 + 4 * rows.shape[-1])
         return batch.results()
     batch.context, batch.scratch = &kind, entropy_scratch(longest_row(rows))
-    return batch.by_items(entropy_item, 60 + (30 if kind == EXPECTED else 4) * row_length(rows))
+    return batch.by_items(entropy_item, 60 + (10 if kind == EXPECTED else 4) * row_length(rows))
 
 
 cdef void beside_unseen_item(Item* item) noexcept nogil:

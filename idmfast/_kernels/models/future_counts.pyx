@@ -8,10 +8,16 @@ from libc.math cimport INFINITY, exp, floor, log
 
 from idmfast._kernels.runtime.arena cimport Arena, take
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, ordered, put_bounds
-from idmfast._kernels.special.double_double cimport DoubleDouble, exact_sum, minus, plus, widen
+from idmfast._kernels.runtime.vector cimport CHUNK, Steps, add_step, loops
+from idmfast._kernels.special.double_double cimport (
+    DoubleDouble,
+    accumulate,
+    exact_sum,
+    minus,
+    plus,
+    widen,
+)
 from idmfast._kernels.special.gamma cimport (
-    digamma_step,
-    log_gamma,
     log_rising,
     precise_log_gamma,
     precise_log_rising,
@@ -20,9 +26,14 @@ from idmfast._kernels.special.water cimport water_level
 
 cdef enum:
     SCRATCH_ROWS = 5
+    # Up to here log-gammas are near 1e3, and plain doubles hold them to 1e-13. Beyond, they cancel.
+    MOST_PLAIN_DRAWS = 200
 
-# Up to here the log-gammas are near 1e3, and plain doubles hold them to 1e-13. Beyond, they cancel.
-cdef double MOST_PLAIN_DRAWS = 200
+cdef double LOG_FACTORIALS[MOST_PLAIN_DRAWS + 1]
+cdef int whole
+for whole in range(MOST_PLAIN_DRAWS + 1):
+    LOG_FACTORIALS[whole] = precise_log_gamma(widen(whole + 1)).high
+
 cdef double SETTLED = 1e-14  # about the gain in log probability that a further round would bring
 cdef int MOST_ROUNDS = 50  # only a guard; Newton's method takes a handful
 
@@ -44,7 +55,7 @@ cdef DoubleDouble log_ways(DoubleDouble strength, DoubleDouble j) noexcept nogil
     if j.high == 1:
         return widen(log(strength.high))
     if j.high <= MOST_PLAIN_DRAWS:
-        return widen(log_rising(strength.high, j.high) - log_gamma(j.high + 1))
+        return widen(log_rising(strength.high, j.high) - LOG_FACTORIALS[<int>j.high])
     return minus(precise_log_rising(strength, j), precise_log_gamma(plus(j, widen(1))))
 
 
@@ -53,16 +64,27 @@ cdef double log_probability(
 ) noexcept nogil:
     """With these strengths added to the counts, and `aside` on a category without a future."""
     cdef DoubleDouble result = widen(0), total = widen(aside), draws = widen(0), strength
-    cdef Py_ssize_t k
+    cdef Steps steps
+    cdef double j
+    cdef Py_ssize_t i, k
+    steps.count = 0
     for k in range(problem.size):
-        strength = exact_sum(problem.counts[k], added[k])
+        strength, j = exact_sum(problem.counts[k], added[k]), problem.future[k]
         total = plus(total, strength)
-        if problem.future[k] > 0:
+        if j > 0:
             if strength.high == 0:
                 return -INFINITY
-            result = plus(result, log_ways(strength, widen(problem.future[k])))
-            draws = plus(draws, widen(problem.future[k]))
-    return min(minus(result, log_ways(total, draws)).high, 0.0) if draws.high else 0
+            draws = plus(draws, widen(j))
+            if j <= MOST_PLAIN_DRAWS and strength.high > 1e-200:
+                add_step(&steps, strength.high, j, k)
+            else:
+                result = plus(result, log_ways(strength, widen(j)))
+        if steps.count == CHUNK or (steps.count and k == problem.size - 1):
+            loops().log_gamma_steps(steps.starts, steps.lengths, steps.count, steps.values)
+            for i in range(steps.count):
+                accumulate(&result, steps.values[i] - LOG_FACTORIALS[<int>steps.lengths[i]])
+            steps.count = 0
+    return min(minus(exact_sum(result.high, result.low), log_ways(total, draws)).high, 0.0) if draws.high else 0
 
 
 cdef double least(const Problem* problem, double* added) noexcept nogil:
@@ -87,16 +109,39 @@ cdef double least(const Problem* problem, double* added) noexcept nogil:
     return log_probability(problem, added, 0)
 
 
-cdef Tangent tangent_at(double a, double j) noexcept nogil:
+cdef Tangent tangent_at(double a, double j, double step) noexcept nogil:
+    """`step` is psi(a + 1 + j) - psi(a + 1)."""
     if j == 1 or a == 0:
         return Tangent(a, 1)
     # a times the slope, and a^2 times the curvature. The second, which only steers, is rough.
     cdef double first = j / (a + j), x = a + 1
-    cdef double slope = first + a * digamma_step(x, j)
+    cdef double slope = first + a * step
     cdef double curvature = first * (2 - first) + j * (1 - 1 / (12 * x * (x + j))) * (
         a / (x - 0.5 + 1 / (12 * x)) * a / (x + j - 0.5 + 1 / (12 * (x + j)))
     )
     return Tangent(a / slope, curvature / slope / slope)
+
+
+cdef void draw_tangents(
+    const Problem* problem, const double* added, double* floors, double* rates
+) noexcept nogil:
+    """A category without a share keeps its tangent at no share."""
+    cdef Steps steps
+    cdef Tangent tangent
+    cdef Py_ssize_t i, k, at
+    steps.count = 0
+    for k in range(problem.size):
+        if problem.future[k] > 0 and (added[k] > 0 or rates[k] == 0):
+            add_step(&steps, problem.counts[k] + added[k] + 1, problem.future[k], k)
+        if steps.count == CHUNK or (steps.count and k == problem.size - 1):
+            loops().digamma_steps(steps.starts, steps.lengths, steps.count, steps.values)
+            for i in range(steps.count):
+                at = steps.owners[i]
+                tangent = tangent_at(
+                    problem.counts[at] + added[at], problem.future[at], steps.values[i]
+                )
+                floors[at], rates[at] = tangent.value - tangent.rate * added[at], tangent.rate
+            steps.count = 0
 
 
 cdef double greatest(const Problem* problem, double* scratch) noexcept nogil:
@@ -109,17 +154,13 @@ cdef double greatest(const Problem* problem, double* scratch) noexcept nogil:
     cdef double* vessel_floors = take(&space, size)
     cdef double* vessel_widths = take(&space, size)
     cdef double lowest, level, share, progress
-    cdef Tangent tangent
     cdef int attempt
     for k in range(size):
         added[k], rates[k] = 0, 0
     for attempt in range(MOST_ROUNDS):
         lowest, count, progress = INFINITY, 0, 0
+        draw_tangents(problem, added, floors, rates)
         for k in range(size):
-            # A category without a share keeps its tangent at no share.
-            if problem.future[k] > 0 and (added[k] > 0 or rates[k] == 0):
-                tangent = tangent_at(problem.counts[k] + added[k], problem.future[k])
-                floors[k], rates[k] = tangent.value - tangent.rate * added[k], tangent.rate
             if problem.future[k] > 0:
                 lowest = min(lowest, floors[k])
         for k in range(size):
@@ -159,7 +200,7 @@ cdef void logpmf_item(Item* item) noexcept nogil:
 def logpmf(counts, future, s, *, bint is_open):
     cdef Batch batch = Batch((counts, future), (s,), (None, None))
     batch.context, batch.scratch = &is_open, SCRATCH_ROWS * counts.shape[-1]
-    return batch.by_items(logpmf_item, 300 * counts.shape[-1])
+    return batch.by_items(logpmf_item, 150 * counts.shape[-1])
 
 
 cdef void pmf_item(Item* item) noexcept nogil:

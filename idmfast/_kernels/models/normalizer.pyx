@@ -1,7 +1,8 @@
 """log B(alpha), the logarithm of the Dirichlet's normalising constant.
 
 - The largest parameter is set aside, and its log-gamma is cancelled against the total's by hand.
-  The other terms go through the vector loops, CHUNK at a time.
+  The other terms go through the vector loops, CHUNK at a time. Small arguments are lifted by a
+  rising product, and one logarithm serves all those products in a chunk.
 - A row whose terms still cancel too far for 1e-13, or that has a zero, is redone in double-double.
 - A row longer than PIECE is cut at fixed places, so that threads can share it.
 """
@@ -12,7 +13,7 @@ from libc.math cimport INFINITY, NAN, isnan
 
 from idmfast._kernels.counts.rows cimport PIECE, piece_starts
 from idmfast._kernels.runtime.batch cimport Batch, Item, Run
-from idmfast._kernels.runtime.vector cimport CHUNK, LARGEST, loops
+from idmfast._kernels.runtime.vector cimport CHUNK, LANES, LARGEST, loops
 from idmfast._kernels.special.double_double cimport (
     DoubleDouble,
     accumulate,
@@ -73,8 +74,11 @@ cdef double carefully(const double* alpha, Py_ssize_t size) noexcept nogil:
 
 
 cdef double finish(Parts parts, const double* alpha, Py_ssize_t size) noexcept nogil:
-    cdef double value, rest = rounded(parts.rest), log_gammas = rounded(parts.log_gammas)
-    loops().normalizer_finish(&parts.largest, &rest, &log_gammas, 1, size, &value)
+    cdef double largest[LANES]
+    cdef double rest[LANES]
+    cdef double value, log_gammas = rounded(parts.log_gammas)
+    largest[0], rest[0] = parts.largest, rounded(parts.rest)
+    loops().normalizer_finish(largest, rest, &log_gammas, 1, size, &value)
     return carefully(alpha, size) if isnan(value) else value
 
 

@@ -1,5 +1,5 @@
 cdef extern from "vector.h" nogil:
-    enum: CHUNK, BETA_LANES, ENTROPY_LANES
+    enum: CHUNK, LANES, BETA_LANES, ENTROPY_LANES
     const double LARGEST
 
     ctypedef struct Loops:
@@ -16,8 +16,11 @@ cdef extern from "vector.h" nogil:
             const double*, ptrdiff_t, ptrdiff_t, double*, double*, double*
         ) noexcept nogil
         void (*normalizer_finish)(
-            const double*, const double*, const double*, ptrdiff_t, ptrdiff_t, double*
+            double*, double*, const double*, ptrdiff_t, ptrdiff_t, double*
         ) noexcept nogil
+        void (*log_gamma_steps)(double*, double*, ptrdiff_t, double*) noexcept nogil
+        void (*digamma_steps)(double*, double*, ptrdiff_t, double*) noexcept nogil
+        void (*density_terms)(double*, double*, ptrdiff_t, double, double*) noexcept nogil
         void (*entropy_terms)(double*, ptrdiff_t) noexcept nogil
         void (*short_entropies)(
             double (*)[ENTROPY_LANES], ptrdiff_t, const double*, double*, double*
@@ -27,3 +30,18 @@ cdef extern from "vector.h" nogil:
         ) noexcept nogil
 
 cdef const Loops* loops() noexcept nogil
+
+# Arguments that wait for `log_gamma_steps` or `digamma_steps`, and whom each belongs to.
+ctypedef struct Steps:
+    double starts[CHUNK]
+    double lengths[CHUNK]
+    double values[CHUNK]
+    Py_ssize_t owners[CHUNK]
+    Py_ssize_t count
+
+cdef inline void add_step(
+    Steps* steps, double start, double length, Py_ssize_t owner
+) noexcept nogil:
+    steps.starts[steps.count], steps.lengths[steps.count] = start, length
+    steps.owners[steps.count] = owner
+    steps.count += 1

@@ -13,7 +13,7 @@ INLINE double deviance(double a, double m, double excess)
 /* Stirling's remainder, at x + 8 for a small x. */
 INLINE double lifted_remainder(double x)
 {
-    return stirling_remainder(x < STIRLING_FROM ? x + 8 : x);
+    return stirling_remainder(lifted(x));
 }
 
 /* What that falls short of the remainder at x. */

@@ -7,8 +7,14 @@
 /* From here on, the series is good to 1e-16. A smaller x is lifted by 8 in one product. */
 #define STIRLING_FROM 8.0
 
-/* log(x) - scale * log(2), for a positive normal x. */
-INLINE double scaled_log(double x, double scale)
+#define LOG_TWO 0.69314718055994531
+
+/* A positive normal number as mantissa * 2^exponent, with the mantissa within sqrt(2) of 1. */
+typedef struct {
+    double mantissa, exponent;
+} Split;
+
+INLINE Split split(double x)
 {
     const uint64_t root_half = 0x3fe6a09e667f3bcdULL, one = 0x3ff0000000000000ULL;
     uint64_t bits, exponent_bits;
@@ -20,14 +26,24 @@ INLINE double scaled_log(double x, double scale)
     bits = (bits & 0x000fffffffffffffULL) + root_half;
     memcpy(&mantissa, &bits, sizeof bits);
     memcpy(&exponent, &exponent_bits, sizeof bits);
-    exponent -= 0x1p52 + 1023 + scale;
+    return (Split){.mantissa = mantissa, .exponent = exponent - (0x1p52 + 1023)};
+}
 
-    /* log(m) = 2 atanh(z), with m within a factor of sqrt(2) from 1. */
-    double z = (mantissa - 1) / (mantissa + 1), z2 = z * z, z4 = z2 * z2, z8 = z4 * z4;
-    double series = (2.0 / 3 + z2 * (2.0 / 5)) + z4 * (2.0 / 7 + z2 * (2.0 / 9)) +
-                    z8 * ((2.0 / 11 + z2 * (2.0 / 13)) + z4 * (2.0 / 15 + z2 * (2.0 / 17)) +
-                          z8 * (2.0 / 19));
-    return exponent * 0.69314718055994531 + z * (2 + z2 * series);
+/* 2 atanh(z) / z - 2, for |z| <= 0.172. With z = (m - 1) / (m + 1), 2 atanh(z) is log(m). */
+INLINE double atanh_beyond_first(double z)
+{
+    double z2 = z * z, z4 = z2 * z2, z8 = z4 * z4;
+    return z2 * ((2.0 / 3 + z2 * (2.0 / 5)) + z4 * (2.0 / 7 + z2 * (2.0 / 9)) +
+                 z8 * ((2.0 / 11 + z2 * (2.0 / 13)) + z4 * (2.0 / 15 + z2 * (2.0 / 17)) +
+                       z8 * (2.0 / 19)));
+}
+
+/* log(x) - scale * log(2), for a positive normal x. */
+INLINE double scaled_log(double x, double scale)
+{
+    Split parts = split(x);
+    double z = (parts.mantissa - 1) / (parts.mantissa + 1);
+    return (parts.exponent - scale) * LOG_TWO + z * (2 + atanh_beyond_first(z));
 }
 
 /* log(1 + t) for t >= 0. The second term restores what rounding took from the sum. */
@@ -37,14 +53,16 @@ INLINE double log_one_plus(double t)
     return scaled_log(u, 0) + (t - (u - 1)) / u;
 }
 
-/* log Gamma(x) minus Stirling's formula, for x >= STIRLING_FROM. */
-INLINE double stirling_remainder(double x)
+/* log Gamma(x) minus Stirling's formula, from r = 1 / x, for x >= STIRLING_FROM. */
+INLINE double stirling_series(double r)
 {
-    double r = 1 / x, r2 = r * r, r4 = r2 * r2;
+    double r2 = r * r, r4 = r2 * r2;
     const double *c = STIRLING;
     return r * ((c[0] + r2 * c[1]) + r4 * (c[2] + r2 * c[3]) +
                 r4 * r4 * ((c[4] + r2 * c[5]) + r4 * (c[6] + r2 * c[7])));
 }
+
+INLINE double stirling_remainder(double x) { return stirling_series(1 / x); }
 
 /* 2^64 x (x + 1) ... (x + 7). The power of two lifts a subnormal x into the normal range. */
 INLINE double lifted_rising(double x)
@@ -53,19 +71,128 @@ INLINE double lifted_rising(double x)
     return (x * 0x1p64) * (x + 7) * (t + 6) * ((t + 10) * (t + 12));
 }
 
-INLINE double log_gamma(double x)
+INLINE double lifted(double x) { return x < STIRLING_FROM ? x + 8 : x; }
+
+/*
+ * The functions below take n <= CHUNK numbers, and n is a multiple of LANES. Each works in several
+ * short loops. One long loop would wait on its own chain of results, at twice the time.
+ */
+
+/* log Gamma(x) = terms - log(factors), where each factor is within sqrt(2) of 1. So a sum of
+   log-gammas needs only one more logarithm. The terms replace x; NaN where x is not positive. */
+INLINE void log_gammas_apart(double *restrict x, ptrdiff_t n, double *restrict factors)
 {
-    double z = x < STIRLING_FROM ? x + 8 : x;
-    double skipped = x < STIRLING_FROM ? lifted_rising(x) : 0x1p64;
-    return (z - 0.5) * (scaled_log(z, 0) - 1) + (HALF_LOG_TWO_PI - 0.5) + stirling_remainder(z) -
-           scaled_log(skipped, 64);
+    double offset[CHUNK], ratio[CHUNK], reciprocal[CHUNK], exponent[CHUNK];
+    for (ptrdiff_t i = 0; i < n; i++) {
+        Split skipped = split(x[i] < STIRLING_FROM ? lifted_rising(x[i]) : 0x1p64);
+        factors[i] = skipped.mantissa;
+        offset[i] = x[i] > 0 ? (HALF_LOG_TWO_PI - 0.5) - (skipped.exponent - 64) * LOG_TWO : NAN;
+        x[i] = lifted(x[i]);
+    }
+    for (ptrdiff_t i = 0; i < n; i++) { /* One division serves both series. */
+        Split parts = split(x[i]);
+        double both = 1 / (x[i] * (parts.mantissa + 1));
+        ratio[i] = (parts.mantissa - 1) * x[i] * both;
+        reciprocal[i] = (parts.mantissa + 1) * both;
+        exponent[i] = parts.exponent;
+    }
+    for (ptrdiff_t i = 0; i < n; i++)
+        offset[i] += stirling_series(reciprocal[i]);
+    for (ptrdiff_t i = 0; i < n; i++) {
+        double log_mantissa = ratio[i] * (2 + atanh_beyond_first(ratio[i]));
+        x[i] = (x[i] - 0.5) * ((exponent[i] * LOG_TWO - 1) + log_mantissa) + offset[i];
+    }
 }
 
-/* log Gamma(x + h) - log Gamma(x), without forming either term. */
-INLINE double log_gamma_step(double x, double h)
+/* Replaces each x by its logarithm. */
+INLINE void logs(double *x, ptrdiff_t n)
 {
-    double z = x < STIRLING_FROM ? x + 8 : x;
-    double skipped = x < STIRLING_FROM ? lifted_rising(x + h) / lifted_rising(x) : 1;
-    return (z - 0.5) * log_one_plus(h / z) + h * (scaled_log(z + h, 0) - 1) +
-           (stirling_remainder(z + h) - stirling_remainder(z)) - scaled_log(skipped, 0);
+    double exponent[CHUNK];
+    for (ptrdiff_t i = 0; i < n; i++) {
+        Split parts = split(x[i]);
+        x[i] = (parts.mantissa - 1) / (parts.mantissa + 1);
+        exponent[i] = parts.exponent;
+    }
+    for (ptrdiff_t i = 0; i < n; i++)
+        x[i] = exponent[i] * LOG_TWO + x[i] * (2 + atanh_beyond_first(x[i]));
+}
+
+/* A step from z = lifted(x) to z + h: both reciprocals, and log(1 + h / z). */
+typedef struct {
+    double at_start[CHUNK], at_end[CHUNK], log_growth[CHUNK];
+} Steps;
+
+INLINE void take_steps(const double *x, const double *h, ptrdiff_t n, Steps *restrict steps)
+{
+    double lost[CHUNK];
+    for (ptrdiff_t i = 0; i < n; i++) {
+        double z = lifted(x[i]), both = 1 / (z * (z + h[i]));
+        double t = h[i] / z, u = 1 + t;
+        steps->at_start[i] = (z + h[i]) * both;
+        steps->at_end[i] = z * both;
+        steps->log_growth[i] = u;
+        lost[i] = (t - (u - 1)) * z * steps->at_end[i];
+    }
+    logs(steps->log_growth, n);
+    for (ptrdiff_t i = 0; i < n; i++)
+        steps->log_growth[i] += lost[i];
+}
+
+/* log Gamma(x + h) - log Gamma(x), without forming either term; NaN if h dwarfs a tiny x. */
+INLINE void log_gamma_steps_inline(const double *x, const double *h, ptrdiff_t n,
+                                   double *restrict out)
+{
+    Steps steps;
+    double end[CHUNK], skipped[CHUNK];
+    int64_t any_small = 0;
+    take_steps(x, h, n, &steps);
+    for (ptrdiff_t i = 0; i < n; i++) {
+        end[i] = lifted(x[i]) + h[i];
+        out[i] = stirling_series(steps.at_end[i]) - stirling_series(steps.at_start[i]);
+        any_small |= x[i] < STIRLING_FROM;
+    }
+    logs(end, n);
+    for (ptrdiff_t i = 0; i < n; i++)
+        out[i] += (lifted(x[i]) - 0.5) * steps.log_growth[i] + h[i] * (end[i] - 1);
+    if (!any_small)
+        return;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        skipped[i] = x[i] < STIRLING_FROM ? lifted_rising(x[i] + h[i]) / lifted_rising(x[i]) : 1;
+        out[i] = skipped[i] <= 1e300 ? out[i] : NAN;
+    }
+    logs(skipped, n);
+    for (ptrdiff_t i = 0; i < n; i++)
+        out[i] -= skipped[i];
+}
+
+/* 1 / x + ... + 1 / (x + 7), for x up to 1e30. */
+INLINE double reciprocals(double x)
+{
+    double t = x * (x + 7), outer = t * (t + 6), inner = (t + 10) * (t + 12);
+    return (2 * x + 7) * ((2 * t + 6) * inner + (2 * t + 22) * outer) / (outer * inner);
+}
+
+/* log(x) - psi(x), from r = 1 / x, for x >= STIRLING_FROM. */
+INLINE double digamma_series(double r)
+{
+    double r2 = r * r, r4 = r2 * r2;
+    const double *c = STIRLING;
+    return r * (0.5 + r * ((c[0] + r2 * (3 * c[1])) + r4 * (5 * c[2] + r2 * (7 * c[3])) +
+                           r4 * r4 * ((9 * c[4] + r2 * (11 * c[5])) +
+                                      r4 * (13 * c[6] + r2 * (15 * c[7])))));
+}
+
+/* psi(x + h) - psi(x), for x >= 1. It keeps its relative precision from h = 1 on. */
+INLINE void digamma_steps_inline(const double *x, const double *h, ptrdiff_t n,
+                                 double *restrict out)
+{
+    Steps steps;
+    take_steps(x, h, n, &steps);
+    for (ptrdiff_t i = 0; i < n; i++)
+        out[i] = steps.log_growth[i] +
+                 (digamma_series(steps.at_start[i]) - digamma_series(steps.at_end[i]));
+    for (ptrdiff_t i = 0; i < n; i++) {
+        double end = x[i] + h[i] < 1e30 ? x[i] + h[i] : 1e30;
+        out[i] += x[i] < STIRLING_FROM ? reciprocals(x[i]) - reciprocals(end) : 0;
+    }
 }

@@ -11,11 +11,6 @@
 
 #include "beta.h"
 
-#define LANES 8
-/* Numbers handled between two passes, few enough to stay in the first-level cache. */
-#define BLOCK 1024
-/* Terms may exceed a log-normaliser this many times before their rounding reaches 1e-13 of it. */
-#define MOST_CANCELLATION 150
 
 INLINE ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 
@@ -98,80 +93,32 @@ INLINE double keep_larger(double *held, double x)
 {
     double other = x < *held ? x : *held;
     *held = *held > x ? *held : x;
-    return x == x ? other : x;
+    return other;
 }
 
-/* Returns the largest of k values, and writes the k - 1 others. */
-INLINE double set_aside_largest(const double *restrict x, ptrdiff_t k, double *restrict others)
+/* Fills an array up to whole vectors, and returns its new length. A scalar remainder could round
+   differently, and is slow. */
+INLINE ptrdiff_t padded(double *x, ptrdiff_t n)
 {
-    double largest = x[0];
-    ptrdiff_t i = 1;
-    if (k >= 2 * LANES) {
-        double lane[LANES];
-        memcpy(lane, x, sizeof lane);
-        for (i = LANES; i + LANES <= k; i += LANES)
-#pragma GCC unroll 1
-            for (int j = 0; j < LANES; j++)
-                others[i - 1 + j] = keep_larger(lane + j, x[i + j]);
-        largest = lane[0];
-        for (int j = 1; j < LANES; j++)
-            others[j - 1] = keep_larger(&largest, lane[j]);
-    }
-    for (; i < k; i++)
-        others[i - 1] = keep_larger(&largest, x[i]);
-    return largest;
-}
-
-INLINE void parts_of_block(const double *restrict alpha, ptrdiff_t rows, ptrdiff_t k,
-                           double *restrict largest, double *restrict rest,
-                           double *restrict log_gammas)
-{
-    double others[BLOCK + LANES];
-    ptrdiff_t n = rows * (k - 1);
-    for (ptrdiff_t row = 0; row < rows; row++)
-        largest[row] = set_aside_largest(alpha + row * k, k, others + row * (k - 1));
-    for (ptrdiff_t row = 0; row < rows; row++)
-        rest[row] = sum_inline(others + row * (k - 1), k - 1);
-    /* Whole vectors only: a scalar remainder could round differently, and is slow. */
     for (; n % LANES; n++)
-        others[n] = 1;
-    for (ptrdiff_t i = 0; i < n; i++)
-        others[i] = others[i] > 0 ? log_gamma(others[i]) : NAN;
-    for (ptrdiff_t row = 0; row < rows; row++)
-        log_gammas[row] = sum_inline(others + row * (k - 1), k - 1);
+        x[n] = 1;
+    return n;
 }
 
-static TARGET void normalizer_parts(const double *alpha, ptrdiff_t rows, ptrdiff_t k,
-                                    double *largest, double *rest, double *log_gammas)
+static TARGET void log_gamma_steps(double *x, double *h, ptrdiff_t n, double *out)
 {
-    for (ptrdiff_t row = 0; row < rows; row += BLOCK / k) {
-        ptrdiff_t count = smaller(BLOCK / k, rows - row);
-        const double *block = alpha + row * k;
-        switch (k) {
-        case 2: parts_of_block(block, count, 2, largest + row, rest + row, log_gammas + row); break;
-        case 3: parts_of_block(block, count, 3, largest + row, rest + row, log_gammas + row); break;
-        case 4: parts_of_block(block, count, 4, largest + row, rest + row, log_gammas + row); break;
-        default: parts_of_block(block, count, k, largest + row, rest + row, log_gammas + row);
-        }
-    }
+    padded(h, n);
+    log_gamma_steps_inline(x, h, padded(x, n), out);
 }
 
-static TARGET void normalizer_finish(const double *largest, const double *rest,
-                                     const double *log_gammas, ptrdiff_t rows, ptrdiff_t k,
-                                     double *out)
+static TARGET void digamma_steps(double *x, double *h, ptrdiff_t n, double *out)
 {
-    /* Each log-gamma is a difference of terms near 10, whatever its own size. */
-    double hidden_terms = 10.0 * (double)k;
-    for (ptrdiff_t row = 0; row < rows; row++) {
-        double step = log_gamma_step(largest[row], rest[row]);
-        double value = log_gammas[row] - step;
-        double magnitude = fabs(log_gammas[row]) + fabs(step) + hidden_terms;
-        double allowed = MOST_CANCELLATION * (fabs(value) > 1 ? fabs(value) : 1);
-        int sound = (magnitude <= allowed) & (largest[row] > 0) & (largest[row] <= LARGEST);
-        out[row] = sound ? value : NAN;
-    }
+    padded(h, n);
+    digamma_steps_inline(x, h, padded(x, n), out);
 }
 
+#include "density.h"
+#include "normalizer.h"
 #include "entropy.h"
 
 const Loops LOOPS = {
@@ -182,6 +129,9 @@ const Loops LOOPS = {
     .row_bounds = row_bounds,
     .normalizer_parts = normalizer_parts,
     .normalizer_finish = normalizer_finish,
+    .log_gamma_steps = log_gamma_steps,
+    .digamma_steps = digamma_steps,
+    .density_terms = density_terms,
     .entropy_terms = entropy_terms,
     .short_entropies = short_entropies,
     .beta_tails = beta_tails,

@@ -6,6 +6,8 @@
 
 /* The longest row that these loops take whole. Callers cut longer ones into chunks. */
 #define CHUNK 256
+/* An array that a loop pads needs room for its length, rounded up to a multiple of this. */
+#define LANES 8
 #define BETA_LANES 16
 #define ENTROPY_LANES 32
 /* The largest count, strength or value. Products of three such numbers stay finite. */
@@ -27,13 +29,22 @@ typedef struct {
     /* The same for rows of k <= CHUNK counts. Returns 0 on meeting an invalid count. */
     int (*row_bounds)(const double *x, ptrdiff_t rows, ptrdiff_t k, double s, double *lower,
                       double *upper);
-    /* Per row of k <= CHUNK: the largest value, and the sum and the summed log-gammas of the
-       others. A value that is not positive makes the last NaN. */
+    /* For up to CHUNK rows of k <= CHUNK: the largest value, and the sum and the summed log-gammas
+       of the others. A value that is not positive makes the last NaN. */
     void (*normalizer_parts)(const double *alpha, ptrdiff_t rows, ptrdiff_t k, double *largest,
                              double *rest, double *log_gammas);
-    /* log B from those parts; NaN where they are invalid or cancel too far for 1e-13. */
-    void (*normalizer_finish)(const double *largest, const double *rest, const double *log_gammas,
+    /* log B from those parts; NaN where they are invalid or cancel too far for 1e-13. It pads the
+       first two. */
+    void (*normalizer_finish)(double *largest, double *rest, const double *log_gammas,
                               ptrdiff_t rows, ptrdiff_t k, double *out);
+    /* The next three take n <= CHUNK numbers, and pad all their arrays. */
+    /* log Gamma(x + h) - log Gamma(x), to about 1e-15 of its size plus 10. NaN if h is over 1e280
+       times a tiny x. */
+    void (*log_gamma_steps)(double *x, double *h, ptrdiff_t n, double *out);
+    /* psi(x + h) - psi(x), for x >= 1 and h >= 1. */
+    void (*digamma_steps)(double *x, double *h, ptrdiff_t n, double *out);
+    /* Each category's term in the log density of a Dirichlet whose strengths sum to `scale`. */
+    void (*density_terms)(double *alpha, double *theta, ptrdiff_t n, double scale, double *out);
     /* Replaces each p by -p log(p). n is a multiple of 8. */
     void (*entropy_terms)(double *p, ptrdiff_t n);
     /* Entropy bounds for ENTROPY_LANES rows of k >= 2 counts, given by column. Reorders them. */
