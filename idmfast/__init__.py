@@ -25,6 +25,7 @@ from idmfast.iluck import ILUCK, strong_happiness
 from idmfast.implicative import implications
 from idmfast.mean import ImpreciseMean
 from idmfast.prediction import IDMM
+from idmfast.reference import ReferencePosterior
 from idmfast.results import Bracket, Estimate, Interval
 from idmfast.simplex import IntervalSimplex
 from idmfast.survival import ImpreciseSurvival
@@ -48,6 +49,7 @@ __all__ = [
     "ImpreciseSurvival",
     "Interval",
     "IntervalSimplex",
+    "ReferencePosterior",
     "Tally",
     "TreeDirichlet",
     "TreeIDM",

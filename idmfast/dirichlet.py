@@ -84,11 +84,8 @@ class Dirichlet(CountsModel):
         """
         data = read_counts(counts, categories)
         data.refuse_missing("counts")
-        if categories is None and len(data.counts.categories) == 1:
-            raise ValueError(
-                f"counts shows only the category {data.counts.categories}, which would pass for "
-                "certain; list all that can occur in categories="
-            )
+        if categories is None:
+            data.counts.refuse_lone_category()
         size = max(len(data.counts.categories), 1)
         strengths = {"haldane": 0, "perks": 1 / size, "jeffreys": 0.5, "bayes-laplace": 1}
         one_of(prior, "prior", list(strengths))

@@ -56,6 +56,14 @@ class Counts(NamedTuple):
         """For a list that came from the data, in which a lone category is only the one seen."""
         return self._replace(closed=False) if len(self.categories) == 1 else self
 
+    def refuse_lone_category(self) -> None:
+        """For a list that came from the data, and that a model is about to close."""
+        if len(self.categories) == 1:
+            raise ValueError(
+                f"counts shows only the category {self.categories}, which would pass for "
+                "certain; list all that can occur in categories="
+            )
+
     def require_positive_rows(self, name: str) -> None:
         """As the strengths of a Dirichlet must have."""
         total = np.asarray(self.table.total)

@@ -26,6 +26,7 @@ from idmfast import (
     ImpreciseSurvival,
     Interval,
     IntervalSimplex,
+    ReferencePosterior,
     Tally,
     TreeDirichlet,
     TreeIDM,
@@ -124,6 +125,10 @@ SAMPLES = {
     "tree": (TREE, lambda tree: (tree.nodes, tree.leaves_under("bc"))),
     "tree_idm": (TreeIDM(TREE, [1, 2, 3], 1), lambda m: m.branch_probability()),
     "tree_dirichlet": (TreeDirichlet(TREE, [1, 2, 3]), lambda m: m.mean("bc")),
+    "reference": (
+        ReferencePosterior(pd.DataFrame({"z": [1, 2], "a": [3, 0], "m": [0, 4]}, ["u", "v"])),
+        lambda m: (m.groups, m.categories, m.mean().tolist()),
+    ),
     "idmm": (IDM({"a": 1, "b": 2}).predict(3), lambda m: m.logpmf({"a": 1, "c": 2})),
     "binary_idmm": (IBM([1, 2], trials=5).predict([3, 4]), lambda m: m.cdf(1)),
     "dirichlet_multinomial": (Dirichlet([1, 2]).predict(3), lambda m: m.pmf(1, 0)),

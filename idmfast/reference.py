@@ -1,0 +1,146 @@
+"""The posterior under Berger and Bernardo's reference prior."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from idmfast._base.shapes import float_or_array
+from idmfast._base.types import Array, Numbers, Positions, Shape
+from idmfast._base.validation import sample_shape
+from idmfast._counts.counts import Counts
+from idmfast._counts.model import CountsModel
+from idmfast._counts.reading import read_counts
+from idmfast._kernels.counts import rows as row_kernels
+from idmfast._kernels.models import reference
+from idmfast._kernels.models.reference import Answer
+from idmfast._labels.axes import LastAxes, group_column
+from idmfast._queries.summary import frame
+
+__all__ = ["ReferencePosterior"]
+
+
+class ReferencePosterior(CountsModel):
+    """The posterior under the reference prior of Berger and Bernardo (1992).
+
+    The categories are taken one at a time, in order of interest. Each has an independent share
+    ``Beta(x_k + 1/2, x_(k+1) + ... + x_K + 1/2)`` of the chance that the earlier ones leave. So
+    the answers depend on the order, and for two categories they are those of Jeffreys' prior.
+
+    Parameters
+    ----------
+    counts : array_like, mapping, Series, DataFrame or sparse array, shape (..., K)
+        Leading axes, or a DataFrame's rows, are a batch of models.
+    categories : sequence of labels, optional
+        The whole list, in order of interest. By default the labels of `counts` as they stand,
+        or ``0..K-1``.
+
+    Examples
+    --------
+    >>> model = ReferencePosterior({"b": 2, "c": 1, "a": 3}, categories=["a", "b", "c"])
+    >>> model.mean()
+    array([0.5   , 0.3125, 0.1875])
+    """
+
+    __slots__ = ("_data",)
+
+    def __init__(self, counts: Any, *, categories: Any = None) -> None:
+        if isinstance(categories, set | frozenset):
+            raise TypeError("categories must be in order of interest, but a set has no order")
+        data = read_counts(counts, categories)
+        data.refuse_missing("counts")
+        if not len(data.counts.categories):
+            raise ValueError("counts has no categories, but a closed list needs at least one")
+        if categories is None:
+            data.counts.refuse_lone_category()
+        self._data = data.counts._replace(closed=True)
+
+    @property
+    def _counts(self) -> Counts:
+        return self._data
+
+    @property
+    def counts(self) -> Any:
+        """A read-only array, or a SciPy ``csr_array`` if the model is sparse."""
+        return self._counts.table.public()
+
+    def mean(self, event: Any = None) -> Numbers:
+        """The expected chance of an event.
+
+        Parameters
+        ----------
+        event : label or collection of labels, optional
+            By default each category in turn, on a last axis.
+
+        Returns
+        -------
+        float or ndarray
+        """
+        counts = self._counts
+        chosen = None if event is None else counts.event(event)
+        if chosen is not None and counts.is_whole(chosen):
+            return float_or_array(np.ones(self.shape))
+        means = reference.per_category(counts.table.dense(copies=2), Answer.MEAN)
+        return means if chosen is None else row_kernels.count_inside(means, 1.0, chosen.columns)
+
+    def sample(self, size: int | Shape, *, rng: Any = None) -> Array:
+        """Draw chances.
+
+        Parameters
+        ----------
+        size : int or tuple of int
+        rng : optional
+            Whatever `numpy.random.default_rng` takes.
+
+        Returns
+        -------
+        ndarray, shape ``size + batch + (K,)``
+        """
+        counts = self._counts.table.dense()
+        return reference.sample(counts, sample_shape(size), np.random.default_rng(rng))
+
+    def covering_s(self) -> Array:
+        """For each category, the least `s` at which the IDM's `probability` holds its `mean`.
+
+        Returns
+        -------
+        ndarray, shape (..., K)
+            0 where every `s` will do, and infinite beyond the range of a float.
+
+        Examples
+        --------
+        >>> ReferencePosterior([3, 2, 1]).covering_s().round(3)
+        array([0.   , 0.4  , 0.154])
+        """
+        return reference.per_category(self._counts.table.dense(copies=2), Answer.COVERING_S)
+
+    def summary(self) -> Any:
+        """A row for each group and category.
+
+        Returns
+        -------
+        DataFrame
+            With the columns ``group``, ``category``, ``count``, ``mean`` and ``covering_s``.
+        """
+        return frame(
+            {
+                "group": group_column(self._batch_axes, self.shape)[..., None],
+                "category": self._counts.categories.as_array(),
+                "count": self._counts.table.dense(copies=5),
+                "mean": self.mean(),
+                "covering_s": self.covering_s(),
+            }
+        )
+
+    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
+        model = object.__new__(type(self))
+        model._data = self._counts.selected(positions, labels)
+        return model
+
+    def __repr__(self) -> str:
+        return f"ReferencePosterior({self._counts.describe()})"
+
+    def _stored(self) -> dict[str, Any]:
+        return self._counts.stored()
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._data = Counts.restored(state)
