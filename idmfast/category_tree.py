@@ -13,6 +13,7 @@ from idmfast._base.shapes import read_only
 from idmfast._base.types import Label, Positions
 from idmfast._base.validation import Allowed, check_whole, show
 from idmfast._counts.hierarchy import Hierarchy, checked_structure
+from idmfast._counts.tree_parts import Part
 from idmfast._kernels.counts.category_tree import number_prefixes
 from idmfast._labels.columns import coded_sequence, is_one_label, read_labels
 from idmfast._labels.index import ABSENT, Labels
@@ -54,15 +55,20 @@ class CategoryTree(Model):
             raise ValueError(f"the node {show(nodes[node])} has two parents, {one} and {other}")
         parents = np.full(len(nodes), ABSENT)
         parents[listed] = owners
-        places = checked_structure(nodes, parents).depth_first(listed)
+        places, _ = checked_structure(nodes, parents).depth_first(listed)
         order = np.argsort(places)
-        self._hierarchy = Hierarchy(nodes.take(order), np.append(places, ABSENT)[parents[order]])
+        whole = Hierarchy(nodes.take(order), np.append(places, ABSENT)[parents[order]])
+        self._part = Part.all_of(whole)
 
     @classmethod
-    def _of(cls, hierarchy: Hierarchy) -> Self:
+    def _of(cls, part: Part) -> Self:
         tree = object.__new__(cls)
-        tree._hierarchy = hierarchy
+        tree._part = part
         return tree
+
+    @property
+    def _hierarchy(self) -> Hierarchy:
+        return self._part.hierarchy
 
     @classmethod
     def from_parents(cls, parents: Any) -> Self:
@@ -79,7 +85,7 @@ class CategoryTree(Model):
         allowed = Allowed(-1, len(nodes) - 1, f"-1 or a node from 0 to {len(nodes) - 1}")
         numbers = align_numbers(parents, (nodes,), "parents", allowed)
         check_whole(numbers, "parents")
-        return cls._of(Hierarchy(nodes, numbers.astype(np.intp)))
+        return cls._of(Part.all_of(Hierarchy(nodes, numbers.astype(np.intp))))
 
     @classmethod
     def from_paths(cls, paths: Any) -> Self:
@@ -100,7 +106,7 @@ class CategoryTree(Model):
         prefixes, parents = number_prefixes([_path(path, i) for i, path in enumerate(paths)])
         if len(prefixes) == 1:
             raise ValueError("paths is empty")
-        return cls._of(Hierarchy(Labels(prefixes, given_order=False), parents))
+        return cls._of(Part.all_of(Hierarchy(Labels(prefixes, given_order=False), parents)))
 
     @property
     def nodes(self) -> tuple[Label, ...]:
@@ -113,7 +119,7 @@ class CategoryTree(Model):
 
     @property
     def root(self) -> Label:
-        return self._hierarchy.nodes[self._hierarchy.trunk[-1]]
+        return self._part.whole.nodes[self._part.top]
 
     @property
     def parents(self) -> Positions:
@@ -122,14 +128,16 @@ class CategoryTree(Model):
 
     def leaves_under(self, node: Any) -> list[Label]:
         """The node as an event: the leaves that it pools."""
-        structure = self._hierarchy.structure
-        below = structure.below(self._hierarchy.position(node))[structure.leaves]
-        return list(self._hierarchy.leaves.take(np.flatnonzero(below)).as_tuple)
+        _, below = self._part.cut(node)
+        return list(below.whole.nodes.take(below.leaves).as_tuple)
 
     def cut(self, node: Any) -> tuple[Self, Self]:
-        """The tree above, in which the node is a leaf, and the tree below, whose root it is."""
-        above, below = self._hierarchy.cut(node)
-        return self._of(above.hierarchy), self._of(below.hierarchy)
+        """The tree above, in which the node is a leaf, and the tree below, whose root it is.
+
+        Both share this tree's arrays, and keep its order of nodes.
+        """
+        above, below = self._part.cut(node)
+        return self._of(above), self._of(below)
 
     def __repr__(self) -> str:
         size = f"{len(self._hierarchy.nodes):,} nodes, {len(self._hierarchy.leaves):,} leaves"
@@ -139,9 +147,8 @@ class CategoryTree(Model):
         return {"nodes": self._hierarchy.nodes.stored(), "parents": self.parents}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._hierarchy = Hierarchy(
-            Labels.restored(state["nodes"], given_order=False), state["parents"]
-        )
+        nodes = Labels.restored(state["nodes"], given_order=False)
+        self._part = Part.all_of(Hierarchy(nodes, state["parents"]))
 
 
 def _family(node: Any, members: Any) -> list[Any]:
@@ -172,5 +179,5 @@ def hierarchy_of(tree: CategoryTree) -> Hierarchy:
     return tree._hierarchy
 
 
-def tree_of(hierarchy: Hierarchy) -> CategoryTree:
-    return CategoryTree._of(hierarchy)
+def tree_of(part: Part) -> CategoryTree:
+    return CategoryTree._of(part)

@@ -9,15 +9,21 @@ from numpy.typing import NDArray
 from idmfast._base.types import Positions
 from idmfast._base.validation import show
 from idmfast._kernels.counts.category_tree import Structure
-from idmfast._labels.columns import known_position
 from idmfast._labels.index import ABSENT, Labels
 
 
-class Part(NamedTuple):
-    """One side of a cut."""
+class Layout(NamedTuple):
+    """The nodes in depth-first order, in which each subtree is one run of places."""
 
-    hierarchy: "Hierarchy"
-    targets: Positions  # for each leaf of the whole, the part's leaf that it falls into, or ABSENT
+    order: Positions  # the node at each place
+    starts: Positions  # the place of each node
+    stops: Positions  # the first place after its subtree
+    leaves: Positions  # in this order
+    leaves_before: Positions  # for each place, and for the end
+
+    def leaf_ranges(self, at: int | Positions) -> tuple[Any, Any]:
+        """Where the leaves under each node start and stop in `leaves`."""
+        return self.leaves_before[self.starts[at]], self.leaves_before[self.stops[at]]
 
 
 class Hierarchy:
@@ -30,24 +36,23 @@ class Hierarchy:
         """The nodes that hold every leaf. The root is the last."""
         return self.structure.trunk()
 
-    def position(self, node: Any) -> int:
-        return known_position(self.nodes, node, "node")
+    @cached_property
+    def root(self) -> int:
+        return int(self.trunk[-1])
 
-    def cut(self, node: Any) -> tuple[Part, Part]:
-        """The part above, in which the node is a leaf, and the part below."""
-        top, leaves = self.position(node), self.structure.leaves
-        below = self.structure.below(top)
-        above = ~below
-        above[top] = True
-        return self._part(above, np.where(below[leaves], top, leaves)), self._part(below, leaves)
+    @cached_property
+    def on_trunk(self) -> NDArray[np.bool_]:
+        mask = np.zeros(len(self.nodes), bool)
+        mask[self.trunk] = True
+        return mask
 
-    def _part(self, kept: NDArray[np.bool_], leaves: Positions) -> Part:
-        places = np.append(np.where(kept, np.cumsum(kept) - 1, ABSENT), ABSENT)
-        nodes = self.nodes.take(np.flatnonzero(kept))
-        part = Hierarchy(nodes, places[self.structure.parents[kept]])
-        columns = np.full(len(places), ABSENT)
-        columns[part.structure.leaves] = np.arange(len(part.leaves))
-        return Part(part, columns[places[leaves]])
+    @cached_property
+    def layout(self) -> Layout:
+        starts, sizes = self.structure.depth_first(np.flatnonzero(self.structure.parents != ABSENT))
+        order, is_leaf = np.empty_like(starts), np.zeros(len(starts), bool)
+        order[starts] = np.arange(len(starts))
+        is_leaf[starts[self.structure.leaves]] = True
+        return Layout(order, starts, starts + sizes, order[is_leaf], np.append(0, is_leaf.cumsum()))
 
 
 def checked_structure(nodes: Labels, parents: Positions) -> Structure:

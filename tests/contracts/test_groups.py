@@ -20,6 +20,7 @@ from idmfast import (
     ImpreciseSurvival,
     Interval,
     IntervalSimplex,
+    ReferencePosterior,
     TreeDirichlet,
     TreeIDM,
 )
@@ -92,6 +93,10 @@ MODELS = {
     "prediction": (lambda x, by: idm(x, by).predict(9), lambda m: m.cdf(3)),
     "binary prediction": (lambda x, by: IBM(wins(x, by), trials=50).predict(9), lambda m: m.cdf(3)),
     "tree": (lambda x, by: TreeIDM(TREE, counts(x, by)), lambda m: m.branch_probability()),
+    "part of a tree": (
+        lambda x, by: TreeIDM(TREE, counts(x, by)).cut("bc")[1],
+        lambda m: m.credible_interval(),
+    ),
     "tree Dirichlet": (
         lambda x, by: TreeDirichlet(TREE, counts(x, by)),
         lambda m: m.to_dirichlet().predict(4).interval("a"),
@@ -122,6 +127,14 @@ def test_a_group_is_the_model_of_its_own_rows(name):
         assert len(alone.summary()) * 3 == len(model.summary())
         for found in (ask(model.group(label)), ask(model[i]), ask(model)[i], ask(model[i:])[0]):
             assert_close(found, ask(alone))
+
+
+def test_a_group_of_a_reference_posterior():
+    model = ReferencePosterior(counts(DATA, DATA["site"]))
+    alone = ReferencePosterior(counts(DATA[DATA["site"] == "v"], None), categories=list("abc"))
+    assert model[::-2].groups == ("w", "u")
+    assert model.summary()["group"].unique().tolist() == ["u", "v", "w"]
+    assert model.group("v").mean().tolist() == model.mean()[1].tolist() == alone.mean().tolist()
 
 
 @pytest.mark.parametrize("name", ["IDM", "IBM", "table", "mean", "survival"])

@@ -114,6 +114,15 @@ CALLS = {
     "shortest": lambda x, s: IDM(x, s).credible_interval(0, method="shortest"),
     "ibm": lambda x, s: credible(binomial(x, s)),
     "tree": lambda x, s: ((m := im.TreeIDM(TREE, x, s)).probability(), m.branch_probability()),
+    "tree_cut": lambda x, s: [
+        (part.probability(1), part.credible_interval(), part.counts)
+        for part in im.TreeIDM(TREE, x, s).update(x).cut(1)
+    ],
+    "reference": lambda x, s: (
+        (r := im.ReferencePosterior(x)).mean(),
+        r.covering_s(),
+        r.sample(2, rng=0),
+    ),
     "tree_dirichlet": lambda x, s: im.TreeDirichlet(TREE, x).log_normalizer(),
     "predict": lambda x, s: ((p := IDM(x, s).predict(5)).pmf(2, 0), p.cdf(2, 0), p.interval(0)),
     "logpmf": lambda x, s: IDM(x, s).predict(5).logpmf([2, 0, 3]),
@@ -198,13 +207,15 @@ def a_huge_strength(x, s):
 
 
 CLOSED_LISTS = """summary vertices idm conditional pool credible shortest predict logpmf entropy
-    max_entropy mean_of ratio optimize simulate decide maximin"""
+    max_entropy mean_of ratio optimize simulate decide maximin reference"""
 TABLES = "association associations compare_models information"
 WEIGHTED_FITS = "naive partial_fit credal_tree forest"
 # The first that applies counts. An input to which none applies must be answered.
 REFUSALS = [
     Refusal(CLOSED_LISTS, no_categories, "counts has no categories, but a closed list"),
-    Refusal("tree tree_dirichlet multinomial", no_categories, "has 0 entries on its last axis"),
+    Refusal(
+        "tree tree_cut tree_dirichlet multinomial", no_categories, "has 0 entries on its last axis"
+    ),
     Refusal("log_normalizer", no_categories, "alpha needs at least one category"),
     Refusal("log_normalizer", a_row_of_zeros, "alpha needs a positive entry, got only zeros"),
     Refusal(

@@ -193,7 +193,20 @@ def trees(rng):
     models = nest.both(lambda x, s: im.TreeIDM(tree, x, s))
     assert_nested(models, lambda m: m.probability())
     assert_nested(models, lambda m: m.branch_probability())
-    assert_inside(im.TreeDirichlet(tree, nest.member).mean(), models[0].probability())
+    assert_nested(models, lambda m: m.credible_interval(), rtol=1e-7)
+    member = im.TreeDirichlet(tree, nest.member)
+    assert_inside(member.mean(), models[0].probability())
+    assert_inside(member.cut(1)[0].mean(), models[0].cut(1)[0].probability())
+    for side in 0, 1:
+        parts = [model.cut(1)[side] for model in models]
+        assert_nested(parts, lambda m: m.probability())
+        assert_nested(parts, lambda m: m.credible_interval(), rtol=1e-7)
+
+
+def reference_means(rng):
+    counts = draw_nest(rng, 5).counts
+    model = im.ReferencePosterior(counts)
+    assert_inside(model.mean(), IDM(counts, model.covering_s().max() + 1e-300).probability(), 1e-14)
 
 
 def optima(rng):
@@ -310,6 +323,7 @@ def naive_classifiers(rng):
 CHECKS = {
     **dict.fromkeys([events, chances, ratios, entropies, predictions, comparisons, trees], 60),
     **dict.fromkeys([simplices, coarse_data, tallies, networks, naive_classifiers], 40),
+    reference_means: 40,
     **dict.fromkeys([means, associations, rare_associations, rules, information], 12),
     **dict.fromkeys([optima, decisions, lifetimes], 12),
 }

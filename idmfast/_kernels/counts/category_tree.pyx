@@ -61,17 +61,6 @@ cdef class Structure:
                     waiting[node] -= 1
         self.on_cycle = int(np.argmax(children[1:] > 0)) if done < size else None
 
-    def below(self, Py_ssize_t top):
-        """A mask of the node and its descendants."""
-        cdef cnp.ndarray mask = np.zeros(self.links.size + 1, bool)
-        cdef unsigned char* inside = <unsigned char*>mask.data + 1
-        cdef Py_ssize_t i, node
-        with nogil:
-            for i in range(self.links.size - 1, -1, -1):
-                node = self.links.upwards[i]
-                inside[node] = node == top or inside[self.links.parents[node]]
-        return mask[1:]
-
     def trunk(self):
         """The nodes that hold every leaf: the root, and its line of only children."""
         cdef Py_ssize_t i = self.links.size - 1
@@ -80,7 +69,10 @@ cdef class Structure:
         return self.upwards[i + 1:]
 
     def depth_first(self, listed):
-        """Each node's place in depth-first order, with siblings as in `listed`, the non-roots."""
+        """Each node's place in depth-first order, and the number of nodes in its subtree.
+
+        Siblings come as in `listed`, which has every node but the root.
+        """
         cdef list held = []
         cdef const Py_ssize_t* siblings = <Py_ssize_t*>contents(listed, cnp.NPY_INTP, held)
         cdef const Py_ssize_t* parents = self.links.parents
@@ -88,8 +80,8 @@ cdef class Structure:
         cdef cnp.ndarray result = np.zeros(size, np.intp)
         cdef cnp.ndarray size_array = np.ones(size, np.intp), taken_array = np.ones(size, np.intp)
         cdef Py_ssize_t* places = indices(result)
-        cdef Py_ssize_t* sizes = indices(size_array)  # of each subtree
-        cdef Py_ssize_t* taken = indices(taken_array)  # places in it that are given out
+        cdef Py_ssize_t* sizes = indices(size_array)
+        cdef Py_ssize_t* taken = indices(taken_array)  # places given out in each subtree
         with nogil:
             for i in range(size - 1):
                 node = self.links.upwards[i]
@@ -101,7 +93,7 @@ cdef class Structure:
             for i in range(size - 2, -1, -1):
                 node = self.links.upwards[i]
                 places[node] += places[parents[node]]
-        return result
+        return result, size_array
 
     def node_sums(self, leaf_rows):
         cdef Batch batch = Batch((leaf_rows,), (), (self.links.size,))

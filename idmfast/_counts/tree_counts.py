@@ -1,0 +1,60 @@
+"""The counts on a whole tree, which all the parts that are cut from it share."""
+
+from functools import cached_property
+
+import numpy as np
+
+from idmfast._base.shapes import read_only
+from idmfast._base.types import Array, Positions
+from idmfast._counts.counts import Counts
+from idmfast._counts.hierarchy import Hierarchy
+from idmfast._counts.storage import (
+    DenseTable,
+    SparseTable,
+    Table,
+    check_dense_size,
+    is_mostly_empty,
+)
+from idmfast._counts.tree_parts import Part
+from idmfast._kernels.counts import range_sums
+
+
+class TreeCounts:
+    def __init__(self, whole: Hierarchy, leaves: Counts) -> None:
+        self._whole, self._leaves = whole, leaves
+        self._shape = (*leaves.batch, len(whole.nodes))
+
+    @property
+    def are_worth_sharing(self) -> bool:
+        """Not if the sums would dwarf sparse counts, and a small part be better off on its own."""
+        table = self._leaves.table
+        return not (
+            isinstance(table, SparseTable) and is_mostly_empty(self._shape, len(table.rows.values))
+        )
+
+    @cached_property
+    def sums(self) -> Array:
+        """The count under each node. No cut changes it."""
+        if self._leaves.is_sparse:
+            check_dense_size(self._shape)
+        return read_only(self._whole.structure.node_sums(self._leaves.table.rows))
+
+    @cached_property
+    def _segments(self) -> Array:
+        return range_sums.segment_trees(self.sums.take(self._whole.layout.leaves, axis=-1))
+
+    def outside(self, at: Positions, top: int) -> Array:
+        """The count under `top` that is not under each node, summed without a subtraction."""
+        layout = self._whole.layout
+        gaps = layout.leaf_ranges(at.ravel())
+        sums = range_sums.sums_around(self._segments, *layout.leaf_ranges(top), *gaps)
+        return sums.reshape(self._leaves.batch + at.shape)
+
+    def of_leaves(self, part: Part) -> Counts:
+        """A copy of those of a part."""
+        table: Table
+        if self._leaves.is_sparse:
+            table = self._leaves.table.regroup(part.leaf_targets(), len(part.leaves))
+        else:
+            table = DenseTable(np.take(self.sums, part.leaves, axis=-1))
+        return self._leaves._replace(table=table, categories=part.hierarchy.leaves)
