@@ -267,8 +267,9 @@ def log_evidence(rows, const double[::1] alpha):
     cdef Py_ssize_t k, height = len(rows.starts) - 1 if is_sparse else len(rows)
     cdef Py_ssize_t width = rows.width if is_sparse else rows.shape[1], alphas = alpha.shape[0]
     cdef cnp.ndarray result = np.empty(height)
+    matrix = np.atleast_2d(rows.values) if is_sparse else rows
     cdef Problem problem = Problem(
-        counts=matrix_of(np.atleast_2d(rows.values) if is_sparse else rows), starts=NULL, columns=NULL,
+        counts=matrix_of(matrix), starts=NULL, columns=NULL,
         alpha=&alpha[0], alpha_step=alphas > 1, strength=widen(0), by_count=NULL, by_total=NULL,
         tabulated=1, tabulated_totals=1, out=<double*>result.data,
     )
