@@ -17,9 +17,6 @@ from idmfast._kernels.counts.rows import totals
 
 cnp.import_array()
 
-cdef enum:
-    BLOCK = 1024  # cells that are converted at a time
-
 
 cdef inline void fill(Py_ssize_t n, double** data, const Py_ssize_t* step) noexcept nogil:
     """The five operands are count, total, s, lower and upper."""
@@ -103,13 +100,13 @@ ctypedef struct Converting:
 
 cdef bint converting_task(void* job, Py_ssize_t start, Py_ssize_t stop, double* _) noexcept nogil:
     cdef const Converting* work = <Converting*>job
-    cdef double cells[BLOCK]
+    cdef double cells[CHUNK]
     cdef Py_ssize_t count, width = work.counts.width
     while start < stop:
         if width > CHUNK:
             count = convert_long_row(work, start, cells)
         else:
-            count = 1 if work.s_step else min(stop - start, BLOCK // width)
+            count = 1 if work.s_step else min(stop - start, CHUNK // width)
             load_rows(&work.counts, start, count, cells)
             count *= loops().row_bounds(
                 cells, count, width, work.s[start * work.s_step], work.lower + start * width,
@@ -131,7 +128,7 @@ cdef bint convert_long_row(const Converting* work, Py_ssize_t row, double* cells
         return False
     cdef double total = strided_sum(upper, width, 1), s = work.s[row * work.s_step]
     while at < width:
-        size = min(width - at, <Py_ssize_t>BLOCK)
+        size = min(width - at, <Py_ssize_t>CHUNK)
         memcpy(cells, upper + at, size * sizeof(double))
         loops().event_bounds(cells, size, &total, 0, s, lower + at, upper + at)
         at += size

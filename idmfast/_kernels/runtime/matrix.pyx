@@ -3,7 +3,13 @@
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+cdef extern from "prefetch.h" nogil:
+    void prefetch(const void* address)
+
 cnp.import_array()
+
+cdef enum:
+    CACHE_LINE = 64
 
 ctypedef fused number:
     int8_t
@@ -86,9 +92,13 @@ cdef void load_cells(
 cdef void load_rows(
     const Matrix* matrix, Py_ssize_t row, Py_ssize_t count, double* out
 ) noexcept nogil:
+    cdef size_t ahead = <size_t>matrix.data + (row + 2 * count) * matrix.row_step
     cdef Py_ssize_t i
     if matrix.row_step == matrix.width * matrix.step:
         load_cells(matrix, row, 0, count * matrix.width, out)
+        if matrix.step == matrix.itemsize:  # the next rows arrive while these are worked on
+            for i in range(count * matrix.row_step // CACHE_LINE + 1):
+                prefetch(<void*>(ahead + i * CACHE_LINE))
     else:
         for i in range(count):
             load_cells(matrix, row + i, 0, matrix.width, out + i * matrix.width)

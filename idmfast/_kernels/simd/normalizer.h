@@ -1,4 +1,5 @@
 /* log B of rows. models/normalizer.pyx has the reasoning, and handles long rows. */
+#include "prefetch.h"
 
 /* Numbers handled between two passes, few enough to stay in the first-level cache. */
 #define BLOCK 1024
@@ -7,11 +8,17 @@
 /* Terms may exceed a log-normaliser this many times before their rounding reaches 1e-13 of it. */
 #define MOST_CANCELLATION 150
 
-INLINE void all_log_gammas_apart(double *x, ptrdiff_t n, double *factors)
+/* This reads no memory for long, so it fetches the `ahead` numbers that come `next` meanwhile. */
+INLINE void all_log_gammas_apart(double *x, ptrdiff_t n, double *factors, const double *next,
+                                 ptrdiff_t ahead)
 {
+    const ptrdiff_t size = CHUNK / 4;
     n = padded(x, n);
-    for (ptrdiff_t at = 0; at < n; at += CHUNK / 2)
-        log_gammas_apart(x + at, smaller(CHUNK / 2, n - at), factors + at);
+    for (ptrdiff_t at = 0, fetched = 0; at < n; at += size) {
+        for (; fetched < smaller(ahead, 2 * (at + size)); fetched += LANES)
+            prefetch((const void *)((uintptr_t)next + fetched * sizeof(double)));
+        log_gammas_apart(x + at, smaller(size, n - at), factors + at);
+    }
 }
 
 INLINE void parts_by_column(const double *restrict alpha, ptrdiff_t rows, ptrdiff_t k,
@@ -29,7 +36,7 @@ INLINE void parts_by_column(const double *restrict alpha, ptrdiff_t rows, ptrdif
             others[j * rows + row] = keep_larger(largest + row, alpha[row * k + j + 1]);
             rest[row] += others[j * rows + row];
         }
-    all_log_gammas_apart(others, rows * (k - 1), factors);
+    all_log_gammas_apart(others, rows * (k - 1), factors, alpha + rows * k, rows * k);
     for (ptrdiff_t j = 0; j < k - 1; j++)
         for (ptrdiff_t row = 0; row < rows; row++) {
             log_gammas[row] += others[j * rows + row];
@@ -78,7 +85,7 @@ INLINE void parts_by_row(const double *restrict alpha, ptrdiff_t rows, ptrdiff_t
         largest[row] = set_aside_largest(alpha + row * k, k, others + row * (k - 1));
     for (ptrdiff_t row = 0; row < rows; row++)
         rest[row] = sum_inline(others + row * (k - 1), k - 1);
-    all_log_gammas_apart(others, rows * (k - 1), factors);
+    all_log_gammas_apart(others, rows * (k - 1), factors, alpha + rows * k, rows * k);
     for (ptrdiff_t row = 0; row < rows; row++) {
         log_gammas[row] = sum_inline(others + row * (k - 1), k - 1);
         products[row] = product(factors + row * (k - 1), k - 1);
