@@ -1,10 +1,9 @@
 import numpy as np
 from scipy import sparse, special
 
-import idmfast
 from idmfast import IBM, IDM, log_normalizer, probability_bounds, threads
 
-from .workload import _Workload, shape_of
+from .workload import _Workload, public, shape_of
 
 EXTENSIONS = np.show_config("dicts")["SIMD Extensions"].get("found", [])
 HAS_AVX512 = not {"AVX512F", "X86_V4"}.isdisjoint(EXTENSIONS)
@@ -95,15 +94,14 @@ class LogEvidence(_Workload):
     params = list(targets)
 
     def setup(self, case):
-        if not hasattr(idmfast, "log_evidence"):
-            raise NotImplementedError  # asv then skips this commit
+        self.log_evidence = public("log_evidence")
         shape, kind = case.split(", ")
         self.counts = np.random.default_rng(0).poisson(10, shape_of(shape))
         if kind == "fractions":
             self.counts = self.counts * 0.3
 
     def run(self):
-        return idmfast.log_evidence(self.counts, 0.25)
+        return self.log_evidence(self.counts, 0.25)
 
     def peer(self):
         width, log_gamma = self.counts.shape[-1], special.gammaln

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from idmfast import CategoryTree, ReferencePosterior, TreeIDM
+from idmfast import CategoryTree, TreeIDM
 
-from .workload import _Workload, shape_of
+from .workload import _Workload, public, shape_of
 
 SIZE = 1_000_000
 MOST_BELOW = 1000
@@ -87,7 +87,7 @@ class ReferenceMean(_Workload):
 
     def setup(self, case):
         self.counts = np.random.default_rng(0).poisson(3, shape_of(case)).astype(float)
-        self.model = ReferencePosterior(self.counts)
+        self.model = public("ReferencePosterior")(self.counts)
 
     def run(self):
         return self.model.mean()

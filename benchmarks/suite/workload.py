@@ -1,10 +1,18 @@
 """What every benchmark has in common."""
 
+import idmfast
 from idmfast import threads
 
 
 def shape_of(case):
     return tuple(int(size.replace(",", "")) for size in case.split(" x "))
+
+
+def public(name):
+    """A name that an older commit may lack. asv then skips the workload."""
+    if not hasattr(idmfast, name):
+        raise NotImplementedError
+    return getattr(idmfast, name)
 
 
 class _Workload:
