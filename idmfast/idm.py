@@ -37,6 +37,7 @@ from idmfast._labels.columns import read_labels
 from idmfast._queries import decisions, lookup
 from idmfast._queries.chance import Chance
 from idmfast._queries.optimize import optimize
+from idmfast._queries.separable import optimize_separable
 from idmfast._queries.summary import frame
 from idmfast._queries.top import top
 from idmfast._queries.vertices import block_rows, vertex_blocks
@@ -352,6 +353,7 @@ class IDM(CountsModel):
         *,
         shape: str | None = None,
         gradient: Callable[[Array], Any] | None = None,
+        separable: bool = False,
     ) -> Optimum:
         """Bounds on any function of the posterior parameters ``x + s t``.
 
@@ -364,16 +366,25 @@ class IDM(CountsModel):
             from the vertices and local searches.
         gradient : callable, optional
             The derivatives of `f`, in shape (..., K). They make the search faster and tighter.
+        separable : bool
+            Declares a sum of terms that each depend on one parameter. `f` then maps (..., K) to
+            the (..., K) terms, and `shape` is that of every term. It gets the whole batch as one
+            read-only array, and the number of calls is bounded whatever K is.
 
         Examples
         --------
         >>> found = IDM([1, 1]).optimize(lambda a: a.prod(-1), shape="concave")
         >>> found.lower, round(found.upper, 5), found.argmax.round(3)
         (3.0, 4.0, array([0.5, 0.5]))
+        >>> round(IDM([0, 0, 9]).optimize(np.sqrt, shape="concave", separable=True).outer, 4)
+        Interval(lower=3.3166, upper=5.0)
         """
         if shape is not None:
             one_of(shape, "shape", ("linear", "concave", "convex"))
-        found = optimize(self._closed("optimize").table.dense(), self.s, f, shape, gradient)
+        if not isinstance(separable, bool | np.bool_):
+            raise TypeError(f"separable must be True or False, got {separable!r}")
+        method = optimize_separable if separable else optimize
+        found = method(self._closed("optimize").table.dense(), self.s, f, shape, gradient)
         return labelled(found, self._batch_axes)
 
     def simulate(
@@ -415,11 +426,15 @@ class IDM(CountsModel):
         >>> IDM([1, 1]).decide([[1, 0], [0, 1], [0.45, 0.45]], "e-admissibility")
         array([ True,  True, False])
         """
-        return decisions.decide(self._closed("decide"), self.s, utilities, rule)
+        return decisions.decide(self._credal_set("decide"), utilities, rule)
 
     def maximin_strategy(self, utilities: Any) -> Array:
         """Probabilities of the actions that make the lower expected utility greatest."""
-        return decisions.maximin_strategy(self._closed("maximin_strategy"), self.s, utilities)
+        return decisions.maximin_strategy(self._credal_set("maximin_strategy"), utilities)
+
+    def _credal_set(self, query: str) -> decisions.CredalSet:
+        counts = self._closed(query)
+        return decisions.CredalSet(counts.categories, counts.table.rows, self.s)
 
     def lookup(self, groups: Any, categories: Any) -> Interval:
         """The probability of each category in its paired group, both by label.

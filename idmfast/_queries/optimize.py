@@ -212,7 +212,8 @@ def _extremes(objective: Objective, shape: str | None) -> tuple[Point, float, Po
     if objective.size > MAX_CATEGORIES:
         raise ValueError(
             f"optimize evaluates f at every vertex, for up to {MAX_CATEGORIES:,} categories; got "
-            f"{objective.size:,}. There is no limit for a linear f with its gradient"
+            f"{objective.size:,}. There is no limit for a sum of terms with separable=True, "
+            "or for a linear f with its gradient"
         )
     vertex_values = objective.scan()
     objective.measure(vertex_values)

@@ -31,7 +31,7 @@ def vertex_blocks(base: Array, step: Numbers, rows: int) -> Iterator[Array]:
 
 
 def call(
-    function: Callable[[Array], Any], points: Array, name: str, *, per_cell: bool = False
+    function: Callable[[Array], Any], points: Array, name: str, *, per_cell: bool = False, copy: bool = True
 ) -> Array:
     """The user's function at points of shape (..., K). They may hold zeros: no warnings."""
     with np.errstate(all="ignore"):
@@ -42,7 +42,7 @@ def call(
             f"{name} must map shape {points.shape} to {expected}, got {values.shape}; "
             "it should work along the last axis"
         )
-    return values.copy()  # a view would keep the whole block alive
+    return values.copy() if copy else values  # a view would keep the whole block alive
 
 
 def refuse_nan(values: Array, points: Array, name: str) -> Array:

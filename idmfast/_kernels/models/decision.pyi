@@ -13,5 +13,5 @@ class Rule(IntEnum):
     MAXIMAX = ...
 
 def choose(
-    rows: Array | SparseRows, s: Numbers, utilities: Array, rule: Rule
+    rows: Array | SparseRows, s: Numbers, room: Array | None, utilities: Array, rule: Rule
 ) -> tuple[NDArray[np.bool_], Array, Array]: ...

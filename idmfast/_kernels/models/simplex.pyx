@@ -7,7 +7,8 @@ cimport numpy as cnp
 from libc.math cimport fabs
 from libc.string cimport memcpy
 
-from idmfast._kernels.runtime.batch cimport Batch, Item
+from idmfast._kernels.runtime.arena cimport Arena, take
+from idmfast._kernels.runtime.batch cimport Batch, Item, ordered, put_bounds
 from idmfast._kernels.special.double_double cimport (
     DoubleDouble,
     accumulate,
@@ -16,6 +17,7 @@ from idmfast._kernels.special.double_double cimport (
     rounded,
     widen,
 )
+from idmfast._kernels.special.knapsack cimport allot, allot_scratch
 
 cnp.import_array()
 
@@ -29,19 +31,26 @@ cdef DoubleDouble remaining(const double* x, Py_ssize_t size) noexcept nogil:
     return total
 
 
-cdef void tighten_item(Item* item) noexcept nogil:
-    cdef const double* lower = item.rows[0].values
-    cdef const double* upper = item.rows[1].values
-    cdef Py_ssize_t k, size = item.rows[0].size
+cdef void tighten_row(double* lower, double* upper, Py_ssize_t size) noexcept nogil:
     cdef DoubleDouble spare = remaining(lower, size), lacking = remaining(upper, size)
+    cdef Py_ssize_t k
+    cdef double low, high
     for k in range(size):
+        low, high = lower[k], upper[k]
         if rounded(spare) <= 0:  # one point, which rounding may have moved off the simplex
-            item.out[0][k] = item.out[1][k] = lower[k] / minus(widen(1), spare).high
+            lower[k] = upper[k] = low / minus(widen(1), spare).high
         elif rounded(lacking) >= 0:
-            item.out[0][k] = item.out[1][k] = upper[k] / minus(widen(1), lacking).high
+            lower[k] = upper[k] = high / minus(widen(1), lacking).high
         else:
-            item.out[0][k] = max(lower[k], plus(lacking, widen(upper[k])).high)
-            item.out[1][k] = min(upper[k], plus(spare, widen(lower[k])).high)
+            lower[k] = max(low, plus(lacking, widen(high)).high)
+            upper[k] = min(high, plus(spare, widen(low)).high)
+
+
+cdef void tighten_item(Item* item) noexcept nogil:
+    cdef Py_ssize_t size = item.rows[0].size
+    memcpy(item.out[0], item.rows[0].values, size * sizeof(double))
+    memcpy(item.out[1], item.rows[1].values, size * sizeof(double))
+    tighten_row(item.out[0], item.out[1], size)
 
 
 def tighten(lower, upper):
@@ -50,30 +59,92 @@ def tighten(lower, upper):
     return Batch((lower, upper), (), (width, width)).by_items(tighten_item, 10 * width)
 
 
+cdef void probability_item(Item* item) noexcept nogil:
+    cdef const double* lower = item.rows[0].values
+    cdef const double* upper = item.rows[1].values
+    cdef const double* inside = item.rows[2].values
+    cdef DoubleDouble least = widen(0), most = widen(0)
+    cdef DoubleDouble least_left = widen(1), most_left = widen(1)  # by the other categories
+    cdef Py_ssize_t k
+    for k in range(item.rows[0].size):
+        if inside[k]:
+            accumulate(&least, lower[k])
+            accumulate(&most, upper[k])
+        else:
+            accumulate(&least_left, -upper[k])
+            accumulate(&most_left, -lower[k])
+    put_bounds(item, ordered(
+        min(max(rounded(least), rounded(least_left)), 1.0),
+        max(min(rounded(most), rounded(most_left)), 0.0),
+    ))
+
+
+def probability(lower, upper, columns):
+    """An event is held in by its own bounds, and by those of its complement."""
+    inside = np.zeros(lower.shape[-1])
+    inside[columns] = 1
+    cdef Batch batch = Batch((lower, upper, inside), (), (None, None))
+    return batch.by_items(probability_item, 4 * len(inside))
+
+
 cdef void expectation_item(Item* item) noexcept nogil:
     cdef const double* lower = item.rows[0].values
     cdef const double* upper = item.rows[1].values
     cdef const double* values = item.rows[2].values
-    cdef Py_ssize_t i, k, size = item.rows[0].size
-    cdef DoubleDouble spare, total
-    cdef double taken
+    cdef Py_ssize_t k, size = item.rows[0].size
+    cdef Arena space = Arena(item.scratch)
+    cdef double* prices = take(&space, size)
+    cdef double* taken = take(&space, size)
+    cdef DoubleDouble spare = remaining(lower, size), total
     cdef int end
     for end in range(2):
-        spare, total = remaining(lower, size), widen(0)
-        for i in range(size):
-            k = <Py_ssize_t>item.rows[3].values[size - 1 - i if end else i]
-            taken = min(upper[k] - lower[k], max(rounded(spare), 0.0))
-            accumulate(&spare, -taken)
-            accumulate(&total, (lower[k] + taken) * values[k])
+        for k in range(size):
+            prices[k], taken[k] = -values[k] if end else values[k], upper[k] - lower[k]
+        allot(prices, taken, size, spare, taken, space.free)
+        total = widen(0)
+        for k in range(size):
+            accumulate(&total, (lower[k] + taken[k]) * values[k])
         item.out[end][0] = rounded(total)
     item.out[0][0] = min(item.out[0][0], item.out[1][0])
 
 
 def expectation(lower, upper, values):
     """The spare mass goes to the least values first, or to the greatest."""
-    order = np.argsort(values, axis=-1).astype(np.float64)
-    cdef Batch batch = Batch((lower, upper, values, order), (), (None, None))
-    return batch.by_items(expectation_item, 15 * lower.shape[-1])
+    width = lower.shape[-1]
+    cdef Batch batch = Batch((lower, upper, values), (), (None, None))
+    batch.scratch = 2 * width + allot_scratch(width)
+    return batch.by_items(expectation_item, 30 * width)
+
+
+cdef void spare_item(Item* item) noexcept nogil:
+    cdef const double* lower = item.rows[0].values
+    cdef Py_ssize_t k, size = item.rows[0].size
+    cdef DoubleDouble total = widen(0)
+    for k in range(size):
+        item.out[1][k] = item.rows[1].values[k] - lower[k]
+        accumulate(&total, item.out[1][k])
+    item.out[0][0] = max(min(rounded(remaining(lower, size)), rounded(total)), 0.0)
+
+
+def spare_and_room(lower, upper):
+    """The mass beyond the lower bounds, and how much of it each category can take."""
+    width = lower.shape[-1]
+    return Batch((lower, upper), (), (None, width)).by_items(spare_item, 4 * width)
+
+
+cdef void cheapest_item(Item* item) noexcept nogil:
+    allot(
+        item.rows[0].values, item.rows[1].values, item.rows[0].size, widen(1), item.out[0],
+        item.scratch,
+    )
+
+
+def cheapest(values, upper):
+    """A distribution within the upper bounds under which `values` has the least expectation."""
+    width = values.shape[-1]
+    cdef Batch batch = Batch((values, upper), (), (width,))
+    batch.scratch = allot_scratch(width)
+    return batch.by_items(cheapest_item, 15 * width)
 
 
 @cython.final

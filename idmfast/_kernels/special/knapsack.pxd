@@ -1,0 +1,72 @@
+# The continuous knapsack: buy a given amount from the cheapest offers, without sorting them.
+
+from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, minus, rounded, widen
+
+ctypedef struct Offer:
+    double price  # never NaN
+    double amount
+
+# Every offer below this price is bought whole, and none above it.
+ctypedef struct Margin:
+    double price
+    double wanted  # at this price
+    double offered
+
+cdef inline Margin buy_cheapest(Offer* offers, Py_ssize_t count, DoubleDouble need) noexcept nogil:
+    """Weighted quickselect, in expected linear time. Overwrites the offers; there must be one.
+
+    It ends because each pass drops the pivot. If the offers fall short, the dearest is the margin.
+    """
+    cdef DoubleDouble below, level
+    cdef Py_ssize_t i, kept, cheaper, dearer
+    cdef unsigned long long state = 1
+    cdef double pivot, side
+    while True:
+        state = state * 6364136223846793005ULL + 1442695040888963407ULL
+        pivot = offers[(state >> 16) % <unsigned long long>count].price
+        below, level, cheaper, dearer = widen(0), widen(0), 0, 0
+        for i in range(count):
+            accumulate(&below, offers[i].amount * (offers[i].price < pivot))
+            accumulate(&level, offers[i].amount * (offers[i].price == pivot))
+            cheaper += offers[i].price < pivot
+            dearer += offers[i].price > pivot
+        if cheaper and minus(need, below).high <= 0:
+            side = -1
+        else:
+            need, side = minus(need, below), 1
+            if not dearer or minus(need, level).high <= 0:
+                return Margin(price=pivot, wanted=max(rounded(need), 0.0), offered=rounded(level))
+            need = minus(need, level)
+        kept = 0
+        for i in range(count):
+            offers[kept] = offers[i]
+            kept += side * offers[kept].price > side * pivot
+        count = kept
+
+cdef inline Py_ssize_t allot_scratch(Py_ssize_t size) noexcept nogil:
+    return 2 * size
+
+cdef inline Py_ssize_t allot(
+    const double* prices, const double* room, Py_ssize_t size, DoubleDouble mass, double* taken,
+    double* scratch,
+) noexcept nogil:
+    """Spread `mass` at the least cost, with at most room[k] at k. `taken` may be `room`.
+
+    Equal prices fill in order, so at most one place is partly filled. Returns it, or -1.
+    """
+    cdef Offer* offers = <Offer*>scratch
+    cdef Py_ssize_t k, partial = -1
+    cdef double amount
+    for k in range(size):
+        offers[k] = Offer(price=prices[k], amount=room[k])
+    cdef Margin margin = buy_cheapest(offers, size, mass)
+    cdef DoubleDouble wanted = widen(margin.wanted)
+    for k in range(size):
+        amount = room[k] * (prices[k] < margin.price)
+        if prices[k] == margin.price:
+            amount = min(room[k], max(rounded(wanted), 0.0))
+            accumulate(&wanted, -room[k])
+            if 0 < amount < room[k]:
+                partial = k
+        taken[k] = amount
+    return partial

@@ -1,0 +1,136 @@
+"""Bounds on a sum of one term per category, from a bounded number of calls on the whole batch."""
+
+from functools import cached_property
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from idmfast._base.errors import position_of, value_error
+from idmfast._base.progress import tracked
+from idmfast._base.shapes import float_or_array, read_only, with_last_axis
+from idmfast._base.types import Array, Numbers
+from idmfast._kernels.models import separable
+from idmfast._kernels.models.pricing import PriceSearch
+from idmfast._kernels.models.separable import Station
+from idmfast._queries.optimize import Function
+from idmfast._queries.vertices import call, refuse_nan
+from idmfast.results import Optimum, unchecked_interval
+
+# The steps, as shares of s, of the lines along which rounding is measured. Over the short one a
+# smooth term has no third difference. The long ones are for terms too coarse to change along it.
+SHORT_STEP, LONG_STEPS = 7.236e-7, (3.1e-4, 0.06)
+
+
+class End(NamedTuple):
+    value: Numbers
+    bound: Numbers  # which no prior passes
+    t: Array
+
+
+class Terms:
+    """The user's terms on the ranges ``[x, x + s]``, and the samples that both ends use."""
+
+    def __init__(
+        self, counts: Array, s: Numbers, f: Function, shape: str | None, gradient: Function | None
+    ) -> None:
+        self.counts, self.s, self.f, self.shape, self.gradient = counts, s, f, shape, gradient
+        self.at_counts, self.at_top = self.at(counts), self.at_station(Station.TOP)
+        self.at_probe = self.at_station(Station.PROBE)
+        self.noise = np.zeros(counts.shape) if shape is None else self.measure_noise()
+
+    def at(self, points: Array, *, copy: bool = True) -> Array:
+        return _per_cell(self.f, points, "f", copy=copy)
+
+    def at_station(self, station: Station, index: int = 0, spacing: float = 0) -> Array:
+        return self.at(separable.place(self.counts, self.s, station, index, spacing))
+
+    @cached_property
+    def samples(self) -> tuple[Array, ...]:
+        near = (self.at_station(Station.NEAR, index) for index in (1, 2))
+        return self.at_counts, *near, self.at_probe, self.at_top
+
+    def line(self, spacing: float) -> tuple[Array, ...]:
+        further = range(1, separable.LINE_POINTS)
+        return self.at_probe, *(self.at_station(Station.PROBE, i, spacing) for i in further)
+
+    def measure_noise(self) -> Array:
+        """The rounding in each term, which cancellation can make far more than its own ulps."""
+        noise, repeats = separable.jitter(self.line(SHORT_STEP))
+        if np.any(repeats):
+            sign = -1 if self.shape == "convex" else 1
+            for spacing in LONG_STEPS:
+                noise = separable.ripple(self.line(spacing), noise, repeats, sign)
+        return noise
+
+    def check_linear(self) -> None:
+        samples = self.at_counts, self.at_probe, self.at_top
+        columns = np.ravel(separable.first_bent(self.counts, self.s, *samples, self.noise))
+        if (columns >= 0).any():
+            row = int(np.argmax(columns >= 0))
+            self.refuse_shape(row * self.counts.shape[-1] + int(columns[row]))
+
+    def refuse_shape(self, cell: int) -> NoReturn:
+        has_slopes = self.gradient is not None and self.shape != "linear"
+        claim = f"{self.shape} with that gradient" if has_slopes else self.shape
+        problem = f"shape must hold for every term of f, but one is not {claim}"
+        raise value_error(problem, position_of(cell, self.counts.shape))
+
+    def extreme_vertices(self) -> tuple[End, End]:
+        found = separable.scan(self.counts, self.s, self.at_counts, self.at_top, self.noise)
+        if (undefined := np.isnan(found[0])).any():
+            problem = "f has no sum at a vertex: its terms there are both inf and -inf"
+            raise value_error(problem, position_of(int(undefined.argmax()), undefined.shape))
+        return self.vertex(*found[:3]), self.vertex(*found[3:])
+
+    def vertex(self, value: Numbers, bound: Numbers, column: Numbers) -> End:
+        t = np.zeros(self.counts.shape)
+        np.put_along_axis(t, np.asarray(column, np.intp)[..., None], 1, -1)
+        return End(value, bound, t)
+
+    def search(self, sign: int, vertex: End, opposite: End) -> End:
+        """Improve on the vertex at which `sign` times the sum is greatest."""
+        is_declared, is_infinite = self.shape is not None, sign * vertex.value == np.inf
+        floor = sign * opposite.value
+        search = PriceSearch(
+            self.counts, self.s, self.samples, self.noise, floor, is_infinite, sign, is_declared
+        )
+        for _ in tracked(range(search.most_passes), search.most_passes, "search"):
+            if not search.is_open:
+                break
+            slopes = None
+            if self.gradient is not None:
+                slopes = _per_cell(self.gradient, search.points, "gradient")
+            search.advance(self.at(search.points, copy=False), slopes)
+        if search.disproved >= 0:
+            self.refuse_shape(search.disproved)
+        t, ceiling = search.result()
+        with np.errstate(invalid="ignore", over="ignore"):  # terms may be infinite
+            value = self.at(self.counts + with_last_axis(self.s) * t, copy=False).sum(-1)
+        is_better = np.asarray(sign * value > sign * vertex.value)
+        np.copyto(t, vertex.t, where=~is_better[..., None])
+        value = np.where(is_better, value, vertex.value)
+        return End(value, sign * np.maximum(ceiling, sign * value), t)
+
+
+def _per_cell(function: Function, points: Array, name: str, *, copy: bool = True) -> Array:
+    """The points are used again, so the function may not write to them."""
+    values = call(function, read_only(points.view()), name, per_cell=True, copy=copy)
+    return refuse_nan(values, points, name)
+
+
+def optimize_separable(
+    counts: Array, s: Numbers, f: Function, shape: str | None, gradient: Function | None
+) -> Optimum:
+    is_one_point = counts.shape[-1] == 1
+    terms = Terms(counts, s, f, "linear" if is_one_point else shape, gradient)
+    low, high = lowest, highest = terms.extreme_vertices()
+    if shape == "linear":
+        terms.check_linear()
+    elif not is_one_point:
+        if shape != "convex":
+            high = terms.search(1, highest, lowest)
+        if shape != "concave":
+            low = terms.search(-1, lowest, highest)
+    inner = float_or_array(low.value), float_or_array(high.value)
+    outer = float_or_array(low.bound), float_or_array(high.bound)
+    return Optimum(unchecked_interval(inner), unchecked_interval(outer), low.t, high.t)
