@@ -1,6 +1,8 @@
 import itertools
+from functools import partial
 
 import numpy as np
+from scipy import special
 
 from idmfast import IDM, CategoryTree, IntervalSimplex, TreeIDM
 
@@ -47,6 +49,55 @@ class MillionCategories(_Workload):
             return getattr(IDM(counts), case)
         prediction = IDM(counts + 1).predict(future.sum())
         return lambda: prediction.logpmf(future)
+
+
+class Separable(_Workload):
+    """A concave sum over a million cells, to a relative gap of 1e-9."""
+
+    beside = "one call of f"
+    targets = {
+        **dict.fromkeys(["entropy", "Gini", "weighted log", "sqrt"], 1 / 200),
+        **dict.fromkeys(["entropy with s = n", "entropy of 100,000 x 10"]),
+    }
+    params = list(targets)
+
+    def setup(self, case):
+        rng = np.random.default_rng(0)
+        self.counts = rng.poisson(3, (100_000, 10) if " x " in case else 1_000_000).astype(float)
+        s = self.counts.sum() if "s = n" in case else 2
+        total, weights = self.counts.sum(-1, keepdims=True) + s, rng.uniform(0.5, 1, 1_000_000)
+        self.model = IDM(self.counts, s)
+        self.f = {
+            "Gini": lambda a: a / total * (1 - a / total),
+            "weighted log": lambda a: weights * np.log(a),
+            "sqrt": np.sqrt,
+        }.get(case, lambda a: special.entr(a / total))
+
+    def run(self):
+        return self.model.optimize(self.f, shape="concave", separable=True)
+
+    def peer(self):
+        with np.errstate(divide="ignore"):
+            return self.f(self.counts)
+
+    def note(self):
+        found = self.run()
+        return f"gap {np.max(1 - found.inner.upper / found.upper):.0e}"
+
+
+class SimplexQueries(_Workload):
+    beside = "the same from the IDM with these intervals"
+    targets = dict.fromkeys(["probability", "entropy", "decide"])
+    params = list(targets)
+
+    def setup(self, case):
+        rng = np.random.default_rng(0)
+        model = IDM(rng.poisson(3, (100_000, 5)))
+        arguments = {"probability": [[0, 2]], "entropy": [], "decide": [rng.random((4, 5))]}[case]
+        self.run, self.peer = (
+            partial(getattr(x, case), *arguments)
+            for x in (IntervalSimplex(*model.probability()), model)
+        )
 
 
 class Entropy(_Workload):

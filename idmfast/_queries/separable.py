@@ -19,6 +19,8 @@ from idmfast.results import Optimum, unchecked_interval
 # The steps, as shares of s, of the lines along which rounding is measured. Over the short one a
 # smooth term has no third difference. The long ones are for terms too coarse to change along it.
 SHORT_STEP, LONG_STEPS = 7.236e-7, (3.1e-4, 0.06)
+# Without a shape, the search is repeated with only these shares of s free to leave the best point.
+NEIGHBOURHOODS = 0.5, 0.2, 0.04
 
 
 class End(NamedTuple):
@@ -87,29 +89,46 @@ class Terms:
         np.put_along_axis(t, np.asarray(column, np.intp)[..., None], 1, -1)
         return End(value, bound, t)
 
-    def search(self, sign: int, vertex: End, opposite: End) -> End:
+    def extreme(self, sign: int, vertex: End, opposite: End) -> End:
         """Improve on the vertex at which `sign` times the sum is greatest."""
-        is_declared, is_infinite = self.shape is not None, sign * vertex.value == np.inf
-        floor = sign * opposite.value
+        t, ceiling = self.search(sign, vertex.value, opposite.value)
+        best = self.better(sign, vertex, t)
+        for share in NEIGHBOURHOODS if self.shape is None else ():
+            fixed = (1 - share) * best.t
+            nearby = Terms(self.parameters(fixed), share * self.s, self.f, None, None)
+            t, _ = nearby.search(sign, best.value, opposite.value)
+            best = self.better(sign, best, fixed + share * t)
+        return best._replace(bound=sign * np.maximum(ceiling, sign * best.value))
+
+    def parameters(self, t: Array) -> Array:
+        return self.counts + with_last_axis(self.s) * t
+
+    def better(self, sign: int, known: End, t: Array) -> End:
+        """For each model the better of the two points. Overwrites `t`."""
+        with np.errstate(invalid="ignore", over="ignore"):  # terms may be infinite
+            value = self.at(self.parameters(t), copy=False).sum(-1)
+        is_better = np.asarray(sign * value > sign * known.value)
+        np.copyto(t, known.t, where=~is_better[..., None])
+        return known._replace(value=np.where(is_better, value, known.value), t=t)
+
+    def search(self, sign: int, best: Numbers, worst: Numbers) -> tuple[Array, Array]:
+        """Prior means that make `sign` times the sum great, and a value that it cannot exceed."""
+        is_declared = self.shape is not None
+        # A declared shape is still put to the test, since the other end rests on it.
+        skipped = (sign * best == np.inf) & (not is_declared)
         search = PriceSearch(
-            self.counts, self.s, self.samples, self.noise, floor, is_infinite, sign, is_declared
+            self.counts, self.s, self.samples, self.noise, sign * worst, skipped, sign, is_declared
         )
         for _ in tracked(range(search.most_passes), search.most_passes, "search"):
             if not search.is_open:
                 break
             slopes = None
-            if self.gradient is not None:
+            if self.gradient is not None and is_declared:
                 slopes = _per_cell(self.gradient, search.points, "gradient")
             search.advance(self.at(search.points, copy=False), slopes)
         if search.disproved >= 0:
             self.refuse_shape(search.disproved)
-        t, ceiling = search.result()
-        with np.errstate(invalid="ignore", over="ignore"):  # terms may be infinite
-            value = self.at(self.counts + with_last_axis(self.s) * t, copy=False).sum(-1)
-        is_better = np.asarray(sign * value > sign * vertex.value)
-        np.copyto(t, vertex.t, where=~is_better[..., None])
-        value = np.where(is_better, value, vertex.value)
-        return End(value, sign * np.maximum(ceiling, sign * value), t)
+        return search.result()
 
 
 def _per_cell(function: Function, points: Array, name: str, *, copy: bool = True) -> Array:
@@ -128,9 +147,9 @@ def optimize_separable(
         terms.check_linear()
     elif not is_one_point:
         if shape != "convex":
-            high = terms.search(1, highest, lowest)
+            high = terms.extreme(1, highest, lowest)
         if shape != "concave":
-            low = terms.search(-1, lowest, highest)
+            low = terms.extreme(-1, lowest, highest)
     inner = float_or_array(low.value), float_or_array(high.value)
     outer = float_or_array(low.bound), float_or_array(high.bound)
     return Optimum(unchecked_interval(inner), unchecked_interval(outer), low.t, high.t)

@@ -31,7 +31,12 @@ def vertex_blocks(base: Array, step: Numbers, rows: int) -> Iterator[Array]:
 
 
 def call(
-    function: Callable[[Array], Any], points: Array, name: str, *, per_cell: bool = False, copy: bool = True
+    function: Callable[[Array], Any],
+    points: Array,
+    name: str,
+    *,
+    per_cell: bool = False,
+    copy: bool = True,
 ) -> Array:
     """The user's function at points of shape (..., K). They may hold zeros: no warnings."""
     with np.errstate(all="ignore"):
@@ -46,7 +51,8 @@ def call(
 
 
 def refuse_nan(values: Array, points: Array, name: str) -> Array:
-    if (wrong := np.isnan(values)).any():
+    if np.isnan(values.min(initial=0)):
+        wrong = np.isnan(values)
         point = points[np.unravel_index(wrong.argmax(), wrong.shape)[: points.ndim - 1]]
         shown = np.array2string(point, separator=", ", threshold=12)
         raise ValueError(f"{name} gave NaN at the point {shown}; it must allow for zeros")

@@ -88,6 +88,22 @@ def coarse(x, s):
     return model.probability(), model.conditional(0, [0, 1]), model.expectation()
 
 
+def simplex(x, s):
+    box = im.IntervalSimplex(x[1].clip(0, 0.25) * (x[0] >= x[1]), x[0].clip(0, 1))
+    return (
+        *(box.expectation(VALUES), box.probability([0, 2]), box.entropy()),
+        *(box.max_entropy_distribution(), [box.decide(UTILITIES, rule) for rule in RULES]),
+    )
+
+
+def separable(x, s):
+    cases = (np.sqrt, "concave"), (np.log, "concave"), (np.square, "convex"), (np.sin, None)
+    return [
+        IDM(x, s).optimize(f, shape=shape, separable=True)
+        for f, shape in [*cases, (np.negative, "linear")]
+    ]
+
+
 def tally(x, s):
     model = im.Tally(s)
     model.add([0, "a", None] * 2, by=[0, 0, 0, 1, 1, 1], weights=x.ravel())
@@ -123,6 +139,8 @@ CALLS = {
     "mean": lambda x, s: chance(im.ImpreciseMean(x[0], support=(0, 1e18), s=s)),
     "ratio": lambda x, s: ((r := IDM(x, s).ratio(0, 1)).expectation(), r.cdf(2), r.quantile(0.2)),
     "simplex": lambda x, s: im.IntervalSimplex(np.zeros(3), x[0].clip(0, 1)).expectation(VALUES),
+    "simplex_queries": simplex,
+    "separable": separable,
     "optimize": lambda x, s: IDM(x[0], s).optimize(lambda a: np.sqrt(a).sum(-1), shape="concave"),
     "simulate": lambda x, s: (
         IDM(x[0], s).simulate(lambda t: t[..., 0], draws=50, shape="quasilinear", rng=0).cdf(0.3)
@@ -198,7 +216,7 @@ def a_huge_strength(x, s):
 
 
 CLOSED_LISTS = """summary vertices idm conditional pool credible shortest predict logpmf entropy
-    max_entropy mean_of ratio optimize simulate decide maximin"""
+    max_entropy mean_of ratio optimize separable simulate decide maximin"""
 TABLES = "association associations compare_models information"
 WEIGHTED_FITS = "naive partial_fit credal_tree forest"
 # The first that applies counts. An input to which none applies must be answered.
@@ -215,8 +233,11 @@ REFUSALS = [
     Refusal("dirichlet_next", lambda x, s: not x.all(), "there is no density, because alpha is 0"),
     Refusal("dirichlet_sample", no_categories, "counts needs a positive entry in each row"),
     Refusal("mean", lambda x, s: x.ndim > 2, "sample must have one axis"),
+    Refusal("simplex_queries", no_categories, "need one entry per category"),
     Refusal("simplex", no_categories, "shapes do not broadcast together: lower"),
-    Refusal("simplex", lambda x, s: x[0].sum() < 1, "the set is empty: upper sums to"),
+    Refusal(
+        "simplex simplex_queries", lambda x, s: x[0].sum() < 1, "the set is empty: upper sums to"
+    ),
     Refusal(TABLES, no_cells, "counts needs at least one row and column"),
     Refusal("implications", lambda x, s: x.ndim > 2, "binary_data needs rows and at most"),
     Refusal("happiness", a_huge_strength, "the size to search must be at most 1e14"),

@@ -207,6 +207,20 @@ def optima(rng):
     assert_inside(f(nest.member), outer, rtol=1e-14)
 
 
+def separable_optima(rng):
+    size = int(rng.choice([2, 5, 400]))
+    nest, weights = draw_nest(rng, size), log_uniform(rng, 0.01, 1, size)
+    for term in np.sqrt, np.log, special.entr, lambda a: np.minimum(a, 3):
+
+        def f(alpha, term=term):
+            return weights * term(alpha)
+
+        outer, inner = (m.optimize(f, shape="concave", separable=True) for m in nest.both(IDM))
+        assert_inside(inner, outer, rtol=1e-14)
+        with np.errstate(divide="ignore"):
+            assert_inside(f(nest.member).sum(), outer, rtol=1e-14)
+
+
 def decisions(rng):
     nest, utilities = draw_nest(rng, 3), rng.normal(size=(5, 3))
     for rule in ("maximality", "e-admissibility", "interval-dominance"):
@@ -220,6 +234,13 @@ def simplices(rng):
     assert_nested(models, lambda m: m.expectation(values), atol=1e-14)
     mean = nest.member @ values / nest.member.sum()
     assert_inside(mean, models[0].expectation(values), atol=1e-14)
+    assert_nested(models, lambda m: m.probability([0, 2]), atol=1e-15)
+    assert_nested(models, lambda m: m.entropy(), atol=1e-14)
+    assert_inside(stats.entropy(nest.member), models[0].entropy(), atol=1e-14)
+    utilities = rng.normal(size=(5, 4))
+    for rule in ("maximality", "e-admissibility", "interval-dominance"):
+        outer, inner = (model.decide(utilities, rule) for model in models)
+        assert (outer >= inner).all() and outer[(utilities @ nest.member).argmax()]
 
 
 def coarse_data(rng):
@@ -309,7 +330,9 @@ def naive_classifiers(rng):
 
 CHECKS = {
     **dict.fromkeys([events, chances, ratios, entropies, predictions, comparisons, trees], 60),
-    **dict.fromkeys([simplices, coarse_data, tallies, networks, naive_classifiers], 40),
+    **dict.fromkeys(
+        [separable_optima, simplices, coarse_data, tallies, networks, naive_classifiers], 40
+    ),
     **dict.fromkeys([means, associations, rare_associations, rules, information], 12),
     **dict.fromkeys([optima, decisions, lifetimes], 12),
 }

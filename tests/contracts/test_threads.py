@@ -13,7 +13,7 @@ import pytest
 from interpreter import run_script
 from scipy import sparse
 
-from idmfast import IBM, IDM, Tally, log_normalizer, probability_bounds, threads
+from idmfast import IBM, IDM, IntervalSimplex, Tally, log_normalizer, probability_bounds, threads
 from idmfast._base.cores import _cores_during
 from idmfast._base.threads import thread_count
 from idmfast._kernels.counts import keys
@@ -257,6 +257,15 @@ def vertices(rng):
     return partial(IDM(rng.random(30_000)).optimize, lambda a: np.sqrt(a).sum(-1))
 
 
+def separable_sum(rng):
+    return partial(IDM(rng.random((100_000, 4))).optimize, np.sin, separable=True)
+
+
+def least_entropy(rng):
+    lower = rng.random((2000, 300)) / 300
+    return IntervalSimplex(lower, lower + rng.random(lower.shape) / 100).entropy
+
+
 def simulation(rng):
     return partial(IDM(rng.random(500)).simulate, lambda t: t.max(-1), draws=30_000)
 
@@ -271,7 +280,9 @@ def prediction(rng):
 
 
 @needs_timer
-@pytest.mark.parametrize("long_call", [many_items, one_long_item, forest, network])
+@pytest.mark.parametrize(
+    "long_call", [many_items, one_long_item, forest, network, separable_sum, least_entropy]
+)
 def test_ctrl_c_stops_a_long_call_and_not_the_next(long_call, rng):
     call, expected = long_call(rng), IDM([3, 1, 2]).mean_of().quantile(0.3)
     with interrupted_after(0.2):

@@ -27,8 +27,8 @@ from idmfast._kernels.models.sandwich cimport (
     Term,
     add_concave,
     add_to_hull,
-    chord_slopes,
     doubt_of,
+    draw_chords,
     sag,
     surplus_of,
 )
@@ -52,7 +52,7 @@ cdef double OF_VALUE = 5e-10, OF_RANGE = 1e-7, FINEST = 2e-13
 cdef double ROUNDING_GAP = 12  # a term's gap within this many of its doubts cannot be closed
 # Smooth terms take about 20 passes and kinks about 50. Sleepers wake in time to catch up.
 cdef int MOST_PASSES = 120, LAST_WAKING = 60
-cdef int HULL_PASSES = 48, SCATTERED_PASSES = 12  # for unknown shapes
+cdef int HULL_PASSES = 24, SCATTERED_PASSES = 8  # for unknown shapes
 cdef Py_ssize_t FEWEST_WOKEN = 256
 
 # The arrays have one cell for each term of the batch.
@@ -119,7 +119,8 @@ cdef inline void put_to_sleep(const Job* job, Py_ssize_t cell, double s) noexcep
     cdef double to_probe = (first[3].value - start) / (first[3].at - x)
     cdef double to_top = (first[4].value - start) / (first[4].at - x)
     cdef double ratio = (first[1].at - x) / (first[2].at - first[1].at)
-    cdef double bound = first[1].value + doubt + (first[1].value - first[2].value + 2 * doubt) * ratio
+    cdef double fall = first[1].value - first[2].value + 2 * doubt
+    cdef double bound = first[1].value + doubt + fall * ratio
     if not job.is_concave:
         slope, bound = max(slope, to_probe, to_top), start
     elif not (
@@ -168,6 +169,7 @@ cdef void wake(const Job* job, Py_ssize_t row, double price, Offer* offers) noex
             term.noise, term.column, term.is_asking = job.noise[start + k], k, False
             for i in range(3, 0, -1):
                 add(job, model, term, first[i])
+            draw_chords(term)
     model.asleep = rounded(asleep)
 
 
@@ -175,19 +177,18 @@ cdef bint price_between(
     Model* model, const Term* terms, double low, double high, Offer* offers
 ) noexcept nogil:
     """Find the slope of the last chord that gets some of s, if it is in this range."""
-    cdef double slopes[SAMPLES]
     cdef DoubleDouble left = widen(model.s)
-    cdef double length, steep
+    cdef double slope, length, steep
     cdef Py_ssize_t j, count = 0
     cdef int i
     for j in range(model.awake):
-        chord_slopes(terms + j, slopes)
         steep = 0
         for i in range(terms[j].count - 1):
+            slope = terms[j].chords[i]
             length = terms[j].samples[i + 1].at - terms[j].samples[i].at
-            offers[count] = Offer(price=-slopes[i], amount=length)
-            count += (low <= slopes[i]) & (slopes[i] <= high)
-            steep += length * (slopes[i] > high)
+            offers[count] = Offer(price=-slope, amount=length)
+            count += (low <= slope) & (slope <= high)
+            steep += length * (slope > high)
         accumulate(&left, -steep)
     if not count or rounded(left) <= 0:
         return False
@@ -208,11 +209,9 @@ cdef void set_price(Model* model, const Term* terms, Offer* offers) noexcept nog
 
 
 cdef inline int chords_above(const Term* term, double price, bint or_equal) noexcept nogil:
-    cdef double slopes[SAMPLES]
     cdef int i, count = 0
-    chord_slopes(term, slopes)
     for i in range(term.count - 1):
-        count += (slopes[i] > price) | (or_equal & (slopes[i] == price))
+        count += (term.chords[i] > price) | (or_equal & (term.chords[i] == price))
     return count
 
 
@@ -296,6 +295,7 @@ cdef bint pass_rows(void* data, Py_ssize_t start, Py_ssize_t stop, double* scrat
                 add(job, model, terms + j, Sample(
                     at=job.points[cell], value=job.sign * job.values[cell], slope=slope
                 ))
+                draw_chords(terms + j)
         if model.disproved >= 0:
             model.is_done = True
             continue

@@ -14,6 +14,7 @@ ctypedef struct Sample:
 
 ctypedef struct Term:
     Sample samples[SAMPLES]  # from x to x + s
+    double chords[SAMPLES - 1]  # their slopes
     double noise  # the rounding in a value, beyond a few of its own ulps
     Py_ssize_t column
     short count
@@ -114,9 +115,10 @@ cdef inline void add_to_hull(Term* term, Sample new) noexcept nogil:
 cdef inline double chord(const Sample* samples, int i, int j) noexcept nogil:
     return (samples[j].value - samples[i].value) / (samples[j].at - samples[i].at)
 
-cdef inline void chord_slopes(const Term* term, double* slopes) noexcept nogil:
+cdef inline void draw_chords(Term* term) noexcept nogil:
     """Those of the samples' hull, which fall in spite of rounding. Infinite outside the domain."""
-    cdef const Sample* samples = &term.samples[0]
+    cdef const Sample* samples = term.samples
+    cdef double* slopes = term.chords
     cdef int i, j, start
     for i in range(term.count - 1):
         slopes[i], start = chord(samples, i, i + 1), i
@@ -205,14 +207,14 @@ cdef inline Surplus surplus_of(const Term* term, double price, double beyond) no
     """At a finite price. `beyond` is how far x + s lies past the last sample, by rounding."""
     cdef Net net
     cdef int i, step, worst = -1, best = term.best, last = term.count - 1
-    cdef double bound = -INFINITY, own
+    cdef double bound = -INFINITY, own, width = term.samples[last].at - term.samples[0].at
     net.samples = &term.samples[0]
     net.count, net.price = term.count, price
     for i in range(term.count):
         net.value[i] = term.samples[i].value - price * (term.samples[i].at - term.samples[0].at)
-        # The second part covers that product, and f's rounding of its own argument.
+        # The second part covers that product.
         net.doubt[i] = doubt_of(term.samples[i].value, term.noise) + (
-            4 * DBL_EPSILON * fabs(price) * term.samples[i].at
+            4 * DBL_EPSILON * fabs(price) * min(term.samples[i].at, width)
         )
     # Outwards from the best sample, until the term has surely begun to fall.
     for step in range(-1, 2, 2):

@@ -6,7 +6,7 @@ infinite term does not spoil the vertex that replaces it.
 """
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport NAN, fabs, isnan
+from libc.math cimport NAN, fabs, hypot, isnan
 
 from idmfast._kernels.models.sandwich cimport Sample, doubt_of, is_gross, sag
 from idmfast._kernels.runtime.arena cimport Arena, take
@@ -22,6 +22,34 @@ cdef enum:
     LINE = 8
 
 LINE_POINTS = LINE
+
+# Uneven, since even steps can keep time with f's rounding, and so hide it.
+cdef double[LINE] STEPS = [
+    0, 1.2360680, 1.8708287, 3.3166248, 4.1231056, 4.7958315, 6.2449980, 7.1414284
+]
+# A term's noise is this many times the largest residual seen. Rounding to a grid errs by up to 1.7
+# standard deviations, and five residuals fall short of that once in ten thousand times.
+cdef double SAFETY = 8
+cdef double THIRD_DIFFERENCES[LINE - 3][4]
+
+
+cdef void weigh_differences() noexcept:
+    """Weights of the third divided differences, scaled to keep the size of independent errors."""
+    cdef int start, i, j
+    cdef double norm
+    for start in range(LINE - 3):
+        norm = 0
+        for i in range(4):
+            THIRD_DIFFERENCES[start][i] = 1
+            for j in range(4):
+                if j != i:
+                    THIRD_DIFFERENCES[start][i] /= STEPS[start + i] - STEPS[start + j]
+            norm = hypot(norm, THIRD_DIFFERENCES[start][i])
+        for i in range(4):
+            THIRD_DIFFERENCES[start][i] /= norm
+
+
+weigh_differences()
 
 ctypedef struct Placement:
     Station station
@@ -43,7 +71,7 @@ cdef void place_item(Item* item) noexcept nogil:
             out[k] = near_of(x[k], s, size, where.index)
     else:
         for k in range(size):
-            out[k] = probe_of(x[k], s, where.spacing, where.index)
+            out[k] = probe_of(x[k], s, where.spacing, STEPS[where.index])
 
 
 def place(counts, s, Station station, int index=0, double spacing=0):
@@ -55,21 +83,22 @@ def place(counts, s, Station station, int index=0, double spacing=0):
 
 
 cdef void jitter_item(Item* item) noexcept nogil:
-    cdef double steps[LINE - 1]
-    cdef double most, third
+    cdef double rises[LINE]
+    cdef double most, third, first
     cdef bint repeats
-    cdef Py_ssize_t i, k
+    cdef Py_ssize_t i, j, k
     for k in range(item.rows[0].size):
-        most, repeats = 0, False
-        for i in range(LINE - 1):
-            steps[i] = item.rows[i + 1].values[k] - item.rows[i].values[k]
-            repeats |= steps[i] == 0
+        first, rises[0], most, repeats = item.rows[0].values[k], 0, 0, False
+        for i in range(1, LINE):
+            rises[i] = item.rows[i].values[k] - first
+            repeats |= rises[i] == rises[i - 1]
         for i in range(LINE - 3):
-            third = fabs((steps[i + 2] - steps[i + 1]) - (steps[i + 1] - steps[i]))
-            most = third if most < third < INFINITY else most
-        if isfinite(item.rows[0].values[k]):  # for where the term crosses zero
-            most += 2 * DBL_EPSILON * fabs(item.rows[0].values[k])
-        item.out[0][k], item.out[1][k] = most, repeats
+            third = 0
+            for j in range(4):
+                third += THIRD_DIFFERENCES[i][j] * rises[i + j]
+            most = max(most, fabs(third))
+        most = SAFETY * most + 2 * DBL_EPSILON * fabs(first)  # for where the term crosses zero
+        item.out[0][k], item.out[1][k] = most if most < INFINITY else 0, repeats
 
 
 def jitter(tuple line):
@@ -82,16 +111,18 @@ def jitter(tuple line):
 
 
 cdef void ripple_item(Item* item) noexcept nogil:
-    cdef double sign = item.numbers[0], most, second
+    cdef Sample line[LINE]
+    cdef double sign = item.numbers[0], most, breach
     cdef Py_ssize_t i, k
     for k in range(item.rows[0].size):
         most = 0
-        for i in range(LINE - 2):
-            second = sign * (
-                item.rows[i].values[k] - 2 * item.rows[i + 1].values[k] + item.rows[i + 2].values[k]
-            )
-            most = second if most < second < INFINITY else most
-        item.out[0][k] = max(item.rows[LINE].values[k], 2 * most * item.rows[LINE + 1].values[k])
+        if item.rows[LINE + 1].values[k]:
+            for i in range(LINE):
+                line[i] = Sample(at=STEPS[i], value=sign * item.rows[i].values[k], slope=NAN)
+            for i in range(LINE - 2):
+                breach = sag(line[i], line[i + 1], line[i + 2])
+                most = breach if most < breach < INFINITY else most
+        item.out[0][k] = max(item.rows[LINE].values[k], SAFETY * most)
 
 
 def ripple(tuple line, noise, repeats, double sign):
