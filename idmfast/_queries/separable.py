@@ -95,7 +95,8 @@ class Terms:
         best = self.better(sign, vertex, t)
         for share in NEIGHBOURHOODS if self.shape is None else ():
             fixed = (1 - share) * best.t
-            nearby = Terms(self.parameters(fixed), share * self.s, self.f, None, None)
+            free = (1 - 1e-9) * share * self.s  # so that rounding does not carry past x + s
+            nearby = Terms(self.parameters(fixed), free, self.f, None, None)
             t, _ = nearby.search(sign, best.value, opposite.value)
             best = self.better(sign, best, fixed + share * t)
         return best._replace(bound=sign * np.maximum(ceiling, sign * best.value))

@@ -303,7 +303,7 @@ cdef bint pass_rows(void* data, Py_ssize_t start, Py_ssize_t stop, double* scrat
         set_price(model, terms, <Offer*>scratch)
         # Coarse samples give a low price, which would wake far too many: wait until it settles.
         if (model.first_alarm - model.price) * model.s > model.tolerance / 2 and (
-            model.is_stalled or job.passes >= LAST_WAKING
+            model.is_stalled or job.passes >= LAST_WAKING or model.price == -INFINITY
             or fabs(model.price - before) <= 0.1 * (model.first_alarm - model.price)
         ):
             wake(job, row, model.price, <Offer*>scratch)

@@ -1,4 +1,4 @@
-# The continuous knapsack: buy a given amount from the cheapest offers, without sorting them.
+# The continuous knapsack: buy a given amount from the cheapest offers, in linear time.
 
 from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, minus, rounded, widen
 
@@ -12,6 +12,29 @@ ctypedef struct Margin:
     double wanted  # at this price
     double offered
 
+cdef enum:
+    FEW = 16  # offers, which are quicker to sort
+
+cdef inline Margin buy_in_order(Offer* offers, Py_ssize_t count, DoubleDouble need) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef Offer offer
+    cdef Margin margin
+    for i in range(1, count):
+        offer, j = offers[i], i
+        while j and offers[j - 1].price > offer.price:
+            offers[j] = offers[j - 1]
+            j -= 1
+        offers[j] = offer
+    margin = Margin(price=offers[0].price, wanted=max(rounded(need), 0.0), offered=0)
+    for i in range(count):
+        if offers[i].price > margin.price:
+            if rounded(need) <= 0:
+                break
+            margin = Margin(price=offers[i].price, wanted=rounded(need), offered=0)
+        margin.offered += offers[i].amount
+        accumulate(&need, -offers[i].amount)
+    return margin
+
 cdef inline Margin buy_cheapest(Offer* offers, Py_ssize_t count, DoubleDouble need) noexcept nogil:
     """Weighted quickselect, in expected linear time. Overwrites the offers; there must be one.
 
@@ -21,7 +44,7 @@ cdef inline Margin buy_cheapest(Offer* offers, Py_ssize_t count, DoubleDouble ne
     cdef Py_ssize_t i, kept, cheaper, dearer
     cdef unsigned long long state = 1
     cdef double pivot, side
-    while True:
+    while count > FEW:
         state = state * 6364136223846793005ULL + 1442695040888963407ULL
         pivot = offers[(state >> 16) % <unsigned long long>count].price
         below, level, cheaper, dearer = widen(0), widen(0), 0, 0
@@ -42,6 +65,7 @@ cdef inline Margin buy_cheapest(Offer* offers, Py_ssize_t count, DoubleDouble ne
             offers[kept] = offers[i]
             kept += side * offers[kept].price > side * pivot
         count = kept
+    return buy_in_order(offers, count, need)
 
 cdef inline Py_ssize_t allot_scratch(Py_ssize_t size) noexcept nogil:
     return 2 * size
