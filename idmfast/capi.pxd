@@ -4,11 +4,12 @@
 
 cimport cython
 
-# These two cost less than a call would, so they compile into the caller.
 
+# The first two cost less than a call would, so they compile into the caller.
 @cython.cdivision(True)
 cdef inline void event_bounds(double count, double total, double s, double* bounds) noexcept nogil:
     bounds[0], bounds[1] = count / (total + s), (count + s) / (total + s)
+
 
 # Plain sums: the error is at most about `size` ulps of the largest value.
 @cython.cdivision(True)
@@ -22,6 +23,7 @@ cdef inline void expectation_bounds(
         weighted += counts[k] * values[k]
         least, greatest = min(least, values[k]), max(greatest, values[k])
     bounds[0], bounds[1] = (weighted + s * least) / strength, (weighted + s * greatest) / strength
+
 
 cdef double log_normalizer(const double* alpha, Py_ssize_t size) noexcept nogil
 

@@ -167,3 +167,9 @@ def test_labels_and_batches():
 def test_bad_input(lower, upper, message):
     with pytest.raises(ValueError, match=message):
         IntervalSimplex(lower, upper)
+
+
+@pytest.mark.parametrize("small", [1e-9, 1e-12, 1e-17, 1e-200])
+def test_a_small_upper_bound_keeps_its_digits(small):
+    box = IntervalSimplex([0, 0], [1, small])
+    assert tuple(box.probability(1)) == tuple(box.expectation([0, 1])) == (0, small)

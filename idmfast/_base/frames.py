@@ -295,7 +295,9 @@ def labels_of(column: Any) -> NDArray[Any] | Encoded:
         array[at : at + BLOCK_ROWS].factorize() for at in range(0, len(array) + 1, BLOCK_ROWS)
     )
     codes, distinct = _joined(blocks, len(array))
-    return Encoded(codes, np.concatenate([np.asarray(x) for x in distinct if len(x)] or [[]]))
+    return Encoded(
+        codes, np.concatenate([np.asarray(x) for x in distinct if len(x)] or [np.empty(0)])
+    )
 
 
 def _joined(parts: Iterable[tuple[NDArray[Any], Any]], rows: int) -> tuple[NDArray[Any], list[Any]]:

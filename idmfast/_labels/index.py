@@ -84,8 +84,8 @@ class Labels:
         """With the places of the tuples in this order, if they have the same names."""
         if not (fields and self.fields) or fields == self.fields or set(fields) != set(self.fields):
             return self
-        reordered = map(operator.itemgetter(*map(self.fields.index, fields)), self.as_tuple)
-        return Labels(list(reordered), self.given_order, fields)  # type: ignore[arg-type]
+        reorder: Any = operator.itemgetter(*map(self.fields.index, fields))
+        return Labels(list(map(reorder, self.as_tuple)), self.given_order, fields)
 
     @cached_property
     def _keys(self) -> list[Label]:

@@ -1,7 +1,7 @@
 """Bounds on a sum of one term per category, from a bounded number of calls on the whole batch."""
 
 from functools import cached_property
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -36,12 +36,18 @@ class Terms:
         self, counts: Array, s: Numbers, f: Function, shape: str | None, gradient: Function | None
     ) -> None:
         self.counts, self.s, self.f, self.shape, self.gradient = counts, s, f, shape, gradient
+        self.is_single = False  # whether f answers in float32
         self.at_counts, self.at_top = self.at(counts), self.at_station(Station.TOP)
         self.at_probe = self.at_station(Station.PROBE)
         self.noise = np.zeros(counts.shape) if shape is None else self.measure_noise()
 
     def at(self, points: Array, *, copy: bool = True) -> Array:
-        return _per_cell(self.f, points, "f", copy=copy)
+        return _per_cell(self.watched_f, points, "f", copy=copy)
+
+    def watched_f(self, points: Array) -> Any:
+        values = self.f(points)
+        self.is_single |= getattr(values, "dtype", None) == np.float32
+        return values
 
     def at_station(self, station: Station, index: int = 0, spacing: float = 0) -> Array:
         return self.at(separable.place(self.counts, self.s, station, index, spacing))
@@ -62,6 +68,9 @@ class Terms:
             sign = -1 if self.shape == "convex" else 1
             for spacing in LONG_STEPS:
                 noise = separable.ripple(self.line(spacing), noise, repeats, sign)
+        if self.is_single:
+            sizes = np.nan_to_num(np.abs([self.at_counts, self.at_top]), posinf=0).max(0)
+            noise = np.maximum(noise, 2 * float(np.finfo(np.float32).eps) * sizes)
         return noise
 
     def check_linear(self) -> None:

@@ -203,3 +203,34 @@ def test_labels_and_an_empty_batch():
 def test_bad_functions(f, options, message):
     with pytest.raises(ValueError, match=message):
         IDM([1, 0, 0.5]).optimize(f, separable=True, **options)
+
+
+@pytest.mark.parametrize(
+    ("f", "shape"), [(np.log, "convex"), (np.sqrt, "linear"), (special.gammaln, "concave")]
+)
+@pytest.mark.parametrize("count", [300, 10_000])
+def test_a_wrong_shape_is_refused_at_large_counts_too(f, shape, count):
+    with pytest.raises(ValueError, match="shape must hold"):
+        IDM([count, count]).optimize(f, shape=shape, separable=True)
+
+
+def test_the_search_closes_where_thousands_of_terms_share_s():
+    rng = np.random.default_rng(0)
+    counts = rng.integers(0, 3, 3000).astype(float)
+    targets = counts + rng.random(3000) / 1000
+    found = IDM(counts).optimize(
+        lambda a: special.rel_entr(a, targets), shape="convex", separable=True
+    )
+    # The least divergence scales the targets, wherever that keeps them above the counts.
+    scale = optimize.brentq(
+        lambda c: np.maximum(c * targets - counts, 0).sum() - 2, 0, 9, xtol=1e-15
+    )
+    least = special.rel_entr(np.maximum(scale * targets, counts), targets).sum()
+    assert found.lower <= least <= found.lower + 1e-8
+
+
+def test_single_precision_widens_the_outer_bounds():
+    found = IDM([0, 1e6], 0.1).optimize(
+        lambda a: np.sqrt(a.astype("f4")), shape="concave", separable=True
+    )
+    assert found.lower <= np.sqrt(1e6 + 0.1)

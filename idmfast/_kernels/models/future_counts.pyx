@@ -11,10 +11,10 @@ from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, ordered, put_bo
 from idmfast._kernels.runtime.vector cimport CHUNK, Steps, add_step, loops
 from idmfast._kernels.special.double_double cimport (
     DoubleDouble,
-    accumulate,
     exact_sum,
     minus,
     plus,
+    times,
     widen,
 )
 from idmfast._kernels.special.gamma cimport (
@@ -59,32 +59,50 @@ cdef DoubleDouble log_ways(DoubleDouble strength, DoubleDouble j) noexcept nogil
     return minus(precise_log_rising(strength, j), precise_log_gamma(plus(j, widen(1))))
 
 
+cdef void take_steps(Steps* steps, DoubleDouble* result) noexcept nogil:
+    """Adds the `log_ways` of each. Its owner is its sign."""
+    cdef Py_ssize_t i
+    cdef double ways
+    loops().log_gamma_steps(steps.starts, steps.lengths, steps.count, steps.values)
+    for i in range(steps.count):
+        ways = steps.values[i] - LOG_FACTORIALS[<int>steps.lengths[i]]
+        result[0] = plus(result[0], widen(steps.owners[i] * ways))
+    steps.count = 0
+
+
+cdef inline void add_ways(
+    DoubleDouble strength, DoubleDouble j, int sign, Steps* steps, DoubleDouble* result
+) noexcept nogil:
+    """At once, or else with the next `take_steps`."""
+    if j.high > MOST_PLAIN_DRAWS or strength.high < 1e-200:
+        result[0] = plus(result[0], times(log_ways(strength, j), widen(sign)))
+        return
+    add_step(steps, strength.high, j.high, sign)
+    if steps.count == CHUNK:
+        take_steps(steps, result)
+
+
 cdef double log_probability(
     const Problem* problem, const double* added, double aside
 ) noexcept nogil:
     """With these strengths added to the counts, and `aside` on a category without a future."""
     cdef DoubleDouble result = widen(0), total = widen(aside), draws = widen(0), strength
     cdef Steps steps
-    cdef double j
-    cdef Py_ssize_t i, k
+    cdef Py_ssize_t k
     steps.count = 0
     for k in range(problem.size):
-        strength, j = exact_sum(problem.counts[k], added[k]), problem.future[k]
+        strength = exact_sum(problem.counts[k], added[k])
         total = plus(total, strength)
-        if j > 0:
+        if problem.future[k] > 0:
             if strength.high == 0:
                 return -INFINITY
-            draws = plus(draws, widen(j))
-            if j <= MOST_PLAIN_DRAWS and strength.high > 1e-200:
-                add_step(&steps, strength.high, j, k)
-            else:
-                result = plus(result, log_ways(strength, widen(j)))
-        if steps.count == CHUNK or (steps.count and k == problem.size - 1):
-            loops().log_gamma_steps(steps.starts, steps.lengths, steps.count, steps.values)
-            for i in range(steps.count):
-                accumulate(&result, steps.values[i] - LOG_FACTORIALS[<int>steps.lengths[i]])
-            steps.count = 0
-    return min(minus(exact_sum(result.high, result.low), log_ways(total, draws)).high, 0.0) if draws.high else 0
+            add_ways(strength, widen(problem.future[k]), 1, &steps, &result)
+            draws = plus(draws, widen(problem.future[k]))
+    if not draws.high:
+        return 0
+    add_ways(total, draws, -1, &steps, &result)
+    take_steps(&steps, &result)
+    return min(result.high, 0.0)
 
 
 cdef double least(const Problem* problem, double* added) noexcept nogil:

@@ -134,8 +134,8 @@ cdef inline void put_to_sleep(const Job* job, Py_ssize_t cell, double s) noexcep
 
 cdef inline void add(const Job* job, Model* model, Term* term, Sample new) noexcept nogil:
     if not job.is_concave:
-        add_to_hull(term, new)
-    elif not add_concave(term, new):
+        add_to_hull(term, new, model.price)
+    elif not add_concave(term, new, model.price):
         model.disproved = term.column
 
 

@@ -42,9 +42,9 @@ cdef inline double sag(Sample left, Sample middle, Sample right) noexcept nogil:
         + right.value * ((middle.at - left.at) / width) - middle.value
     )
 
-cdef inline bint is_gross(double breach, double size, double noise) noexcept nogil:
-    """Whether rounding cannot explain a breach of the shape, among values of this size."""
-    return breach > 1e-6 * size + 100 * doubt_of(size, noise)
+cdef inline bint is_gross(double breach, double least, double most, double noise) noexcept nogil:
+    """Whether rounding cannot explain a breach of the shape, among values in this range."""
+    return breach > 1e-6 * (most - least) + 100 * doubt_of(max(most, -least), noise)
 
 cdef inline void remove(Term* term, int place) noexcept nogil:
     cdef int i
@@ -52,13 +52,28 @@ cdef inline void remove(Term* term, int place) noexcept nogil:
     for i in range(place, term.count):
         term.samples[i] = term.samples[i + 1]
 
-cdef inline int insert(Term* term, Sample new) noexcept nogil:
-    """Returns its place, or 0 if it is not new. The sample farthest from the best makes room."""
+cdef inline int least_needed(const Term* term, Sample new, double price) noexcept nogil:
+    """As a rule the inner sample that is farthest from the best, which the new one may be."""
+    cdef Sample best = term.samples[term.best]
+    cdef int middle = SAMPLES // 2, place = term.best + (new.at < best.at)
+    if new.value - best.value > price * (new.at - best.at):
+        place = 0
+        while term.samples[place].at < new.at:
+            place += 1
+    # A point is asked beyond the others when those are too close to tell a slope from rounding.
+    if place > middle:
+        return 2 if new.at < term.samples[1].at and term.best > 2 else 1
+    if new.at > term.samples[SAMPLES - 2].at and term.best < SAMPLES - 3:
+        return SAMPLES - 3
+    return SAMPLES - 2
+
+cdef inline int insert(Term* term, Sample new, double price) noexcept nogil:
+    """Returns its place, or 0 if it is not new."""
     cdef int i, place
     if not term.samples[0].at < new.at < term.samples[term.count - 1].at:
         return 0
     if term.count == SAMPLES:
-        remove(term, 1 if term.best > 3 or (term.best == 3 and new.at > term.samples[3].at) else 5)
+        remove(term, least_needed(term, new, price))
     place = 1
     while term.samples[place].at < new.at:
         place += 1
@@ -74,11 +89,11 @@ cdef inline double above_tangent(Sample touching, Sample other) noexcept nogil:
     """NaN without a slope."""
     return other.value - touching.value - touching.slope * (other.at - touching.at)
 
-cdef inline bint add_concave(Term* term, Sample new) noexcept nogil:
+cdef inline bint add_concave(Term* term, Sample new, double price) noexcept nogil:
     """False if the samples disprove the shape. A slight breach shows rounding, and counts as it."""
-    cdef int i, place = insert(term, new)
+    cdef int i, place = insert(term, new, price)
     cdef const Sample* samples = term.samples
-    cdef double breach = 0, size = 0, found
+    cdef double breach = 0, least = INFINITY, most = -INFINITY, found
     if not place:
         return True
     for i in range(max(place - 1, 1), min(place + 2, term.count - 1)):
@@ -93,18 +108,18 @@ cdef inline bint add_concave(Term* term, Sample new) noexcept nogil:
         return new.value < INFINITY
     for i in range(term.count):
         if isfinite(samples[i].value):
-            size = max(size, fabs(samples[i].value))
-    if is_gross(breach, size, term.noise):
+            least, most = min(least, samples[i].value), max(most, samples[i].value)
+    if is_gross(breach, least, most, term.noise):
         return False
     term.noise = max(term.noise, 4 * breach)
     return True
 
-cdef inline void add_to_hull(Term* term, Sample new) noexcept nogil:
+cdef inline void add_to_hull(Term* term, Sample new, double price) noexcept nogil:
     """For a term of unknown shape: keep only the samples on the concave hull."""
     cdef const Sample* samples = term.samples
     cdef int i = 1
     if new.value < INFINITY:
-        insert(term, new)
+        insert(term, new, price)
     while i < term.count - 1:
         if sag(samples[i - 1], samples[i], samples[i + 1]) > 0:
             remove(term, i)

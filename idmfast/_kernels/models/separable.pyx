@@ -132,7 +132,7 @@ def ripple(tuple line, noise, repeats, double sign):
 
 
 cdef void bend_item(Item* item) noexcept nogil:
-    cdef double s = item.numbers[0], x, size, bend
+    cdef double s = item.numbers[0], x, least, most
     cdef Sample left, middle, right
     cdef Py_ssize_t k
     item.out[0][0] = -1
@@ -141,9 +141,9 @@ cdef void bend_item(Item* item) noexcept nogil:
         left = Sample(at=x, value=item.rows[1].values[k], slope=NAN)
         middle = Sample(at=probe_of(x, s, 0, 0), value=item.rows[2].values[k], slope=NAN)
         right = Sample(at=top_of(x, s), value=item.rows[3].values[k], slope=NAN)
-        size, bend = max(fabs(left.value), fabs(right.value)), fabs(sag(left, middle, right))
-        if is_gross(bend, size, item.rows[4].values[k]) or (
-            isfinite(middle.value) and not isfinite(size)
+        least, most = min(left.value, right.value), max(left.value, right.value)
+        if is_gross(fabs(sag(left, middle, right)), least, most, item.rows[4].values[k]) or (
+            isfinite(middle.value) and not (isfinite(least) and isfinite(most))
         ):
             item.out[0][0] = k
             return

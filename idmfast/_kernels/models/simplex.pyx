@@ -4,7 +4,7 @@ import numpy as np
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport fabs
+from libc.math cimport fabs, nextafter
 from libc.string cimport memcpy
 
 from idmfast._kernels.runtime.arena cimport Arena, take
@@ -31,6 +31,11 @@ cdef DoubleDouble remaining(const double* x, Py_ssize_t size) noexcept nogil:
     return total
 
 
+cdef inline double towards(DoubleDouble x, double side) noexcept nogil:
+    """Rounded outwards: a lower bound of 1 in place of 1 - 1e-17 would rule out all else."""
+    return nextafter(x.high, side) if x.low * (side - x.high) > 0 else x.high
+
+
 cdef void tighten_row(double* lower, double* upper, Py_ssize_t size) noexcept nogil:
     cdef DoubleDouble spare = remaining(lower, size), lacking = remaining(upper, size)
     cdef Py_ssize_t k
@@ -42,8 +47,8 @@ cdef void tighten_row(double* lower, double* upper, Py_ssize_t size) noexcept no
         elif rounded(lacking) >= 0:
             lower[k] = upper[k] = high / minus(widen(1), lacking).high
         else:
-            lower[k] = max(low, plus(lacking, widen(high)).high)
-            upper[k] = min(high, plus(spare, widen(low)).high)
+            lower[k] = max(low, towards(plus(lacking, widen(high)), -1))
+            upper[k] = min(high, towards(plus(spare, widen(low)), 2))
 
 
 cdef void tighten_item(Item* item) noexcept nogil:
