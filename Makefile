@@ -52,9 +52,13 @@ bench: $(VENV)/.built $(VENV)/.group-bench
 	cd benchmarks && asv machine --yes && asv run --python=same $(ASV)
 
 # Fails if the working commit is clearly slower than another: `make regress BASE=main~3`.
+# asv gives no verdict if a workload fails on the older commit, so the comparison is a second step.
 regress: $(VENV)/.built $(VENV)/.group-bench
-	cd benchmarks && asv machine --yes && \
-		asv continuous --factor 1.5 --split --bench '$(ONLY).*\.time_' $(ASV) $(BASE) HEAD
+	cd benchmarks && asv machine --yes
+	-cd benchmarks && asv continuous --factor 1.5 --bench '$(ONLY).*\.time_' $(ASV) $(BASE) HEAD
+	cd benchmarks && asv compare --factor 1.5 --only-changed $(BASE) HEAD > .asv/changes.txt
+	@cat benchmarks/.asv/changes.txt
+	@! grep -q '^| [+!]' benchmarks/.asv/changes.txt
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info benchmarks/.asv idmfast/*.so idmfast/_kernels/*/*.so
