@@ -415,3 +415,13 @@ def test_a_key_that_is_missing_in_part_is_missing():
         pl.DataFrame(rows).group_by("x", "y").len(),
     ):
         assert tuple(IDM(counts).probability(("a", "v"))) == (0.2, 0.8)
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view(), pa.int32()])
+def test_arrow_buffers_may_lie_at_odd_addresses(kind):
+    """As from Dask. Only the sanitizer notices a kernel that reads them there."""
+    values = [7, 7, 9] if kind == pa.int32() else ["a rather long text", "b", "b"]
+    buffers = []
+    data = pickle.dumps(pa.array(values, kind), protocol=5, buffer_callback=buffers.append)
+    column = pickle.loads(data, buffers=[memoryview(b"\0" + bytes(x.raw()))[1:] for x in buffers])
+    assert counted(IDM.from_observations(column)) == counted(IDM.from_observations(values))

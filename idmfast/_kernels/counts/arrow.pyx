@@ -8,7 +8,7 @@ are fixed by the Apache Arrow specification.
 cimport cython
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.string cimport strcmp
+from libc.string cimport memcpy, strcmp
 
 from idmfast._kernels.counts.codes cimport BLOCK, CodeWriter
 from idmfast._kernels.counts.texts cimport Text, TextTable
@@ -57,20 +57,24 @@ ctypedef fused offset_t:
     int64_t
 
 
+cdef inline offset_t offset_at(const Chunk* chunk, int64_t row, offset_t offset) noexcept:
+    """`offset` only gives the type. A buffer that came over a network may lie at any address."""
+    memcpy(&offset, <const char*>chunk.buffers[1] + row * sizeof(offset_t), sizeof(offset_t))
+    return offset
+
+
 cdef inline void read_offsets(
-    const Chunk* chunk, const offset_t* offsets, int64_t start, Py_ssize_t count, Text* texts
+    const Chunk* chunk, offset_t like, int64_t start, Py_ssize_t count, Text* texts
 ) noexcept:
     cdef const char* data = <const char*>chunk.buffers[2]
-    cdef int64_t end = offsets[chunk.offset + chunk.length]
+    cdef int64_t first, stop = offset_at(chunk, start, like)
+    cdef int64_t end = offset_at(chunk, chunk.offset + chunk.length, like)
     cdef Py_ssize_t i
     if data == NULL:  # every text is empty
         data = ""
-    offsets += start
     for i in range(count):
-        texts[i] = Text(
-            start=data + offsets[i], length=offsets[i + 1] - offsets[i],
-            is_padded=end - offsets[i] >= 16,
-        )
+        first, stop = stop, offset_at(chunk, start + i + 1, like)
+        texts[i] = Text(start=data + first, length=stop - first, is_padded=end - first >= 16)
 
 
 cdef inline bint is_valid(const Chunk* chunk, int64_t row) noexcept:
@@ -79,15 +83,16 @@ cdef inline bint is_valid(const Chunk* chunk, int64_t row) noexcept:
 
 
 cdef void read_views(const Chunk* chunk, int64_t start, Py_ssize_t count, Text* texts) noexcept:
-    cdef const View* views = <const View*>chunk.buffers[1] + start
+    cdef const char* at = <const char*>chunk.buffers[1] + start * sizeof(View)
     cdef Py_ssize_t i, last = chunk.offset + chunk.length - 1 - start
+    cdef View view
     for i in range(count):
-        texts[i] = Text(
-            start=<const char*>&views[i].prefix, length=views[i].length, is_padded=i < last
-        )
-        if views[i].length > LONGEST_INLINE and is_valid(chunk, start + i):
-            texts[i].start = <const char*>chunk.buffers[2 + views[i].buffer] + views[i].offset
+        memcpy(&view, at, sizeof(View))
+        texts[i] = Text(start=at + sizeof(view.length), length=view.length, is_padded=i < last)
+        if view.length > LONGEST_INLINE and is_valid(chunk, start + i):
+            texts[i].start = <const char*>chunk.buffers[2 + view.buffer] + view.offset
             texts[i].is_padded = False
+        at += sizeof(View)
 
 
 cdef int layout_of(Stream* stream) except -1:
@@ -144,9 +149,9 @@ cdef class Reader:
         if self.layout == VIEWS:
             read_views(chunk, start, count, texts)
         elif self.layout == OFFSETS_32:
-            read_offsets(chunk, <const int32_t*>chunk.buffers[1], start, count, texts)
+            read_offsets(chunk, <int32_t>0, start, count, texts)
         else:
-            read_offsets(chunk, <const int64_t*>chunk.buffers[1], start, count, texts)
+            read_offsets(chunk, <int64_t>0, start, count, texts)
         if chunk.null_count:
             for i in range(count):
                 if not is_valid(chunk, start + i):
