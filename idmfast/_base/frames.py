@@ -181,11 +181,13 @@ def take_rows(table: Any, rows: slice | NDArray[np.intp]) -> Any:
 
 
 def _without_views(table: Any) -> Any:
-    """pyarrow cannot take rows of the type `string_view`."""
+    """pyarrow cannot take rows of the type `string_view`, and before 18 cannot cast it either."""
     pyarrow = sys.modules["pyarrow"]
     if is_frame(table):
         return pyarrow.table(list(map(_without_views, table.columns)), table.column_names)
-    return table.cast(pyarrow.large_string()) if str(table.type) == "string_view" else table
+    if str(table.type) != "string_view":
+        return table
+    return pyarrow.chunked_array([table.to_pylist()], pyarrow.large_string())
 
 
 def take_columns(frame: Any, positions: Sequence[int]) -> Any:
