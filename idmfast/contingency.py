@@ -13,6 +13,7 @@ from idmfast._base.shapes import (
     read_only_copy,
     rows_of,
     shape_of,
+    shape_repr,
 )
 from idmfast._base.types import Array, Label, Numbers, Positions, Shape
 from idmfast._base.validation import STRENGTH, THRESHOLD, one_number, show
@@ -304,7 +305,7 @@ class ContingencyTable(Grouped):
         return unchecked_interval(association.association(cells, s, threshold, tail), axes)
 
     def __repr__(self) -> str:
-        size = " x ".join(f"{n:,}" for n in self._counts.shape)
+        size = shape_repr(self._counts.shape)
         total = f"{self._counts.sum():,.10g}"
         return f"ContingencyTable(<{size}, total {total}>, s={number_repr(self._s)})"
 

@@ -6,7 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._base.html import MAX_ROWS, array_table
-from idmfast._base.shapes import common_shape, float_or_array, number_repr, rows_of, shape_of
+from idmfast._base.shapes import (
+    common_shape,
+    float_or_array,
+    number_repr,
+    rows_of,
+    shape_of,
+    shape_repr,
+)
 from idmfast._base.types import Numbers, Positions, Shape
 from idmfast._base.validation import LEVEL, THRESHOLD, one_number, show
 from idmfast._counts.counts import Counts
@@ -261,7 +268,7 @@ class IBM(Grouped):
     def __repr__(self) -> str:
         s = number_repr(self.s)
         if self.shape:
-            return f"IBM(<{' x '.join(f'{n:,}' for n in self.shape)} groups>, s={s})"
+            return f"IBM(<{shape_repr(self.shape)} groups>, s={s})"
         return f"IBM({self.successes:.10g}, failures={self.failures:.10g}, s={s})"
 
     def _stored(self) -> dict[str, Any]:

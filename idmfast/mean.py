@@ -5,7 +5,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._base.shapes import common_shape, read_only_copy, rows_of
+from idmfast._base.shapes import common_shape, read_only_copy, rows_of, shape_repr
 from idmfast._base.types import Array, Ends, Numbers, Positions, Shape
 from idmfast._base.validation import (
     FINITE,
@@ -86,7 +86,7 @@ class _Mean(Quantity[Answer]):
         return mean.quantiles(rows, self._values, self._s, below_start, below_end, above_end)
 
     def __repr__(self) -> str:
-        groups = f"{' x '.join(f'{n:,}' for n in self.shape)} groups, " if self.shape else ""
+        groups = f"{shape_repr(self.shape)} groups, " if self.shape else ""
         low, high = self._values.min(initial=np.inf), self._values.max(initial=-np.inf)
         total = np.sum(self._counts.table.total)
         return f"{type(self).__name__}(<{groups}total {total:,.10g}, from {low:g} to {high:g}>)"

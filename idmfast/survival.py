@@ -16,6 +16,7 @@ from idmfast._base.shapes import (
     read_only_copy,
     rows_of,
     shape_of,
+    shape_repr,
 )
 from idmfast._base.types import Array, Ends, Numbers, Positions, Shape
 from idmfast._base.validation import (
@@ -248,7 +249,7 @@ class ImpreciseSurvival(Grouped):
         return unchecked_interval((lower, upper), self._labels)
 
     def __repr__(self) -> str:
-        groups = f"{' x '.join(f'{n:,}' for n in self.shape)} groups, " if self.shape else ""
+        groups = f"{shape_repr(self.shape)} groups, " if self.shape else ""
         subjects = self._left[self._steps.starts[:-1]].sum()
         size = f"{groups}{subjects:,.10g} subjects, {self._steps.deaths.sum():,.10g} deaths"
         return f"ImpreciseSurvival(<{size}>, s={number_repr(self._s)})"

@@ -56,3 +56,8 @@ def rows_of(value: Numbers, batch: Shape, positions: Positions, further: int = 0
         return value
     whole = np.broadcast_to(value, batch + shape[len(shape) - further :])
     return read_only(float_or_array(whole[np.unravel_index(positions, batch)].copy()))
+
+
+def shape_repr(shape: Shape) -> str:
+    """For a repr or a message."""
+    return " x ".join(f"{n:,}" for n in shape)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from idmfast._base.errors import position_of, value_error
-from idmfast._base.shapes import common_shape
+from idmfast._base.shapes import common_shape, shape_repr
 from idmfast._base.types import Numbers, Positions, Shape
 from idmfast._base.validation import COUNT, checked_array, show
 from idmfast._counts.storage import DenseTable, SparseTable, Table, restored_table
@@ -163,7 +163,7 @@ class Counts(NamedTuple):
         if self.groups is not None and not other.batch:
             raise ValueError(f"{name} must say which group each count belongs to")
         if other.groups is not None and self.batch:
-            return mine._plus_groups(theirs, name).within_limit()
+            return mine._plus_groups(theirs, name)
         batch = common_shape(**{"the model's batch": self.batch, name: other.batch})
         if self.groups is not None and other.batch != self.batch:
             raise ValueError(f"{name} must have a row for each of the {len(self.groups)} groups")
@@ -187,7 +187,7 @@ class Counts(NamedTuple):
             (self.table, groups.positions_of(self.last_batch_axis)),
             (other.table, groups.positions_of(other.groups)),
         ]
-        return self._replace(table=_added(parts, (len(groups),)), groups=groups)
+        return self._replace(table=_added(parts, (len(groups),)), groups=groups).within_limit()
 
     def scaled(self, factor: float) -> "Counts":
         if isinstance(self.table, DenseTable):
@@ -230,7 +230,7 @@ class Counts(NamedTuple):
         """For the repr of a model."""
         if self.batch or len(self.categories) > 6:
             size = f"{len(self.categories):,} categories, total {np.sum(self.table.total):,.10g}"
-            batch = f"{' x '.join(f'{n:,}' for n in self.batch)} groups, " if self.batch else ""
+            batch = f"{shape_repr(self.batch)} groups, " if self.batch else ""
             return f"<{batch}{size}{', sparse' if self.is_sparse else ''}>"
         numbers = [f"{count:.10g}" for count in self.table.dense()]
         if isinstance(self.categories.values, range):

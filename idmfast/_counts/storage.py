@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from idmfast._base.shapes import read_only
+from idmfast._base.shapes import read_only, shape_repr
 from idmfast._base.types import Array, Positions, Shape
 from idmfast._kernels.counts import rows as row_kernels
 from idmfast._kernels.runtime.batch import SparseRows
@@ -123,7 +123,7 @@ def restored_table(stored: Any) -> Table:
 def check_dense_size(shape: Shape, copies: int = 1) -> None:
     if math.prod(shape) * copies > DENSE_LIMIT:
         raise ValueError(
-            f"an answer for each of {' x '.join(f'{n:,}' for n in shape)} cells is too large for "
+            f"an answer for each of {shape_repr(shape)} cells is too large for "
             "memory; ask for the pairs that you need with lookup or take, or select fewer groups"
         )
 

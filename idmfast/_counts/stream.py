@@ -102,7 +102,10 @@ def bounds(ledger: Ledger, groups: Any, categories: Any) -> Ends:
 
 def weights_of(ledger: Ledger) -> Weights:
     """All that it holds, in order of arrival."""
-    notes, (rows, columns, weights) = ledger.notes, _filed(ledger)
+    return _with_labels(ledger.notes, *_filed(ledger))
+
+
+def _with_labels(notes: Notes, rows: Keys, columns: Keys, weights: Array) -> Weights:
     return Weights(
         notes.groups.labels(rows) if notes.grouped else None,
         notes.categories.labels(columns),
@@ -117,17 +120,15 @@ def heavy_weights(ledger: Ledger, factor: float, least: float) -> Weights:
 
     Missing data widen the bounds, so their weight goes only with the last count of its group.
     """
-    everything, (rows, columns, weights) = weights_of(ledger), _filed(ledger)
+    rows, columns, weights = _filed(ledger)
     kept = weights * factor >= least
     is_missing = columns.kinds == Kind.MISSING
     for kind in np.unique(rows.kinds[is_missing]):
         of_kind = rows.kinds == kind
         light = is_missing & of_kind & ~kept
         kept[light] = np.isin(rows.numbers[light], rows.numbers[kept & of_kind])
-    groups = None if everything.groups is None else everything.groups[kept]
-    return everything._replace(
-        groups=groups, categories=everything.categories[kept], weights=weights[kept] * factor
-    )
+    rows, columns = (Keys(keys.numbers[kept], keys.kinds[kept]) for keys in (rows, columns))
+    return _with_labels(ledger.notes, rows, columns, weights[kept] * factor)
 
 
 def weights_of_counts(counts: Counts, missing: Numbers) -> Weights:

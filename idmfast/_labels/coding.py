@@ -122,8 +122,7 @@ def _integers(flat: NDArray[Any]) -> Coded:
             if counted is not None:
                 return counted
     table = keys.KeyTable(flat)
-    labels = Labels(table.distinct().astype(np.int64), given_order=False)
-    return Coded.of(table.codes, labels, is_numbered=True)
+    return _tidied(table.codes, table.distinct())
 
 
 def _counted(flat: NDArray[Any], low: int, high: int) -> Coded | None:
