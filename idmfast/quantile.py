@@ -80,7 +80,7 @@ class ImpreciseQuantile(LabelledQuantity):
     Interval(lower=0.889, upper=0.978)
     """
 
-    __slots__ = ("_curves", "_fresh", "_p", "_rows", "_s", "_steps", "_support")
+    __slots__ = ("_curves", "_fresh", "_p", "_rows", "_s", "_steps", "_support", "_up_to")
 
     def __init__(
         self,
@@ -130,6 +130,7 @@ class ImpreciseQuantile(LabelledQuantity):
         self._p, self._s = read_only_copy(p, shape_of(p)), read_only_copy(s, shape_of(s))
         self._fresh, self._support = fresh, support
         self._curves = steps.curves(1.0)  # for the weight above each step
+        self._up_to = population_quantile.weights_up_to(self._curves, steps.deaths)
         return self
 
     @property
@@ -183,15 +184,14 @@ class ImpreciseQuantile(LabelledQuantity):
             (u >= high) == (tail == Tail.BELOW),
         )
         rows = float_or_array(self._rows.astype(float))
-        above = self._curves.state(rows, self._steps.place_of_number(self._curves, rows, u))[1]
+        step, above = self._curves.state(rows, self._steps.place_of_number(self._curves, rows, u))
         other = Tail.ABOVE if tail == Tail.BELOW else Tail.BELOW
-        up_to = np.maximum(self._totals - above, 0)
-        ends = chance_blocks.tail(up_to, above, self._s, self._p, other)
+        ends = chance_blocks.tail(self._up_to[np.intp(step)], above, self._s, self._p, other)
         lower, upper = (float_or_array(np.where(is_inside, end, sure)) for end in ends)
         return lower, upper
 
     def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
-        model = self._curves, self._support, self._rows.astype(float), self._s, self._p
+        model = self._curves, self._up_to, self._support, self._rows.astype(float), self._s, self._p
         return population_quantile.quantiles(*model, below_start, below_end, above_end)
 
     def _derived(

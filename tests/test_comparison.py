@@ -262,3 +262,55 @@ def test_the_best_mean_against_sampling():
         np.mean(greatest[1] > np.maximum(least[0], least[2])),
     )
     assert tuple(probability_best(model)[1]) == pytest.approx(expected, abs=5e-3)
+
+
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1)])
+def test_the_best_of_many_narrow_rivals(order):
+    """The last 23 arms may have more than 27% successes, and no rival need have 10%."""
+    arms = IBM(1e5, failures=9e5, s=np.round(1e6 * np.arange(1, 31) / 30)[order])
+    lower, upper = probability_best(arms)
+    assert upper == pytest.approx(1, abs=1e-8)
+    assert lower == pytest.approx(0, abs=1e-8)
+
+
+@pytest.mark.parametrize("s", [1, 0.1, 1e-3, 1e-9])
+def test_the_best_mean_keeps_the_mass_at_a_members_edge(s):
+    """With s on 5 the first is at least 4, and with s on 1 the others are at most that."""
+    means = ImpreciseMean([4, 4, 2], support=(1, 5), s=s, by=list("abc"), weights=[20] * 3)
+    lower, upper = probability_best(means)
+    assert upper[:2] == pytest.approx(1, abs=1e-6)
+    assert lower[:2] == pytest.approx(0, abs=1e-6)
+
+
+def test_a_mean_with_steps_at_its_values():
+    """By Gauss-Jacobi quadrature of the least member."""
+    mean = ImpreciseMean([0.25, 0.85], support=(0, 1), s=0.1)
+    found = compare(IBM(3, failures=2, s=0.1), mean, "ratio").sf(0.1)
+    assert found.lower == pytest.approx(0.9989991207317929, abs=1e-7)
+
+
+@pytest.mark.parametrize("s", [0.1, 1e-3, 1e-8])
+@pytest.mark.parametrize(("measure", "u"), [("difference", 0.25), ("ratio", 2), ("odds-ratio", 3)])
+def test_means_that_crowd_at_one_value_each(s, measure, u):
+    """The least member of the measure is below u for sure, and the greatest above it."""
+    a, b = (ImpreciseMean([value] * 5, support=(0, 1), s=s) for value in (0.5, 0.25))
+    found = compare(a, b, measure)
+    assert tuple(found.cdf(u)) == pytest.approx((0, 1), abs=1e-6)
+    assert found.quantile([0.01, 0.5, 0.99]).contains(u).all()
+
+
+def test_a_climb_too_steep_for_doubles_counts_outwards():
+    """Both means are symmetric about 3, so either is the greater with probability 1/2."""
+    means = IDM([[0.001, 9, 0.001]] * 2, 1e-12).mean_of([1, 3, 5])
+    for found in compare(means[0], means[1]).sf(0), probability_best(means)[0]:
+        assert found.contains(0.5)
+    narrow = compare(means[0], IBM(3, trials=4)).sf(2.5)
+    assert narrow.width > 0.1 and compare(means[0], means[1]).sf(0.5).width < 1e-5
+
+
+@pytest.mark.parametrize("s", [1e-3, 1e-6, 0.03])
+@pytest.mark.parametrize("successes", [0, 100])
+def test_the_median_difference_of_equal_models_holds_zero(successes, s):
+    same = IBM(successes, trials=100, s=s)
+    assert compare(same, same).quantile(0.5).contains(0)
+    assert compare(same, same, "ratio").quantile(0.5).contains(1)

@@ -82,3 +82,10 @@ def test_several_quantiles_at_once():
 def test_bad_input_names_its_cause(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         ImpreciseQuantile([1, 2, 3], **arguments)
+
+
+def test_a_small_weight_counts_beside_a_huge_one():
+    """The share up to 1 is about Gamma(30) / 1e18, so it is all but sure to exceed 1e-18."""
+    model = ImpreciseQuantile([1, 2], 1e-18, weights=[30, 1e18])
+    assert tuple(model.cdf(1)) == pytest.approx((1, 1), abs=1e-12)
+    assert model.credible_interval().upper == 1

@@ -153,6 +153,53 @@ def comparisons(rng):
     assert_quantity_nested([im.compare(*pair, measure) for pair in pairs], rng, atol=1e-8)
 
 
+def stacked(nests, build):
+    """The outer models as one batch, and the inner ones as another."""
+    counts, s, inner_counts, inner_s, _ = map(np.array, zip(*nests, strict=True))
+    return build(counts, s), build(inner_counts, inner_s)
+
+
+def assert_contest_nested(models, rng, atol):
+    """Some member is the best, and the order of the rivals does not matter."""
+    outer, inner = map(im.probability_best, models)
+    assert_inside(inner, outer, atol=atol)
+    assert inner.lower.sum() <= 1 + atol and inner.upper.sum() >= 1 - atol
+    order = rng.permutation(len(outer.lower))
+    shuffled = im.probability_best(models[0][order])
+    np.testing.assert_allclose(tuple(shuffled), tuple(outer[order]), rtol=0, atol=atol)
+
+
+def best_chances(rng):
+    nests = [draw_nest(rng, 2) for _ in range(int(log_uniform(rng, 2, 150)))]
+    models = stacked(nests, lambda x, s: IBM(x[:, 0], failures=x[:, 1], s=s))
+    assert_contest_nested(models, rng, atol=1e-8)
+
+
+def best_sharp_chances(rng):
+    """Each rival's members are narrow, and far from all others."""
+    size, trials = rng.integers(20, 100), log_uniform(rng, 1e4, 1e10)
+    x, s, share = trials * rng.uniform(0, 0.1, size), trials * rng.random(size), rng.random(size)
+    inner = IBM(x + 0.9 * s * share, failures=trials - x + 0.9 * s * (1 - share), s=0.1 * s)
+    assert_contest_nested((IBM(x, failures=trials - x, s=s), inner), rng, atol=1e-8)
+
+
+def compared_means(rng):
+    nests = [draw_nest(rng, 3, most=1e4) for _ in range(rng.integers(2, 6))]
+    values = np.array([1, rng.uniform(1, 5), 5])
+    models = stacked(nests, lambda x, s: IDM(x, s).mean_of(values))
+    assert_contest_nested(models, rng, atol=1e-6)
+    measure = rng.choice(["difference", "ratio"])
+    assert_quantity_nested([im.compare(m[0], m[1], measure) for m in models], rng, atol=1e-6)
+
+
+def population_quantiles(rng):
+    nest, p = draw_nest(rng, 4, most=1e18), log_uniform(rng, 1e-18, 1)
+    models = nest.both(lambda x, s: im.ImpreciseQuantile(range(4), p, s, weights=x))
+    assert_quantity_nested(models, rng)
+    share = IBM(nest.counts[:2].sum(), failures=nest.counts[2:].sum(), s=nest.s)
+    np.testing.assert_allclose(tuple(models[0].cdf(1)), tuple(share.sf(p)), 1e-6, 1e-290)
+
+
 def associations(rng):
     nest = draw_nest(rng, (2, 2))
     (a, b), (c, d) = nest.member
@@ -347,7 +394,8 @@ CHECKS = {
     **dict.fromkeys([events, chances, ratios, entropies, predictions, trees], 60),
     **dict.fromkeys([simplices, coarse_data, tallies, networks, naive_classifiers], 40),
     **dict.fromkeys([reference_means, separable_optima], 40),
-    comparisons: 20,
+    **dict.fromkeys([comparisons, best_chances, population_quantiles], 20),
+    **dict.fromkeys([best_sharp_chances, compared_means], 4),
     **dict.fromkeys([means, associations, rare_associations, rules, information], 12),
     **dict.fromkeys([optima, decisions, lifetimes], 12),
 }

@@ -15,7 +15,16 @@ import pytest
 from interpreter import run_script
 from scipy import sparse
 
-from idmfast import IBM, IDM, IntervalSimplex, Tally, log_normalizer, probability_bounds, threads
+from idmfast import (
+    IBM,
+    IDM,
+    IntervalSimplex,
+    Tally,
+    log_normalizer,
+    probability_best,
+    probability_bounds,
+    threads,
+)
 from idmfast._base.cores import _cores_during
 from idmfast._base.threads import thread_count
 from idmfast._kernels.counts import keys
@@ -296,6 +305,10 @@ def one_long_item(rng):
     return mean.credible_interval
 
 
+def many_rivals(rng):
+    return partial(probability_best, IBM(rng.uniform(400, 410, 200_000), trials=5000))
+
+
 def forest(rng):
     X = rng.integers(0, 5, (20_000, 20))
     return partial(CredalForestClassifier(100_000).fit, X, X[:, 0] + X[:, 1])
@@ -337,7 +350,16 @@ def prediction(rng):
 @needs_timer
 @pytest.mark.parametrize(
     "long_call",
-    [many_items, one_long_item, forest, network, separable_sum, least_entropy, admissible],
+    [
+        many_items,
+        one_long_item,
+        many_rivals,
+        forest,
+        network,
+        separable_sum,
+        least_entropy,
+        admissible,
+    ],
 )
 def test_ctrl_c_stops_a_long_call_and_not_the_next(long_call, rng):
     call, expected = long_call(rng), IDM([3, 1, 2]).mean_of().quantile(0.3)

@@ -1,228 +1,296 @@
 """The probability that each of several independent quantities is the greatest.
 
-A bound pairs one member of a quantity with the opposite members of the rest, and integrates its
-density times their cdfs. All quantities share their nodes, which are placed for the sum of their
-integrands, so the cost grows with their number and not with its square. The axis is the log-odds of
-the place within the support of all.
+A bound pairs one member of a quantity with the opposite members of the rest, and integrates the
+product of their cdfs against its distribution. All quantities share their panels, so the cost grows
+with their number and not with its square. The axis is the log-odds of the place within the support
+of all.
+
+A panel is halved until `stieltjes` encloses every quantity's part closely, and the outer end of
+that enclosure counts. So nothing is lost where doubles cannot resolve a climb, and a tie of point
+masses counts against a lower bound and for an upper one. A quantity whose cdfs are level on a panel
+is settled there, and costs nothing in its halves.
 """
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 
-from idmfast._kernels.runtime.arena cimport Arena, take
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item
-from idmfast._kernels.special.beta cimport Share
-from idmfast._kernels.special.quadrature cimport (
-    KRONROD_NODES,
-    MAX_PANELS,
-    Panel,
-    add_cut,
-    kronrod_node,
-    refine,
-)
+from idmfast._kernels.runtime.parallel cimport stopping
+from idmfast._kernels.special.beta cimport Share, share
+from idmfast._kernels.special.chebyshev cimport TERMS, node_in
+from idmfast._kernels.special.double_double cimport DoubleDouble, exact_sum, minus, widen
+from idmfast._kernels.special.stieltjes cimport by_ends, by_nodes, mass_between
 from idmfast._kernels.special.variable cimport (
+    GREATEST,
+    LEAST,
     MARKS,
+    End,
     MemberList,
     Members,
     Variable,
-    centre_in,
-    density_of,
     is_point,
     last_log_odds,
     log_odds_of,
     mark_of,
     place_at,
-    spread_in,
+    slack_of,
     tails_of,
 )
 
+cdef double TOLERANCE = 1e-10  # of one quantity's part on one panel
+cdef double RESOLUTION = 4e-15  # of the axis, relative to 1 plus the size of the log-odds
+cdef double NIL = 1e-150  # a cdf below this counts as 0, so that a product can be divided by it
+
 cdef enum:
-    MOST_CUTS = MAX_PANELS // 2
+    LAST = TERMS - 1
+
+# One quantity, in two parts: `own` must beat the others, and `rival` is what they must beat.
+ctypedef struct Entry:
+    const Variable* own
+    const Variable* rival
+    double* total
+    # On the latest panel:
+    Share own_start, own_stop
+    double rival_cdf[TERMS]
+    double part
+    bint is_level, is_close
 
 ctypedef struct Contest:
-    const Members* members
+    Entry* entries
     Py_ssize_t count
-    bint is_upper
+    End end
     Bounds support
-    double* rivals  # for each, the probability that all the others are below the latest place
-    double* below
-    double* spent  # for each rival, a place on the axis from which its cdf rounds to 1
-    double* terms
+
+# Of the rivals' cdfs at one node. The zeros stand apart, so that one rival can be left out.
+ctypedef struct Product:
+    double value
+    Py_ssize_t zeros
+
+ctypedef struct Panel:
+    double start, stop
+    Py_ssize_t open  # so many of the first entries are not settled
+    double settled  # the product of the others' cdfs
 
 
-cdef inline const Variable* own_of(const Contest* contest, Py_ssize_t i) noexcept nogil:
-    return &contest.members[i].greatest if contest.is_upper else &contest.members[i].least
+cdef inline void multiply(Product* product, double cdf) noexcept nogil:
+    if cdf < NIL:
+        product.zeros += 1
+    else:
+        product.value *= cdf
 
 
-cdef inline const Variable* rival_of(const Contest* contest, Py_ssize_t i) noexcept nogil:
-    return &contest.members[i].least if contest.is_upper else &contest.members[i].greatest
+cdef inline double without(Product product, double cdf) noexcept nogil:
+    if cdf < NIL:
+        return product.value if product.zeros == 1 else 0
+    return product.value / cdf if product.zeros == 0 else 0
 
 
-cdef inline Share distances(Bounds outer, Share place, Bounds inner) noexcept nogil:
-    """Of a place within the first span, from the two ends of the second."""
-    cdef double width = outer.upper - outer.lower
-    return Share(
-        width * place.x - (inner.lower - outer.lower), width * place.y - (outer.upper - inner.upper)
-    )
+cdef inline double outer_end(const Contest* contest, double lower, double upper) noexcept nogil:
+    return upper if contest.end == GREATEST else lower
 
 
-cdef inline Share moved(Bounds start, Share place, Bounds end) noexcept nogil:
-    cdef Share found = distances(start, place, end)
-    return Share(found.x / (end.upper - end.lower), found.y / (end.upper - end.lower))
+cdef DoubleDouble value_at(const Contest* contest, double log_odds) noexcept nogil:
+    """Without rounding, so that all members agree on which side of an edge it lies."""
+    cdef Share place = place_at(log_odds)
+    cdef double width = contest.support.upper - contest.support.lower
+    if fabs(log_odds) == INFINITY:
+        return widen(1e300 if log_odds > 0 else -1e300)
+    if log_odds < 0:
+        return exact_sum(contest.support.lower, width * place.x)
+    return exact_sum(contest.support.upper, -width * place.y)
 
 
-cdef void weigh_rivals(Contest* contest, Share place) noexcept nogil:
-    """A tie of point masses counts against a lower bound, and for an upper one."""
-    cdef const Variable* rival
-    cdef Share gaps
+cdef Share tails_at_value(const Variable* variable, DoubleDouble value) noexcept nogil:
+    cdef double from_lower = minus(value, widen(variable.span.lower)).high
+    cdef double to_upper = minus(widen(variable.span.upper), value).high
+    if from_lower <= 0 or to_upper <= 0:
+        return share(to_upper <= 0)
+    cdef double width = variable.span.upper - variable.span.lower
+    return tails_of(variable, Share(from_lower / width, to_upper / width))
+
+
+cdef inline bint is_stopping(Py_ssize_t entry) noexcept nogil:
+    return entry % 256 == 0 and stopping()
+
+
+cdef bint enclose_by_ends(Contest* contest, Panel panel) noexcept nogil:
+    """Returns whether that is close enough for all."""
+    cdef DoubleDouble start = value_at(contest, panel.start), stop = value_at(contest, panel.stop)
+    cdef Product at_start = Product(value=panel.settled, zeros=0), at_stop = at_start
+    cdef Share rival_start, rival_stop
+    cdef Entry* entry
+    cdef Bounds part
     cdef Py_ssize_t i
-    cdef double product = 1, at = log_odds_of(place)
-    for i in range(contest.count):
-        rival = rival_of(contest, i)
-        if at > contest.spent[i]:
-            contest.below[i] = 1
-        elif is_point(rival):
-            gaps = distances(contest.support, place, rival.span)
-            contest.below[i] = gaps.x > gaps.y or (gaps.x == gaps.y and contest.is_upper)
-        else:
-            contest.below[i] = tails_of(rival, moved(contest.support, place, rival.span)).x
-        contest.rivals[i], product = product, product * contest.below[i]
-    product = 1
-    for i in reversed(range(contest.count)):
-        contest.rivals[i], product = contest.rivals[i] * product, product * contest.below[i]
+    cdef bint all_close = True
+    for i in range(panel.open):
+        if is_stopping(i):
+            return True
+        entry = contest.entries + i
+        entry.own_start = tails_at_value(entry.own, start)
+        entry.own_stop = tails_at_value(entry.own, stop)
+        rival_start = tails_at_value(entry.rival, start)
+        rival_stop = tails_at_value(entry.rival, stop)
+        entry.rival_cdf[0], entry.rival_cdf[LAST] = rival_start.x, rival_stop.x
+        entry.is_level = 0.1 * TOLERANCE / contest.count >= max(
+            mass_between(entry.own_start, entry.own_stop), mass_between(rival_start, rival_stop)
+        )
+        multiply(&at_start, rival_start.x)
+        multiply(&at_stop, rival_stop.x)
+    for i in range(panel.open):
+        entry = contest.entries + i
+        part = by_ends(
+            mass_between(entry.own_start, entry.own_stop),
+            without(at_start, entry.rival_cdf[0]),
+            without(at_stop, entry.rival_cdf[LAST]),
+        )
+        entry.part = outer_end(contest, part.lower, part.upper)
+        entry.is_close = not part.upper - part.lower > TOLERANCE
+        all_close &= entry.is_close
+    return all_close
 
 
-cdef double sum_of_terms(double log_odds, void* context) noexcept nogil:
-    cdef Contest* contest = <Contest*>context
-    cdef const Variable* own
-    cdef Share there, place = place_at(log_odds)
+cdef void settle_level_entries(Contest* contest, Panel* panel) noexcept nogil:
+    """They move behind the open ones."""
+    cdef Entry* entries = contest.entries
     cdef Py_ssize_t i
-    cdef double total = 0, width = contest.support.upper - contest.support.lower
-    weigh_rivals(contest, place)
-    for i in range(contest.count):
-        own, contest.terms[i] = own_of(contest, i), 0
-        if is_point(own) or not contest.rivals[i]:
+    for i in reversed(range(panel.open)):
+        if entries[i].is_level:
+            entries[i].total[0] += entries[i].part
+            panel.settled *= outer_end(contest, entries[i].rival_cdf[0], entries[i].rival_cdf[LAST])
+            panel.open -= 1
+            entries[i], entries[panel.open] = entries[panel.open], entries[i]
+
+
+cdef bint enclose_by_nodes(Contest* contest, Panel panel) noexcept nogil:
+    """Narrows what `enclose_by_ends` found. Returns whether that is close enough for all."""
+    cdef DoubleDouble[TERMS] values
+    cdef Product[TERMS] products
+    cdef Share[TERMS] tails
+    cdef double[TERMS] weights
+    cdef Entry* entry
+    cdef Bounds part, ends
+    cdef Py_ssize_t i
+    cdef int k
+    for k in range(TERMS):
+        values[k] = value_at(contest, node_in(panel.start, panel.stop, k))
+        products[k] = Product(value=panel.settled, zeros=0)
+    for i in range(panel.open):
+        if is_stopping(i):
+            return True
+        entry = contest.entries + i
+        for k in range(1, LAST):
+            entry.rival_cdf[k] = tails_at_value(entry.rival, values[k]).x
+        for k in range(TERMS):
+            multiply(products + k, entry.rival_cdf[k])
+    # The rounding of the nodes is noise that no halving removes.
+    cdef double noise = RESOLUTION * (1 + fabs(panel.start)) / (panel.stop - panel.start)
+    for i in range(panel.open):
+        if is_stopping(i):
+            return True
+        entry = contest.entries + i
+        if entry.is_close:
             continue
-        there = moved(contest.support, place, own.span)
-        if there.x > 0 and there.y > 0:
-            contest.terms[i] = contest.rivals[i] * density_of(own, log_odds_of(there)) * (
-                place.x / there.x * (place.y / there.y) * width / (own.span.upper - own.span.lower)
-            )
-            total += contest.terms[i]
-    return total
+        tails[0], tails[LAST] = entry.own_start, entry.own_stop
+        for k in range(1, LAST):
+            tails[k] = tails_at_value(entry.own, values[k])
+        for k in range(TERMS):
+            weights[k] = without(products[k], entry.rival_cdf[k])
+        part = by_nodes(tails, weights)
+        ends = by_ends(mass_between(tails[0], tails[LAST]), weights[0], weights[LAST])
+        if part.upper - part.lower > TOLERANCE + noise * (ends.upper - ends.lower):
+            return False
+        entry.part = outer_end(contest, part.lower, part.upper)
+    return True
 
 
-cdef inline double mark_on_axis(
+cdef void add_panel(Contest* contest, Panel panel) noexcept nogil:
+    """The halving ends at the resolution, if not before: there the noise excuses any gap."""
+    cdef double middle = 0.5 * (panel.start + panel.stop)
+    cdef Py_ssize_t i
+    # A tiny parameter leaves mass beyond the range of doubles, where only the ends are known.
+    if not enclose_by_ends(contest, panel) and fabs(middle) < INFINITY:
+        settle_level_entries(contest, &panel)
+        if not enclose_by_nodes(contest, panel):
+            add_panel(contest, Panel(panel.start, middle, panel.open, panel.settled))
+            add_panel(contest, Panel(middle, panel.stop, panel.open, panel.settled))
+            return
+    for i in range(panel.open):
+        contest.entries[i].total[0] += contest.entries[i].part
+
+
+cdef double mark_on_axis(
     const Contest* contest, const Variable* variable, int number
 ) noexcept nogil:
     cdef Share place = place_at(0 if is_point(variable) else mark_of(variable, number))
-    return log_odds_of(moved(variable.span, place, contest.support))
+    cdef Bounds span = variable.span, support = contest.support
+    cdef double at = log_odds_of(Share(
+        (span.lower - support.lower) + (span.upper - span.lower) * place.x,
+        (support.upper - span.upper) + (span.upper - span.lower) * place.y,
+    ))
+    return max(min(at, last_log_odds()), -last_log_odds())
 
 
-cdef double spent_from(const Contest* contest, const Variable* variable) noexcept nogil:
-    """Tries a few places, from where a normal tail would be spent."""
-    cdef Share place
-    cdef int deviations
-    if is_point(variable):
-        return INFINITY
-    for deviations in range(9, 16, 2):
-        place = place_at(centre_in(variable) + deviations * spread_in(variable))
-        if tails_of(variable, place).y < 1e-17:
-            return log_odds_of(moved(variable.span, place, contest.support))
-    return INFINITY
-
-
-cdef int add_marks(
-    const Contest* contest, const Variable* variable, double floor, double* cuts, int count
-) noexcept nogil:
-    """Above the floor, and not much finer than its own scale, so that like variables share."""
-    cdef double at, room
-    cdef int number, i
-    for number in range(1, MARKS - 1):
-        at = mark_on_axis(contest, variable, number)
-        room = min(
-            mark_on_axis(contest, variable, number + 1) - at,
-            at - mark_on_axis(contest, variable, number - 1),
-        )
-        for i in range(count):
-            if at - room / 2 < cuts[i] < at + room / 2:
-                break
-        else:
-            count = add_cut(cuts, count, at) if at >= floor and count < MOST_CUTS else count
-    return count
-
-
-cdef void find_bounds(Contest* contest, double* out) noexcept nogil:
-    cdef double cuts[MOST_CUTS + 1]
-    cdef Panel panels[MAX_PANELS]
-    cdef const Variable* own
+cdef Bounds likely_range(const Contest* contest) noexcept nogil:
+    """Below the second highest start someone is sure to be ahead, and above every end nobody is."""
+    cdef double start, highest = -last_log_odds()
+    cdef Bounds found = Bounds(highest, highest)
     cdef Py_ssize_t i
-    cdef int panel, node, count = 2
-    cdef double at, top = -INFINITY, floor = -INFINITY
-    for i in range(contest.count):  # below the second highest start, someone is sure to be ahead
-        at = mark_on_axis(contest, rival_of(contest, i), 2)
-        top, floor, out[i] = max(top, at), max(floor, min(top, at)), 0
-        contest.spent[i] = spent_from(contest, rival_of(contest, i))
-    cuts[0], cuts[1] = -last_log_odds(), last_log_odds()
     for i in range(contest.count):
-        count = add_marks(contest, own_of(contest, i), floor, cuts, count)
-        count = add_marks(contest, rival_of(contest, i), floor, cuts, count)
-    cdef Bounds point
-    for panel in range(refine(sum_of_terms, contest, cuts, count, 1e-9, 1e-12, panels)):
-        for node in range(KRONROD_NODES if panels[panel].value > 1e-20 else 0):
-            point = kronrod_node(panels + panel, node)
-            sum_of_terms(point.lower, contest)
-            for i in range(contest.count):
-                out[i] += point.upper * contest.terms[i]
+        start = mark_on_axis(contest, contest.entries[i].rival, 1)
+        found.lower = max(found.lower, min(highest, start))
+        found.upper = max(found.upper, mark_on_axis(contest, contest.entries[i].own, MARKS - 2))
+        highest = max(highest, start)
+    return Bounds(found.lower, max(found.lower, found.upper))
 
+
+cdef void find_bounds(Contest* contest) noexcept nogil:
+    cdef Bounds likely = likely_range(contest)
+    cdef double[6] cuts = [
+        -INFINITY, -last_log_odds(), likely.lower, likely.upper, last_log_odds(), INFINITY
+    ]
+    cdef const Entry* entry
+    cdef double slack, rivals_slack = 0
+    cdef Py_ssize_t i
+    for i in range(5):
+        add_panel(contest, Panel(start=cuts[i], stop=cuts[i + 1], open=contest.count, settled=1))
     for i in range(contest.count):
-        own = own_of(contest, i)
-        if is_point(own):
-            weigh_rivals(contest, moved(own.span, Share(0, 0), contest.support))
-            out[i] = contest.rivals[i]
-    # A tiny parameter leaves mass beyond the range of doubles, where the order is unknown.
-    cdef Share edge, tails
-    for node in range(2):
-        edge = place_at((2 * node - 1) * last_log_odds())
-        weigh_rivals(contest, edge)
-        for i in range(contest.count):
-            own = own_of(contest, i)
-            if not is_point(own):
-                tails = tails_of(own, moved(contest.support, edge, own.span))
-                if node:
-                    out[i] += tails.y * (1 if contest.is_upper else contest.rivals[i])
-                elif contest.is_upper:
-                    out[i] += tails.x * contest.rivals[i]
-            out[i] = max(min(out[i], 1.0), 0.0)
+        rivals_slack += slack_of(contest.entries[i].rival)
+    for i in range(contest.count):
+        entry = contest.entries + i
+        slack = slack_of(entry.own) + (rivals_slack - slack_of(entry.rival))
+        entry.total[0] = max(min(entry.total[0] + outer_end(contest, -slack, slack), 1.0), 0.0)
 
 
 cdef void best_item(Item* item) noexcept nogil:
-    cdef Py_ssize_t i, count = <Py_ssize_t>item.numbers[1]
-    cdef Arena space = Arena(item.scratch)
+    """Arguments: which bound, the position of the first rival, and their number."""
+    cdef const Members* members = <Members*>item.context + <Py_ssize_t>item.numbers[1]
     cdef Contest contest = Contest(
-        members=<Members*>item.context + <Py_ssize_t>item.numbers[0], count=count, is_upper=False,
-        support=Bounds(INFINITY, -INFINITY), rivals=take(&space, count), below=take(&space, count),
-        spent=take(&space, count), terms=take(&space, count),
+        entries=<Entry*>item.scratch, count=<Py_ssize_t>item.numbers[2], end=<End>item.numbers[0],
+        support=Bounds(INFINITY, -INFINITY),
     )
-    for i in range(count):
-        contest.support.lower = min(contest.support.lower, contest.members[i].support.lower)
-        contest.support.upper = max(contest.support.upper, contest.members[i].support.upper)
-    if count == 1 or contest.support.lower == contest.support.upper:
-        for i in range(count):
-            item.out[0][i], item.out[1][i] = count == 1, 1
-        return
-    find_bounds(&contest, item.out[0])
-    contest.is_upper = True
-    find_bounds(&contest, item.out[1])
-    for i in range(count):
-        item.out[0][i] = min(item.out[0][i], item.out[1][i])
+    cdef Entry* entry
+    cdef Py_ssize_t i
+    for i in range(contest.count):
+        entry = contest.entries + i
+        entry.own = &members[i].least if contest.end == LEAST else &members[i].greatest
+        entry.rival = &members[i].greatest if contest.end == LEAST else &members[i].least
+        entry.total = item.out[0] + i
+        entry.total[0] = 0
+        contest.support.lower = min(contest.support.lower, members[i].support.lower)
+        contest.support.upper = max(contest.support.upper, members[i].support.upper)
+    if contest.count == 1:
+        item.out[0][0] = 1
+    else:
+        find_bounds(&contest)
 
 
 def probability_best(MemberList members, tuple shape):
     """Along the last axis of a batch of this shape."""
     cdef Py_ssize_t count = shape[len(shape) - 1]
     firsts = np.arange(members.size // count, dtype=float).reshape(shape[:len(shape) - 1]) * count
-    cdef Batch batch = Batch((), (firsts, count), (count, count))
-    batch.context, batch.scratch = members.members, 4 * count
-    return batch.by_items(best_item, 5e5 * count)
+    ends = np.array([LEAST, GREATEST], float).reshape((2,) + (1,) * firsts.ndim)
+    cdef Batch batch = Batch((), (ends, firsts, count), (count,))
+    batch.context, batch.scratch = members.members, count * sizeof(Entry) // sizeof(double)
+    lower, upper = batch.by_items(best_item, 5e4 * count)
+    return np.minimum(lower, upper), upper

@@ -7,12 +7,14 @@ map: one integral, over whichever of the two is the narrower. Ratios are handled
 - A point mass needs no integral, and two Betas under a straight map are left to `beta_pair`.
 - A quantile of two Betas first tries Newton's method on the trapezoid rule, which gives the density
   in the same pass. On smooth bells that rule is good to 1e-10 with a few dozen nodes.
-- Anything else is an adaptive integral, cut at the marks of both, and a bracketed root.
+- Anything else is a bracketed root of an integral that `stieltjes` encloses, panel by panel.
+
+What stays unresolved counts outwards: a panel's gap, a table's slack, and a root's bracket.
 """
 
 import numpy as np
 
-from libc.math cimport INFINITY, M_PI, NAN, exp, fabs, hypot, isfinite, log, sqrt
+from libc.math cimport INFINITY, M_PI, NAN, exp, fabs, hypot, isfinite, log, nextafter, sqrt
 
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, ordered, put_bounds
 from idmfast._kernels.special.beta cimport (
@@ -32,20 +34,23 @@ from idmfast._kernels.special.beta cimport (
 )
 from idmfast._kernels.special.beta_integral cimport centre_of, spread_of
 from idmfast._kernels.special.beta_pair cimport Line, above_line, beta_order
-from idmfast._kernels.special.quadrature cimport add_cut, integrate
+from idmfast._kernels.special.chebyshev cimport TERMS, node_in
+from idmfast._kernels.special.double_double cimport exact_product, minus, plus, widen
+from idmfast._kernels.special.quadrature cimport add_cut
 from idmfast._kernels.special.search cimport find_root
+from idmfast._kernels.special.stieltjes cimport by_ends, by_nodes, mass_between
 from idmfast._kernels.special.variable cimport (
     MARKS,
     MemberList,
     Members,
     Variable,
     centre_in,
-    density_of,
     is_point,
     last_log_odds,
     log_odds_of,
     mark_of,
     place_at,
+    slack_of,
     spread_in,
     tails_of,
 )
@@ -56,7 +61,8 @@ cpdef enum Measure:
     ODDS_RATIO
 
 cdef double LAST_LOG = 700
-cdef double TOLERANCE = 1e-10
+cdef double TOLERANCE = 1e-10, TABLE_TOLERANCE = 1e-8
+cdef double ROUNDING = 4.5e-16  # of a few operations
 # The trapezoid rule is tried for parameters in this range, and tails above the last.
 cdef double LEAST_PARAMETER = 1, MOST_PARAMETER = 1e10, LEAST_TAIL = 1e-6
 
@@ -67,8 +73,22 @@ ctypedef struct Pair:
     Measure measure
     Tail side
     double shift  # the difference, or the log of the ratio
-    double factor  # its exponential
-    bint rounds_up  # where mass lies beyond the range of doubles
+    double numerator, denominator  # of its exponential, so that turning it over is exact
+    bint rounds_up
+
+cdef enum:
+    MOST_PANELS = 300
+
+# A place of the second variable, in log-odds, with its tails and the first's probability there.
+ctypedef struct Node:
+    double at
+    Share tails
+    double weight
+
+ctypedef struct Panel:
+    Node start, stop
+    Bounds value
+    bint is_interpolated
 
 ctypedef struct Inversion:
     Pair pair
@@ -83,14 +103,14 @@ ctypedef struct Job:
 
 
 cdef inline Pair shifted_to(Pair pair, double shift) noexcept nogil:
-    pair.shift, pair.factor = shift, 1 if pair.measure == Measure.DIFFERENCE else exp(shift)
+    pair.shift, pair.numerator = shift, 1 if pair.measure == Measure.DIFFERENCE else exp(shift)
     return pair
 
 
 cdef inline Pair reversed_pair(Pair pair) noexcept nogil:
     """The same event, seen from the other variable."""
     pair.first, pair.second, pair.side = pair.second, pair.first, other_tail(pair.side)
-    pair.shift, pair.factor = -pair.shift, 1 / pair.factor
+    pair.shift, pair.numerator, pair.denominator = -pair.shift, pair.denominator, pair.numerator
     return pair
 
 
@@ -100,21 +120,40 @@ cdef inline Share value_at(const Variable* variable, Share place) noexcept nogil
     return Share(variable.span.lower + width * place.x, (1 - variable.span.upper) + width * place.y)
 
 
+cdef inline Share odds_image(const Pair* pair, Share place) noexcept nogil:
+    """Much mass can lie within rounding of an edge, so the distances to those round outwards."""
+    cdef Bounds span = pair.first.span
+    cdef Share value = value_at(pair.second, place)
+    cdef double width = span.upper - span.lower
+    cdef double nudge = 2 * ROUNDING if pair.rounds_up == (pair.side == BELOW) else -2 * ROUNDING
+    value = share_of(pair.numerator * value.x, pair.denominator * value.y)
+    return Share(
+        (value.x - span.lower * (1 - nudge)) / width,
+        (value.y - (1 - span.upper) * (1 + nudge)) / width,
+    )
+
+
+cdef inline double gap_between(const Pair* pair, double own_edge, double edge) noexcept nogil:
+    """From an edge of the first to the image of one of the second. It is 0 only if they meet."""
+    if pair.measure == Measure.DIFFERENCE:
+        return plus(minus(widen(own_edge), widen(edge)), widen(pair.shift)).high
+    return minus(
+        exact_product(own_edge, pair.numerator), exact_product(edge, pair.denominator)
+    ).high / pair.denominator
+
+
 cdef inline Share image(const Pair* pair, Share place) noexcept nogil:
     """Of a place of the second variable, as a place of the first. It may lie outside."""
+    if pair.measure == Measure.ODDS_RATIO and pair.shift != 0:
+        return odds_image(pair, place)
     cdef Bounds own = pair.second.span, span = pair.first.span
-    cdef double width = span.upper - span.lower, slope = pair.factor * (own.upper - own.lower)
-    cdef double start, offset = pair.shift if pair.measure == Measure.DIFFERENCE else 0
-    cdef Share value
-    if pair.measure == Measure.ODDS_RATIO:
-        value = value_at(pair.second, place)
-        value = share_of(pair.factor * value.x, value.y)
-        return Share((value.x - span.lower) / width, (value.y - (1 - span.upper)) / width)
-    start, slope = (own.lower, slope * place.x) if place.x < 0.5 else (own.upper, -slope * place.y)
-    start *= pair.factor
+    cdef double width = span.upper - span.lower
+    cdef double slope = pair.numerator / pair.denominator * (own.upper - own.lower)
+    cdef double edge = own.lower if place.x < 0.5 else own.upper
+    cdef double distance = slope * place.x if place.x < 0.5 else -slope * place.y
     return Share(
-        ((start - span.lower) + offset + slope) / width,
-        ((span.upper - start) - offset - slope) / width,
+        (gap_between(pair, edge, span.lower) + distance) / width,
+        -(gap_between(pair, edge, span.upper) + distance) / width,
     )
 
 
@@ -147,21 +186,32 @@ cdef inline double weight_at(const Pair* pair, Share place) noexcept nogil:
     return tail_of(tails_of(pair.first, image(pair, place)), pair.side)
 
 
-cdef double integrand(double log_odds, void* context) noexcept nogil:
-    cdef const Pair* pair = <Pair*>context
-    cdef double density = density_of(pair.second, log_odds)
-    return density * weight_at(pair, place_at(log_odds)) if density else 0
+cdef inline Node node_at(const Pair* pair, double log_odds) noexcept nogil:
+    cdef Share place = place_at(log_odds)
+    return Node(at=log_odds, tails=tails_of(pair.second, place), weight=weight_at(pair, place))
 
 
-cdef double beyond_doubles(const Pair* pair, double sign) noexcept nogil:
-    """A tiny parameter leaves mass there, with a weight between the edge's and the limit's."""
-    cdef Share edge = place_at(sign * last_log_odds())
-    cdef double at_edge = weight_at(pair, edge), limit = weight_at(pair, share(sign > 0))
-    cdef double mass = tail_of(tails_of(pair.second, edge), ABOVE if sign > 0 else BELOW)
-    return mass * (max(at_edge, limit) if pair.rounds_up else min(at_edge, limit))
+cdef inline Panel panel_between(Node start, Node stop) noexcept nogil:
+    cdef Bounds value = by_ends(mass_between(start.tails, stop.tails), start.weight, stop.weight)
+    return Panel(start=start, stop=stop, value=value, is_interpolated=False)
 
 
-cdef double by_panels(Pair pair) noexcept nogil:
+cdef void interpolate(const Pair* pair, Panel* panel) noexcept nogil:
+    cdef Share[TERMS] tails
+    cdef double[TERMS] weights
+    cdef Node node = panel.start
+    cdef int k
+    for k in range(TERMS):
+        if k == TERMS - 1:
+            node = panel.stop
+        elif k:
+            node = node_at(pair, node_in(panel.start.at, panel.stop.at, k))
+        tails[k], weights[k] = node.tails, node.weight
+    panel.value, panel.is_interpolated = by_nodes(tails, weights), True
+
+
+cdef int panels_at_marks(Pair pair, Panel* panels) noexcept nogil:
+    """They cover the range of doubles. Returns their number."""
     cdef Pair back = reversed_pair(pair)
     cdef double cuts[2 * MARKS + 4]
     cdef int i, count = 2
@@ -171,9 +221,53 @@ cdef double by_panels(Pair pair) noexcept nogil:
         count = add_cut(cuts, count, log_odds_of(image(&back, place_at(mark_of(pair.first, i)))))
     for i in range(2):  # where the image leaves the span
         count = add_cut(cuts, count, log_odds_of(image(&back, share(i))))
-    cdef double tolerance = TOLERANCE if are_betas(&pair) else 100 * TOLERANCE
-    cdef double total = integrate(integrand, &pair, cuts, count, tolerance, 1e-300)
-    return max(min(total + beyond_doubles(&pair, -1) + beyond_doubles(&pair, 1), 1.0), 0.0)
+    cdef Node start = node_at(&pair, cuts[0])
+    for i in range(count - 1):
+        panels[i] = panel_between(start, node_at(&pair, cuts[i + 1]))
+        start = panels[i].stop
+    return count - 1
+
+
+cdef double by_panels(Pair pair) noexcept nogil:
+    """The panel with the widest gap is interpolated, and if that was not enough, halved."""
+    cdef Panel[MOST_PANELS] panels
+    cdef Panel* widest
+    cdef Node middle
+    cdef Bounds total
+    cdef int i, count = panels_at_marks(pair, panels)
+    cdef double tolerance = tolerance_of(&pair)
+    # A tiny parameter leaves mass beyond the range of doubles.
+    cdef Bounds before = panel_between(node_at(&pair, -INFINITY), panels[0].start).value
+    cdef Bounds after = panel_between(panels[count - 1].stop, node_at(&pair, INFINITY)).value
+    while True:
+        total, widest = Bounds(0, 0), panels
+        for i in range(count):
+            total.lower += panels[i].value.lower
+            total.upper += panels[i].value.upper
+            if width_of(panels[i].value) > width_of(widest.value):
+                widest = panels + i
+        if count == MOST_PANELS or not width_of(total) > tolerance * (
+            total.lower + before.lower + after.lower + 1e-290
+        ):
+            break
+        if widest.is_interpolated:
+            middle = node_at(&pair, 0.5 * (widest.start.at + widest.stop.at))
+            panels[count] = panel_between(middle, widest.stop)
+            widest[0] = panel_between(widest.start, middle)
+            count += 1
+        else:
+            interpolate(&pair, widest)
+    if pair.rounds_up:
+        return total.upper + before.upper + after.upper
+    return total.lower + before.lower + after.lower
+
+
+cdef inline double width_of(Bounds bounds) noexcept nogil:
+    return bounds.upper - bounds.lower
+
+
+cdef inline double tolerance_of(const Pair* pair) noexcept nogil:
+    return TOLERANCE if are_betas(pair) else TABLE_TOLERANCE
 
 
 cdef inline bint are_betas(const Pair* pair) noexcept nogil:
@@ -192,23 +286,26 @@ cdef double of_betas(Pair pair) noexcept nogil:
     if pair.shift == 0:
         return beta_order(&pair.first.beta, &pair.second.beta).x
     cdef Line line = Line(slope=1, at_zero=pair.shift, short_of_one=-pair.shift)
+    cdef double factor = pair.numerator / pair.denominator
     if pair.measure == Measure.RATIO:
-        line = Line(slope=pair.factor, at_zero=0, short_of_one=1 - pair.factor)
+        line = Line(slope=factor, at_zero=0, short_of_one=1 - factor)
     return above_line(&pair.first.beta, &pair.second.beta, line, TOLERANCE)
 
 
 cdef double probability(Pair pair) noexcept nogil:
-    cdef double fixed
+    cdef double fixed, found, slack = slack_of(pair.first) + slack_of(pair.second)
     if is_point(pair.first) and is_point(pair.second):
         fixed = scaled_centre(pair.measure, pair.first) - scaled_centre(pair.measure, pair.second)
         return pair.rounds_up if fixed != fixed else (fixed <= pair.shift) == (pair.side == BELOW)
     if is_point(pair.first):
         pair = reversed_pair(pair)
     if is_point(pair.second):
-        return weight_at(&pair, share(0))
-    if are_betas(&pair) and (pair.measure != Measure.ODDS_RATIO or pair.shift == 0):
-        return of_betas(pair)
-    return by_panels(over_narrower(pair))
+        found = weight_at(&pair, share(0))
+    elif are_betas(&pair) and (pair.measure != Measure.ODDS_RATIO or pair.shift == 0):
+        found = of_betas(pair)
+    else:
+        found = by_panels(over_narrower(pair))
+    return max(min(found + (slack if pair.rounds_up else -slack), 1.0), 0.0)
 
 
 cdef inline double stretch(Measure measure, Share place) noexcept nogil:
@@ -229,8 +326,9 @@ cdef inline double fitting_step(Bounds spreads, double pace) noexcept nogil:
 cdef Bounds by_trapezoids(Pair pair) noexcept nogil:
     """The probability and the density; NaN if the step is too long somewhere that matters."""
     cdef const Beta* first = &pair.first.beta
-    cdef Share point, place = centre_of(&pair.second.beta)
-    cdef Bounds spreads = Bounds(spread_of(&pair.second.beta), spread_of(first))
+    cdef const Beta* second = &pair.second.beta
+    cdef Share point, place = centre_of(second)
+    cdef Bounds spreads = Bounds(spread_of(second), spread_of(first))
     cdef double pace = stretch(pair.measure, centre_of(first)) / stretch(pair.measure, place)
     cdef double centre = log_odds_of(place), step = fitting_step(spreads, pace)
     cdef double excess, rate, density, weight, fit, change, left, total = 0, slope = 0
@@ -240,7 +338,8 @@ cdef Bounds by_trapezoids(Pair pair) noexcept nogil:
         last_density = 0
         for i in range(300):
             place = place_at(centre + sign * i * step)
-            density, point = density_of(pair.second, centre + sign * i * step), image(&pair, place)
+            density = exp(log_kernel_at(second, place, excess_at(second, place)))
+            point = image(&pair, place)
             weight, rate, fit = tail_of(share(point.x > 0), pair.side), 0, 0
             if point.x > 0 and point.y > 0:
                 excess = excess_at(first, point)
@@ -294,7 +393,9 @@ cdef double by_newton(const Inversion* inversion) noexcept nogil:
 
 cdef double overshoot(double shift, void* context) noexcept nogil:
     cdef const Inversion* inversion = <Inversion*>context
-    cdef double found = probability(shifted_to(inversion.pair, shift))
+    # Where the cdf is flat, its last digits would move the quantile far.
+    cdef double margin = tolerance_of(&inversion.pair) * (1 if inversion.pair.rounds_up else -1)
+    cdef double found = probability(shifted_to(inversion.pair, shift)) * (1 + margin)
     cdef double excess = sqrt(1 - log(inversion.tail)) - sqrt(1 - log(max(found, 5e-324)))
     return excess if inversion.pair.side == BELOW else -excess
 
@@ -302,6 +403,7 @@ cdef double overshoot(double shift, void* context) noexcept nogil:
 cdef double shift_at(Pair pair, Share tails, Bounds limits) noexcept nogil:
     """The quantile, on the scale of differences."""
     cdef Measure measure = pair.measure
+    cdef double outwards = -1 if pair.rounds_up else 1
     pair.side = BELOW if tails.x <= 0.5 else ABOVE
     pair.rounds_up = pair.rounds_up == (pair.side == BELOW)
     cdef Inversion inversion = Inversion(
@@ -330,10 +432,9 @@ cdef double shift_at(Pair pair, Share tails, Bounds limits) noexcept nogil:
             break
         if far == low or far == high:
             return limits.lower if step < 0 else limits.upper
-    return find_root(
-        overshoot, &inversion, min(near, far), max(near, far),
-        1e-11 * min(inversion.spread, high - low),
-    )
+    cdef double tolerance = 1e-11 * min(inversion.spread, high - low)
+    cdef double root = find_root(overshoot, &inversion, min(near, far), max(near, far), tolerance)
+    return root + outwards * (tolerance + ROUNDING * fabs(root))  # the most that its bracket spans
 
 
 cdef inline Bounds limits_of(
@@ -356,7 +457,8 @@ cdef inline Pair pair_in(const Item* item, bint is_greatest) noexcept nogil:
         pair.first, pair.second = &first.greatest, &second.least
     else:
         pair.first, pair.second = &first.least, &second.greatest
-    pair.measure, pair.side, pair.shift, pair.factor = job.measure, job.side, 0, 1
+    pair.measure, pair.side, pair.shift = job.measure, job.side, 0
+    pair.numerator = pair.denominator = 1
     pair.rounds_up = is_greatest == (job.side == ABOVE)
     return pair
 
@@ -381,7 +483,7 @@ cdef void tails_item(Item* item) noexcept nogil:
         put_bounds(item, Bounds(sure, sure))
         return
     if job.measure != Measure.DIFFERENCE:
-        least.factor = greatest.factor = max(min(u, 1e300), 1e-300)
+        least.numerator = greatest.numerator = max(min(u, 1e300), 1e-300)
     put_bounds(item, ordered(probability(least), probability(greatest)))
 
 
@@ -393,7 +495,11 @@ cdef double quantile_in(const Item* item, bint is_greatest, Share tails) noexcep
     if shift != shift:
         shift = limits.upper if is_greatest else limits.lower
     shift = max(min(shift, limits.upper), limits.lower)
-    return shift if (<Job*>item.context).measure == Measure.DIFFERENCE else exp(shift)
+    if (<Job*>item.context).measure == Measure.DIFFERENCE:
+        return shift
+    if limits.lower < shift < limits.upper:
+        return nextafter(exp(shift), INFINITY if is_greatest else 0)
+    return exp(shift)
 
 
 cdef void quantiles_item(Item* item) noexcept nogil:

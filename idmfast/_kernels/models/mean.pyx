@@ -44,7 +44,16 @@ from idmfast._kernels.special.contour cimport (
 )
 from idmfast._kernels.special.double_double cimport DoubleDouble, exact_sum, minus, widen
 from idmfast._kernels.special.search cimport find_root
-from idmfast._kernels.special.variable cimport MemberList, Members, Table, Variable, tabulate
+from idmfast._kernels.special.variable cimport (
+    GREATEST,
+    LEAST,
+    End,
+    MemberList,
+    Members,
+    Table,
+    Variable,
+    tabulate,
+)
 
 cdef double MISLED = 0.9  # a tail above this would cost the other a digit, so that is integrated
 cdef double LAST_LOG_ODDS = 3000  # a walk this far has left the range of doubles, from any centre
@@ -235,12 +244,12 @@ cdef Share tails_at_place(Share place, void* context) noexcept nogil:
     return inner_tails(mean, exact_sum(mean.span.upper, -width * place.y))
 
 
-cdef void tabulate_member(Mean mean, Table* table, Variable* out) noexcept nogil:
+cdef void tabulate_member(Mean mean, End end, Table* table, Variable* out) noexcept nogil:
     cdef Inversion guess
     out.span, out.table = mean.span, table
     if mean.span.lower < mean.span.upper:
         guess = inversion_of(&mean, share(0.5))
-        tabulate(table, tails_at_place, &mean, guess.centre, guess.scale)
+        tabulate(table, end, tails_at_place, &mean, guess.centre, guess.scale)
 
 
 cdef void members_item(Item* item) noexcept nogil:
@@ -248,10 +257,11 @@ cdef void members_item(Item* item) noexcept nogil:
     cdef Members* members = (<MemberList>item.context).members + place
     cdef Table* tables = (<MemberList>item.context).tables + 2 * place
     cdef Bounds support = support_in(item)
-    cdef Mean counted = mean_in(item)
+    cdef Mean counted = mean_in(item), mean = with_value(counted, s_in(item), support.lower)
     members.support = support
-    tabulate_member(with_value(counted, s_in(item), support.lower), tables, &members.least)
-    tabulate_member(with_value(counted, s_in(item), support.upper), tables + 1, &members.greatest)
+    tabulate_member(mean, LEAST, tables, &members.least)
+    mean = with_value(counted, s_in(item), support.upper)
+    tabulate_member(mean, GREATEST, tables + 1, &members.greatest)
 
 
 cdef object run(ItemKernel kernel, double integrals, counts, values, tuple numbers, void* context):

@@ -4,6 +4,8 @@ It is at most u when the share of the population up to u is at least p, and that
 Arguments: the group, s, p, then a query.
 """
 
+import numpy as np
+
 from libc.math cimport sqrt
 
 from idmfast._kernels.models.chance cimport Chance, chance_of, tail_bounds
@@ -19,22 +21,18 @@ from idmfast._kernels.special.beta cimport (
     share,
 )
 from idmfast._kernels.special.ties cimport has_fallen_to, has_risen_to
+from idmfast._kernels.special.variable cimport GREATEST, LEAST, End
 
 ctypedef struct Job:
     const Steps* steps
+    const double* up_to
     Bounds support
-
-cdef enum End:
-    LEAST
-    GREATEST
 
 
 cdef Bounds tail_after(const Item* item, Py_ssize_t step, Tail tail) noexcept nogil:
     """Of the quantile, at a value between this step and the next."""
-    cdef const Steps* steps = (<Job*>item.context).steps
-    cdef double above = steps.left[step]
-    cdef double up_to = max(steps.left[steps.starts[<Py_ssize_t>item.numbers[0]]] - above, 0.0)
-    cdef Chance chance = chance_of(up_to, above, item.numbers[1])
+    cdef const Job* job = <Job*>item.context
+    cdef Chance chance = chance_of(job.up_to[step], job.steps.left[step], item.numbers[1])
     return tail_bounds(&chance, share(item.numbers[2]), other_tail(tail))
 
 
@@ -91,8 +89,25 @@ cdef void quantiles_item(Item* item) noexcept nogil:
     item.out[1][0] = first_value(item, Share(item.numbers[4], item.numbers[5]), GREATEST)
 
 
-def quantiles(Curves curves, support, groups, s, p, below_start, below_end, above_end):
-    cdef Job job = Job(steps=&curves.steps, support=Bounds(support[0], support[1]))
+def weights_up_to(Curves curves, const double[::1] weights):
+    """Each step, within its group. The total less the weight above would lose a small one."""
+    found = np.empty(len(weights))
+    cdef double[::1] up_to = found
+    cdef Py_ssize_t step, group = 0
+    cdef double total = 0
+    for step in range(len(weights)):
+        if step == curves.steps.starts[group + 1]:
+            group, total = group + 1, 0
+        total += weights[step]
+        up_to[step] = total
+    return found
+
+
+def quantiles(
+    Curves curves, const double[::1] up_to, support, groups, s, p, below_start, below_end, above_end
+):
+    cdef const double* weights = &up_to[0] if len(up_to) else NULL
+    cdef Job job = Job(steps=&curves.steps, up_to=weights, support=Bounds(support[0], support[1]))
     cdef Batch batch = Batch((), (groups, s, p, below_start, below_end, above_end), (None, None))
     batch.context = &job
     return batch.by_items(quantiles_item, 8000)

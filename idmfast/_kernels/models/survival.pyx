@@ -55,6 +55,9 @@ from idmfast._kernels.special.contour cimport (
 from idmfast._kernels.special.double_double cimport widen
 from idmfast._kernels.special.search cimport find_root
 from idmfast._kernels.special.variable cimport (
+    GREATEST,
+    LEAST,
+    End,
     MemberList,
     Members,
     Table,
@@ -267,12 +270,12 @@ cdef void tails_item(Item* item) noexcept nogil:
     put_bounds(item, ordered(tail_of(low, tail), tail_of(high, tail)))
 
 
-cdef void tabulate_product(Product product, Table* table, Variable* out) noexcept nogil:
+cdef void tabulate_product(Product product, End end, Table* table, Variable* out) noexcept nogil:
     cdef const Cumulants* rough = &product.rough
     out.span, out.table = Bounds(0 if product.hazard.deaths or product.hazard.s else 1, 1), table
     if product.hazard.deaths:
         tabulate(
-            table, product_tails, &product, log_odds_at(rough.mean),
+            table, end, product_tails, &product, log_odds_at(rough.mean),
             min(sqrt(rough.sums[2]) / rough.least / -expm1(-rough.mean), 50.0),
         )
     elif product.hazard.s:
@@ -284,11 +287,11 @@ cdef void members_item(Item* item) noexcept nogil:
     cdef Members* members = (<Job*>item.context).members + place
     cdef Table* tables = (<Job*>item.context).tables + 2 * place
     members.support = Bounds(item.numbers[3] == 0, 1)
-    tabulate_product(product_in(item, 0), tables, &members.greatest)
+    tabulate_product(product_in(item, 0), GREATEST, tables, &members.greatest)
     if may_be_zero(item):
         members.least.span, members.least.table = Bounds(0, 0), tables + 1
     else:
-        tabulate_product(product_in(item, item.numbers[3]), tables + 1, &members.least)
+        tabulate_product(product_in(item, item.numbers[3]), LEAST, tables + 1, &members.least)
 
 
 cdef object run(

@@ -2,18 +2,20 @@ from libc.math cimport INFINITY, exp, fabs, log
 
 from idmfast._kernels.runtime.batch cimport Bounds
 from idmfast._kernels.special.beta cimport Beta, Share
+from idmfast._kernels.special.chebyshev cimport Series
 
 cdef enum:
     TABLE_PIECES = 120
-    TABLE_TERMS = 16
-    MARKS = 13
+    MARKS = 9
 
 ctypedef struct Piece:
     double start, stop
-    double terms[TABLE_TERMS]
+    Series series
 
 ctypedef struct Table:
     int count
+    double slack  # how far the cdf may be off, if the pieces ran out; else 0
+    Bounds end_slopes
     double marks[MARKS]
     Piece pieces[TABLE_PIECES]
 
@@ -29,6 +31,10 @@ ctypedef struct Members:
     Variable least, greatest
     Bounds support  # no member reaches its ends, unless they are one
 
+cdef enum End:
+    LEAST
+    GREATEST
+
 ctypedef Share (*Tails)(Share place, void* context) noexcept nogil
 
 
@@ -41,10 +47,9 @@ cdef class MemberList:
 
 cdef Variable beta_variable(Beta beta) noexcept nogil
 cdef void tabulate(
-    Table* table, Tails tails, void* context, double centre, double spread
+    Table* table, End end, Tails tails, void* context, double centre, double spread
 ) noexcept nogil
 cdef Share tails_of(const Variable* variable, Share place) noexcept nogil
-cdef double density_of(const Variable* variable, double log_odds) noexcept nogil
 cdef double mark_of(const Variable* variable, int number) noexcept nogil
 
 cdef inline double last_log_odds() noexcept nogil:
@@ -52,6 +57,9 @@ cdef inline double last_log_odds() noexcept nogil:
 
 cdef inline bint is_point(const Variable* variable) noexcept nogil:
     return variable.span.lower == variable.span.upper
+
+cdef inline double slack_of(const Variable* variable) noexcept nogil:
+    return 0 if variable.table == NULL else variable.table.slack
 
 cdef inline Share place_at(double log_odds) noexcept nogil:
     cdef double odds = exp(-fabs(log_odds)), larger = 1 / (1 + odds)
