@@ -275,12 +275,12 @@ class Normal(Family):
     """Normal measurements, with an unknown mean and a known standard deviation.
 
     ``tau`` is the sum of the observations and ``size`` their number. The unknown mean is normal,
-    with mean ``y`` and variance ``sigma**2 / n``. In `ILUCK`, ``"normal"`` is ``Normal(1)``.
+    with mean ``y`` and variance ``sigma**2 / n``. It has no name in `ILUCK`: pass the object.
 
     Parameters
     ----------
-    sigma : float, default 1
-        The standard deviation of one observation, above 0.
+    sigma : float
+        The standard deviation of one observation, above 0 and in the units of the data.
 
     References
     ----------
@@ -296,7 +296,7 @@ class Normal(Family):
     Interval(lower=492.3, upper=502.4)
     """
 
-    sigma: float = 1.0
+    sigma: float
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sigma", one_number(self.sigma, "sigma", STRENGTH))
@@ -392,9 +392,7 @@ class Exponential(Family):
         """
 
 
-_NAMED = {
-    kind.__name__.lower(): kind for kind in (Bernoulli, Multinomial, Normal, Poisson, Exponential)
-}
+_NAMED = {kind.__name__.lower(): kind for kind in (Bernoulli, Multinomial, Poisson, Exponential)}
 
 
 def read_family(family: Any) -> Family:
@@ -402,6 +400,11 @@ def read_family(family: Any) -> Family:
         return family
     if not isinstance(family, str):
         raise TypeError(f"family must be a name or a Family object, got {show(family)}")
+    if family == "normal":
+        raise ValueError(
+            "family 'normal' needs the standard deviation of one observation, which sets the width "
+            "of every credible interval; pass idmfast.families.Normal(sigma)"
+        )
     return _NAMED[one_of(family, "family", list(_NAMED))]()
 
 

@@ -12,6 +12,7 @@ from scipy import stats
 
 import idmfast
 from idmfast import IBM, IDM, ILUCK, Interval, compare, plot
+from idmfast.families import Normal
 from idmfast.network import CredalNetwork
 
 COUNTS = {"a": 3, "b": 1, "c": 4}
@@ -20,7 +21,7 @@ TREE = idmfast.CategoryTree({"all": ["ab", "c"], "ab": ["a", "b"]})
 COIN = ILUCK("bernoulli", y=(0.2, 0.6), n=(1, 8))
 RATE = ILUCK("poisson", y=(2e-5, 4e-5), n=(5e4, 2e5))
 LIFE = ILUCK("exponential", y=(5, 9), n=(1, 4))
-LEVEL = ILUCK("normal", y=(-1, 1), n=(1, 4))
+LEVEL = ILUCK(Normal(1), y=(-1, 1), n=(1, 4))
 URN = ILUCK("multinomial", y=idmfast.IntervalSimplex(dict.fromkeys("abc", 0.2), 0.5), n=(1, 4))
 CURVE = idmfast.ImpreciseSurvival([1, 2, 3, 4], [1, 0, 1, 0])
 CURVES = idmfast.ImpreciseSurvival([1, 2, 3, 4], [1, 0, 1, 1], by=list("xxyy"))

@@ -2,6 +2,7 @@ import numpy as np
 from scipy import optimize, special
 
 from idmfast import IBM, ILUCK
+from idmfast.families import Normal
 
 from .workload import _Workload
 
@@ -15,6 +16,10 @@ def boxes(count):
     )
     size = rng.integers(1, 100, count).astype(float)
     return y, n, np.round(size * rng.random(count)), size
+
+
+def family_of(name):
+    return Normal(1) if name == "normal" else name
 
 
 class Update(_Workload):
@@ -72,7 +77,7 @@ class ILuckInterval(_Workload):
     def setup(self, case):
         self.family = case.split()[1]
         self.y, self.n, self.tau, self.size = boxes(10_000)
-        prior = ILUCK(self.family, y=tuple(self.y), n=tuple(self.n))
+        prior = ILUCK(family_of(self.family), y=tuple(self.y), n=tuple(self.n))
         self.model = prior.update_statistic(self.tau, self.size)
 
     def run(self):
@@ -102,7 +107,7 @@ class HdiUnion(_Workload):
 
     def setup(self, case):
         y, n, tau, size = boxes(1000)
-        model = ILUCK(case, y=tuple(y), n=tuple(n)).update_statistic(tau, size)
+        model = ILUCK(family_of(case), y=tuple(y), n=tuple(n)).update_statistic(tau, size)
         self.run, self.peer = model.hdi_union, model.credible_interval
 
 

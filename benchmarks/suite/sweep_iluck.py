@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import special, stats
 
 from idmfast import ILUCK, families
+from idmfast.families import Normal
 
 from .workload import _Sweep, beside, public
 
@@ -160,7 +161,7 @@ class ILuckQueries(_Sweep):
 
     @beside(GRID)
     def cdf_normal(self, rng, large):
-        case = Case(rng, 10_001 * large, "normal")
+        case = Case(rng, 10_001 * large, Normal(1))
         return partial(case.model.cdf, 0.2), case.on_grid(
             lambda n, a: special.ndtr((0.2 * n - a) / np.sqrt(n))
         )
@@ -184,7 +185,7 @@ class ILuckQueries(_Sweep):
 
     @beside(CORNERS)
     def hdi_union_normal(self, rng, large):
-        case = Case(rng, 100_001 * large, "normal")
+        case = Case(rng, 100_001 * large, Normal(1))
         return case.model.hdi_union, lambda: [
             case.span(lambda n, a, z=z: a / n + z / np.sqrt(n))
             for z in special.ndtri([0.025, 0.975])

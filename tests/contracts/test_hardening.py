@@ -47,7 +47,9 @@ def binomial(x, s):
 
 
 def iluck(family, x, s):
-    model = ILUCK(family, y=(0.2, 0.6), n=(s, 2 * s))
+    model = ILUCK(
+        im.families.Normal(1) if family == "normal" else family, y=(0.2, 0.6), n=(s, 2 * s)
+    )
     return model.update_statistic(x[0, 0], float(x[0, 0]) + float(x[0, 1]))
 
 
@@ -163,7 +165,7 @@ CALLS = {
     "maximin": lambda x, s: IDM(x[0], s).maximin_strategy(UTILITIES),
     "greater": lambda x, s: binomial(x[:, 0], s).greater(binomial(x[:, 1], s)),
     "ignorance": lambda x, s: im.ignorance_zone(x[0, 0], failures=x[0, 1], theta0=0.3, s=s).zone,
-    "association": lambda x, s: im.ContingencyTable(x, s).association(),
+    "association": lambda x, s: im.ContingencyTable(x, s).association(0, 0),
     "associations": lambda x, s: im.ContingencyTable(x, s).summary(),
     "compare_models": lambda x, s: im.ContingencyTable(x[:, :2], s).compare_models(),
     "information": lambda x, s: im.ContingencyTable(x, s).expected_mutual_information(tol=1e-2),

@@ -35,7 +35,7 @@ def test_walters_two_cases(y, tau, expected):
     ],
 )
 def test_published_unions(n, sample, expected):
-    assert_close(ILUCK("normal", y=(3, 4), n=n).update_statistic(*sample).hdi_union(), expected)
+    assert_close(ILUCK(Normal(1), y=(3, 4), n=n).update_statistic(*sample).hdi_union(), expected)
 
 
 def test_published_multinomial():
@@ -99,7 +99,7 @@ def test_extremes_against_scipy_over_the_whole_set(rng, family):
 
 def test_an_extreme_strictly_inside_the_range_of_n():
     """At y0 = 0 the z-score (n1 + 20) / sqrt(n1) is least at n1 = 20."""
-    model = ILUCK("normal", y=0, n=(1e-12, 1e15)).update_statistic(-20, 1)
+    model = ILUCK(Normal(1), y=0, n=(1e-12, 1e15)).update_statistic(-20, 1)
     assert_close(model.sf(1).upper, stats.norm.sf(2 * np.sqrt(20)), rtol=1e-8)
 
 
@@ -190,7 +190,7 @@ def test_edges_of_the_families():
     )
     assert censored.variance().upper == np.inf
     assert ILUCK("poisson", y=(0, 1), n=(1, 2)).hdi_union().lower == 0
-    assert ILUCK("normal", y=0, n=1).quantile([0, 0.5, 1]) == Interval(*[[-np.inf, 0, np.inf]] * 2)
+    assert ILUCK(Normal(1), y=0, n=1).quantile([0, 0.5, 1]) == Interval(*[[-np.inf, 0, np.inf]] * 2)
     for family in FAMILIES:
         model = ILUCK(family, y=(0, 1), n=(1, 2))
         assert (
@@ -214,7 +214,7 @@ def test_any_split_or_order_gives_the_same_model(rng):
 def test_ranges_against_the_corners_in_fractions(rng):
     y, n = np.sort(rng.normal(size=(2, 50)), 0), np.sort(log_uniform(rng, 1e-3, 1e9, (2, 50)), 0)
     tau = rng.normal(size=50) * 7
-    found = ILUCK("normal", y=Interval(*y), n=tuple(n)).update_statistic(tau, 7).y
+    found = ILUCK(Normal(1), y=Interval(*y), n=tuple(n)).update_statistic(tau, 7).y
     for i in range(50):
         pairs = itertools.product(map(Fraction, n[:, i]), map(Fraction, y[:, i]))
         corners = [(a * b + Fraction(tau[i])) / (a + 7) for a, b in pairs]
@@ -234,7 +234,7 @@ def test_a_list_that_cannot_be_a_range_is_points():
 
 
 def test_a_quantile_among_the_subnormal_numbers():
-    assert_close(ILUCK("normal", y=0, n=1).quantile(1e-320).lower, stats.norm.ppf(1e-320), 1e-12)
+    assert_close(ILUCK(Normal(1), y=0, n=1).quantile(1e-320).lower, stats.norm.ppf(1e-320), 1e-12)
 
 
 def test_series_are_matched_by_label():
@@ -243,7 +243,7 @@ def test_series_are_matched_by_label():
         {"b": 6, "a": 1}, pd.Series({"a": 1, "b": 1})
     ).y.lower.tolist() == [1, 4]
     future = ILUCK("poisson", y=1, n=1).predict(pd.Series({"a": 1, "b": 20}))
-    assert future.cdf({"b": 10, "a": 0}) == future.cdf([0, 10])
+    assert future.cdf({"b": 10, "a": 0}) == future.cdf(np.array([0, 10]))
     with pytest.raises(ValueError, match="indexed by the model's groups"):
         prior.update(pd.Series({"b": 1, "a": 0}))
     adopted = ILUCK("poisson", y=1, n=1).update_statistic(pd.Series({"b": 3, "a": 1}), 1)
@@ -294,12 +294,12 @@ DIE = ILUCK("multinomial", y=(0, [1, 1, 1]), n=2)
         (lambda: ILUCK("bernoulli", y=(0.1, 0.2, 0.3), n=1), "use an array"),
         (lambda: ILUCK("bernoulli", y=[0.7, 0.8], n=(1, 8)), "y is a list of two.*tuple"),
         (lambda: ILUCK("bernoulli", y=(0.7, 0.8), n=[1, 8]), "n is a list of two.*tuple"),
-        (lambda: ILUCK("normal", y=[[0, 1, 2], [3, 4, 5]], n=1), "list of two"),
+        (lambda: ILUCK(Normal(1), y=[[0, 1, 2], [3, 4, 5]], n=1), "list of two"),
         (lambda: ILUCK("multinomial", y=[[0.2, 0.2], [0.8, 0.8]], n=1), "list of two"),
         (lambda: strong_happiness([0.7, 0.8], (1, 8), 0.1), "list of two"),
         (lambda: ILUCK("bernoulli", y=2, n=1), "y must be between 0 and 1"),
-        (lambda: ILUCK("normal", y=0, n=(0, 1)), "n must be positive"),
-        (lambda: ILUCK("normal", y=np.zeros(2), n=[1, 2, 3]), "broadcast"),
+        (lambda: ILUCK(Normal(1), y=0, n=(0, 1)), "n must be positive"),
+        (lambda: ILUCK(Normal(1), y=np.zeros(2), n=[1, 2, 3]), "broadcast"),
         (lambda: ILUCK("multinomial", y=([0.6, 0.6], 1), n=1), "empty"),
         (lambda: Normal(sigma=0), "sigma must be positive"),
         (lambda: COIN.update([0, 2]), "2.0 at position 1"),
@@ -308,7 +308,7 @@ DIE = ILUCK("multinomial", y=(0, [1, 1, 1]), n=2)
         (lambda: COIN.update_statistic(3, 2), "tau must not exceed size"),
         (lambda: COIN.predict(1.5), "whole"),
         (lambda: ILUCK("poisson", y=1, n=1).update_statistic(2, 0), "2.0 for size 0"),
-        (lambda: ILUCK("normal", y=1, n=1).update_statistic(2, 0), "2.0 for size 0"),
+        (lambda: ILUCK(Normal(1), y=1, n=1).update_statistic(2, 0), "2.0 for size 0"),
         (lambda: ILUCK("exponential", y=1, n=1).update([-1]), "non-negative"),
         (lambda: DIE.update([3, 2, 0]), "not counts.*unknown label 3"),
         (lambda: DIE.update_statistic([3, 2, 0], 6), "sum to size"),
@@ -318,3 +318,10 @@ DIE = ILUCK("multinomial", y=(0, [1, 1, 1]), n=2)
 def test_bad_input(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+def test_a_normal_family_assumes_no_scale():
+    with pytest.raises(ValueError, match=r"Normal\(sigma\)"):
+        ILUCK("normal", y=(100, 120), n=(1, 5))
+    with pytest.raises(TypeError, match="sigma"):
+        Normal()

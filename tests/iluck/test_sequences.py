@@ -8,6 +8,7 @@ import pytest
 from references import assert_close
 
 from idmfast import ILUCK, strong_happiness
+from idmfast.families import Normal
 
 
 def updated(y, n, tau, size):
@@ -106,7 +107,7 @@ def test_a_sequence_continues_an_updated_model(rng):
 
 def test_rounding_raises_no_flag():
     assert (
-        not ILUCK("normal", y=(0.1, 0.7), n=(1, 8))
+        not ILUCK(Normal(1), y=(0.1, 0.7), n=(1, 8))
         .sequence(np.full(10**5, 0.3), 1)
         .conflict_on_the_way.any()
     )
@@ -123,7 +124,7 @@ def test_batches_and_categories_in_a_frame():
     assert found.direct[:, 1] == prior.update_statistic([1, 2, 0], 3).y
     row = found.to_frame().iloc[10]
     assert row[["group", "step", "category", "direct_lower"]].tolist() == [1, 2, 1, 2 / 11]
-    assert ILUCK("normal", y=0, n=1).sequence([], 1).to_frame().empty
+    assert ILUCK(Normal(1), y=0, n=1).sequence([], 1).to_frame().empty
 
 
 def worst_by_force(y, n, tau, size, rectangularize, longest=150):

@@ -6,6 +6,7 @@ import pytest
 from references import assert_close
 
 from idmfast import IBM, ILUCK
+from idmfast.families import Normal
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +55,7 @@ def test_gamma_members_have_equal_density_at_both_ends(level, shape):
         assert_close(power * np.log(high / low), high - low, rtol=1e-11)
 
 
-@pytest.mark.parametrize("family", ["bernoulli", "normal", "poisson", "exponential"])
+@pytest.mark.parametrize("family", ["bernoulli", Normal(1), "poisson", "exponential"], ids=str)
 def test_a_union_holds_members_of_every_shape(rng, family):
     for _ in range(25):
         y, n = np.sort(rng.random(2) ** 2), np.sort(np.exp(rng.uniform(-2, 7, 2)))
