@@ -21,6 +21,7 @@ from idmfast._labels.events import read_event
 from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.matching import per_category
 from idmfast._labels.pairing import align_rows
+from idmfast._labels.queries import with_labels_of
 from idmfast.results import Interval, unchecked_interval
 
 Mask = NDArray[np.bool_]
@@ -212,7 +213,8 @@ class CoarseIDM(Model):
             float_or_array(np.clip((total + free * end) / (self._total + self._s), *span))
             for total, end in zip(self._kernel.extreme_sums(array), span, strict=True)
         )
-        return unchecked_interval((lower, upper))
+        labels = with_labels_of(values, (self._categories,), "values")[:-1]
+        return unchecked_interval((lower, upper), labels)
 
     def _indicator(self, event: Any, name: str) -> Mask:
         indicator = np.zeros(len(self._categories), bool)

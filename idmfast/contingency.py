@@ -41,8 +41,9 @@ from idmfast._labels.columns import (
 )
 from idmfast._labels.grouped import Grouped
 from idmfast._labels.index import Labels
-from idmfast._labels.matching import Axes, align_numbers
+from idmfast._labels.matching import Axes
 from idmfast._labels.pairing import align_rows
+from idmfast._labels.queries import is_list, read_query
 from idmfast._queries.members import numbered
 from idmfast._queries.summary import frame
 from idmfast.ibm import IBM
@@ -62,7 +63,8 @@ class ContingencyTable(Grouped):
         ``count`` or ``len`` is such pairs beside their counts. Counts under a missing label add to
         `s`.
     s : float or array_like, default 2
-        The :term:`prior strength` of the whole table. It broadcasts against the batch.
+        The :term:`prior strength` of the whole table. An array broadcasts against the batch, and a
+        mapping is matched to labelled groups, which refuse a list.
     exhaustive : bool, default False
         It matters only for a table with a single row or column. True declares that no other is
         possible. Otherwise it is only the one that was seen, and the table allows for others.
@@ -198,10 +200,10 @@ class ContingencyTable(Grouped):
         Parameters
         ----------
         row, column : label, optional
-            The cell. By default the first row and the first column.
+            The cell. Only a 2 x 2 table without labels has a default: its first row and column.
         above, below : float or array_like, optional
-            The threshold for the rate. Give at most one; by default ``above=0``. It broadcasts
-            against the batch.
+            The threshold for the rate. Give at most one; by default ``above=0``. It may be
+            :term:`several values`.
 
         Returns
         -------
@@ -230,8 +232,8 @@ class ContingencyTable(Grouped):
         >>> round(table.association(1, 0, below=-0.25), 3)
         Interval(lower=0.451, upper=0.883)
         """
-        i, j = _place(self._rows, row, "row"), _place(self._columns, column, "column")
-        return self._passes(self._pooled_at(i, j), self._s, self._batch_axes, above, below)
+        cells = self._pooled_at(*self._cell(row, column))
+        return self._passes(cells, self._s, self._batch_axes, above, below)
 
     def associations(
         self, *, above: ArrayLike | None = None, below: ArrayLike | None = None
@@ -242,7 +244,7 @@ class ContingencyTable(Grouped):
         ----------
         above, below : float or array_like, optional
             The threshold for the rate, as in `association`. Give at most one; by default
-            ``above=0``. It broadcasts against the result.
+            ``above=0``. It may be :term:`several values`.
 
         Returns
         -------
@@ -277,6 +279,9 @@ class ContingencyTable(Grouped):
             count under independence, and the ``lower`` and ``upper`` probability from
             `associations`.
         """
+        for name, value in ("above", above), ("below", below):
+            if is_list(value):
+                raise ValueError(f"{name} must be one number, got {show(value)}; see associations")
         lower, upper = self.associations(above=above, below=below)
         x = self._counts
         shares = x.sum(-1, keepdims=True) / x.sum((-2, -1), keepdims=True).clip(math.ulp(0))
@@ -292,12 +297,17 @@ class ContingencyTable(Grouped):
             }
         )
 
-    def compare_models(self) -> Any:
-        """Ten answers to whether the first cell of a 2 x 2 table is negatively associated.
+    def compare_models(self, row: Any = None, column: Any = None) -> Any:
+        """Ten answers to whether a cell of a 2 x 2 table is negatively associated.
 
         They are the IDM's bounds at ``s = 1`` and ``s = 2``, four objective priors, and Fisher's
         two one-sided p-values, which are the bounds from an `IBM` with ``s = 1`` for each row.
         The table's own `s` is not used.
+
+        Parameters
+        ----------
+        row, column : label, optional
+            The cell, as in `association`.
 
         Returns
         -------
@@ -332,7 +342,7 @@ class ContingencyTable(Grouped):
         """
         if self._counts.shape[-2:] != (2, 2):
             raise ValueError(f"compare_models needs a 2 x 2 table, got {self._counts.shape[-2:]}")
-        a, b, c, d = cells = self._pooled_at(0, 0)
+        a, b, c, d = cells = self._pooled_at(*self._cell(row, column))
         wide, narrow = (association.association(cells, s, 0.0, Tail.BELOW) for s in (2.0, 1.0))
         fisher = IBM(c, failures=d, s=1).greater(IBM(a, failures=b, s=1))
 
@@ -436,6 +446,16 @@ class ContingencyTable(Grouped):
         table._set(counts, self._rows, self._columns, s)
         return table
 
+    def _cell(self, row: Any, column: Any) -> tuple[int, int]:
+        if row is None or column is None:
+            is_plain = self._rows.is_numbering and self._columns.is_numbering
+            if not is_plain or self._counts.shape[-2:] != (2, 2):
+                raise TypeError(
+                    f"name the cell, as a row among {self._rows} and a column among "
+                    f"{self._columns}; associations() answers for every cell"
+                )
+        return _place(self._rows, row, "row"), _place(self._columns, column, "column")
+
     def _pooled(self) -> tuple[Array, ...]:
         """Each cell's 2 x 2 table: itself, the rest of its row, of its column, and all else."""
 
@@ -461,13 +481,16 @@ class ContingencyTable(Grouped):
             raise TypeError("give at most one of above and below")
         name, value = ("below", below) if below is not None else ("above", above)
         tail = Tail.ABOVE if name == "above" else Tail.BELOW
-        threshold = align_numbers(0 if value is None else value, axes, name, THRESHOLD)
+        further = len(axes) - len(self.shape)
+        threshold, labels = read_query(
+            0 if value is None else value, axes, cells[0].shape, name, THRESHOLD, further
+        )
         shape = common_shape(**{"the result": cells[0].shape, name: shape_of(threshold)})
         if self._is_constant:
             sure = np.broadcast_to(threshold < 0 if tail == Tail.ABOVE else threshold > 0, shape)
-            return labelled(Interval(sure, sure), axes)
+            return labelled(Interval(sure, sure), labels)
         threshold = float_or_array(np.clip(threshold, -1, 1e100))
-        return unchecked_interval(association.association(cells, s, threshold, tail), axes)
+        return unchecked_interval(association.association(cells, s, threshold, tail), labels)
 
     def __repr__(self) -> str:
         size = shape_repr(self._counts.shape)
@@ -482,11 +505,15 @@ class ContingencyTable(Grouped):
             "s": self._s,
             "exhaustive": self._exhaustive,
             "groups": stored_axes(self._labels),
+            "is_numbered": self._rows.is_numbering,
             "s_of_new_groups": self._fresh,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         rows, columns = restored_axes(state["labels"])
+        # Without this entry, labels 0, 1, ... cannot be told from none, which is the usual case.
+        if state.get("is_numbered", all(type(x) is int for x in state["labels"])):
+            rows, columns = Labels.numbering(len(rows)), Labels.numbering(len(columns))
         self._exhaustive, self._fresh = state["exhaustive"], state["s_of_new_groups"]
         self._labels = restored_axes(state["groups"])
         self._set(state["counts"], rows, columns, state["s"])

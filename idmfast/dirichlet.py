@@ -186,7 +186,7 @@ class Dirichlet(CountsModel):
         Parameters
         ----------
         u : float or array_like
-            The threshold. It broadcasts against the result.
+            The threshold. It may be :term:`several values`.
         event : label or collection of labels, optional
             The :term:`event`. By default each category in turn, on a last axis.
 
@@ -214,7 +214,7 @@ class Dirichlet(CountsModel):
         Parameters
         ----------
         u : float or array_like
-            The threshold. It broadcasts against the result.
+            The threshold. It may be :term:`several values`.
         event : label or collection of labels, optional
             The :term:`event`. By default each category in turn, on a last axis.
 
@@ -231,7 +231,7 @@ class Dirichlet(CountsModel):
         Parameters
         ----------
         q : float or array_like
-            The probability below the quantile, from 0 to 1. It broadcasts against the result.
+            The probability below the quantile, from 0 to 1. It may be :term:`several values`.
         event : label or collection of labels, optional
             The :term:`event`. By default each category in turn, on a last axis.
 
@@ -328,7 +328,7 @@ class Dirichlet(CountsModel):
         Parameters
         ----------
         m : int or array_like
-            How many observations to predict, from 0 to 1e19. It broadcasts against the batch.
+            How many observations to predict, from 0 to 1e19. It may be :term:`several values`.
 
         Returns
         -------

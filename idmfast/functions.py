@@ -21,13 +21,15 @@ from idmfast._base.validation import (
     refuse,
     show,
 )
+from idmfast._counts.model import counts_of
 from idmfast._counts.reading import read_counts
 from idmfast._kernels.counts import bounds
 from idmfast._kernels.models import evidence, normalizer
 from idmfast._labels.index import Labels
 from idmfast._labels.labelled import is_labelled
 from idmfast._labels.matching import known_positions, labelled_axes, per_category
-from idmfast._labels.pairing import align_series
+from idmfast._labels.pairing import align_rows, align_series, cell_labels, without_row_labels
+from idmfast._labels.result_labels import Known
 from idmfast.idm import IDM
 from idmfast.results import Interval, unchecked_interval
 
@@ -46,7 +48,8 @@ def probability_bounds(counts: Any, s: ArrayLike = 2, *, out: Out | None = None)
         How often each category was seen; leading axes are a :term:`batch`. An array of float64 or
         integers is not copied. A lone category is not taken as certain.
     s : float or array_like, default 2
-        The :term:`prior strength`. It broadcasts against the batch.
+        The :term:`prior strength`. An array broadcasts against the batch, and a mapping is matched
+        to labelled groups, which refuse a list.
     out : (ndarray, ndarray), optional
         Two float64 arrays of the result's shape to write into. Bad input leaves them untouched.
 
@@ -69,7 +72,7 @@ def probability_bounds(counts: Any, s: ArrayLike = 2, *, out: Out | None = None)
     if out is None and (ends := bounds.few_row_bounds(counts, s)):
         return unchecked_interval(ends)
     if is_labelled(counts) or is_labelled(s) or is_sparse(counts):
-        return _written(IDM(counts, s).probability(), out)
+        return _labelled_bounds(counts, s, out)
     array, strength = _rows(counts, "counts", keep_integers=True), checked(s, "s", STRENGTH)
     shape = (*common_shape(counts=array.shape[:-1], s=shape_of(strength)), array.shape[-1])
     if array.dtype.kind != "f":
@@ -109,7 +112,8 @@ def event_bounds(
     Returns
     -------
     Interval
-        The bounds, in the shape to which `count`, `total` and `s` broadcast.
+        The bounds, in the shape to which `count`, `total` and `s` broadcast. pandas objects are
+        aligned, and the result keeps their index.
 
     References
     ----------
@@ -122,16 +126,19 @@ def event_bounds(
     >>> round(event_bounds([1, 100], [6, 600]), 3)
     Interval(lower=[0.125, 0.166], upper=[0.375, 0.169])
     """
-    count, total, s = align_series(count=count, total=total, s=s)
+    labels: Known = ()
+    if is_labelled(count) or is_labelled(total) or is_labelled(s):
+        count, total, s = align_series(count=count, total=total, s=s)
+        labels = cell_labels(count, total, s)
     x, n = checked(count, "count", COUNT), checked(total, "total", COUNT)
     strength = checked(s, "s", STRENGTH)
     shape = common_shape(count=shape_of(x), total=shape_of(n), s=shape_of(strength))
     check_not_above(x, n, "count", "total")
     if out is None:
-        return unchecked_interval(bounds.event_bounds(x, n, strength))
+        return unchecked_interval(bounds.event_bounds(x, n, strength), labels)
     targets = _targets(out, shape)
     x, n, strength = _apart_from(targets, x, n, strength)
-    return unchecked_interval(bounds.event_bounds(x, n, strength, targets))
+    return unchecked_interval(bounds.event_bounds(x, n, strength, targets), labels)
 
 
 def log_normalizer(alpha: Any) -> Numbers:
@@ -160,7 +167,7 @@ def log_normalizer(alpha: Any) -> Numbers:
     -16.6970232545
     """
     if is_labelled(alpha) or is_sparse(alpha):
-        data = read_counts(alpha, name="alpha", may_be_shares=True)
+        data = read_counts(without_row_labels(alpha)[0], name="alpha", may_be_shares=True)
         data.refuse_missing("alpha")
         alpha = data.counts.table.dense()
     array = _rows(alpha, "alpha")
@@ -203,7 +210,7 @@ def log_evidence(counts: Any, alpha: Any) -> Numbers:
     rows: Any
     if is_labelled(counts) or is_sparse(counts):
         listed = labelled_axes(alpha, "alpha")[-1] if is_labelled(alpha) else None
-        data = read_counts(counts, listed if is_labelled(counts) else None)
+        data = read_counts(without_row_labels(counts)[0], listed if is_labelled(counts) else None)
         data.refuse_missing("counts")
         rows, shape = data.counts.table.rows, data.counts.table.shape
         categories = data.counts.categories
@@ -282,9 +289,15 @@ def _apart_from(targets: tuple[Array, Array], *inputs: Numbers) -> list[Numbers]
     ]
 
 
-def _written(result: Interval, out: Out | None) -> Interval:
-    if out is None:
-        return result
-    lower, upper = _targets(out, result.shape)
-    lower[...], upper[...] = result
-    return unchecked_interval((lower, upper))
+def _labelled_bounds(counts: Any, s: Any, out: Out | None) -> Interval:
+    table, rows = without_row_labels(counts)
+    if table is not counts and is_labelled(s):
+        s = as_floats(align_rows(counts=counts, s=s)[1], "s")
+    model = IDM(table, s)
+    ends: Any = model.probability()
+    if out is not None:
+        lower, upper = _targets(out, ends.shape)
+        lower[...], upper[...] = ends
+        ends = lower, upper
+    *groups, categories = counts_of(model).axes
+    return unchecked_interval(tuple(ends), (*(rows or groups), categories))

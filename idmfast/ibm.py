@@ -31,14 +31,16 @@ from idmfast._kernels.special.beta import Tail
 from idmfast._labels.axes import LastAxes, group_column, restored_axes, stored_axes
 from idmfast._labels.grouped import Grouped
 from idmfast._labels.index import Labels
-from idmfast._labels.matching import align_numbers
 from idmfast._labels.pairing import align_rows
+from idmfast._labels.queries import read_query
 from idmfast._labels.result_labels import label_arrays
 from idmfast._queries.chance import Chance
 from idmfast._queries.members import Members, numbered, paired
 from idmfast._queries.summary import frame
 from idmfast.prediction import BinaryIDMM
 from idmfast.results import Interval, unchecked_interval
+
+OUTCOMES = Labels(["success", "failure"], given_order=True)
 
 
 class IBM(Grouped):
@@ -57,7 +59,8 @@ class IBM(Grouped):
     failures, trials : float or array_like, optional
         The number of failures, or of trials in all. Give exactly one of the two.
     s : float or array_like, default 2
-        The :term:`prior strength`. It broadcasts against the batch.
+        The :term:`prior strength`. An array broadcasts against the batch, and a mapping is matched
+        to labelled groups, which refuse a list.
 
     See Also
     --------
@@ -219,7 +222,7 @@ class IBM(Grouped):
         Parameters
         ----------
         u : float or array_like
-            The threshold. It broadcasts against the result.
+            The threshold. It may be :term:`several values`.
 
         Returns
         -------
@@ -249,7 +252,7 @@ class IBM(Grouped):
         Parameters
         ----------
         u : float or array_like
-            The threshold. It broadcasts against the result.
+            The threshold. It may be :term:`several values`.
 
         Returns
         -------
@@ -264,7 +267,7 @@ class IBM(Grouped):
         Parameters
         ----------
         q : float or array_like
-            The probability below the quantile, from 0 to 1. It broadcasts against the result.
+            The probability below the quantile, from 0 to 1. It may be :term:`several values`.
 
         Returns
         -------
@@ -283,7 +286,7 @@ class IBM(Grouped):
         Parameters
         ----------
         level : float or array_like, default 0.95
-            The :term:`level`. It broadcasts against the result.
+            The :term:`level`. It may be :term:`several values`.
         method : {"equal-tailed", "shortest"}, default "equal-tailed"
             Which such range to give, as in `IDM.credible_interval`.
 
@@ -319,7 +322,7 @@ class IBM(Grouped):
             The model to compare with. Batches broadcast, and labelled ones match by label.
         margin : float or array_like, default 0
             This chance must exceed the other by more than the margin. A negative one asks about
-            non-inferiority.
+            non-inferiority. It may be :term:`several values`.
 
         Returns
         -------
@@ -347,11 +350,11 @@ class IBM(Grouped):
             raise TypeError(f"other must be an IBM, got {show(other)}")
         first, second = self.__idmfast_members__(), other.__idmfast_members__()
         mine, theirs, labels = paired(first, second, "other")
-        lead = align_numbers(margin, labels or self._axes, "margin", THRESHOLD)
-        common_shape(self=self.shape, other=theirs.shape, margin=shape_of(lead))
+        shape = common_shape(self=self.shape, other=theirs.shape)
+        lead, known = read_query(margin, labels or self._axes, shape, "margin", THRESHOLD)
         lists = first.flat, second.flat
         return unchecked_interval(
-            comparison.tail(*lists, (mine, theirs), Measure.DIFFERENCE, lead, Tail.ABOVE), labels
+            comparison.tail(*lists, (mine, theirs), Measure.DIFFERENCE, lead, Tail.ABOVE), known
         )
 
     def __idmfast_members__(self) -> Members:
@@ -364,7 +367,7 @@ class IBM(Grouped):
         Parameters
         ----------
         m : int or array_like
-            How many trials to predict, from 0 to 1e19. It broadcasts against the batch.
+            How many trials to predict, from 0 to 1e19. It may be :term:`several values`.
 
         Returns
         -------
@@ -383,11 +386,9 @@ class IBM(Grouped):
         Interval(lower=18.0, upper=50.0)
         """
         table = DenseTable(np.stack([self.successes, self.failures], axis=-1))
-        groups = self._axes[0] if self._labels and len(self._labels) == len(self.shape) else None
-        counts = Counts(
-            table, Labels(["success", "failure"], given_order=True), groups, closed=True
-        )
-        return BinaryIDMM(counts, self.s, align_numbers(m, self._axes, "m", THRESHOLD))
+        axes = self._axes if self._labels else ()
+        counts = Counts(table, OUTCOMES, axes[0] if axes else None, closed=True, further=axes[1:])
+        return BinaryIDMM(counts, self.s, m)
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A table of the probability of success and its credible interval, for every group.

@@ -43,7 +43,7 @@ from idmfast._queries.separable import optimize_separable
 from idmfast._queries.summary import frame
 from idmfast._queries.top import top
 from idmfast._queries.vertices import block_rows, vertex_blocks
-from idmfast.mean import ImpreciseMean, mean_over
+from idmfast.mean import ImpreciseMean, expectation_over, mean_over
 from idmfast.prediction import IDMM
 from idmfast.ratio import Ratio
 from idmfast.results import Interval, Optimum, labelled, unchecked_interval
@@ -72,7 +72,8 @@ class IDM(CountsModel):
         second is named ``count`` or ``len`` is labels beside their counts.
     s : float or array_like, default 2
         The :term:`prior strength`: how many unknown observations the model allows for. It is
-        positive, and a larger one gives wider intervals. It broadcasts against the batch.
+        positive, and a larger one gives wider intervals. An array broadcasts against the batch, and
+        a mapping is matched to labelled groups, which refuse a list.
     categories : sequence of labels, optional
         All the categories, in order. By default the labels of `counts`, or ``0..K-1``.
     groups : sequence of labels, optional
@@ -170,7 +171,8 @@ class IDM(CountsModel):
         observations : sequence of labels
             The category of each observation, such as a column of a DataFrame.
         s : float or array_like, default 2
-            The :term:`prior strength`. It broadcasts against the batch.
+            The :term:`prior strength`. An array broadcasts against the batch, and a mapping is
+            matched to labelled groups, which refuse a list.
         categories : sequence of labels, optional
             All the categories, in order. This makes a :term:`closed list`, as does a column whose
             type (a categorical, an enum or an Arrow dictionary) declares two or more. Otherwise
@@ -347,7 +349,7 @@ class IDM(CountsModel):
         >>> IDM({3: 1, 4: 3, 5: 2}, categories=[1, 2, 3, 4, 5]).expectation()
         Interval(lower=3.375, upper=4.375)
         """
-        return mean_over(ImpreciseMean, self._closed("expectation"), self.s, values).expectation()
+        return expectation_over(self._closed("expectation"), self.s, values)
 
     def variance(self, event: Any = None) -> Interval:
         """The lower and upper posterior variance of the event's :term:`chance`.
@@ -376,7 +378,7 @@ class IDM(CountsModel):
         Parameters
         ----------
         u : float or array_like
-            The threshold. It broadcasts against the result.
+            The threshold. It may be :term:`several values`.
         event : label or collection of labels, optional
             The :term:`event`. By default each category in turn, on a last axis.
 
@@ -413,7 +415,7 @@ class IDM(CountsModel):
         Parameters
         ----------
         u : float or array_like
-            The threshold. It broadcasts against the result.
+            The threshold. It may be :term:`several values`.
         event : label or collection of labels, optional
             The :term:`event`. By default each category in turn, on a last axis.
 
@@ -430,7 +432,7 @@ class IDM(CountsModel):
         Parameters
         ----------
         q : float or array_like
-            The probability below the quantile, from 0 to 1. It broadcasts against the result.
+            The probability below the quantile, from 0 to 1. It may be :term:`several values`.
         event : label or collection of labels, optional
             The :term:`event`. By default each category in turn, on a last axis.
 
@@ -454,7 +456,7 @@ class IDM(CountsModel):
         event : label or collection of labels, optional
             The :term:`event`. By default each category in turn, on a last axis.
         level : float or array_like, default 0.95
-            The :term:`level`. It broadcasts against the result.
+            The :term:`level`. It may be :term:`several values`.
         method : {"equal-tailed", "shortest"}, default "equal-tailed"
             ``"equal-tailed"`` leaves at most ``(1 - level) / 2`` on each side under every prior,
             and at ``s = 1`` is Clopper and Pearson's confidence interval. ``"shortest"`` is the
@@ -487,7 +489,7 @@ class IDM(CountsModel):
         Parameters
         ----------
         m : int or array_like
-            How many observations to predict, from 0 to 1e19. It broadcasts against the batch.
+            How many observations to predict, from 0 to 1e19. It may be :term:`several values`.
 
         Returns
         -------
@@ -861,7 +863,8 @@ class IDM(CountsModel):
         groups : label, sequence of labels or DataFrame
             The :term:`group` of each pair; a frame if the groups come from several columns.
         categories : label or sequence of labels
-            The category of each pair. The two arguments broadcast.
+            The category of each pair. The two arguments broadcast. pandas objects are aligned,
+            and the result keeps their index.
 
         Returns
         -------
@@ -898,7 +901,8 @@ class IDM(CountsModel):
         rows : int or array_like of int
             Positions in the batch. If that has several axes, a tuple with one array for each.
         columns : int or array_like of int
-            Positions in `categories`. The two arguments broadcast.
+            Positions in `categories`. The two arguments broadcast. pandas objects are aligned,
+            and the result keeps their index.
 
         Returns
         -------

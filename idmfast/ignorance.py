@@ -17,7 +17,7 @@ from idmfast._counts.outcomes import Outcomes
 from idmfast._kernels.models import chance_blocks
 from idmfast._kernels.special.beta import Tail
 from idmfast._queries.chance import Chance
-from idmfast.results import Interval
+from idmfast.results import Interval, labelled
 
 # Each answer is P(theta <= theta0) under the Beta prior with these two strengths.
 PRIORS = {
@@ -144,7 +144,7 @@ def ignorance_zone(
     [0.0547, 0.0195]
     """
     chance = Chance.of_success(Outcomes.read(successes, failures, trials, s))
-    a, b, _, threshold = chance.arguments(theta0, "theta0", LEVEL)
+    (a, b, _), (threshold, labels) = chance.numbers, chance.query(theta0, "theta0", LEVEL)
 
     @functools.cache  # the stopping rules and the priors share most of their Betas
     def posterior(prior: tuple[float, float]) -> Numbers:
@@ -168,7 +168,7 @@ def ignorance_zone(
     if np.all(chance.s >= 1):  # the zone holds every answer, though rounding may differ among them
         answers = [posterior(prior) for prior in PRIORS.values()]
         zone = Interval(np.min([zone.lower, *answers], 0), np.max([zone.upper, *answers], 0))
-    return IgnoranceZone(p_values, bayesian, zone)
+    return IgnoranceZone(p_values, bayesian, labelled(zone, labels))
 
 
 def _defined(answers: dict[Any, Numbers], where: Any) -> dict[Any, Numbers]:

@@ -36,6 +36,8 @@ from idmfast._kernels.special.beta import Tail
 from idmfast._labels.axes import LastAxes, adopt_labels, filled_axes, group_column
 from idmfast._labels.events import read_event
 from idmfast._labels.index import Labels
+from idmfast._labels.pairing import row_labels
+from idmfast._labels.queries import batch_labels, is_list, read_query
 from idmfast._queries.quantity import LabelledQuantity
 from idmfast._queries.summary import frame
 from idmfast.families import (
@@ -69,10 +71,9 @@ class ILUCK(LabelledQuantity):
     Parameters
     ----------
     family : str or Family
-        The sampling model: ``"bernoulli"``, ``"multinomial"``, ``"normal"``, ``"poisson"``,
-        ``"exponential"``, or an object from `idmfast.families`, whose classes say what ``tau`` and
-        ``size`` are. ``"normal"`` has a standard deviation of 1; for another, pass
-        ``Normal(sigma)``.
+        The sampling model: ``"bernoulli"``, ``"multinomial"``, ``"poisson"``, ``"exponential"``,
+        or an object from `idmfast.families`, whose classes say what ``tau`` and ``size`` are. For
+        normal measurements, pass ``Normal(sigma)``.
     y : tuple, Interval, float or array_like
         What you expect the mean parameter to be. A tuple ``(lower, upper)`` or an `Interval` is a
         range, a number is a point, and arrays give a :term:`batch`. A list of two that could be a
@@ -147,7 +148,7 @@ class ILUCK(LabelledQuantity):
         Corners of the prior box attain both ends. A multinomial model has a last axis of
         categories.
         """
-        return self._answer(updating.posterior_range(self._set, self._set.shape))
+        return self._answer(updating.posterior_range(self._set, self._set.shape), self._labels)
 
     @property
     def n(self) -> Interval:
@@ -296,7 +297,7 @@ class ILUCK(LabelledQuantity):
             Walley's bounds [Walley1991]_. The upper one counts mixtures of priors, so it can exceed
             the variance under any one.
         """
-        return self._answer(self._extremes(Query.VARIANCE))
+        return self._answer(self._extremes(Query.VARIANCE), self._labels)
 
     def hdi_union(self, *, level: ArrayLike = 0.95) -> Interval:
         """The span of the highest-density intervals of the mean parameter, over all priors.
@@ -307,7 +308,7 @@ class ILUCK(LabelledQuantity):
         Parameters
         ----------
         level : float or array_like, default 0.95
-            The :term:`level`. It broadcasts against the result.
+            The :term:`level`. It may be :term:`several values`.
 
         Returns
         -------
@@ -318,7 +319,8 @@ class ILUCK(LabelledQuantity):
         --------
         credible_interval : The span of the equal-tailed intervals.
         """
-        return self._answer(self._extremes(Query.SHORTEST, self._query(level, "level", LEVEL)))
+        inside, labels = self._query(level, "level", LEVEL)
+        return self._answer(self._extremes(Query.SHORTEST, inside), labels)
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A table of the expectation and the credible interval of the mean parameter.
@@ -349,8 +351,8 @@ class ILUCK(LabelledQuantity):
         Parameters
         ----------
         size : float or array_like
-            The future sample's size, as in `update_statistic`. It broadcasts against the
-            :term:`batch`, and must be whole for the Bernoulli and multinomial families.
+            The future sample's size, as in `update_statistic`. It may be
+            :term:`several values`, and must be whole for the Bernoulli and multinomial families.
 
         Returns
         -------
@@ -370,12 +372,18 @@ class ILUCK(LabelledQuantity):
         Interval(lower=0.083, upper=0.253)
         """
         axes, batch = self._axes, len(self.shape)
-        number, groups = adopt_labels(size, axes[:batch], "size")
-        number = checked(number, "size", COUNT)
+        if is_list(size):
+            number, known = read_query(size, axes[:batch], self.shape, "size", COUNT)
+            groups = batch_labels(known, np.broadcast_shapes(self.shape, number.shape), "size")
+        else:
+            number, groups = adopt_labels(size, axes[:batch], "size")
+            number = checked(number, "size", COUNT)
         if isinstance(self._family, Bernoulli):
             check_whole(number, "size")
         number = self._reader.per_model(read_only_copy(number, shape_of(number)))
-        return NextSample(self._family, self._set, number, (*groups, *axes[batch:]))
+        return NextSample(
+            self._family, self._set, number, (*(groups or axes[:batch]), *axes[batch:])
+        )
 
     def sequence(self, tau: Any, size: ArrayLike) -> Sequence:
         """Follow the range of `y`, and the conflict, through several samples in turn.
@@ -416,9 +424,10 @@ class ILUCK(LabelledQuantity):
             columns = tuple(column.swapaxes(-1, -2) for column in columns)
         direct_lower, direct_upper, boxed_lower, boxed_upper, conflict = columns
         axes = self._axes[: len(batch)] if batch == self.shape else (None,) * len(batch)
+        labels = (*axes, *(row_labels(tau, size) or [None]), *self._axes[len(self.shape) :])
         return Sequence(
-            direct=unchecked_interval((direct_lower, direct_upper)),
-            rectangularized=unchecked_interval((boxed_lower, boxed_upper)),
+            direct=unchecked_interval((direct_lower, direct_upper), labels),
+            rectangularized=unchecked_interval((boxed_lower, boxed_upper), labels),
             conflict=conflict,
             groups=group_column(axes, batch),
             categories=self._labels[-1].as_array() if self._by_category else None,
@@ -492,6 +501,10 @@ class ILUCK(LabelledQuantity):
     @property
     def _by_category(self) -> bool:
         return self._reader.category_axes > 0
+
+    @property
+    def _category_axes(self) -> int:
+        return self._reader.category_axes
 
     @property
     def _answer_shape(self) -> Shape:
@@ -578,7 +591,7 @@ def strong_happiness(y: Any, n: Any, threshold: ArrayLike, *, rectangularize: bo
     y, n : tuple, Interval, float or array_like
         The prior's ranges of the expected chance of success and of the strength, as in `ILUCK`.
     threshold : float or array_like
-        The greatest acceptable width, above 0. It broadcasts against the :term:`batch`.
+        The greatest acceptable width, above 0. It may be :term:`several values`.
     rectangularize : bool, default True
         Whether the set is replaced by its enclosing box between the two samples, as by
         `ILUCK.rectangularize`.
@@ -610,7 +623,7 @@ def strong_happiness(y: Any, n: Any, threshold: ArrayLike, *, rectangularize: bo
     49
     """
     prior = ILUCK("bernoulli", y=y, n=n)
-    limit, box = prior._query(threshold, "threshold", STRENGTH), prior._set
+    (limit, _), box = prior._query(threshold, "threshold", STRENGTH), prior._set
     # No width exceeds (A + D) / a, which falls with the size.
     spread = box.n_upper * (box.y_upper - box.y_lower) + 2 * (box.n_upper - box.n_lower)
     with np.errstate(over="ignore"):

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from idmfast._base import frames
 from idmfast._base.persistence import Model, StoredFields
 from idmfast._base.shapes import common_shape, float_or_array, number_repr, read_only, shape_of
-from idmfast._base.types import Array, Numbers
-from idmfast._base.validation import FINITE, LEVEL, PROBABILITY, THRESHOLD
+from idmfast._base.types import Array, Ends, Numbers
+from idmfast._base.validation import FINITE, LEVEL, PROBABILITY, THRESHOLD, Allowed
 from idmfast._iluck.parameter_set import ParameterSet
 from idmfast._kernels.iluck.extremes import Query
 from idmfast._kernels.iluck.next_quantiles import quantile_range
@@ -19,10 +20,12 @@ from idmfast._labels.axes import (
     restored_axes,
     stored_axes,
 )
-from idmfast._labels.matching import Axes, align_numbers
+from idmfast._labels.matching import Axes
+from idmfast._labels.queries import read_query
+from idmfast._labels.result_labels import Known
 from idmfast._queries.summary import frame
-from idmfast.families import Bernoulli, Family, Poisson, kernel_of
-from idmfast.results import Interval, unchecked_interval
+from idmfast.families import Bernoulli, Family, Poisson, kernel_of, reader_of
+from idmfast.results import Interval, axis_labels, unchecked_interval
 
 
 class WorstWidth(NamedTuple):
@@ -91,7 +94,7 @@ class NextSample(Model):
         Parameters
         ----------
         tau : float or array_like
-            The threshold. It broadcasts against the result.
+            The threshold. It may be :term:`several values`.
 
         Returns
         -------
@@ -119,7 +122,7 @@ class NextSample(Model):
         Parameters
         ----------
         tau : float or array_like
-            The threshold. It broadcasts against the result.
+            The threshold. It may be :term:`several values`.
 
         Returns
         -------
@@ -138,7 +141,7 @@ class NextSample(Model):
         Parameters
         ----------
         q : float or array_like
-            The probability, from 0 to 1. It broadcasts against the result.
+            The probability, from 0 to 1. It may be :term:`several values`.
 
         Returns
         -------
@@ -155,8 +158,8 @@ class NextSample(Model):
         >>> pump.predict(2).quantile(0.95)
         Interval(lower=7.0, upper=10.0)
         """
-        below = align_numbers(q, self._axes, "q", PROBABILITY)
-        return self._between(below, below, 1 - below)
+        below, labels = self._query(q, "q", PROBABILITY)
+        return unchecked_interval(self._between(below, below, 1 - below), labels)
 
     def interval(self, *, level: ArrayLike = 0.95) -> Interval:
         """Limits that contain the future sample's statistic with probability at least `level`.
@@ -164,18 +167,23 @@ class NextSample(Model):
         Parameters
         ----------
         level : float or array_like, default 0.95
-            The :term:`level`. It broadcasts against the result.
+            The :term:`level`. It may be :term:`several values`.
 
         Returns
         -------
         Interval
             Prediction limits, with at most ``(1 - level) / 2`` beyond each under every prior.
         """
-        tail = (1 - align_numbers(level, self._axes, "level", LEVEL)) / 2
-        return self._between(tail, 1 - tail, tail)
+        inside, labels = self._query(level, "level", LEVEL)
+        tail = (1 - inside) / 2
+        return unchecked_interval(self._between(tail, 1 - tail, tail), labels)
 
-    def _between(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Interval:
-        common_shape(model=self._set.shape, size=shape_of(self._size), q=shape_of(below_start))
+    def _query(self, value: ArrayLike, name: str, allowed: Allowed) -> tuple[Numbers, Known]:
+        shape = common_shape(model=self._set.shape, size=shape_of(self._size))
+        further = reader_of(self._family).category_axes
+        return read_query(value, self._axes, shape, name, allowed, further)
+
+    def _between(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
         ends = quantile_range(
             kernel_of(self._family),
             (*self._set, self._size, below_start, below_end, above_end),
@@ -186,13 +194,12 @@ class NextSample(Model):
             for x in self._family.means
         )
         lower, upper = (float_or_array(np.minimum(np.maximum(x, least), greatest)) for x in ends)
-        return unchecked_interval((lower, upper), self._axes)
+        return lower, upper
 
     def _tail(self, query: Query, tau: ArrayLike) -> Interval:
-        value = align_numbers(tau, self._axes, "tau", THRESHOLD)
-        common_shape(model=self._set.shape, size=shape_of(self._size), tau=shape_of(value))
+        value, labels = self._query(tau, "tau", THRESHOLD)
         ends = self._set.extremes(kernel_of(self._family), query, value, self._size)
-        return unchecked_interval(ends, self._axes)
+        return unchecked_interval(ends, labels)
 
     def __repr__(self) -> str:
         return f"NextSample({self._family!r}, size={number_repr(self._size)})"
@@ -287,7 +294,11 @@ class Sequence(StoredFields):
             "conflict": self.conflict,
             "conflict_on_the_way": self.conflict_on_the_way,
         }
-        return frame({name: column for name, column in columns.items() if column is not None})
+        table = frame({name: column for name, column in columns.items() if column is not None})
+        index = axis_labels(self.direct)[self.groups.ndim]
+        if frames.is_index(index):
+            table.index = index[table["step"].to_numpy() - 1]
+        return table
 
     def __repr__(self) -> str:
         flagged = int(self.conflict_on_the_way.sum())

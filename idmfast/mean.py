@@ -25,10 +25,12 @@ from idmfast._kernels.runtime import checks
 from idmfast._kernels.special.beta import Tail
 from idmfast._labels.axes import LastAxes, group_column
 from idmfast._labels.matching import Axes, per_category
+from idmfast._labels.queries import batch_labels, with_labels_of
+from idmfast._labels.result_labels import Known
 from idmfast._queries.members import Members, given_labels, numbered
 from idmfast._queries.quantity import Answer, Quantity
 from idmfast._queries.summary import frame
-from idmfast.results import Interval, unchecked_interval
+from idmfast.results import Interval, labelled, unchecked_interval
 
 __all__ = ["DirichletMean", "ImpreciseMean"]
 
@@ -92,9 +94,10 @@ class _Mean(Quantity[Answer]):
         if self._expected is None:
             counts, values = self._tally
             table = counts.table
-            return self._answer(row_kernels.expectation(table.rows, table.total, values, self._s))
+            ends = row_kernels.expectation(table.rows, table.total, values, self._s)
+            return self._answer(ends, self._axes)
         lower, upper = map(copy, self._expected)
-        return self._answer((lower, upper))
+        return self._answer((lower, upper), self._axes)
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A table of the expectation and the credible interval of each group's mean.
@@ -179,7 +182,8 @@ class ImpreciseMean(_Mean[Interval]):
         The least and the greatest possible value. Both must be finite, or nothing could be
         concluded.
     s : float or array_like, default 2
-        The :term:`prior strength`. It broadcasts against the :term:`batch`.
+        The :term:`prior strength`. An array broadcasts against the :term:`batch`, and a mapping is
+        matched to labelled groups, which refuse a list.
     by, weights, missing
         As in `IDM.from_observations`.
 
@@ -245,7 +249,7 @@ class ImpreciseMean(_Mean[Interval]):
         Parameters
         ----------
         q : float or array_like
-            The probability below the quantile, from 0 to 1. It broadcasts against the result.
+            The probability below the quantile, from 0 to 1. It may be :term:`several values`.
 
         Returns
         -------
@@ -259,8 +263,8 @@ class ImpreciseMean(_Mean[Interval]):
         support = float(values.min()), float(values.max())
         return Members(flat, self.shape, given_labels(self._axes), support)
 
-    def _answer(self, ends: Ends) -> Interval:
-        return unchecked_interval(ends, self._axes)
+    def _answer(self, ends: Ends, labels: Known) -> Interval:
+        return unchecked_interval(ends, labels)
 
     def _vacuous(self) -> Self | None:
         counts, values = self._tally
@@ -292,7 +296,7 @@ class DirichletMean(_Mean[Numbers]):
 
     __slots__ = ()
 
-    def _answer(self, ends: Ends) -> Numbers:
+    def _answer(self, ends: Ends, labels: Known) -> Numbers:
         return ends[0]
 
 
@@ -301,6 +305,19 @@ Mean = TypeVar("Mean", ImpreciseMean, DirichletMean)
 
 def mean_over(kind: type[Mean], counts: Counts, s: Numbers, values: Any) -> Mean:
     """The mean of a value for each category of counts that are already read."""
-    array = per_category(values, counts.axes, "values")
-    common_shape(**{"the batch": counts.batch, "values": array.shape[:-1]})
+    array, batch, labels = _read_values(counts, values)
+    if batch != counts.batch and (axes := batch_labels(labels, batch, "values")):
+        counts = counts.spread(batch, axes)
     return kind._of(counts, s, array.copy())
+
+
+def expectation_over(counts: Counts, s: Numbers, values: Any) -> Interval:
+    """Its expectation alone, for which the rows of `values` need no distinct labels."""
+    array, _, labels = _read_values(counts, values)
+    return labelled(ImpreciseMean._of(counts, s, array.copy()).expectation(), labels)
+
+
+def _read_values(counts: Counts, values: Any) -> tuple[Array, Shape, Known]:
+    array = per_category(values, counts.axes, "values")
+    batch = common_shape(**{"the batch": counts.batch, "values": array.shape[:-1]})
+    return array, batch, with_labels_of(values, counts.axes, "values")[:-1]

@@ -27,7 +27,10 @@ from idmfast._kernels.models import future_counts, future_event, future_tails
 from idmfast._kernels.special.beta import Tail
 from idmfast._labels.axes import LastAxes, group_column
 from idmfast._labels.grouped import Grouped
-from idmfast._labels.matching import Axes, align_numbers
+from idmfast._labels.matching import Axes
+from idmfast._labels.pairing import without_row_labels
+from idmfast._labels.queries import batch_labels, read_query
+from idmfast._labels.result_labels import Known
 from idmfast._queries.chance import Chance
 from idmfast._queries.summary import frame
 from idmfast.results import Interval, unchecked_interval
@@ -41,10 +44,12 @@ class _Prediction(Grouped, Generic[Answer]):
     __slots__ = ("_counts", "_m", "_s")
 
     def __init__(self, counts: Counts, s: Numbers, m: ArrayLike) -> None:
-        draws = align_numbers(m, counts.batch_axes, "m", DRAWS)
+        draws, known = read_query(m, counts.batch_axes, counts.batch, "m", DRAWS)
         check_whole(draws, "m")
         batch = common_shape(**{"the batch": counts.batch, "m": shape_of(draws)})
-        self._counts, self._s = counts.broadcast(batch), s
+        if batch != counts.batch:
+            counts = counts.spread(batch, batch_labels(known, batch, "m"))
+        self._counts, self._s = counts, s
         self._m = read_only_copy(draws, shape_of(draws))
 
     @property
@@ -63,7 +68,7 @@ class _Prediction(Grouped, Generic[Answer]):
         Parameters
         ----------
         j : int or array_like
-            The count asked about. It broadcasts against the result.
+            The count asked about. It may be :term:`several values`.
         event : label or collection of labels, optional
             The :term:`event`. By default each category in turn, on a last axis.
             After `IBM.predict`, leave it out.
@@ -81,9 +86,8 @@ class _Prediction(Grouped, Generic[Answer]):
         >>> round(IBM(100, failures=0, s=1).predict(100).pmf(100), 3)
         Interval(lower=0.5, upper=1.0)
         """
-        return self._answer(
-            future_event.pmf(*self._arguments(event, j, "j", THRESHOLD)), self._axes(event)
-        )
+        arguments, labels = self._arguments(event, j, "j", THRESHOLD)
+        return self._answer(future_event.pmf(*arguments), labels)
 
     def cdf(self, j: ArrayLike, event: Any = None) -> Answer:
         """The probability that at most `j` of the next `m` observations are in the event.
@@ -91,7 +95,7 @@ class _Prediction(Grouped, Generic[Answer]):
         Parameters
         ----------
         j : int or array_like
-            The count asked about. It broadcasts against the result.
+            The count asked about. It may be :term:`several values`.
         event : label or collection of labels, optional
             The :term:`event`. By default each category in turn, on a last axis.
             After `IBM.predict`, leave it out.
@@ -113,10 +117,8 @@ class _Prediction(Grouped, Generic[Answer]):
         >>> round(IDM({"red": 1, "blue": 5}, s=1).predict(6).cdf(2, "red"), 3)
         Interval(lower=0.727, upper=0.909)
         """
-        return self._answer(
-            future_tails.tail(*self._arguments(event, j, "j", THRESHOLD), Tail.BELOW),
-            self._axes(event),
-        )
+        arguments, labels = self._arguments(event, j, "j", THRESHOLD)
+        return self._answer(future_tails.tail(*arguments, Tail.BELOW), labels)
 
     def sf(self, j: ArrayLike, event: Any = None) -> Answer:
         """The probability that more than `j` of the next `m` observations are in the event.
@@ -126,7 +128,7 @@ class _Prediction(Grouped, Generic[Answer]):
         Parameters
         ----------
         j : int or array_like
-            The count asked about. It broadcasts against the result.
+            The count asked about. It may be :term:`several values`.
         event : label or collection of labels, optional
             The :term:`event`. By default each category in turn, on a last axis.
             After `IBM.predict`, leave it out.
@@ -136,10 +138,8 @@ class _Prediction(Grouped, Generic[Answer]):
         Interval, float or ndarray
             The lower and upper probability; after `Dirichlet.predict`, plain numbers.
         """
-        return self._answer(
-            future_tails.tail(*self._arguments(event, j, "j", THRESHOLD), Tail.ABOVE),
-            self._axes(event),
-        )
+        arguments, labels = self._arguments(event, j, "j", THRESHOLD)
+        return self._answer(future_tails.tail(*arguments, Tail.ABOVE), labels)
 
     def expectation(self, event: Any = None) -> Answer:
         """The expected number of the next `m` observations that are in the event.
@@ -169,7 +169,8 @@ class _Prediction(Grouped, Generic[Answer]):
         >>> IDM({"red": 1, "blue": 5}).predict(40).expectation("red")
         Interval(lower=5.0, upper=15.0)
         """
-        (inside, outside, s, _), m = self._chance(event)
+        chance, m = self._chance(event)
+        inside, outside, s = chance.numbers
         lower, upper = bounds.event_bounds(inside, inside + outside, s)
         return self._answer((m * lower, m * upper), self._axes(event))
 
@@ -185,7 +186,7 @@ class _Prediction(Grouped, Generic[Answer]):
             The :term:`event`. By default each category in turn, on a last axis.
             After `IBM.predict`, leave it out.
         level : float or array_like, default 0.95
-            The :term:`level`. It broadcasts against the result.
+            The :term:`level`. It may be :term:`several values`.
 
         Returns
         -------
@@ -204,9 +205,8 @@ class _Prediction(Grouped, Generic[Answer]):
         >>> IDM({"red": 1, "blue": 5}).predict(40).interval("red", level=0.9)
         Interval(lower=0.0, upper=27.0)
         """
-        return unchecked_interval(
-            future_tails.limits(*self._arguments(event, level, "level", LEVEL)), self._axes(event)
-        )
+        arguments, labels = self._arguments(event, level, "level", LEVEL)
+        return unchecked_interval(future_tails.limits(*arguments), labels)
 
     def logpmf(self, future_counts: Any) -> Answer:
         """The log probability that the next `m` observations have exactly these counts.
@@ -223,8 +223,10 @@ class _Prediction(Grouped, Generic[Answer]):
             Bounds on the natural logarithm; after `Dirichlet.predict`, plain numbers. The lower
             bound is -inf if the counts need a category that has not been seen.
         """
-        ends = _log_probability(self._counts, self._s, self._m, future_counts)
-        return self._answer(ends, self._batch_axes)
+        labels: Known = self._batch_axes
+        if not self.shape:
+            future_counts, labels = without_row_labels(future_counts)
+        return self._answer(_log_probability(self._counts, self._s, self._m, future_counts), labels)
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A table of the expected future count and its limits, for every group and category.
@@ -263,7 +265,7 @@ class _Prediction(Grouped, Generic[Answer]):
         s, m = (rows_of(x, self.shape, positions) for x in (self._s, self._m))
         return type(self)(self._counts.selected(positions, labels), s, m)
 
-    def _answer(self, ends: Ends, axes: Axes) -> Answer:
+    def _answer(self, ends: Ends, axes: Known) -> Answer:
         raise NotImplementedError
 
     def _chance(self, event: Any) -> tuple[Chance, Numbers]:
@@ -272,10 +274,10 @@ class _Prediction(Grouped, Generic[Answer]):
 
     def _arguments(
         self, event: Any, value: Any, name: str, allowed: Allowed
-    ) -> tuple[Numbers, Numbers, Numbers, Numbers, Numbers]:
+    ) -> tuple[tuple[Numbers, Numbers, Numbers, Numbers, Numbers], Known]:
         chance, m = self._chance(event)
-        inside, outside, s, query = chance.arguments(value, name, allowed)
-        return inside, outside, s, m, query
+        query, labels = chance.query(value, name, allowed)
+        return (*chance.numbers, m, query), labels
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._counts.describe()}, m={number_repr(self._m)})"
@@ -312,7 +314,7 @@ class IDMM(_Prediction[Interval]):
 
     __slots__ = ()
 
-    def _answer(self, ends: Ends, axes: Axes) -> Interval:
+    def _answer(self, ends: Ends, axes: Known) -> Interval:
         return unchecked_interval(ends, axes)
 
 
@@ -367,7 +369,7 @@ class DirichletMultinomial(_Prediction[Numbers]):
 
     __slots__ = ()
 
-    def _answer(self, ends: Ends, axes: Axes) -> Numbers:
+    def _answer(self, ends: Ends, axes: Known) -> Numbers:
         return ends[0]
 
 

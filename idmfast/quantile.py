@@ -24,8 +24,8 @@ from idmfast._counts.measurements import read_sample
 from idmfast._counts.strength import Strength
 from idmfast._kernels.models import chance_blocks, population_quantile
 from idmfast._kernels.special.beta import Tail
-from idmfast._labels.axes import LastAxes, fitting_labels, group_column, restored_axes, stored_axes
-from idmfast._labels.matching import align_numbers
+from idmfast._labels.axes import LastAxes, group_column, restored_axes, stored_axes
+from idmfast._labels.queries import batch_labels, read_query
 from idmfast._queries.members import numbered
 from idmfast._queries.quantity import LabelledQuantity
 from idmfast._queries.summary import frame
@@ -49,10 +49,11 @@ class ImpreciseQuantile(LabelledQuantity):
     sample : array_like of shape (n,)
         The observed numbers, all finite. None or NaN is :term:`missing data`.
     p : float or array_like
-        Which quantile, strictly between 0 and 1: 0.95 for the 95th percentile. It broadcasts
-        against the groups.
+        Which quantile, strictly between 0 and 1: 0.95 for the 95th percentile. It may be
+        :term:`several values`.
     s : float or array_like, default 2
-        The :term:`prior strength`. It broadcasts against the groups.
+        The :term:`prior strength`. An array broadcasts against the groups, and a mapping is matched
+        to labelled groups, which refuse a list.
     support : (float, float), optional
         The least and the greatest possible value. Either may be infinite, as both are by default.
     by, weights, missing
@@ -109,10 +110,10 @@ class ImpreciseQuantile(LabelledQuantity):
         )
         if is_float32(sample):  # so that u = 0.1 meets a value of 0.1
             steps = steps.as_printed()
-        share = align_numbers(p, labels, "p", LEVEL)
+        share, known = read_query(p, labels, counts.batch, "p", LEVEL)
         shape = common_shape(**{"the groups": counts.batch, "p": shape_of(share)})
         rows = np.broadcast_to(numbered(data.counts.batch), shape)
-        labels = fitting_labels(shape, labels)
+        labels = batch_labels(known, shape, "p")
         edges = tuple(read.support.tolist())
         self._set(steps, rows, share, strength.s, strength.fresh, edges, labels)
 

@@ -18,10 +18,11 @@ from idmfast._labels.axes import (
     stored_axes,
 )
 from idmfast._labels.matching import Axes
+from idmfast._labels.result_labels import Known
 from idmfast._queries.chance import Chance
 from idmfast._queries.quantity import Quantity
 from idmfast._queries.summary import frame
-from idmfast.results import Interval
+from idmfast.results import Interval, unchecked_interval
 
 
 class Ratio(Quantity[Interval]):
@@ -92,7 +93,7 @@ class Ratio(Quantity[Interval]):
         >>> IDM({"red": 6, "blue": 3, "green": 9}).ratio("red", "blue").expectation()
         Interval(lower=1.5, upper=4.0)
         """
-        return self._answer(ratio.expectation(*self._odds.numbers))
+        return self._odds.interval(ratio.expectation(*self._odds.numbers))
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A table of the expectation and the credible interval of each group's ratio.
@@ -120,8 +121,8 @@ class Ratio(Quantity[Interval]):
     def _axes(self) -> Axes:
         return self._odds.axes
 
-    def _answer(self, ends: Ends) -> Interval:
-        return self._odds.interval(ends)
+    def _answer(self, ends: Ends, labels: Known) -> Interval:
+        return unchecked_interval(ends, labels)
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
         top, bottom, s = (rows_of(x, self.shape, positions) for x in self._odds.numbers)
@@ -141,8 +142,8 @@ class Ratio(Quantity[Interval]):
         return "Ratio({:.10g} to {:.10g}, s={:g})".format(*self._odds.numbers)
 
     def _stored(self) -> dict[str, Any]:
-        top, bottom, s, axes = self._odds
-        return {"counts": (top, bottom), "s": s, "labels": stored_axes(axes)}
+        top, bottom, s = self._odds.numbers
+        return {"counts": (top, bottom), "s": s, "labels": stored_axes(self._axes)}
 
     def _restore(self, state: dict[str, Any]) -> None:
         axes = restored_axes(state["labels"])

@@ -9,16 +9,20 @@ from typing import Any, NoReturn, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from idmfast._base import frames
 from idmfast._base.durations import in_unit, read_durations
 from idmfast._base.html import MAX_ROWS, array_table
 from idmfast._base.result_frames import dataframe
 from idmfast._base.shapes import common_shape, float_or_array, shape_of
 from idmfast._base.types import Array, Ends, Numbers, Shape
 from idmfast._base.validation import THRESHOLD, check_not_above, checked
+from idmfast._labels.labelled import is_labelled
+from idmfast._labels.pairing import align_series, cell_labels
 from idmfast._labels.result_labels import (
     Source,
     indexed,
     label_arrays,
+    matched,
     restored_labels,
     stored_labels,
 )
@@ -40,6 +44,7 @@ class Interval:
     ----------
     lower, upper : float or array_like
         The ends, which broadcast, with ``lower <= upper``. Both are numbers, or both durations.
+        pandas objects are aligned, and the interval keeps their index.
 
     See Also
     --------
@@ -68,6 +73,10 @@ class Interval:
     _labels: Source
 
     def __init__(self, lower: ArrayLike, upper: ArrayLike) -> None:
+        labels: Source = ()
+        if is_labelled(lower) or is_labelled(upper):
+            lower, upper = align_series(lower=lower, upper=upper)
+            labels = cell_labels(lower, upper)
         ends = _read(lower, "lower"), _read(upper, "upper")
         if _is_duration(ends[0]) != _is_duration(ends[1]):
             raise TypeError("lower and upper must both be numbers, or both be durations")
@@ -77,7 +86,7 @@ class Interval:
         elif np.any(ends[0] > ends[1]):
             raise ValueError(f"lower must not exceed upper, got {ends[0]} against {ends[1]}")
         low, high = (_end(np.array(np.broadcast_to(end, shape))) for end in ends)
-        self._ends, self._labels = (low, high), ()
+        self._ends, self._labels = (low, high), labels
 
     @property
     def lower(self) -> Numbers:
@@ -113,13 +122,16 @@ class Interval:
         Parameters
         ----------
         value : float or array_like
-            It broadcasts against the ends, and is a duration if they are.
+            It broadcasts against the ends, and is a duration if they are. A mapping or a pandas
+            object is matched by label.
 
         Returns
         -------
         bool or ndarray of bool
             The answer for each interval.
         """
+        if is_labelled(value):
+            value = matched(value, axis_labels(self), "value")
         point = _read(value, "value")
         if _is_duration(point) != _is_duration(self.lower):
             raise TypeError("value must be a duration exactly if the ends are")
@@ -131,7 +143,7 @@ class Interval:
         return (self.lower <= point) & (point <= self.upper)
 
     def to_frame(self) -> Any:
-        """The ends as a table, indexed by the model's labels.
+        """The ends as a table, indexed by the model's labels or by the rows that were asked.
 
         Returns
         -------
@@ -186,10 +198,11 @@ class Interval:
     def __getitem__(self, index: Any) -> Interval:
         if not self.shape:
             raise TypeError("indexing selects from a batch; use .lower and .upper for the ends")
+        index = _in_order(index, self)
         ends = _end(self.lower[index]), _end(self.upper[index])
-        is_labelled = self._labels and shape_of(ends[0])
+        has_labels = self._labels and shape_of(ends[0])
         return unchecked_interval(
-            ends, indexed(self._labels, self.shape, index) if is_labelled else ()
+            ends, indexed(self._labels, self.shape, index) if has_labels else ()
         )
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -207,7 +220,7 @@ class Interval:
         labels = stored_labels(self._labels, self.shape) if self._labels else None
         return Interval, self._ends, labels
 
-    def __setstate__(self, labels: list[list[Any] | None]) -> None:
+    def __setstate__(self, labels: list[Any]) -> None:
         self._labels = restored_labels(labels)
 
     def _repr_html_(self) -> str:
@@ -237,6 +250,18 @@ def labelled(result: Result, labels: Source) -> Result:
     for part in [result] if isinstance(result, Interval) else [result.inner, result.outer]:
         part._labels = labels
     return result
+
+
+def axis_labels(result: Interval) -> list[Any]:
+    """An array, or a caller's pandas index, for each axis."""
+    return label_arrays(result._labels, result.shape)
+
+
+def _in_order(index: Any, result: Interval) -> Any:
+    """A pandas mask is put in the result's order."""
+    if type(index) is int or frames.index_of(index) is None or np.asarray(index).dtype != bool:
+        return index
+    return matched(index, axis_labels(result)[: index.ndim], "the mask")
 
 
 def _read(value: Any, name: str) -> Numbers:
@@ -378,7 +403,7 @@ class Optimum(Bracket):
     argmax: Array = field(repr=False, compare=False)
 
     def __getitem__(self, index: Any) -> Optimum:
-        rows = (*np.index_exp[index], slice(None))
+        rows = (*np.index_exp[_in_order(index, self.outer)], slice(None))
         return Optimum(self.inner[index], self.outer[index], self.argmin[rows], self.argmax[rows])
 
 
@@ -418,4 +443,5 @@ class Estimate(_Enclosure):
         return _Enclosure._columns(self) | {"stderr": self.stderr}
 
     def __getitem__(self, index: Any) -> Estimate:
-        return Estimate(self.inner[index], self.outer[index], float_or_array(self.stderr[index]))
+        stderr = float_or_array(self.stderr[_in_order(index, self.outer)])
+        return Estimate(self.inner[index], self.outer[index], stderr)

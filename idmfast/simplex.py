@@ -18,6 +18,7 @@ from idmfast._labels.events import read_event
 from idmfast._labels.grouped import Grouped
 from idmfast._labels.index import Labels
 from idmfast._labels.matching import per_category
+from idmfast._labels.queries import with_labels_of
 from idmfast._queries import decisions
 from idmfast._queries.summary import frame
 from idmfast._queries.vertices import block_rows
@@ -163,9 +164,8 @@ class IntervalSimplex(Grouped):
         """
         array = per_category(values, self._axes, "values")
         common_shape(**{"the batch": self._lower.shape[:-1], "values": array.shape[:-1]})
-        return unchecked_interval(
-            simplex.expectation(self._lower, self._upper, array), self._batch_axes
-        )
+        labels = with_labels_of(values, self._axes, "values")[:-1]
+        return unchecked_interval(simplex.expectation(self._lower, self._upper, array), labels)
 
     def entropy(self, *, base: float | None = None) -> Bracket:
         """The least and the greatest Shannon entropy among the set's distributions.

@@ -15,10 +15,10 @@ from idmfast._base.types import Array, Numbers, Shape
 from idmfast._base.validation import THRESHOLD, whole_number
 from idmfast._counts.counts import Counts
 from idmfast._kernels.models import dirichlet
-from idmfast._labels.matching import align_numbers
+from idmfast._labels.queries import read_query
 from idmfast._queries.sampling_error import Moments, UpperTails, proportion_error
 from idmfast._queries.vertices import block_rows, call, refuse_nan, vertex_blocks
-from idmfast.results import Estimate, unchecked_interval
+from idmfast.results import Estimate, labelled, unchecked_interval
 
 # The most numbers that a simulation passes to g: draws x models x K^2.
 MAX_CELLS = 10**11
@@ -131,7 +131,7 @@ class Simulation:
         Parameters
         ----------
         u : float or array_like
-            The threshold. It broadcasts against the :term:`batch`.
+            The threshold. It may be :term:`several values`.
 
         Returns
         -------
@@ -155,7 +155,7 @@ class Simulation:
         >>> round(draws.cdf(0).outer, 2)
         Interval(lower=0.01, upper=0.23)
         """
-        threshold = align_numbers(u, self._axes, "u", THRESHOLD)
+        threshold, labels = read_query(u, self._axes, self._batch, "u", THRESHOLD)
         shape = common_shape(**{"the batch": self._batch, "u": shape_of(threshold)})
         new_axes = tuple(range(1, 1 + len(shape) - len(self._batch)))
         below: Any = 0
@@ -168,7 +168,7 @@ class Simulation:
             shares = below / present
         shares[..., -2:] = shares[..., :-3:-1].copy()  # the greatest value is the least often below
         errors = proportion_error(shares, present) * self._is_random[..., None]
-        return self._estimate(shares, errors, (0.0, 1.0))
+        return labelled(self._estimate(shares, errors, (0.0, 1.0)), labels)
 
     @property
     def _batch(self) -> Shape:

@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from idmfast._base import frames
 from idmfast._base.durations import read_durations
 from idmfast._base.persistence import State
 from idmfast._base.shapes import (
-    common_shape,
     float_or_array,
     groups_repr,
     number_repr,
@@ -25,6 +25,7 @@ from idmfast._base.validation import (
     PROBABILITY,
     STRENGTH,
     THRESHOLD,
+    as_array,
     check_whole,
     checked,
     one_number,
@@ -35,17 +36,17 @@ from idmfast._kernels.models.survival_sums import Rates
 from idmfast._labels.axes import (
     LastAxes,
     filled_axes,
-    fitting_labels,
     group_column,
     restored_axes,
     stored_axes,
 )
 from idmfast._labels.grouped import Grouped
-from idmfast._labels.labelled import is_labelled
-from idmfast._labels.matching import align_numbers, in_order, read_query
+from idmfast._labels.pairing import align_series, cell_labels
+from idmfast._labels.queries import batch_labels, place_query, read_query
+from idmfast._labels.result_labels import Known
 from idmfast._queries.members import numbered
 from idmfast._queries.summary import frame
-from idmfast.results import Interval, unchecked_interval
+from idmfast.results import Interval, labelled, unchecked_interval
 from idmfast.survival_chance import Factors, SurvivalChance
 
 # The band has a factor for each death, which takes several arrays of this length.
@@ -73,10 +74,10 @@ class ImpreciseSurvival(Grouped):
     observed : array_like of bool, shape (n,)
         True for a death, and False for a subject who was still alive at that time.
     s : float or array_like, default 2
-        The :term:`prior strength`: one number, or one for each group.
+        The :term:`prior strength`: one number, or a mapping or an array with one for each group.
     by : sequence of labels or DataFrame, optional
-        The :term:`group` of each subject. Queries broadcast against the groups, so ``t[:, None]``
-        asks each of them about each time.
+        The :term:`group` of each subject. A list or a one-dimensional array of times asks each
+        group about each time; see :term:`several values`.
     weights : array_like of shape (n,), optional
         How many subjects each entry stands for. By default 1.
 
@@ -145,7 +146,7 @@ class ImpreciseSurvival(Grouped):
         Parameters
         ----------
         t : float, duration or array_like
-            The time, of the same kind as `times`. It broadcasts against the groups.
+            The time, of the same kind as `times`. It may be :term:`several values`.
 
         Returns
         -------
@@ -164,7 +165,8 @@ class ImpreciseSurvival(Grouped):
         >>> pumps.survival([2.5, 10])
         Interval(lower=[0.5, 0. ], upper=[0.75, 0.4 ])
         """
-        return unchecked_interval(self._curves.survival(self._rows, self._place(t)), self._labels)
+        place, labels = self._place(t)
+        return unchecked_interval(self._curves.survival(self._rows, place), labels)
 
     def quantile(self, q: ArrayLike) -> Interval:
         """The time by which a new subject has died with probability `q`.
@@ -172,7 +174,7 @@ class ImpreciseSurvival(Grouped):
         Parameters
         ----------
         q : float or array_like
-            From 0 to 1: 0.5 for the median lifetime. It broadcasts against the groups.
+            From 0 to 1: 0.5 for the median lifetime. It may be :term:`several values`.
 
         Returns
         -------
@@ -180,14 +182,11 @@ class ImpreciseSurvival(Grouped):
             Where the lower and the upper curve first fall to ``1 - q``. The upper end is infinite
             if that curve never does; for durations, it is then the longest ``timedelta64``.
         """
-        if self._shape:
-            level = read_query(q, self._batch_axes, self._shape, "q", PROBABILITY)
-        else:
-            level = align_numbers(q, (), "q", PROBABILITY)
+        level, labels = read_query(q, self._batch_axes, self._shape, "q", PROBABILITY)
         lower, upper = self._curves.quantile(self._rows, level)
         if self._steps.are_durations:
             lower, upper = self._steps.duration_at(lower), self._steps.duration_at(upper)
-        return unchecked_interval((lower, upper), self._labels)
+        return unchecked_interval((lower, upper), labels)
 
     def credible_band(self, t: ArrayLike, *, level: ArrayLike = 0.95) -> Interval:
         """A :term:`credible interval` for the share of the population that outlives each time.
@@ -198,9 +197,9 @@ class ImpreciseSurvival(Grouped):
         Parameters
         ----------
         t : float, duration or array_like
-            The time, of the same kind as `times`. It broadcasts against the groups.
+            The time, of the same kind as `times`. It may be :term:`several values`.
         level : float or array_like, default 0.95
-            The :term:`level`. It broadcasts against the result.
+            The :term:`level`. It may be :term:`several values`.
 
         Returns
         -------
@@ -219,7 +218,12 @@ class ImpreciseSurvival(Grouped):
         >>> f"{pumps.credible_band(2.5):.1%}"
         '[18.4%, 96.3%]'
         """
-        return self.at(t).credible_interval(level=level)
+        if self._shape or frames.index_of(t) is None:
+            return self.at(t).credible_interval(level=level)
+        # The rows of a table may share a label, which the entries of a model may not.
+        t, level = align_series(t=t, level=level)
+        band = self.at(as_array(t, "t")).credible_interval(level=as_array(level, "level"))
+        return labelled(band, cell_labels(t))
 
     def at(self, t: ArrayLike) -> SurvivalChance:
         """The model of the share of the population that outlives the time `t`.
@@ -227,7 +231,7 @@ class ImpreciseSurvival(Grouped):
         Parameters
         ----------
         t : float, duration or array_like
-            The time, of the same kind as `times`. It broadcasts against the groups.
+            The time, of the same kind as `times`. It may be :term:`several values`.
 
         Returns
         -------
@@ -249,7 +253,7 @@ class ImpreciseSurvival(Grouped):
         >>> round(pumps.at(2.5).sf(0.5), 3)
         Interval(lower=0.5, upper=0.938)
         """
-        place = self._place(t)
+        place, known = self._place(t)
         step, alive = self._curves.state(self._rows, place)
         rates, so_far = self._rates
         first = so_far[self._steps.starts[:-1]].reshape(self._shape)
@@ -257,7 +261,8 @@ class ImpreciseSurvival(Grouped):
             first, so_far[np.intp(step)] - first, alive, np.where(place < 0, 0, self._s)
         )
         factors = Factors(*(float_or_array(x.astype(float)) for x in columns))
-        return SurvivalChance(rates, factors, fitting_labels(np.shape(step), self._labels))
+        labels = batch_labels(known, np.shape(step), "t")
+        return SurvivalChance(rates, factors, labels, not self._shape and np.ndim(step) == 1)
 
     def summary(self) -> Any:
         """A table of the size and the median lifetime of each group.
@@ -280,7 +285,7 @@ class ImpreciseSurvival(Grouped):
 
     @property
     def _batch_axes(self) -> LastAxes:
-        return filled_axes(self.shape, self._labels)
+        return filled_axes(self._shape, self._labels) if self._shape else ()
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
         model, steps = object.__new__(type(self)), self._steps.of_groups(positions.ravel())
@@ -308,20 +313,26 @@ class ImpreciseSurvival(Grouped):
         outlasting = self._curves.left + self._steps.censored + s
         return Rates(np.repeat(outlasting, counts) + later, so_far[self._steps.starts[:-1]]), so_far
 
-    def _place(self, t: Any) -> Numbers:
-        """Where `t` lies along the curves."""
-        if self._labels and is_labelled(t):
-            t = in_order(t, self._batch_axes, "t")
-        steps, durations = self._steps, read_durations(t, "t")
-        if (durations is None) == steps.are_durations:
+    def _place(self, t: Any) -> tuple[Numbers, Known]:
+        """Where `t` lies along the curves, and the labels of the answer."""
+        labels: Known = self._labels
+        if type(t) is float or type(t) is int:
+            time = self._read_times(t)
+        else:
+            # Times come as arrays as often as in lists, and are hardly ever one for each group.
+            time, labels = place_query(
+                t, self._batch_axes, self._shape, "t", self._read_times, further=0, is_listed=True
+            )
+        if self._steps.are_durations:
+            return self._steps.place_of_duration(time), labels
+        return self._steps.place_of_number(self._curves, self._rows, time), labels
+
+    def _read_times(self, t: Any) -> Numbers:
+        durations = read_durations(t, "t")
+        if (durations is None) == self._steps.are_durations:
             kind = "a duration" if durations is None else "a number"
             raise TypeError(f"t must be {kind}, as the times of this model are")
-        time = checked(t, "t", THRESHOLD) if durations is None else durations
-        if self._shape:
-            common_shape(**{"the groups": self._shape, "t": shape_of(time)})
-        if durations is None:
-            return steps.place_of_number(self._curves, self._rows, time)
-        return steps.place_of_duration(durations)
+        return checked(t, "t", THRESHOLD) if durations is None else durations
 
     def __repr__(self) -> str:
         groups = groups_repr(self.shape)

@@ -54,14 +54,15 @@ class SurvivalChance(LabelledQuantity):
     '[18.4%, 96.3%]'
     """
 
-    __slots__ = ("_factors", "_rates")
+    __slots__ = ("_factors", "_is_list", "_rates")
 
-    def __init__(self, rates: Rates, factors: Factors, labels: LastAxes) -> None:
+    def __init__(self, rates: Rates, factors: Factors, labels: LastAxes, is_list: bool) -> None:
         self._rates, self._factors, self._labels = rates, factors, labels
+        self._is_list = is_list  # of times, for a single curve
 
     @property
     def shape(self) -> Shape:
-        """The shape of the :term:`batch`, from broadcasting the times against the groups."""
+        """The shape of the :term:`batch`, with the axes of the times before the groups."""
         return shape_of(self._factors.s)
 
     def summary(self, *, level: float = 0.95) -> Any:
@@ -87,7 +88,7 @@ class SurvivalChance(LabelledQuantity):
 
     def __idmfast_members__(self) -> Members:
         flat = survival.members(self._rates, *self._factors, numbered(self.shape))
-        return Members(flat, self.shape, self._labels, (0, 1))
+        return Members(flat, self.shape, self._labels, (0, 1), self._is_list)
 
     def _tail(self, u: Numbers, tail: Tail) -> Ends:
         return survival.tail(self._rates, *self._factors, u, tail)
@@ -120,6 +121,7 @@ class SurvivalChance(LabelledQuantity):
             self._rates,
             Factors(*(rows_of(x, self.shape, positions) for x in self._factors)),
             labels,
+            self._is_list and positions.ndim == 1,
         )
 
     def __repr__(self) -> str:
@@ -133,9 +135,11 @@ class SurvivalChance(LabelledQuantity):
             "rates": self._rates.values,
             **self._factors._asdict(),
             "labels": stored_axes(self._labels),
+            "is_list": self._is_list,
         }
 
     def _restore(self, state: State) -> None:
         self._rates = Rates(state["rates"], np.unique(state["first"]).astype(np.intp))
         self._labels = restored_axes(state["labels"])
+        self._is_list = state.get("is_list", False)
         self._factors = Factors(*(state[name] for name in Factors._fields))

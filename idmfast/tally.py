@@ -21,7 +21,7 @@ from idmfast._kernels.counts.lookup import few_pairs
 from idmfast._kernels.counts.tally import Ledger
 from idmfast._labels.columns import label_sequence
 from idmfast._labels.index import Labels
-from idmfast._labels.pairing import align_rows
+from idmfast._labels.pairing import align_rows, row_labels
 from idmfast.idm import IDM, idm_of, strength_of
 from idmfast.results import Interval, unchecked_interval
 
@@ -171,7 +171,8 @@ class Tally(Model):
         groups : label, sequence of labels, DataFrame or None
             The :term:`group` of each pair; None if the stream has no groups.
         categories : label or sequence of labels
-            The category of each pair. The two arguments broadcast.
+            The category of each pair. The two arguments broadcast. pandas objects are aligned,
+            and the result keeps their index.
 
         Returns
         -------
@@ -191,7 +192,8 @@ class Tally(Model):
             if ends := few_pairs(self._ledger.quick_bounds, groups, categories):
                 return unchecked_interval(ends)
         groups, categories = align_rows(groups=groups, categories=categories)
-        return unchecked_interval(self._alone(stream.bounds, groups, categories))
+        ends = self._alone(stream.bounds, groups, categories)
+        return unchecked_interval(ends, row_labels(groups, categories))
 
     def freeze(self) -> IDM:
         """An `IDM` of the counts so far, which later additions do not change.

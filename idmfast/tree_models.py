@@ -27,7 +27,9 @@ from idmfast._labels.columns import is_one_label, label_sequence, read_labels
 from idmfast._labels.grouped import Grouped
 from idmfast._labels.labelled import is_labelled
 from idmfast._labels.matching import Axes, in_order
-from idmfast._labels.result_labels import Source
+from idmfast._labels.pairing import row_labels
+from idmfast._labels.queries import is_by_group
+from idmfast._labels.result_labels import Known, Source
 from idmfast._queries.chance import Chance
 from idmfast._queries.summary import frame
 from idmfast.category_tree import CategoryTree, hierarchy_of, tree_of, trimmed
@@ -122,11 +124,11 @@ class _OnTree(Grouped):
             raise TypeError("node looks like a boolean mask, but must hold labels")
         return self._part.positions(nodes)
 
-    def _labels(self, at: Positions) -> Source:
+    def _labels(self, at: Positions, node: Any, axes: Known) -> Source:
         """Those of an answer about these nodes."""
-        axes, part = self._batch_axes, self._part
-        if not at.ndim:
-            return axes
+        part = self._part
+        if not at.ndim or frames.index_of(node) is not None:
+            return (*axes, *row_labels(node))
         return lambda: (*axes, part.hierarchy.nodes.as_array()[part.renumbered(at)])
 
     def _credible_interval(self, node: Any, s: Numbers, level: Any) -> Interval:
@@ -135,13 +137,17 @@ class _OnTree(Grouped):
             if is_labelled(level):  # a list may name a node twice, which labels cannot
                 distinct, repeats = np.unique(at, return_inverse=True)
                 named = (*axes, self._part.whole.nodes.take(distinct))
-                level = in_order(level, named, "level")[..., repeats]
+                if not is_by_group(level, named, 1):
+                    level = in_order(level, named, "level")[..., repeats]
             s, axes = with_last_axis(s), (*axes, None)
         # With nothing outside it and no prior strength, a chance is 1 for sure.
         certain = self._part.has_every_leaf(at)
         inside, s = np.where(certain, 1.0, self._shared.sums[..., at]), np.where(certain, 0.0, s)
         outside = self._shared.outside(at, self._part.top)
-        return labelled(Chance(inside, outside, s, axes).credible_interval(level), self._labels(at))
+        chance = Chance(inside, outside, s, axes, further=at.ndim)
+        levels, known = chance.query(level, "level", LEVEL)
+        labels = self._labels(at, node, known[: len(known) - at.ndim])
+        return labelled(chance.credible_interval(levels), labels)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._tree!r}, {repr(self._flat).partition('(')[2]}"
@@ -352,7 +358,8 @@ class TreeIDM(_OnTree):
         How often each leaf was seen. A leaf that a mapping leaves out has count 0. An array is in
         the order of ``tree.leaves``, and its leading axes are a :term:`batch`.
     s : float or array_like, default 2
-        The :term:`prior strength`. It broadcasts against the batch.
+        The :term:`prior strength`. An array broadcasts against the batch, and a mapping is matched
+        to labelled groups, which refuse a list.
 
     References
     ----------
@@ -430,7 +437,9 @@ class TreeIDM(_OnTree):
         """
         if node is not None:
             at = self._positions(node)
-            return self._given(at, np.full_like(at, self._part.top), self._part.has_every_leaf(at))
+            return self._given(
+                node, at, np.full_like(at, self._part.top), self._part.has_every_leaf(at)
+            )
         trunk = self._hierarchy.trunk
         lower, upper = bounds.event_bounds(
             self._sums, self._sums[..., trunk[-1:]], with_last_axis(self.s)
@@ -473,13 +482,13 @@ class TreeIDM(_OnTree):
                 (*self._batch_axes, self._hierarchy.nodes),
             )
         at = self._positions(node)
-        return self._given(at, *self._part.branches(at))
+        return self._given(node, at, *self._part.branches(at))
 
-    def _given(self, at: Positions, given: Positions, certain: Any) -> Interval:
+    def _given(self, node: Any, at: Positions, given: Positions, certain: Any) -> Interval:
         sums, s = self._shared.sums, with_last_axis(self.s) if at.ndim else self.s
         ends = bounds.event_bounds(sums[..., at], sums[..., given], s)
         lower, upper = (float_or_array(np.where(certain, 1.0, end)) for end in ends)
-        return unchecked_interval((lower, upper), self._labels(at))
+        return unchecked_interval((lower, upper), self._labels(at, node, self._batch_axes))
 
     def credible_interval(self, node: Any = None, *, level: ArrayLike = 0.95) -> Interval:
         """A range that contains a node's :term:`chance` with probability at least `level`.
@@ -491,7 +500,7 @@ class TreeIDM(_OnTree):
         node : label or list of labels, optional
             One node, or several on a last axis. By default all, in the order of ``tree.nodes``.
         level : float or array_like, default 0.95
-            The :term:`level`. It broadcasts against the result.
+            The :term:`level`. It may be :term:`several values`.
 
         Returns
         -------

@@ -17,8 +17,9 @@ from idmfast._labels.grouped import Grouped
 from idmfast._labels.index import Labels
 from idmfast._labels.labelled import is_labelled
 from idmfast._labels.matching import in_order, per_category
+from idmfast._labels.queries import with_labels_of
 from idmfast._queries.summary import frame
-from idmfast.results import Interval, unchecked_interval
+from idmfast.results import Interval, labelled, unchecked_interval
 
 __all__ = ["VertexSet"]
 
@@ -142,7 +143,8 @@ class VertexSet(Grouped):
         """
         array = per_category(values, self._axes, "values")
         common_shape(**{"the batch": self.shape, "values": array.shape[:-1]})
-        return self._range((self._vertices @ array[..., None])[..., 0])
+        found = self._range((self._vertices @ array[..., None])[..., 0])
+        return labelled(found, with_labels_of(values, self._axes, "values")[:-1])
 
     def summary(self) -> Any:
         """A table of each category's lower and upper probability.

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -181,8 +183,8 @@ def test_any_cell_is_its_pooled_table(rng):
 
 def test_sure_answers():
     row, column = (ContingencyTable(x, exhaustive=True) for x in ([[2, 5]], [[2], [5]]))
-    assert row.association(above=[-0.1, 0]) == Interval([1, 0], [1, 0])
-    assert column.association(below=[0.1, 0]) == Interval([1, 0], [1, 0])
+    assert row.association(0, 0, above=[-0.1, 0]) == Interval([1, 0], [1, 0])
+    assert column.association(0, 0, below=[0.1, 0]) == Interval([1, 0], [1, 0])
     assert ContingencyTable([[0, 1], [2, 3]]).association(above=[-np.inf, -1]) == Interval(
         [1, 1], 1
     )
@@ -274,8 +276,8 @@ def test_a_constant_variable_has_no_information():
 def test_a_lone_row_has_unseen_ones_beside_it():
     for counts in ([[2, 5]], [[2], [5]], [[3]]):
         table, padded = ContingencyTable(counts), ContingencyTable(np.pad(counts, (0, 1)))
-        assert table.association() == Interval(0, 1)
-        assert table.association(above=0.3) == padded.association(above=0.3)
+        assert table.association(0, 0) == Interval(0, 1)
+        assert table.association(0, 0, above=0.3) == padded.association(0, 0, above=0.3)
     for counts in ([1, 0, 4], [0, 0], [3, 3]):
         found = ContingencyTable([counts]).expected_mutual_information()
         padded = ContingencyTable(np.pad([counts], ((0, len(counts)), (0, 0))))
@@ -293,8 +295,11 @@ def test_a_lone_row_has_unseen_ones_beside_it():
         (lambda: ContingencyTable([1, 2]), "rows and columns"),
         (lambda: ContingencyTable([[1, -2]]), r"position \(0, 1\)"),
         (lambda: ContingencyTable([[1, 2]]).association(1, 0), "row has the unknown label 1"),
-        (lambda: ContingencyTable([[1, 2]]).association(above=0, below=0), "at most one"),
-        (lambda: ContingencyTable([[1, 2]]).association(above=np.nan), "above must be a number"),
+        (lambda: ContingencyTable([[1, 2]]).association(0, 0, above=0, below=0), "at most one"),
+        (
+            lambda: ContingencyTable([[1, 2]]).association(0, 0, above=np.nan),
+            "above must be a number",
+        ),
         (lambda: ContingencyTable([[1, 2]]).compare_models(), "2 x 2"),
         (lambda: ContingencyTable([[1, 2]]).expected_mutual_information(tol=0), "tol must be"),
     ],
@@ -345,3 +350,28 @@ def test_information_without_a_prior_is_exact(rng):
         counts = scale * rng.random((50, 3, 4))
         found = ContingencyTable(counts, 1e-300).expected_mutual_information()
         assert_close(found.inner.lower, information(counts), rtol=0, atol=1e-14)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        ContingencyTable(pd.DataFrame({"ill": [4, 5], "well": [8, 2]}, ["treated", "untreated"])),
+        ContingencyTable.from_observations([0, 1, 1], [0, 1, 0]),
+        ContingencyTable([[1, 2, 3], [4, 5, 6]]),
+    ],
+)
+def test_only_a_plain_two_by_two_table_has_a_default_cell(table):
+    for model in table, pickle.loads(pickle.dumps(table)):
+        for cell in {}, {"row": table.rows[0]}, {"column": table.columns[0]}:
+            with pytest.raises(TypeError, match="name the cell"):
+                model.association(**cell)
+    plain = pickle.loads(pickle.dumps(ContingencyTable([[[8, 4], [2, 5]]])))[0]
+    assert plain.association() == plain.association(0, 0)
+
+
+def test_models_are_compared_on_the_cell_that_is_named():
+    table = ContingencyTable(pd.DataFrame({"ill": [4, 5], "well": [8, 2]}, ["treated", "usual"]))
+    expected = ContingencyTable([[8, 4], [2, 5]]).compare_models()
+    assert table.compare_models("treated", "well").equals(expected)
+    with pytest.raises(TypeError, match="name the cell"):
+        table.compare_models()

@@ -207,7 +207,7 @@ def test_series_are_matched_by_label():
     assert table["count"].to_dict() == {"a": 3, "b": 1, "c": 5}
     assert table["total"].to_dict() == {"a": 12, "b": 4, "c": 6}
     assert more[1:].groups == ("b", "c")
-    assert model.cdf(pd.Series({"a": 0.1, "b": 0.2})) == model.cdf([0.2, 0.1])
+    assert model.cdf(pd.Series({"a": 0.1, "b": 0.2})) == model.cdf(np.array([0.2, 0.1]))
 
 
 def test_frames_and_mappings_are_matched_by_label():

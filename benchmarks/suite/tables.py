@@ -37,7 +37,7 @@ class Association(_Tables):
     params = list(targets)
 
     def run(self):
-        return ContingencyTable(self.tables).association()
+        return ContingencyTable(self.tables).association(0, 0)
 
 
 class MutualInformation(_Tables):

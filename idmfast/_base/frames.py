@@ -98,6 +98,10 @@ def is_column(value: Any) -> bool:
     return _named(value)[1] in COLUMNS
 
 
+def is_index(value: Any) -> bool:
+    return _class_name(type(value)) == "pandas.Index"  # type: ignore[arg-type]
+
+
 def index_of(value: Any) -> Any:
     """The labels of the rows; None unless pandas holds them."""
     value, name = _named(value)
@@ -108,6 +112,11 @@ def has_row_labels(frame: Any) -> bool:
     """An index of integers without a name only numbers the rows, whatever its order."""
     index = index_of(frame)
     return index is not None and (index.dtype.kind != "i" or index.name is not None)
+
+
+def has_distinct_labels(index: Any) -> bool:
+    """Whether none is repeated or missing."""
+    return index.is_unique and not any(x.hasnans for x in levels_of(index) or [index])
 
 
 def with_flat_index(value: Any) -> Any:

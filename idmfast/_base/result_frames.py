@@ -6,30 +6,78 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from idmfast._base import frames
 
-def dataframe(columns: dict[Any, Any], index: Sequence[NDArray[Any]] = ()) -> Any:
-    """For a table of results. Its rows are the product of the labels in `index`, if any."""
+
+def dataframe(columns: dict[Any, Any], index: Sequence[Any] = ()) -> Any:
+    """For a table of results. Its rows are the product of the labels in `index`, if any.
+
+    Each entry of that is an array, or a caller's pandas index, which keeps its levels and names.
+    """
+    pandas = _pandas()
+    axes = [x if frames.is_index(x) else _as_index(x) for x in index]
+    rows = axes[0].copy() if axes else None
+    if len(axes) > 1:
+        rows = _product(axes)
+    elif axes and not frames.is_index(index[0]) and set(map(type, index[0])) == {tuple}:
+        lengths = set(map(len, index[0]))
+        if len(lengths) == 1 and lengths.pop() > 1:
+            rows = pandas.MultiIndex.from_tuples(rows)
+    return pandas.DataFrame({name: _typed(x) for name, x in columns.items()}, rows)
+
+
+def named_index(labels: NDArray[Any], names: tuple[Any, ...]) -> Any:
+    """The pandas index that these labels came from. With several names, they are tuples."""
+    if len(names) == 1:
+        return _as_index(labels).set_names(list(names))
+    return _pandas().MultiIndex.from_tuples(labels.tolist(), names=names)
+
+
+def stored_index(index: Any) -> dict[str, Any]:
+    """A pandas index as plain lists, which any version of pandas can take back."""
+    return {"levels": [x.tolist() for x in _levels(index)], "names": list(index.names)}
+
+
+def restored_index(stored: dict[str, Any]) -> Any:
+    levels, names = [_as_index(np.fromiter(x, object)) for x in stored["levels"]], stored["names"]
+    if len(levels) == 1:
+        return levels[0].set_names(names)
+    return _pandas().MultiIndex.from_arrays(levels, names=names)
+
+
+def _pandas() -> Any:
     try:
         import pandas
     except ModuleNotFoundError as error:
         raise ImportError("this table is a DataFrame, so it needs 'pip install pandas'") from error
+    return pandas
 
-    def typed(values: NDArray[Any]) -> Any:
-        """Labels of several types stay objects, or large integers would turn into floats."""
-        if not values.dtype.hasobject:
-            return values
-        objects = pandas.Index(values, object, tupleize_cols=False)
-        return objects.infer_objects() if len(set(map(type, values))) == 1 else objects
 
-    levels = [pandas.Index(typed(labels), tupleize_cols=False) for labels in index]
-    rows = levels[0] if levels else None
-    if len(levels) > 1:
-        # The rows of a user's frame may share labels, which a level may not.
-        codes, distinct = zip(*(x.factorize(use_na_sentinel=False) for x in levels), strict=True)
-        narrow = (x.astype(np.min_scalar_type(-len(x))) for x in codes)
-        rows = pandas.MultiIndex(distinct, [x.ravel() for x in np.meshgrid(*narrow, indexing="ij")])
-    elif levels and set(map(type, levels[0])) == {tuple}:
-        lengths = set(map(len, levels[0]))
-        if len(lengths) == 1 and lengths.pop() > 1:
-            rows = pandas.MultiIndex.from_tuples(rows)
-    return pandas.DataFrame({name: typed(x) for name, x in columns.items()}, rows)
+def _typed(values: NDArray[Any]) -> Any:
+    """Labels of several types stay objects, or large integers would turn into floats."""
+    if not values.dtype.hasobject:
+        return values
+    objects = _pandas().Index(values, object, tupleize_cols=False)
+    return objects.infer_objects() if len(set(map(type, values))) == 1 else objects
+
+
+def _as_index(labels: NDArray[Any]) -> Any:
+    return _pandas().Index(_typed(labels), tupleize_cols=False)
+
+
+def _levels(index: Any) -> list[Any]:
+    return frames.levels_of(index) or [index]
+
+
+def _product(axes: list[Any]) -> Any:
+    shape, distinct, codes, names = tuple(map(len, axes)), [], [], []
+    for place, axis in enumerate(axes):
+        for level in _levels(axis):
+            # The rows of a user's frame may share labels, which a level may not.
+            own, labels = level.factorize(use_na_sentinel=False)
+            narrow = own.astype(np.min_scalar_type(-len(own)))
+            along = narrow.reshape(-1, *[1] * (len(shape) - place - 1))
+            codes.append(np.broadcast_to(along, shape).ravel())
+            distinct.append(labels)
+            names.append(level.name)
+    return _pandas().MultiIndex(distinct, codes, names=names)

@@ -10,9 +10,9 @@ from idmfast._base.errors import position_of, value_error
 from idmfast._base.shapes import common_shape, groups_repr
 from idmfast._base.types import Numbers, Positions, Shape
 from idmfast._base.validation import COUNT, checked_array, show
-from idmfast._counts.storage import DenseTable, SparseTable, Table, restored_table
+from idmfast._counts.storage import DenseTable, SparseTable, Table, check_dense_size, restored_table
 from idmfast._kernels.counts import rows as row_kernels
-from idmfast._labels.axes import LastAxes, restored_axes, stored_axes
+from idmfast._labels.axes import LastAxes, filled_axes, restored_axes, stored_axes
 from idmfast._labels.events import Event, read_event
 from idmfast._labels.index import ABSENT, NO_LABELS, Labels
 from idmfast._labels.matching import Axes, entry_positions, known_positions
@@ -38,7 +38,7 @@ class Counts(NamedTuple):
     @property
     def group_labels(self) -> Labels | None:
         if self.groups is None and self.batch:
-            return Labels.default(self.batch[0])
+            return Labels.numbering(self.batch[0])
         return self.groups
 
     @property
@@ -114,8 +114,19 @@ class Counts(NamedTuple):
         if batch == self.batch:
             return self
         positions = np.arange(math.prod(self.batch)).reshape(self.batch)
-        table = self.table.select(np.broadcast_to(positions, batch))
-        return self._replace(table=table, groups=None)
+        table = self.table
+        if self.is_sparse and len(batch) > 1:  # which a sparse table cannot hold
+            check_dense_size((*batch, len(self.categories)))
+            table = DenseTable(table.dense())
+        table = table.select(np.broadcast_to(positions, batch))
+        return self._replace(table=table, groups=None, further=())
+
+    def spread(self, batch: Shape, labels: LastAxes) -> "Counts":
+        """Broadcast, to a batch whose last axes have these labels."""
+        if not labels:
+            return self.broadcast(batch)
+        groups, *further = filled_axes(batch, labels)
+        return self.broadcast(batch)._replace(groups=groups, further=tuple(further))
 
     def over(self, categories: Labels, name: str) -> "Counts":
         """The same counts over a list that holds all of their categories."""
@@ -141,7 +152,7 @@ class Counts(NamedTuple):
             targets = np.full(len(self.categories), ABSENT)
             targets[event.columns] = np.arange(len(event.columns))
             table = self.table.regroup(targets, event.size)
-        return Counts(table, categories, self.groups, closed=True)
+        return Counts(table, categories, self.groups, closed=True, further=self.further)
 
     def pool(self, groups: Mapping[Any, Any]) -> "Counts":
         pools = read_pools(groups, self.categories, self.closed)
@@ -162,9 +173,10 @@ class Counts(NamedTuple):
 
     def in_group_order(self, model: "Counts", name: str) -> "Counts":
         """With labelled rows in the order of the model's groups, if it has any."""
-        if self.groups is None or model.last_batch_axis is None:
+        groups = model.batch_axes[-1] if model.batch else None
+        if self.groups is None or groups is None:
             return self
-        return self.selected(entry_positions(self.groups, model.last_batch_axis, name))
+        return self.selected(entry_positions(self.groups, groups, name))
 
     def plus(self, other: "Counts", name: str) -> "Counts":
         """Add by label. New groups join, and so do new categories if the list is open."""

@@ -33,7 +33,7 @@ def read_crosstab(counts: Any) -> tuple[Array, Labels, Labels, float]:
         array, missing = checked_array(counts, "counts", COUNT), 0.0
         if array.ndim < 2:
             raise ValueError(f"counts must have rows and columns, got shape {array.shape}")
-        rows, columns = map(Labels.default, array.shape[-2:])
+        rows, columns = map(Labels.numbering, array.shape[-2:])
     if 0 in array.shape[-2:]:
         raise ValueError(f"counts needs at least one row and column, got shape {array.shape}")
     return array, rows, columns, missing

@@ -15,6 +15,7 @@ from idmfast._labels.columns import coded_sequence
 from idmfast._labels.index import NO_LABELS, Labels
 from idmfast._labels.labelled import is_labelled, read_labelled
 from idmfast._labels.matching import in_order
+from idmfast._labels.queries import refuse_list
 
 
 class Outcomes(NamedTuple):
@@ -39,6 +40,7 @@ class Outcomes(NamedTuple):
     def read(successes: Any, failures: Any, trials: Any, s: Any) -> "Outcomes":
         given = {"successes": successes, "failures": failures, "trials": trials, "s": s}
         labels = labels_among(given)
+        refuse_list(s, labels, "s")
         for name, value in given.items():
             if is_labelled(value):
                 read_labelled(value).refuse_proportions(name)

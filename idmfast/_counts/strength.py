@@ -11,11 +11,13 @@ from idmfast._counts.counts import Counts
 from idmfast._counts.reading import Data
 from idmfast._labels.labelled import is_labelled
 from idmfast._labels.matching import Axes, align_numbers, labelled_axes
+from idmfast._labels.queries import refuse_list
 
 
 def read_s(s: Any, axes: Axes) -> Numbers:
     if not axes and is_labelled(s) and not isinstance(labelled_axes(s, "s")[-1].values, range):
         raise ValueError("s has labels, but the counts have no groups to match them to")
+    refuse_list(s, axes, "s")
     return align_numbers(s, axes, "s", STRENGTH)
 
 

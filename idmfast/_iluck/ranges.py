@@ -7,6 +7,7 @@ from idmfast._base.shapes import common_shape, read_only_copy, shape_of
 from idmfast._base.types import Ends
 from idmfast._base.validation import Allowed, check_not_above, checked, show
 from idmfast._labels.axes import LastAxes, adopt_labels
+from idmfast._labels.queries import refuse_list
 from idmfast.results import Interval
 
 
@@ -15,6 +16,7 @@ def read_range(value: Any, name: str, allowed: Allowed, labels: LastAxes) -> tup
     refuse_listed_range(value, name, lambda ends: read_range(ends, name, allowed, ()))
     ends = []
     for end in ends_of(value, name):
+        refuse_list(end, labels, name)
         end, labels = adopt_labels(end, labels, name)
         end = checked(end, name, allowed)
         ends.append(read_only_copy(end, shape_of(end)))

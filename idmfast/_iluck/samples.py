@@ -18,10 +18,11 @@ from idmfast._base.validation import (
     checked_array,
 )
 from idmfast._iluck.parameter_set import ParameterSet
-from idmfast._iluck.ranges import read_range
+from idmfast._iluck.ranges import ends_of, read_range
 from idmfast._kernels.counts import rows as row_kernels
 from idmfast._labels.axes import LastAxes, adopt_labels
 from idmfast._labels.pairing import align_rows
+from idmfast._labels.queries import refuse_list
 
 
 class SamplingModel(Protocol):
@@ -65,6 +66,8 @@ class Reader:
         """Also the labels that the caller gave."""
         means, labels = read_range(y, "y", allowed_means(self.family), ())
         strengths, labels = read_range(n, "n", STRENGTH, labels)
+        for end in ends_of(y, "y"):  # the labels may have come only after it
+            refuse_list(end, labels, "y")
         return ParameterSet(*means, *strengths), labels
 
     def statistic(self, tau: Any, size: Any, axes: LastAxes) -> Sample:

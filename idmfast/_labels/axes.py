@@ -16,6 +16,7 @@ from idmfast._base.types import Positions, Shape
 from idmfast._labels.index import Labels
 from idmfast._labels.labelled import is_labelled
 from idmfast._labels.matching import Axes, in_order, labelled_axes
+from idmfast._labels.result_labels import index_by_axis
 
 LastAxes: TypeAlias = tuple[Labels, ...]
 
@@ -30,7 +31,7 @@ def filled_axes(shape: Shape, given: LastAxes = ()) -> LastAxes:
     numbered = len(shape) - len(given)
     if numbered < 0 or shape[numbered:] != tuple(map(len, given)):
         raise ValueError(f"the labelled arguments do not fill the batch of shape {shape}")
-    return (*map(Labels.default, shape[:numbered]), *given)
+    return (*map(Labels.numbering, shape[:numbered]), *given)
 
 
 def labels_among(arguments: dict[str, Any]) -> LastAxes:
@@ -63,10 +64,23 @@ def select_rows(axes: Axes, batch: Shape, index: Any) -> tuple[Positions, LastAx
     positions = _flat_positions(batch, index)
     if _is_integer(index):
         return positions, tuple(axis for axis in axes[1:] if axis is not None)
-    if len(batch) > 1 or axes[0] is None:
+    if len(batch) > 1:
+        return positions, _labels_kept(axes, batch, index)
+    if axes[0] is None:
         return positions, ()
     kept = axes[0].take(positions) if type(index) is slice else axes[0].selected(positions)
     return positions, () if kept is None else (kept,)
+
+
+def _labels_kept(axes: Axes, batch: Shape, index: Any) -> LastAxes:
+    """Of several axes. They are lost where the index mixes axes, or takes a row twice."""
+    if all(axis is None or axis.is_numbering for axis in axes):
+        return ()
+    kept = []
+    for axis, size, part in zip(axes, batch, index_by_axis(index, len(batch)) or (), strict=False):
+        if (rows := np.arange(size)[part]).ndim:
+            kept.append((Labels.numbering(size) if axis is None else axis).selected(rows))
+    return () if None in kept else tuple(axis for axis in kept if axis is not None)
 
 
 def _is_integer(index: Any) -> bool:

@@ -1,6 +1,7 @@
 """Reads sequences of labels, in whatever container they come."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
+from copy import copy
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -140,7 +141,10 @@ def read_labels(data: Any, name: str, *, given_order: bool = True, tuples: bool 
         column.refuse_missing(name)
     if isinstance(data, set | frozenset):
         return column.labels.sorted()
-    return column.labels.with_order(given=given_order)
+    labels = column.labels.with_order(given=given_order)
+    if frames.is_index(data) and any(x is not None for x in data.names):
+        return copy(labels).named(tuple(data.names))
+    return labels
 
 
 def are_listed_by(labels: Labels | None, data: Any) -> bool:

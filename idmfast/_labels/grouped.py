@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from typing import Any, Self
 
-from idmfast._base.persistence import Model
+from idmfast._base.persistence import Model, State
 from idmfast._base.types import Label, Positions, Shape
 from idmfast._labels.axes import LastAxes, select_rows
 from idmfast._labels.columns import known_position, read_label
@@ -84,6 +84,16 @@ class Grouped(Model):
         if (vacuous := self._vacuous()) is None:
             refuse_unknown(label, groups, "label")
         return vacuous
+
+    def __getstate__(self) -> State:
+        names = [axis.index_names if axis else None for axis in self._batch_axes]
+        return super().__getstate__() | ({"index_names": names} if any(names) else {})
+
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(state)
+        for axis, names in zip(self._batch_axes, state.get("index_names", ()), strict=False):
+            if axis is not None:
+                axis.named(names)
 
     def __getitem__(self, index: Any) -> Self:
         """Select from the batch by position, as in NumPy."""

@@ -19,32 +19,49 @@ ABSENT = -1
 # Integers and text are held without a Python object for each. A list is for any other labels.
 Values: TypeAlias = range | NDArray[np.int64] | TextTable | list[Label]
 Fields: TypeAlias = tuple[Label, ...] | None
+# An integer stands for the labels 0, 1, ... A range or an array is a numbering.
+Stored: TypeAlias = int | list[Label] | range | NDArray[np.int64]
 
 
 class Labels:
-    """Distinct labels in a fixed order.
+    """Labels in a fixed order. They are distinct, unless they are values that a query asked twice.
 
     `given_order` says whether the caller chose it, and so can match input to it by position.
     `fields` names the places of tuples that are a frame's rows, so that those match by name too.
+    `is_numbering` marks the positions that stand in for labels along a batch that was given none.
+    A caller's own labels may be 0, 1, ... too.
     """
 
-    def __init__(self, values: Values, given_order: bool, fields: Fields = None) -> None:
+    index_names: Fields = None  # of the pandas index that they were, for tables of results
+
+    def __init__(
+        self, values: Values, given_order: bool, fields: Fields = None, is_numbering: bool = False
+    ) -> None:
         if isinstance(values, list) and values:
             texts = encode_strings(values)
             values = texts[1] if texts and len(texts[1]) == len(values) else as_integers(values)
         if isinstance(values, np.ndarray) and _are_numbering(values):
             values = range(len(values))
-        self.values, self.fields = values, fields
+        self.values, self.fields, self.is_numbering = values, fields, is_numbering
         self.given_order = given_order or isinstance(values, range)
 
     @staticmethod
     def default(size: int) -> "Labels":
         return Labels(range(size), given_order=True)
 
+    @staticmethod
+    def numbering(size: int) -> "Labels":
+        return Labels(range(size), True, None, True)
+
+    @property
+    def is_plain_numbering(self) -> bool:
+        """Whether it is one that no indexing has thinned or reordered."""
+        return self.is_numbering and isinstance(self.values, range)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """For Dask's workers, without the hash tables. No stored model holds this class."""
         values = self.values.tolist() if isinstance(self.values, TextTable) else self.values
-        return Labels, (values, self.given_order, self.fields)
+        return Labels, (values, self.given_order, self.fields, self.is_numbering)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -70,19 +87,29 @@ class Labels:
             return np.fromiter(self.as_tuple, object, len(self))
         return self.values if isinstance(self.values, np.ndarray) else np.arange(len(self))
 
-    def stored(self) -> int | list[Label]:
+    def stored(self) -> Stored:
+        if self.is_numbering:
+            return self.values if isinstance(self.values, range) else self.as_array()
         return len(self) if isinstance(self.values, range) else list(self.as_tuple)
 
-    def stored_with_order(self) -> tuple[int | list[Label], bool]:
+    def stored_with_order(self) -> tuple[Stored, bool]:
         """The arguments of `restored`."""
         return self.stored(), self.given_order
 
     @staticmethod
-    def restored(stored: int | list[Label], given_order: bool, fields: Fields = None) -> "Labels":
-        return Labels(range(stored) if isinstance(stored, int) else stored, given_order, fields)
+    def restored(stored: Stored, given_order: bool, fields: Fields = None) -> "Labels":
+        values = range(stored) if isinstance(stored, int) else stored
+        return Labels(values, given_order, fields, isinstance(stored, range | np.ndarray))
 
     def with_order(self, *, given: bool) -> "Labels":
-        return self if given == self.given_order else Labels(self.values, given, self.fields)
+        if given == self.given_order:
+            return self
+        return Labels(self.values, given, self.fields).named(self.index_names)
+
+    def named(self, index_names: Fields) -> "Labels":
+        """Name labels that nothing else holds yet."""
+        self.index_names = index_names
+        return self
 
     def in_fields(self, fields: Fields) -> "Labels":
         """With the places of the tuples in this order, if they have the same names."""
@@ -103,6 +130,14 @@ class Labels:
     @cached_property
     def _by_integer(self) -> keys.KeyTable:
         return keys.KeyTable(self.as_array())
+
+    @cached_property
+    def _places_of_distinct(self) -> Positions | None:
+        """Where each integer stands, and then ABSENT. None unless one repeats."""
+        table = self._by_integer
+        if len(table.distinct()) == len(self):
+            return None
+        return np.append(np.unique(table.codes, return_index=True)[1], ABSENT)
 
     @cached_property
     def _types(self) -> list[set[type]]:
@@ -128,7 +163,7 @@ class Labels:
             return self.values.position(str.__str__(label)) if isinstance(label, str) else ABSENT
         is_long = isinstance(self.values, np.ndarray) and len(self) > 1000  # a dict would be slow
         if is_long and type(label) is int and abs(label) < 2**63:
-            return int(self._by_integer.find(np.array([label]))[0])
+            return int(self.integer_positions(np.array([label]))[0])
         if not isinstance(self.values, range):
             return self._by_label.get(label_key(label), ABSENT)
         candidate = hash(label)  # a number equal to a small integer hashes to it
@@ -163,7 +198,8 @@ class Labels:
         """For labels that are integers."""
         if isinstance(self.values, range):
             return np.where(column.view(np.uint64) < len(self), column, ABSENT)
-        return self._by_integer.find(column)
+        found = self._by_integer.find(column)
+        return found if self._places_of_distinct is None else self._places_of_distinct[found]
 
     def refuse_respelt(self, others: "Labels", name: str) -> None:
         """Refuse any of the others that is only one of these in another type."""
@@ -183,13 +219,16 @@ class Labels:
         return position != ABSENT and (type(label) is not bool or self[position] is label)
 
     def take(self, positions: Positions, given_order: bool = False) -> "Labels":
+        return self._taken(positions, given_order).named(self.index_names)
+
+    def _taken(self, positions: Positions, given_order: bool) -> "Labels":
         if isinstance(self.values, TextTable):
             return Labels(self.values.take(positions), given_order)
         if isinstance(self.values, list):
             taken = list(map(self.values.__getitem__, positions.tolist()))
             return Labels(taken, given_order, self.fields)
         values = positions if isinstance(self.values, range) else self.values[positions]
-        return Labels(values.astype(np.int64), given_order)
+        return Labels(values.astype(np.int64), given_order, None, self.is_numbering)
 
     def selected(self, positions: Positions) -> "Labels | None":
         """The labels of an indexed batch; None if it has other axes, or a row twice."""
@@ -229,7 +268,8 @@ class Labels:
         """All labels, sorted, so that the order in which they arrive leaves no trace."""
         new = self.lacking(other)
         self.refuse_respelt(new, name)
-        return self.followed_by(new).sorted() if len(new) else self
+        names = self.index_names if self.index_names == other.index_names else None
+        return self.followed_by(new).sorted().named(names) if len(new) else self
 
     def __repr__(self) -> str:
         shown = [show(self[i]) for i in range(min(len(self), 6))]

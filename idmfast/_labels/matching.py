@@ -6,8 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from idmfast._base.shapes import common_shape
-from idmfast._base.types import Array, Numbers, Positions, Shape
+from idmfast._base.types import Array, Numbers, Positions
 from idmfast._base.validation import FINITE, Allowed, as_array, checked, checked_array, show
 from idmfast._labels.columns import read_labels
 from idmfast._labels.index import ABSENT, Labels, refuse_unknown
@@ -54,13 +53,15 @@ def in_order(value: Any, axes: Axes, name: str, *, exact: bool = False) -> NDArr
 
     It may have further labels, unless `exact`.
     """
-    known = axes[-1] if axes else None
-    array = as_array(read_labelled(value, known).values, name)
+    labelled = read_labelled(value, axes[-1] if axes else None)
+    array = as_array(labelled.values, name)
     if isinstance(value, Mapping):
         array = np.moveaxis(array, 0, -1)
-    pairs = zip(reversed(labelled_axes(value, name, known)), reversed(axes), strict=False)
-    for back, (own, wanted) in enumerate(pairs, 1):
-        if wanted is not None and not own.equals(wanted):
+    sides = (labelled.keys, name), (labelled.rows, f"the index of {name}")
+    for back, ((given, side), wanted) in enumerate(zip(sides, reversed(axes), strict=False), 1):
+        if given is None or wanted is None:
+            continue
+        if not (own := read_labels(given, side, given_order=False)).equals(wanted):
             positions = entry_positions(own, wanted, name)
             if exact:
                 known_positions(own, wanted, name)
@@ -73,14 +74,6 @@ def align_numbers(value: Any, axes: Axes, name: str, allowed: Allowed) -> Number
     if type(value) is not float and is_labelled(value):
         value = in_order(value, axes, name)
     return checked(value, name, allowed)
-
-
-def read_query(value: Any, axes: Axes, result: Shape, name: str, allowed: Allowed) -> Numbers:
-    """The same for a query's argument, which must broadcast against a result of this shape."""
-    query = align_numbers(value, axes, name, allowed)
-    if type(query) is not float:
-        common_shape(**{"the result": result, name: query.shape})
-    return query
 
 
 def per_category(values: Any, axes: Axes, name: str, allowed: Allowed = FINITE) -> Array:

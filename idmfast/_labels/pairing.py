@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
 from idmfast._base import frames
+from idmfast._labels.labelled import ends_in_counts
 
 
 def align_rows(**arguments: Any) -> list[Any]:
@@ -39,6 +42,33 @@ def align_series(**arguments: Any) -> list[Any]:
                     raise _unmatched(name, tables[0])
                 aligned[name] = frames.take_columns(value, [places[label] for label in wanted])
     return list(aligned.values())
+
+
+def row_labels(*aligned: Any) -> tuple[Any, ...]:
+    """For an answer to each row: the index of the first pandas object among these, if any."""
+    for value in aligned:
+        if (index := frames.index_of(value)) is not None:
+            return (index.view(),)  # the caller may rename the index later
+    return ()
+
+
+def cell_labels(*aligned: Any) -> tuple[Any, ...]:
+    """The same for an answer to each cell, so with the columns of a frame."""
+    for value in aligned:
+        if frames.is_frame(value):
+            names = frames.names_of(value)
+            columns = names.copy() if frames.is_index(names) else np.array(names, object)
+            return *row_labels(*aligned), columns
+    return row_labels(*aligned)
+
+
+def without_row_labels(counts: Any) -> tuple[Any, tuple[Any, ...]]:
+    """Counts and their `row_labels`. An index that cannot name groups is taken off."""
+    labels = row_labels(counts) if frames.is_frame(counts) else ()
+    if not labels or frames.has_distinct_labels(labels[0]):
+        return counts, labels
+    bare = frames.without_index(counts)
+    return counts if ends_in_counts(bare) else bare, labels  # which would be read another way
 
 
 def _unmatched(name: str, other: str) -> ValueError:

@@ -7,16 +7,22 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from idmfast._base import frames
+from idmfast._base.result_frames import named_index, restored_index, stored_index
 from idmfast._base.types import Shape
+from idmfast._labels.columns import coded_sequence, read_labels
 from idmfast._labels.index import Labels
+from idmfast._labels.labelled import read_labelled
+from idmfast._labels.matching import in_order
 
+PandasIndex: TypeAlias = Any
 # What labels the last axes, or a function that gives that.
-Known: TypeAlias = tuple[Labels | NDArray[Any] | None, ...]
+Known: TypeAlias = tuple[Labels | NDArray[Any] | PandasIndex | None, ...]
 Source: TypeAlias = Known | Callable[[], Known]
 
 
-def label_arrays(source: Source, shape: Shape, most: int | None = None) -> list[NDArray[Any]]:
-    """Up to `most` for each axis. One that a query added or stretched is numbered."""
+def label_arrays(source: Source, shape: Shape, most: int | None = None) -> list[Any]:
+    """An array or a pandas index of up to `most` for each axis. One without labels is numbered."""
     known = (*[None] * len(shape), *(source() if callable(source) else source))
     arrays = []
     for axis, size in zip(known[len(known) - len(shape) :], shape, strict=True):
@@ -24,43 +30,75 @@ def label_arrays(source: Source, shape: Shape, most: int | None = None) -> list[
         if axis is None or len(axis) != size:
             arrays.append(np.arange(shown))
         elif isinstance(axis, Labels):
-            arrays.append((axis if shown == size else axis.take(np.arange(shown))).as_array())
+            labels = (axis if shown == size else axis.take(np.arange(shown))).as_array()
+            arrays.append(named_index(labels, axis.index_names) if axis.index_names else labels)
         else:
             arrays.append(axis[:shown])
     return arrays
 
 
-def indexed(source: Source, shape: Shape, index: Any) -> Source:
-    """Those of ``result[index]``. They are lost where the index mixes axes."""
+def matched(value: Any, labels: list[Any], name: str) -> NDArray[Any]:
+    """A labelled argument in the order of these last axes, which come from `label_arrays`."""
+    labelled = read_labelled(value)
+    sides = zip((labelled.keys, labelled.rows), reversed(labels), strict=False)
+    axes = [_to_match(own, axis, name) for own, axis in sides]
+    return in_order(value, tuple(reversed(axes)), name)
+
+
+def _to_match(own: Any, axis: Any, name: str) -> Labels | None:
+    """None to go by position: along the same index, or a numbering that the argument lacks."""
+    if own is None or (frames.is_index(own) and own.equals(axis)):
+        return None
+    wanted = read_labels(axis, f"to match {name} by label, the result")
+    is_numbered = not frames.is_index(axis) and isinstance(wanted.values, range)
+    return None if is_numbered and len(coded_sequence(own, name).labels.lacking(wanted)) else wanted
+
+
+def index_by_axis(index: Any, axes: int) -> list[Any] | None:
+    """A slice or an array of our own for each axis. None if the index mixes or adds axes."""
     parts = [x if x is ... or isinstance(x, slice) else np.array(x) for x in np.index_exp[index]]
     arrays = [x for x in parts if isinstance(x, np.ndarray)]
     if any(x.dtype.kind not in "iu" for x in arrays if not x.ndim):
-        return ()
+        return None
     if any(x.ndim for x in arrays) and [x.ndim for x in arrays] != [1]:
-        return ()
-    return partial(_indexed, source, shape, parts)
+        return None
+    parts = [slice(0) if isinstance(x, np.ndarray) and not x.size else x for x in parts]
+    gap = next((i for i, part in enumerate(parts) if part is ...), len(parts))
+    before, after = parts[:gap], parts[gap + 1 :]
+    return [*before, *[slice(None)] * (axes - len(before) - len(after)), *after]
+
+
+def indexed(source: Source, shape: Shape, index: Any) -> Source:
+    """Those of ``result[index]``. They are lost where the index mixes axes."""
+    parts = index_by_axis(index, len(shape))
+    return () if parts is None else partial(_indexed, source, shape, parts)
 
 
 def _indexed(source: Source, shape: Shape, parts: list[Any]) -> Known:
-    gap = next((i for i, part in enumerate(parts) if part is ...), len(parts))
-    before, after = parts[:gap], parts[gap + 1 :]
-    whole = [*before, *[slice(None)] * (len(shape) - len(before) - len(after)), *after]
-    pairs = zip(label_arrays(source, shape), whole, strict=True)
+    pairs = zip(label_arrays(source, shape), parts, strict=True)
+    return tuple(axis[part] for axis, part in pairs if isinstance(part, slice) or part.ndim)
+
+
+def stored_labels(source: Source, shape: Shape) -> list[Any] | None:
+    """Plain data, with None for an axis that is only numbered, and None if all are."""
+    stored = list(map(_stored, label_arrays(source, shape)))
+    return stored if any(x is not None for x in stored) else None
+
+
+def _stored(axis: Any) -> list[Any] | dict[str, Any] | None:
+    if frames.is_index(axis):
+        return stored_index(axis)
+    if axis.dtype.kind in "iu" and np.array_equal(axis, np.arange(len(axis))):
+        return None
+    return list(axis) if axis.dtype.kind == "m" else axis.tolist()
+
+
+def restored_labels(stored: list[Any]) -> Source:
+    return partial(_restored, stored)
+
+
+def _restored(stored: list[Any]) -> Known:
     return tuple(
-        axis[part] if isinstance(part, slice) or part.size else axis[:0]
-        for axis, part in pairs
-        if isinstance(part, slice) or part.ndim
+        restored_index(x) if isinstance(x, dict) else np.fromiter(x, object) if x else None
+        for x in stored
     )
-
-
-def stored_labels(source: Source, shape: Shape) -> list[list[Any] | None] | None:
-    """Plain lists, with None for an axis that is only numbered, and None if all are."""
-    lists = [
-        None if x.dtype != object and np.array_equal(x, np.arange(len(x))) else x.tolist()
-        for x in label_arrays(source, shape)
-    ]
-    return lists if any(x is not None for x in lists) else None
-
-
-def restored_labels(stored: list[list[Any] | None]) -> Known:
-    return tuple(None if x is None else np.fromiter(x, object, len(x)) for x in stored)

@@ -16,7 +16,9 @@ from idmfast._kernels.special.beta import Tail
 from idmfast._labels.axes import (
     filled_axes,
 )
-from idmfast._labels.matching import Axes, read_query
+from idmfast._labels.matching import Axes
+from idmfast._labels.queries import read_query
+from idmfast._labels.result_labels import Known
 from idmfast.results import Interval, unchecked_interval
 
 
@@ -27,15 +29,16 @@ class Chance(NamedTuple):
     outside: Numbers
     s: Numbers
     axes: Axes
+    further: int = 0  # how many of the last axes hold categories, not groups
 
     @staticmethod
     def of(event: Any, counts: Counts, s: Numbers) -> "Chance":
         if event is None:
             inside = counts.table.dense(copies=2)
             if counts.closed and len(counts.categories) == 1:
-                return Chance.sure(inside, counts.axes, happens=True)
+                return Chance.sure(inside, counts.axes, happens=True)._replace(further=1)
             outside = row_kernels.complements(inside)
-            return Chance(inside, outside, with_last_axis(s), counts.axes)
+            return Chance(inside, outside, with_last_axis(s), counts.axes, further=1)
         chosen = counts.event(event)
         if not chosen.size or counts.is_whole(chosen):
             return Chance.sure(counts.table.total, counts.batch_axes, happens=chosen.size > 0)
@@ -64,27 +67,27 @@ class Chance(NamedTuple):
         return self.interval(chance.variance(*self.numbers))
 
     def cdf(self, u: Any) -> Interval:
-        return self.interval(chance_blocks.tail(*self.arguments(u, "u", THRESHOLD), Tail.BELOW))
+        return self._tail(u, Tail.BELOW)
 
     def sf(self, u: Any) -> Interval:
-        return self.interval(chance_blocks.tail(*self.arguments(u, "u", THRESHOLD), Tail.ABOVE))
+        return self._tail(u, Tail.ABOVE)
+
+    def _tail(self, u: Any, tail: Tail) -> Interval:
+        threshold, labels = self.query(u, "u", THRESHOLD)
+        return unchecked_interval(chance_blocks.tail(*self.numbers, threshold, tail), labels)
 
     def quantile(self, q: Any) -> Interval:
-        return self.interval(
-            chance_blocks.quantiles(*self.arguments(q, "q", PROBABILITY), Span.QUANTILE)
-        )
+        below, labels = self.query(q, "q", PROBABILITY)
+        ends = chance_blocks.quantiles(*self.numbers, below, Span.QUANTILE)
+        return unchecked_interval(ends, labels)
 
     def credible_interval(self, level: Any, method: str = "equal-tailed") -> Interval:
         one_of(method, "method", ("equal-tailed", "shortest"))
-        inside, outside, s, level = self.arguments(level, "level", LEVEL)
+        level, labels = self.query(level, "level", LEVEL)
         if method == "shortest":
-            return self.interval(shortest.shortest(inside, outside, s, level))
-        return self.interval(
-            chance_blocks.quantiles(inside, outside, s, (1 - level) / 2, Span.TWO_SIDED)
-        )
+            return unchecked_interval(shortest.shortest(*self.numbers, level), labels)
+        ends = chance_blocks.quantiles(*self.numbers, (1 - level) / 2, Span.TWO_SIDED)
+        return unchecked_interval(ends, labels)
 
-    def arguments(
-        self, value: Any, name: str, allowed: Allowed
-    ) -> tuple[Numbers, Numbers, Numbers, Numbers]:
-        query = read_query(value, self.axes, shape_of(self.inside), name, allowed)
-        return *self.numbers, query
+    def query(self, value: Any, name: str, allowed: Allowed) -> tuple[Numbers, Known]:
+        return read_query(value, self.axes, shape_of(self.inside), name, allowed, self.further)

@@ -13,8 +13,8 @@ from idmfast._kernels.counts import lookup as lookup_kernels
 from idmfast._kernels.runtime import checks
 from idmfast._labels.columns import coded, known_positions_in, label_column, positions_in
 from idmfast._labels.index import ABSENT, NO_LABELS, Labels
-from idmfast._labels.pairing import align_rows, align_series
-from idmfast.results import Interval, unchecked_interval
+from idmfast._labels.pairing import align_rows, align_series, cell_labels, row_labels
+from idmfast.results import Interval, labelled, unchecked_interval
 
 
 def one_pair(counts: Counts, s: Numbers) -> lookup_kernels.OnePair:
@@ -32,6 +32,7 @@ def one_pair(counts: Counts, s: Numbers) -> lookup_kernels.OnePair:
 def by_label(counts: Counts, s: Numbers, groups: Any, categories: Any) -> Interval:
     listed = _groups(counts)
     groups, categories = align_rows(groups=groups, categories=categories)
+    labels = row_labels(groups, categories)
     categories = label_column(categories, "categories")
     find = known_positions_in if counts.closed else positions_in
     columns = find(counts.categories, categories, "categories")
@@ -39,7 +40,7 @@ def by_label(counts: Counts, s: Numbers, groups: Any, categories: Any) -> Interv
         counts.refuse_pooled(coded(categories).observed().labels, "categories")
     rows = positions_in(listed, label_column(groups, "groups"), "groups")
     common_shape(groups=rows.shape, categories=columns.shape)
-    return _bounds(counts, s, rows, columns)
+    return labelled(_bounds(counts, s, rows, columns), labels)
 
 
 def _groups(counts: Counts) -> Labels:
@@ -58,18 +59,20 @@ def by_position(counts: Counts, s: Numbers, rows: Any, columns: Any) -> Interval
     if _is_one_cell(counts, rows, columns):
         return unchecked_interval(_cells(counts, s).bounds(np.array(rows), columns))
     if len(counts.batch) == 1:
-        rows, columns = align_series(rows=rows, columns=columns)
-        flat = _positions(rows, counts.batch[0], "rows")
+        given = {"rows": rows}
     elif isinstance(rows, tuple) and len(rows) == len(counts.batch):
-        axes = {f"rows[{i}]": (axis, counts.batch[i]) for i, axis in enumerate(rows)}
-        indices = {name: _positions(*axis, name) for name, axis in axes.items()}
-        common_shape(**{name: index.shape for name, index in indices.items()})
-        flat = np.asarray(np.ravel_multi_index(tuple(indices.values()), counts.batch))
+        given = {f"rows[{i}]": axis for i, axis in enumerate(rows)}
     else:
         raise ValueError(f"rows must be a tuple of positions for each axis of {counts.batch}")
+    *axes, columns = align_series(**given, columns=columns)
+    labels, indices = cell_labels(*axes, columns), list(map(_positions, axes, counts.batch, given))
+    flat = indices[0]
+    if len(indices) > 1:
+        common_shape(**{name: index.shape for name, index in zip(given, indices, strict=True)})
+        flat = np.asarray(np.ravel_multi_index(tuple(indices), counts.batch))
     columns = _positions(columns, len(counts.categories), "columns")
     common_shape(rows=flat.shape, columns=columns.shape)
-    return _bounds(counts, s, flat, columns)
+    return labelled(_bounds(counts, s, flat, columns), labels)
 
 
 def _is_one_cell(counts: Counts, row: Any, column: Any) -> bool:

@@ -11,6 +11,7 @@ from idmfast._kernels.special.variable import MemberList
 from idmfast._labels.axes import LastAxes, filled_axes
 from idmfast._labels.index import Labels
 from idmfast._labels.matching import Axes, entry_positions, known_positions
+from idmfast._labels.queries import are_labelled
 
 
 class Members(NamedTuple):
@@ -20,6 +21,7 @@ class Members(NamedTuple):
     shape: Shape
     labels: LastAxes  # those that the caller gave
     support: tuple[float, float]  # of the whole batch
+    is_list: bool = False  # whether the batch is one model, asked about a list of times
 
 
 def members_of(model: Any, name: str) -> Members:
@@ -43,23 +45,35 @@ def given_labels(axes: Axes) -> LastAxes:
         if axis is None:
             break
         labels.insert(0, axis)
-    return tuple(labels) if any(not isinstance(x.values, range) for x in labels) else ()
+    return () if all(x.is_plain_numbering for x in labels) else tuple(labels)
 
 
 def paired(first: Members, second: Members, name: str) -> tuple[Numbers, Numbers, LastAxes]:
     """The flat positions in each that meet, and the result's labels. `name` is the second's."""
-    mine, theirs, axes = (
-        numbered(first.shape),
-        numbered(second.shape),
-        filled_axes(first.shape, first.labels),
-    )
-    pairs = zip(reversed(second.labels), reversed(axes), strict=False)
-    for back, (own, wanted) in enumerate(pairs, 1):
+    mine, theirs = _places(first, second), _places(second, first)
+    axes: Axes = filled_axes(mine.shape, first.labels)
+    labels = list(reversed(first.labels))
+    for back, own in enumerate(reversed(second.labels), 1):
+        wanted, has_labels = axes[-back] if back <= len(axes) else None, back <= len(first.labels)
         # An unlabelled batch goes by position, unless the other's labels are positions too.
-        if back <= len(first.labels) or (len(own) == len(wanted) and not wanted.lacking(own)):
+        if wanted is not None and (
+            has_labels or (len(own) == len(wanted) and not wanted.lacking(own))
+        ):
             known_positions(own, wanted, name)
-            theirs = theirs.take(entry_positions(own, wanted, name), -back)
-    is_first = len(first.labels) >= len(second.labels) or not np.array_equal(
-        theirs, numbered(second.shape)
+            order = entry_positions(own, wanted, name)
+            theirs, own = (
+                theirs.take(order, -back),
+                own.take(order) if wanted.is_numbering else wanted,
+            )
+        labels[back - 1 : back] = [own]
+    return mine, theirs, tuple(reversed(labels))
+
+
+def _places(members: Members, other: Members) -> Numbers:
+    """A list of times meets each of the other's labelled groups, as it would in a query."""
+    places = numbered(members.shape)
+    return (
+        places[:, None]
+        if members.is_list and not members.labels and are_labelled(other.labels)
+        else places
     )
-    return mine, theirs, first.labels if is_first else second.labels

@@ -12,7 +12,9 @@ from idmfast._base.validation import LEVEL, PROBABILITY, THRESHOLD, Allowed
 from idmfast._kernels.special.beta import Tail
 from idmfast._labels.axes import LastAxes, filled_axes
 from idmfast._labels.grouped import Grouped
-from idmfast._labels.matching import Axes, read_query
+from idmfast._labels.matching import Axes
+from idmfast._labels.queries import read_query
+from idmfast._labels.result_labels import Known
 from idmfast.results import Interval, unchecked_interval
 
 Answer = TypeVar("Answer")
@@ -28,6 +30,11 @@ class Quantity(Grouped, Generic[Answer]):
         return self.shape
 
     @property
+    def _category_axes(self) -> int:
+        """How many axes an answer has after those of the batch."""
+        return 0
+
+    @property
     @abstractmethod
     def _axes(self) -> Axes: ...
 
@@ -36,7 +43,7 @@ class Quantity(Grouped, Generic[Answer]):
         return self._axes[: len(self.shape)]
 
     @abstractmethod
-    def _answer(self, ends: Ends) -> Answer: ...
+    def _answer(self, ends: Ends, labels: Known) -> Answer: ...
 
     @abstractmethod
     def _tail(self, u: Numbers, tail: Tail) -> Ends: ...
@@ -53,7 +60,7 @@ class Quantity(Grouped, Generic[Answer]):
         Parameters
         ----------
         u : float or array_like
-            The threshold. It broadcasts against the result.
+            The threshold. It may be :term:`several values`.
 
         Returns
         -------
@@ -73,7 +80,8 @@ class Quantity(Grouped, Generic[Answer]):
         >>> round(ImpreciseMean([4, 5, 3, 4, 4, 2], support=(1, 5)).cdf(4), 3)
         Interval(lower=0.468, upper=0.99)
         """
-        return self._answer(self._tail(self._query(u, "u", THRESHOLD), Tail.BELOW))
+        threshold, labels = self._query(u, "u", THRESHOLD)
+        return self._answer(self._tail(threshold, Tail.BELOW), labels)
 
     def sf(self, u: ArrayLike) -> Answer:
         """The probability that the unknown quantity exceeds `u`, accurate in small tails.
@@ -81,7 +89,7 @@ class Quantity(Grouped, Generic[Answer]):
         Parameters
         ----------
         u : float or array_like
-            The threshold. It broadcasts against the result.
+            The threshold. It may be :term:`several values`.
 
         Returns
         -------
@@ -89,7 +97,8 @@ class Quantity(Grouped, Generic[Answer]):
             The least and the greatest probability over all priors. A model with only one prior
             gives a float or an array.
         """
-        return self._answer(self._tail(self._query(u, "u", THRESHOLD), Tail.ABOVE))
+        threshold, labels = self._query(u, "u", THRESHOLD)
+        return self._answer(self._tail(threshold, Tail.ABOVE), labels)
 
     def quantile(self, q: ArrayLike) -> Answer:
         """The value that the unknown quantity stays at or below with probability `q`.
@@ -97,7 +106,7 @@ class Quantity(Grouped, Generic[Answer]):
         Parameters
         ----------
         q : float or array_like
-            The probability below the quantile, from 0 to 1. It broadcasts against the result.
+            The probability below the quantile, from 0 to 1. It may be :term:`several values`.
 
         Returns
         -------
@@ -105,8 +114,8 @@ class Quantity(Grouped, Generic[Answer]):
             The least and the greatest quantile over all priors. A model with only one prior gives a
             float or an array.
         """
-        below = self._query(q, "q", PROBABILITY)
-        return self._answer(self._quantiles(below, below, 1 - below))
+        below, labels = self._query(q, "q", PROBABILITY)
+        return self._answer(self._quantiles(below, below, 1 - below), labels)
 
     def credible_interval(self, *, level: ArrayLike = 0.95) -> Interval:
         """A range that contains the unknown quantity with probability at least `level`.
@@ -117,7 +126,7 @@ class Quantity(Grouped, Generic[Answer]):
         Parameters
         ----------
         level : float or array_like, default 0.95
-            The :term:`level`. It broadcasts against the result.
+            The :term:`level`. It may be :term:`several values`.
 
         Returns
         -------
@@ -137,11 +146,13 @@ class Quantity(Grouped, Generic[Answer]):
         >>> round(rating.credible_interval(level=0.9), 2)
         Interval(lower=2.19, upper=4.5)
         """
-        tail = (1 - self._query(level, "level", LEVEL)) / 2
-        return unchecked_interval(self._quantiles(tail, 1 - tail, tail), self._axes)
+        inside, labels = self._query(level, "level", LEVEL)
+        tail = (1 - inside) / 2
+        return unchecked_interval(self._quantiles(tail, 1 - tail, tail), labels)
 
-    def _query(self, value: ArrayLike, name: str, allowed: Allowed) -> Numbers:
-        return read_query(value, self._axes, self._answer_shape, name, allowed)
+    def _query(self, value: ArrayLike, name: str, allowed: Allowed) -> tuple[Numbers, Known]:
+        axes = self._axes
+        return read_query(value, axes, self._answer_shape, name, allowed, self._category_axes)
 
 
 class LabelledQuantity(Quantity[Interval]):
@@ -154,5 +165,5 @@ class LabelledQuantity(Quantity[Interval]):
     def _axes(self) -> LastAxes:
         return filled_axes(self._answer_shape, self._labels)
 
-    def _answer(self, ends: Ends) -> Interval:
-        return unchecked_interval(ends, self._labels)
+    def _answer(self, ends: Ends, labels: Known) -> Interval:
+        return unchecked_interval(ends, labels)

@@ -81,8 +81,11 @@ SAMPLES = {
         ContingencyTable(pd.DataFrame({"x": [1, 2], "y": [3, 4]}), 1),
         lambda m: m.association(1, "y"),
     ),
-    "table_one_row": (ContingencyTable([[2, 5]]), lambda m: m.association()),
-    "table_declared_row": (ContingencyTable([[2, 5]], exhaustive=True), lambda m: m.association()),
+    "table_one_row": (ContingencyTable([[2, 5]]), lambda m: m.association(0, 0)),
+    "table_declared_row": (
+        ContingencyTable([[2, 5]], exhaustive=True),
+        lambda m: m.association(0, 0),
+    ),
     "zone": (ignorance_zone(8, trials=10, theta0=0.5), str),
     "iluck": (ILUCK(families.Normal(2), y=(0, 1), n=(1, 5)).update([4]), lambda m: m.cdf(1)),
     "iluck_multinomial": (
@@ -134,7 +137,7 @@ SAMPLES = {
     ),
     "table_groups": (
         ContingencyTable.from_observations(list("abb"), [1, 2, None], by=list("uvv")),
-        lambda m: (m.groups, m.group("v").association(), m.group("unseen").s),
+        lambda m: (m.groups, m.group("v").association("a", 1), m.group("unseen").s),
     ),
     "coarse": (
         CoarseIDM([{"a", "b"}, "c", None], categories=list("abc")),

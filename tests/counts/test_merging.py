@@ -53,7 +53,7 @@ def test_the_given_s_must_agree():
     for one, two in (
         (IDM([1, 2], s=3), IDM.from_observations([0, None])),  # although both have s = 3 now
         (IDM([[1, 2]], s=1, groups=["w"]), IDM(np.ones((2, 2)), **rows)),
-        (IDM(np.ones((2, 2)), [1, 2], **rows), IDM(np.ones((2, 2)), [1, 3], **rows)),
+        [IDM(np.ones((2, 2)), {"u": 1, "v": s}, **rows) for s in (2, 3)],
     ):
         with pytest.raises(ValueError, match="same s"):
             one.update(two)
