@@ -3,11 +3,12 @@
 import os
 import threading
 import time
-from contextlib import suppress
 from functools import lru_cache
 from types import ModuleType
 
-_FIRST_CALL = threading.Lock()  # taken once, and never released
+from idmfast._base.background import in_background
+
+_IMPORT = threading.Lock()  # released only if the import fails
 _imported: list[ModuleType] = []
 
 
@@ -28,18 +29,16 @@ def _setting(name: str) -> int | None:
 @lru_cache(1)
 def _cores_during(second: int) -> int:
     """Affinity and quota can change, but reading them takes a fifth of the shortest large call."""
-    if _FIRST_CALL.acquire(blocking=False):
-        # Ctrl-C would leave joblib half imported, but it cannot reach another thread.
-        importer = threading.Thread(target=_import_joblib)
-        with suppress(RuntimeError):  # no thread starts once Python has begun to exit
-            importer.start()
-            importer.join()
+    if _IMPORT.acquire(blocking=False):
+        in_background(_import_joblib)  # Ctrl-C would leave it half imported
     # Nobody else waits for the import, since a forked child would wait for ever.
     return _imported[0].cpu_count() if _imported else 1
 
 
 def _import_joblib() -> None:
-    with suppress(RuntimeError):  # nor can it be imported then
+    try:
         import joblib
-
+    except Exception:  # of many kinds when memory is short, or once Python has begun to exit
+        _IMPORT.release()
+    else:
         _imported.append(joblib)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from idmfast._base.cores import usable_cores
 from idmfast._base.progress import Progress
@@ -12,6 +13,8 @@ from idmfast._kernels.runtime import parallel
 
 # The limits of the open `threads` blocks, in the order of entry.
 _limits: dict[object, int] = {}
+# The limit of the running call alone. `parallel.each` hands it on to its threads.
+_call_limit: ContextVar[int | None] = ContextVar("call_limit", default=None)
 
 
 @contextmanager
@@ -49,10 +52,21 @@ def threads(n: int) -> Iterator[None]:
         del _limits[block]
 
 
+@contextmanager
+def call_threads(n: int) -> Iterator[None]:
+    """Lower the limit for this block's own work, and for no other thread of the process."""
+    token = _call_limit.set(n)
+    try:
+        yield
+    finally:
+        _call_limit.reset(token)
+
+
 def thread_count() -> int:
     """How many threads a large call would use now."""
     asked = list(_limits.values())
-    return usable_cores(asked[-1] if asked else None)
+    cores = usable_cores(asked[-1] if asked else None)
+    return min(cores, _call_limit.get() or cores)
 
 
 parallel.configure(thread_count, Progress)

@@ -1,11 +1,10 @@
 """Games by HiGHS, for those too ill-conditioned for the kernel, as with payoffs of 1 and 1e14."""
 
-import threading
-from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
 
+from idmfast._base.background import in_background
 from idmfast._base.types import Array, Numbers
 from idmfast._kernels.models import simplex
 
@@ -82,15 +81,5 @@ def _solve(costs: Array, **program: Any) -> Any:
     options = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
     if program["A_ub"].size < LARGE_PROGRAM:
         return linprog(costs, **program, options=options)
-    # HiGHS cannot be interrupted, but waiting for it can. A daemon thread that came back from it
-    # while Python exits would abort the process.
-    solution: Future[Any] = Future()
-
-    def solve() -> None:
-        try:
-            solution.set_result(linprog(costs, **program, method="highs-ipm", options=options))
-        except Exception as error:
-            solution.set_exception(error)
-
-    threading.Thread(target=solve, daemon=False).start()
-    return solution.result()
+    # HiGHS cannot be interrupted, but waiting for it can.
+    return in_background(lambda: linprog(costs, **program, method="highs-ipm", options=options))

@@ -10,7 +10,7 @@ import joblib
 import numpy as np
 from sklearn.utils import check_random_state
 
-from idmfast._base.threads import thread_count, threads
+from idmfast._base.threads import call_threads
 from idmfast._base.validation import Allowed, one_number, one_of, whole_number
 from idmfast._kernels.runtime import parallel
 from idmfast.classify._ensemble import Planting, TreeEnsemble
@@ -47,8 +47,9 @@ class CredalForestClassifier(TreeEnsemble):
     class_weight, costs
         As in `NaiveCredalClassifier`.
     n_jobs : int, optional
-        The most threads for fitting and prediction, where -1 is all cores and -2 all but one. By
-        default it is as many as `idmfast.threads` allows. The results do not depend on it.
+        The most threads for fitting and prediction, where -1 is all cores and -2 all but one. It
+        limits this forest alone, and never exceeds what `idmfast.threads` allows, which is the
+        default. The results do not depend on it.
 
     Attributes
     ----------
@@ -132,9 +133,7 @@ class CredalForestClassifier(TreeEnsemble):
         count = whole_number(self.n_jobs, "n_jobs", least=-(2**31))
         if not count:
             raise ValueError("n_jobs must not be 0")
-        return threads(
-            min(count if count > 0 else max(joblib.cpu_count() + 1 + count, 1), thread_count())
-        )
+        return call_threads(count if count > 0 else max(joblib.cpu_count() + 1 + count, 1))
 
     def _features_to_try(self, count: int) -> int:
         choice = self.max_features

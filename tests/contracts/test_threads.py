@@ -16,9 +16,11 @@ from interpreter import run_script
 from scipy import sparse
 
 from idmfast import IBM, IDM, IntervalSimplex, Tally, log_normalizer, probability_bounds, threads
+from idmfast._base.background import in_background
 from idmfast._base.cores import _cores_during
-from idmfast._base.threads import thread_count
+from idmfast._base.threads import call_threads, thread_count
 from idmfast._kernels.counts import keys
+from idmfast._kernels.runtime import parallel
 from idmfast.classify import CredalForestClassifier, CredalTreeClassifier, NaiveCredalClassifier
 from idmfast.network import CredalNetwork
 
@@ -128,6 +130,53 @@ def test_what_sets_the_limit(eight_cores, monkeypatch):
         assert thread_count() == 4
 
 
+def test_a_calls_limit_reaches_its_own_threads(eight_cores):
+    barrier = threading.Barrier(3, timeout=30)
+
+    def look(_):
+        barrier.wait()
+        return threading.get_ident(), thread_count()
+
+    with call_threads(3):
+        workers, counts = zip(*parallel.each(look, range(3), "items"), strict=True)
+        with threads(2):
+            assert thread_count() == 2
+    assert (len(set(workers)), counts, thread_count()) == (3, (3, 3, 3), 8)
+
+
+@pytest.mark.parametrize(("n_jobs", "expected"), [(1, 1), (3, 3), (-2, 7), (99, 8)])
+def test_a_forests_n_jobs_limits_no_other_thread(eight_cores, monkeypatch, n_jobs, expected):
+    def spy_on(owner, name):
+        def spy(*arguments):
+            seen.add((name, thread_count(), other.submit(thread_count).result()))
+            return original(*arguments)
+
+        original = getattr(owner, name)
+        monkeypatch.setattr(owner, name, spy)
+
+    seen, X = set(), np.eye(4)
+    spy_on(sys.modules[CredalForestClassifier.__module__], "Tree")
+    spy_on(CredalForestClassifier, "_probabilities")
+    with ThreadPoolExecutor(1) as other:
+        other.submit(int).result()
+        CredalForestClassifier(20, n_jobs=n_jobs).fit(X, [0, 0, 1, 1]).predict(X)
+    assert seen == {("Tree", expected, 8), ("_probabilities", expected, 8)}
+
+
+@pytest.mark.parametrize("start", [Mock(), Mock(side_effect=RuntimeError)], ids=["dies", "fails"])
+def test_the_caller_does_the_work_of_a_thread_that_never_begins(start, monkeypatch):
+    monkeypatch.setattr("_thread.start_new_thread", start)
+    work = Mock(side_effect=threading.get_ident)
+    assert in_background(work) == threading.get_ident()
+    start.call_args.args[0]()  # it begins after all
+    assert work.call_count == 1
+
+
+def test_an_error_in_the_background_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        in_background(lambda: 1 / 0)
+
+
 @pytest.mark.parametrize("n", [0, -1, 1.5, None])
 def test_a_bad_limit(n):
     with pytest.raises((TypeError, ValueError), match="n must"), threads(n):
@@ -233,10 +282,37 @@ def test_a_forked_child_can_use_a_tally_that_was_being_added_to():
     assert status == 0
 
 
-@pytest.mark.skipif(
+needs_memory_limit = pytest.mark.skipif(
     sys.platform != "linux" or "asan" in os.environ.get("LD_PRELOAD", ""),
     reason="needs a limit on the address space",
 )
+
+
+@needs_memory_limit
+def test_the_first_large_call_without_memory_returns_and_later_ones_have_threads():
+    """A thread that has ended leaves its stack for the next, which so starts and then dies."""
+    status = run_script("""
+        import resource, sys, threading, time
+        os.environ.pop("OMP_NUM_THREADS", None)
+        model = idmfast.IBM(np.arange(20_000.0), failures=5)
+        threading.Thread(target=int).start()
+        time.sleep(0.3)
+        before = resource.getrlimit(resource.RLIMIT_AS)
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used, before[1]))
+        try:
+            model.credible_interval()
+        except MemoryError:
+            pass
+        resource.setrlimit(resource.RLIMIT_AS, before)
+        time.sleep(1)
+        model.credible_interval()
+        assert "joblib" in sys.modules
+    """)
+    assert status == 0
+
+
+@needs_memory_limit
 def test_an_addition_without_memory_changes_nothing():
     status = run_script("""
         import pickle, resource

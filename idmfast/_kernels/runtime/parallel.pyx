@@ -9,6 +9,7 @@ helpers run. Any other caller leaves the progress bar to a helper.
 """
 
 import threading
+from contextvars import copy_context
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
@@ -210,10 +211,10 @@ cdef bint run_parallel(
 
 
 cdef void call_function(void* job, Py_ssize_t start, Py_ssize_t end) noexcept with gil:
-    function, items = <tuple>job
+    function, items, context = <tuple>job
     try:
         for i in range(start, end):
-            items[i] = function(items[i])
+            items[i] = context.copy().run(function, items[i])
     except BaseException as error:
         stop(error)
 
@@ -225,7 +226,10 @@ cdef bint call_each(void* job, Py_ssize_t start, Py_ssize_t end, double* _) noex
 
 
 def each(function, items, str what):
-    """`map` as a list, for a function that spends its time in kernels without the GIL."""
-    job = function, list(items)
+    """`map` as a list, for a function that spends its time in kernels without the GIL.
+
+    In every thread it sees the caller's context variables, such as a limit on threads.
+    """
+    job = function, list(items), copy_context()
     run_parallel(call_each, <void*>job, len(job[1]), SLICE_NS, 0, False, what)
     return job[1]
