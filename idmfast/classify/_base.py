@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from idmfast._base import frames
 from idmfast._base.persistence import State, Stored
 from idmfast._base.result_frames import dataframe
 from idmfast._base.types import Array
@@ -184,7 +185,8 @@ class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
         Returns
         -------
         Interval of shape (rows, classes)
-            In the order of ``classes_``. It contains `predict_proba`.
+            In the order of ``classes_``. It contains `predict_proba`. Its ``to_frame()`` has the
+            index of a pandas `X`, and then the class.
 
         Notes
         -----
@@ -203,7 +205,9 @@ class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
         Interval(lower=0.84, upper=1.0)
         """
         lower, upper = self._by_blocks(X, self._intervals)
-        return unchecked_interval((lower, upper), (self.classes_,))
+        index = frames.index_of(X)
+        rows = None if index is None else index.to_numpy()
+        return unchecked_interval((lower, upper), (rows, self.classes_))
 
     def explain(self, row: Any) -> Any:
         """How strongly each feature of one row speaks for or against each class.

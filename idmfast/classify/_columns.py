@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 import numpy as np
 
 from idmfast._base import frames
-from idmfast._base.errors import add_advice, type_error, value_error
+from idmfast._base.errors import add_advice, type_error
 from idmfast._base.types import Array, Label
 from idmfast._base.validation import FINITE, as_array, as_floats, refuse, show
 from idmfast._kernels.classify import cells
@@ -19,11 +19,6 @@ from idmfast._labels.coded import Coded
 from idmfast._labels.columns import coded_sequence
 from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.spelling import label_key
-
-# Text is taken for numbers that were misread if this share of its cells, or less, is no number;
-STRAY_SHARE = 0.05
-# or if it has this few labels that are no number, beside more than `MANY_NUMBERS` that are.
-STRAY_LABELS, MANY_NUMBERS = 3, 10
 
 
 class Kind(enum.IntEnum):
@@ -51,6 +46,7 @@ class Kind(enum.IntEnum):
 class Categories(NamedTuple):
     labels: Labels
     sorts: frozenset[str]  # of these labels, and of those in earlier batches
+    is_named: bool = True  # whether the caller vouches for them; those of a stored model stand
 
     @staticmethod
     def of(labels: Labels) -> "Categories":
@@ -154,43 +150,6 @@ def refuse_change(kind: Kind, value: Any, row: int, name: str) -> NoReturn:
     held = Kind.NUMBERS if kind is Kind.QUANTITIES else kind
     shown = value if isinstance(value, datetime.date | datetime.timedelta) else show(value)
     raise type_error(f"{name} held {held} in training, but has {shown}", row)
-
-
-def refuse_misread_numbers(column: Coded, name: str, *, is_whole: bool) -> None:
-    """One stray cell makes a reader of files keep numbers as text, which has no order.
-
-    A share of the cells says little in one batch of sorted data, so it counts only if `is_whole`.
-    """
-    frequencies = column.frequencies()[1:]
-    most_cells = STRAY_SHARE * frequencies.sum() if is_whole else 0
-    strays, stray_cells, has_fractions = [], 0, False
-    for code in range(len(frequencies)):
-        if (number := _spelt_number(column.labels[code])) is not None:
-            has_fractions |= not number.is_integer()
-            continue
-        strays.append(column.labels[code])
-        stray_cells += frequencies[code]
-        if len(strays) > STRAY_LABELS and stray_cells > most_cells:
-            return
-    count = len(frequencies) - len(strays)
-    advice = "; convert the column to numbers, or name it in categorical_features"
-    if strays and (count > MANY_NUMBERS or (count > 1 and stray_cells <= most_cells)):
-        label, row = _first(column, lambda x: _spelt_number(x) is None)
-        raise value_error(
-            f"{name} is all numbers but for a few, such as {show(label)}", row, advice
-        )
-    if not strays and count > MANY_NUMBERS and has_fractions:  # whole ones may well be codes
-        label, row = _first(column, lambda x: isinstance(x, str | bytes))
-        raise value_error(f"{name} holds numbers as text, such as {show(label)}", row, advice)
-
-
-def _spelt_number(label: Any) -> float | None:
-    try:
-        # A decimal comma, or one between thousands, is the commonest reason for such text.
-        number = float(label.replace(",", ".", 1) if isinstance(label, str) else label)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return number if math.isfinite(number) else None
 
 
 def _first(column: Coded, is_wanted: Callable[[Label], bool]) -> tuple[Label, int]:

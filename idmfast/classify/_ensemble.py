@@ -15,6 +15,7 @@ from idmfast._base.validation import COUNT, STRENGTH, one_number, whole_number
 from idmfast._kernels.classify.growing import Grower
 from idmfast.classify import _migrations
 from idmfast.classify._base import CredalClassifier, Policy
+from idmfast.classify._misread import Portion
 from idmfast.classify._rows import feature_names_of, read_table, read_training
 from idmfast.classify._sample import Ranked, ranked
 from idmfast.classify._schema import Schema
@@ -50,10 +51,12 @@ class TreeEnsemble(CredalClassifier):
         depth = 2**30 if self.max_depth is None else whole_number(self.max_depth, "max_depth")
         least = one_number(self.min_samples_leaf, "min_samples_leaf", COUNT)
         table = read_table(X, self)
-        rows = read_training(table, y, sample_weight, is_whole=True)
+        rows = read_training(table, y, sample_weight)
         policy = self._read_policy(rows.classes, rows.target.totals)
         with rows.positions_as_given():
-            schema, values = Schema.blank(table).learn(rows.table, self.categorical_features)
+            schema, values = Schema.blank(table).learn(
+                rows.table, self.categorical_features, Portion.WHOLE
+            )
         least = least * rows.target.totals.sum() if least < 1 else least if least > 1 else 0
         plant = functools.partial(Grower, s=s, max_depth=min(depth, 2**30), least_weight=least)
         sample = ranked(schema, values, rows.target)

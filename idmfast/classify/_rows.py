@@ -1,5 +1,6 @@
 """Reads X, y and the weights by scikit-learn's rules."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -13,12 +14,29 @@ from sklearn.utils.validation import assert_all_finite, check_array, column_or_1
 
 from idmfast._base import frames
 from idmfast._base.errors import move_position
-from idmfast._base.types import Positions, is_sparse
+from idmfast._base.types import Array, Positions, is_sparse
 from idmfast._base.validation import read_sample_weight, read_weights
 from idmfast._labels.columns import coded_sequence
 from idmfast._labels.index import Labels
 from idmfast.classify._schema import names_of
 from idmfast.classify._values import Target
+
+
+class Extent(NamedTuple):
+    """How much data some rows are."""
+
+    rows: int  # that have weight
+    unit: float  # the given weight that counts as one occurrence; 0 while no row has any
+
+    def joined(self, other: "Extent") -> "Extent":
+        return Extent(self.rows + other.rows, max(self.unit, other.unit))
+
+    def share_of(self, whole: "Extent") -> float:
+        """What one occurrence among these rows counts among those of a whole."""
+        return self.unit / whole.unit if self.unit else 1.0
+
+
+NO_ROWS = Extent(0, 0.0)
 
 
 class TrainingRows(NamedTuple):
@@ -28,6 +46,7 @@ class TrainingRows(NamedTuple):
     classes: NDArray[Any]  # sorted
     target: Target
     kept: Positions | None  # where the rows stood in X, if some are gone
+    extent: Extent
 
     @contextmanager
     def positions_as_given(self) -> Iterator[None]:
@@ -90,22 +109,25 @@ def read_y(y: Any, rows: int) -> Any:
     return y
 
 
-def read_training(table: Any, y: Any, sample_weight: Any, *, is_whole: bool) -> TrainingRows:
-    """If the rows are the whole of the data, weights that sum to 1 are shares of them.
+def read_training(
+    table: Any, y: Any, sample_weight: Any, earlier: Extent | None = None
+) -> TrainingRows:
+    """Weights are occurrences. If the largest is below 1, they are scaled so that it is 1.
 
-    Otherwise all the weights may be 0.
+    For a batch, that is the largest in it or in the `earlier` rows, and all its weights may be 0.
     """
     column = read_y(y, table.shape[0])
-    if is_whole:
+    if earlier is None:
         weights = read_sample_weight(sample_weight, len(column))
     else:
         weights = read_weights(sample_weight, len(column), "sample_weight")
     labels = coded_sequence(column, "y").over(None, "y")
     labels.refuse_missing("y")
-    classes, kept = labels.positions(), None
+    classes, kept, unit = labels.positions(), None, 1.0
     if sample_weight is not None:
-        if is_whole and abs(weights.sum() - 1) < 1e-6 and np.count_nonzero(weights) > 1:
-            weights = weights * (len(weights) / weights.sum())
+        unit = max(min(float(weights.max()), 1.0), (earlier or NO_ROWS).unit)
+        if 0 < unit < 1:
+            weights = weights / unit
         if not weights.all():
             kept = np.flatnonzero(weights)
             table = (
@@ -113,7 +135,28 @@ def read_training(table: Any, y: Any, sample_weight: Any, *, is_whole: bool) -> 
             )
             classes, weights = classes[kept], weights[kept]
     target = Target(classes, weights, len(labels.labels))
-    return TrainingRows(table, class_array(labels.labels, column), target, kept)
+    extent = Extent(len(classes), unit)
+    rows = TrainingRows(table, class_array(labels.labels, column), target, kept, extent)
+    if earlier is None and has_class_per_row(target.totals, extent):
+        warn_of_classes(target.totals, extent, stacklevel=4)
+    return rows
+
+
+def has_class_per_row(totals: Array, extent: Extent) -> bool:
+    """By scikit-learn's limits. A heavy row stands for several."""
+    rows = max(extent.rows, totals.sum())
+    return bool(rows > 20 and np.count_nonzero(totals) > round(rows / 2))
+
+
+def warn_of_classes(totals: Array, extent: Extent, *, stacklevel: int) -> None:
+    # It begins as scikit-learn's own does, which 1.6 lacks, so that one filter serves for both.
+    warnings.warn(
+        "The number of unique classes is greater than 50% of the number of samples: y has "
+        f"{np.count_nonzero(totals):,} classes in {extent.rows:,} rows. If it is a quantity, bin "
+        "it or use a regression model.",
+        UserWarning,
+        stacklevel,
+    )
 
 
 def class_array(labels: Labels, like: Any = None) -> NDArray[Any]:

@@ -19,6 +19,7 @@ from idmfast._labels.coded import Coded
 from idmfast._labels.index import ABSENT, Labels
 from idmfast.classify import _columns
 from idmfast.classify._columns import Categories, Kind
+from idmfast.classify._misread import Portion, refuse_misread_column
 from idmfast.classify._values import UNSEEN, DenseValues, Recoded, SparseValues, Values
 
 # Up to here, reading a table cell by cell is quicker than column by column.
@@ -66,7 +67,7 @@ class Schema:
         return DenseValues(columns, length)
 
     def learn(
-        self, table: Any, choice: Any, *, is_whole: bool = True, keep_declared: bool = False
+        self, table: Any, choice: Any, portion: Portion, *, keep_declared: bool = False
     ) -> tuple["Schema", Values]:
         """The schema and the values of some training rows. Kinds that are known here stay.
 
@@ -74,8 +75,8 @@ class Schema:
         ----------
         choice
             The estimator's ``categorical_features``.
-        is_whole : bool
-            Whether the rows are all the training data.
+        portion : Portion
+            How much of the training data the rows are.
         keep_declared : bool
             Whether to list the labels that a column's type declares, but no row has.
         """
@@ -92,13 +93,15 @@ class Schema:
         kinds, categories, columns = self.kinds.copy(), {}, list[Any]()
         for j, column in enumerate(_columns_of(table)):
             is_named = named[j] or (is_auto and frames.kind_of(column) == frames.CATEGORICAL)
-            kinds[j], found = self._learn_column(j, column, is_named=is_named, is_whole=is_whole)
+            kinds[j], found = self._learn_column(j, column, is_named=is_named)
             if isinstance(found, Coded):
                 declared = found.declared if keep_declared else None
                 labels = _columns.canonical(declared or found.labels)
                 found = found.over(labels, self.describe(j))
+                if not is_named:
+                    refuse_misread_column(found, self.describe(j), portion)
                 known = self.categories[j].sorts if j in self.categories else frozenset()
-                categories[j] = Categories(labels, known | Categories.of(labels).sorts)
+                categories[j] = Categories(labels, known | Categories.of(labels).sorts, is_named)
                 columns.append(Recoded(found, np.append(np.arange(len(labels)), np.nan)))
             else:
                 columns.append(found)
@@ -115,7 +118,7 @@ class Schema:
             one, two = self.categories[j], other.categories[j]
             labels = one.labels.union(two.labels, self.describe(j))
             labels = labels if labels is one.labels else _columns.canonical(labels)
-            categories[j] = Categories(labels, one.sorts | two.sorts)
+            categories[j] = Categories(labels, one.sorts | two.sorts, two.is_named)
         return Schema(self.names, kinds, categories)
 
     def describe(self, j: Any) -> str:
@@ -131,9 +134,7 @@ class Schema:
         categories = {j: Categories.of(x) for j, x in labels.items()}
         return Schema(state["names"], state["kinds"], categories)
 
-    def _learn_column(
-        self, j: int, column: Any, *, is_named: bool, is_whole: bool
-    ) -> tuple[Kind, _columns.Column]:
+    def _learn_column(self, j: int, column: Any, *, is_named: bool) -> tuple[Kind, _columns.Column]:
         kind, name = Kind(self.kinds[j]), self.describe(j)
         if kind is Kind.CATEGORIES or (kind is Kind.EMPTY and is_named):
             found: _columns.Column = _columns.coded_column(column, name)
@@ -143,8 +144,6 @@ class Schema:
             found = _columns.as_kind(column, kind, name)
         if not isinstance(found, Coded):
             return kind, found
-        if not is_named:
-            _columns.refuse_misread_numbers(found, name, is_whole=is_whole)
         if j in self.categories:
             self.categories[j].refuse_other_sort(found, found.labels, name)
         return Kind.CATEGORIES, found

@@ -4,6 +4,7 @@ Batches and Dask partitions are summarised apart, and merged. Levels and cuts co
 they cannot depend on how the rows were divided.
 """
 
+import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from idmfast._kernels.classify import discretise
 from idmfast._kernels.classify import value_counts as kernels
 from idmfast._kernels.classify.cells import Block
 from idmfast._labels.index import Labels
+from idmfast.classify._misread import FEW_LABELS, Portion, refuse_misread_counts
+from idmfast.classify._rows import NO_ROWS, Extent
 from idmfast.classify._schema import Schema
 from idmfast.classify._values import DenseValues, SparseValues, Target, Values
 
@@ -93,6 +96,7 @@ class Summary(NamedTuple):
     classes: Labels
     totals: Array  # by class
     counts: ValueCounts
+    extent: Extent
 
     @property
     def size(self) -> int:
@@ -102,21 +106,36 @@ class Summary(NamedTuple):
     def levels(self) -> Levels:
         return Levels(*discretise.levels(*self.counts, self.schema.sizes, len(self.classes)))
 
+    def refuse_misread_text(self, portion: Portion) -> None:
+        """What no batch could tell alone. A label's share of the weight stands for its rows."""
+        for j, categories in self.schema.categories.items():
+            if not categories.is_named and (
+                portion is Portion.WHOLE or len(categories.labels) > FEW_LABELS
+            ):
+                own = slice(*self.counts.starts[j : j + 2])
+                codes, weights = self.counts.values[own], self.counts.weights[own]
+                present = ~np.isnan(codes)
+                cells = weights[present] * (self.extent.rows / self.totals.sum())
+                by_label = np.bincount(codes[present].astype(np.intp), cells)
+                refuse_misread_counts(categories.labels, by_label, self.schema.describe(j), portion)
 
-def summarise(schema: Schema, values: Values, classes: Labels, target: Target) -> Summary:
+
+def summarise(
+    schema: Schema, values: Values, classes: Labels, target: Target, extent: Extent
+) -> Summary:
     parts = [x.thinned(sizes, target.width) for x, sizes in _counted(schema, values, target)]
-    return Summary(schema, classes, target.totals, ValueCounts.joined(parts))
+    return Summary(schema, classes, target.totals, ValueCounts.joined(parts), extent)
 
 
 def summarise_whole(
-    schema: Schema, values: Values, classes: Labels, target: Target
+    schema: Schema, values: Values, classes: Labels, target: Target, extent: Extent
 ) -> tuple[Summary, Levels]:
     """The same, with levels that are found before anything is thinned."""
     parts, levels = [], []
     for counts, sizes in _counted(schema, values, target):
         levels.append(discretise.levels(*counts, sizes, target.width))
         parts.append(counts.thinned(sizes, target.width))
-    summary = Summary(schema, classes, target.totals, ValueCounts.joined(parts))
+    summary = Summary(schema, classes, target.totals, ValueCounts.joined(parts), extent)
     return summary, Levels(*map(np.concatenate, zip(*levels, strict=True)))
 
 
@@ -127,16 +146,20 @@ def merge(*parts: Summary) -> Summary:
     schema, classes = parts[0].schema, parts[-1].classes
     for earlier, later in itertools.pairwise(parts):
         schema, classes = schema.joined(later.schema), classes.union(earlier.classes, "y")
-    totals, entries = np.zeros(len(classes)), []
+    totals, entries, extent = np.zeros(len(classes)), [], extent_of(parts)
     for part in parts:
         places, counts = classes.positions_of(part.classes), part.counts
-        totals[places] += part.totals
-        entries.append(
-            (counts.features, _recoded(part, schema), places[counts.classes], counts.weights)
-        )
+        share = part.extent.share_of(extent)
+        totals[places] += share * part.totals
+        weights = counts.weights if share == 1 else share * counts.weights
+        entries.append((counts.features, _recoded(part, schema), places[counts.classes], weights))
     features, values, labels, weights = map(np.concatenate, zip(*entries, strict=True))
     counts = ValueCounts.of(features, values, labels, weights, (len(schema.kinds), len(classes)))
-    return Summary(schema, classes, totals, counts.thinned(schema.sizes, len(classes)))
+    return Summary(schema, classes, totals, counts.thinned(schema.sizes, len(classes)), extent)
+
+
+def extent_of(parts: Iterable[Summary]) -> Extent:
+    return functools.reduce(Extent.joined, (part.extent for part in parts), NO_ROWS)
 
 
 def with_batch(parts: Iterable[Summary], batch: Summary) -> tuple[Summary, ...]:

@@ -20,19 +20,25 @@ from idmfast._labels.matching import known_positions
 from idmfast.classify import _migrations
 from idmfast.classify._base import CredalClassifier, Policy
 from idmfast.classify._columns import Kind
+from idmfast.classify._misread import Portion
 from idmfast.classify._rows import (
+    NO_ROWS,
+    Extent,
     TrainingRows,
     check_columns,
     class_array,
     feature_names_of,
+    has_class_per_row,
     read_table,
     read_training,
+    warn_of_classes,
 )
 from idmfast.classify._schema import Schema, chosen, names_of
 from idmfast.classify._value_counts import (
     Levels,
     Summary,
     ValueCounts,
+    extent_of,
     merge,
     summarise,
     summarise_whole,
@@ -121,6 +127,7 @@ class Counted:
             "priors": self.priors._asdict(),
             "levels": levels._asdict(),
             "value_counts": summary.counts._asdict(),
+            "extent": summary.extent._asdict(),
         }
 
 
@@ -225,8 +232,8 @@ class NaiveCredalClassifier(CredalClassifier):
             The class of each row, matched by position. None of them may be missing.
         sample_weight : array_like of shape (rows,), optional
             How many times each row occurs, by default once. The scale matters, since more data
-            give narrower answers. Weights that sum to 1 over several rows are taken as shares, and
-            multiplied by the number of rows.
+            give narrower answers. If the largest weight is below 1, they are relative, and are
+            scaled so that it is 1.
 
         Returns
         -------
@@ -236,19 +243,24 @@ class NaiveCredalClassifier(CredalClassifier):
         Raises
         ------
         ValueError
-            If a text column looks like numbers, such as numbers with a stray ``"?"``. Convert it,
-            or name it in `categorical_features`.
+            If a text column looks like numbers or times, such as ``"$12.50"`` or numbers with a
+            stray ``"?"``. Convert it, or name it in `categorical_features`.
+
+        Warns
+        -----
+        UserWarning
+            If there are over half as many classes as rows, as when `y` is a quantity.
         """
         table = read_table(X, self)
         priors = self._priors(table, classes_are_fixed=False)
-        rows = read_training(table, y, sample_weight, is_whole=True)
+        rows = read_training(table, y, sample_weight)
         policy = self._read_policy(rows.classes, rows.target.totals)
         with rows.positions_as_given():
             schema, values = Schema.blank(table).learn(
-                rows.table, self.categorical_features, keep_declared=True
+                rows.table, self.categorical_features, Portion.WHOLE, keep_declared=True
             )
         labels = read_labels(rows.classes, "y")
-        summary, levels = summarise_whole(schema, values, labels, rows.target)
+        summary, levels = summarise_whole(schema, values, labels, rows.target, rows.extent)
         counted = Counted([summary], summary.totals, priors, is_cautious=policy.is_cautious)
         counted.settle(levels)
         self._adopt(counted, policy, rows.classes, table.shape[1], feature_names_of(table))
@@ -267,7 +279,8 @@ class NaiveCredalClassifier(CredalClassifier):
         classes : sequence of labels, optional
             All the classes that can occur. Without them, new classes join as they come.
         sample_weight : array_like of shape (rows,), optional
-            How many times each row occurs, by default once. They are never taken as shares.
+            As in `fit`, where the largest weight is that of all the batches together. So do not
+            normalise each batch on its own.
 
         Returns
         -------
@@ -296,22 +309,29 @@ class NaiveCredalClassifier(CredalClassifier):
             feature_names = getattr(self, "feature_names_in_", None)
         is_fixed = classes is not None or (earlier is not None and earlier.priors.classes_are_fixed)
         priors = self._priors(table, classes_are_fixed=is_fixed)
-        rows = read_training(table, y, sample_weight, is_whole=False)
+        before = extent_of(parts)
+        rows = read_training(table, y, sample_weight, before)
         if classes is not None:
             listed = read_labels(classes, "classes").sorted()
         else:
             listed = known if is_fixed else known.union(read_labels(rows.classes, "y"), "y")
-        batch = _summarise_batch(rows, schema, listed, self.categorical_features)
+        batch = _summarise_batch(rows, schema, listed, self.categorical_features, Portion.BATCH)
         totals, places = batch.totals.copy(), known_positions(known, listed, "classes_")
         if earlier is not None:
-            totals[places] += earlier.totals
+            totals[places] += before.share_of(batch.extent) * earlier.totals
         if np.array_equal(places, np.arange(len(listed))):
             names = self.classes_
         else:
             has_all = listed.equals(read_labels(rows.classes, "y"))
             names = rows.classes if has_all else class_array(listed)
         policy = self._read_policy(names, totals, may_grow=not is_fixed)
-        counted = Counted(with_batch(parts, batch), totals, priors, is_cautious=policy.is_cautious)
+        merged, extent = with_batch(parts, batch), before.joined(batch.extent)
+        if len(merged) == 1:  # each time the counts have grown by half, so it costs little
+            merged[0].refuse_misread_text(Portion.SO_FAR)
+        has_warned = earlier is not None and has_class_per_row(earlier.totals, before)
+        if has_class_per_row(totals, extent) and not has_warned:
+            warn_of_classes(totals, extent, stacklevel=3)
+        counted = Counted(merged, totals, priors, is_cautious=policy.is_cautious)
         self._adopt(counted, policy, names, table.shape[1], feature_names)
         return self
 
@@ -345,7 +365,10 @@ class NaiveCredalClassifier(CredalClassifier):
         self, state: State, schema: Schema, classes: Any, policy: Policy
     ) -> Counted:
         totals, counts = state["totals"], ValueCounts(**state["value_counts"])
-        summary = Summary(schema, read_labels(classes, "classes"), totals, counts)
+        # Counts that were stored without their extent are occurrences, whatever follows them.
+        plain = {"rows": round(totals.sum()), "unit": float(totals.any())}
+        extent = Extent(**state.get("extent", plain))
+        summary = Summary(schema, read_labels(classes, "classes"), totals, counts, extent)
         counted = Counted(
             [summary], totals, Priors(**state["priors"]), is_cautious=policy.is_cautious
         )
@@ -353,15 +376,19 @@ class NaiveCredalClassifier(CredalClassifier):
         return counted
 
 
-def _summarise_batch(rows: TrainingRows, earlier: Schema, classes: Labels, choice: Any) -> Summary:
+def _summarise_batch(
+    rows: TrainingRows, earlier: Schema, classes: Labels, choice: Any, portion: Portion
+) -> Summary:
     """Over these classes. `choice` is the estimator's ``categorical_features``."""
     places = known_positions(read_labels(rows.classes, "y"), classes, "y")
     target = rows.target._replace(classes=places[rows.target.classes], width=len(classes))
     if not len(target.classes):
-        return Summary(earlier, classes, target.totals, ValueCounts.none(len(earlier.kinds)))
+        return Summary(
+            earlier, classes, target.totals, ValueCounts.none(len(earlier.kinds)), rows.extent
+        )
     with rows.positions_as_given():
-        schema, values = earlier.learn(rows.table, choice, is_whole=False, keep_declared=True)
-    return summarise(schema, values, classes, target)
+        schema, values = earlier.learn(rows.table, choice, portion, keep_declared=True)
+    return summarise(schema, values, classes, target, rows.extent)
 
 
 class _PartitionCounting:
@@ -379,9 +406,9 @@ class _PartitionCounting:
         if not len(partition):
             return None
         table = partition[self.columns[:-1]]
-        rows = read_training(table, partition[self._target], None, is_whole=False)
+        rows = read_training(table, partition[self._target], None, NO_ROWS)
         classes, choice = read_labels(rows.classes, "y"), self._model.categorical_features
-        return _summarise_batch(rows, Schema.blank(table), classes, choice)
+        return _summarise_batch(rows, Schema.blank(table), classes, choice, Portion.PARTITION)
 
     def merge(self, one: Summary | None, other: Summary | None) -> Summary | None:
         return merge(one, other) if one and other else one or other
@@ -389,6 +416,9 @@ class _PartitionCounting:
     def build(self, summary: Summary | None) -> NaiveCredalClassifier:
         if summary is None:
             raise ValueError("the data have no rows")
+        summary.refuse_misread_text(Portion.WHOLE)
+        if has_class_per_row(summary.totals, summary.extent):
+            warn_of_classes(summary.totals, summary.extent, stacklevel=6)
         classes = class_array(summary.classes)
         policy = self._model._read_policy(classes, summary.totals)
         counted = Counted([summary], summary.totals, self._priors, is_cautious=policy.is_cautious)

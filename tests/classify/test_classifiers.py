@@ -162,3 +162,14 @@ def test_times_in_any_type(model):
     expected = model.fit(X, y).predict_interval(X)
     for other in (X.astype(object), X.assign(day=X.day.dt.date), X.astype("M8[s]")):
         assert model.predict_interval(other) == model.fit(other, y).predict_interval(X) == expected
+
+
+@every_classifier
+@pytest.mark.parametrize("index", [[7, 3, 3, 0], list("dcba"), pd.date_range("2024", periods=4)])
+def test_intervals_keep_the_index_of_their_rows(model, index):
+    X = pd.DataFrame({"x": [0, 1] * 20})
+    asked = X[:4].set_axis(index)
+    bounds = model.fit(X, ["no", "yes"] * 20).predict_interval(asked)
+    assert bounds.to_frame().index.tolist() == [(i, c) for i in index for c in ("no", "yes")]
+    assert bounds[:, 1].to_frame().index.equals(asked.index)
+    assert (bounds[:, 1].to_frame().lower > 0.5).tolist() == [False, True] * 2

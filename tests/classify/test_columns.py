@@ -92,30 +92,6 @@ def test_one_cell_of_another_kind_is_named_with_its_row(model):
 
 
 @every_classifier
-@pytest.mark.parametrize(
-    ("column", "message"),
-    [
-        ([f"{i}.5" for i in range(39)] + ["?"], r"'\?' at position 39"),
-        ([1, 2, 3] * 13 + ["n/a"], "'n/a' at position 39"),
-        (["-"] * 15 + [f"{i}" for i in range(25)], "'-' at position 0"),
-        ([f"{i},5" for i in range(40)], "numbers as text, such as '0,5'"),
-    ],
-)
-def test_numbers_that_were_read_as_text_are_refused(model, column, message):
-    X = pd.DataFrame({"x": column})
-    with pytest.raises(ValueError, match=message):
-        model.fit(X, LATE)
-    assert model.fit(X.astype("category"), LATE).categorical_features_.all()
-    assert model.set_params(categorical_features=["x"]).fit(X, LATE).categorical_features_.all()
-
-
-@every_classifier
-def test_text_with_digits_is_still_text(model):
-    codes = {"doors": ["2", "3", "4", "5more"] * 10, "zip": [f"{i:05}" for i in range(40)]}
-    assert model.fit(pd.DataFrame(codes), LATE).categorical_features_.all()
-
-
-@every_classifier
 def test_a_position_counts_the_rows_without_weight(model):
     with pytest.raises(ValueError, match="position 2"):
         model.fit([[0], [1], [np.inf]], [0, 1, 1], [0, 1, 1])

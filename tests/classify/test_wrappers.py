@@ -128,10 +128,7 @@ def test_a_class_without_weight_stays(model):
 
 
 @every_classifier
-def test_weights_that_sum_to_one_are_shares(model):
-    expected = model.fit(X, Y).predict_interval(X)
-    assert_close(model.fit(X, Y, np.full(150, 1 / 150)).predict_interval(X), expected, rtol=1e-9)
-    assert model.fit(X, Y, np.eye(150)[0]).predict_interval(X).width.min() > 0.4
+def test_boosting(model):
     boosted = ensemble.AdaBoostClassifier(model, n_estimators=10, random_state=0)
     assert model_selection.cross_val_score(boosted, X, Y, cv=3).mean() > 0.9
 
