@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -70,3 +71,4 @@ def thread_count() -> int:
 
 
 parallel.configure(thread_count, Progress)
+sys.modules["idmfast._threads"] = sys.modules[__name__]  # as the first release pickled `threads`

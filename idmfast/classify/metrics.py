@@ -149,3 +149,12 @@ def set_report(y_true: Any, sets: Any, classes: Any, *, sample_weight: Any = Non
         u80=mean(utility(d, U80)),
         coverage=mean(correct),
     )
+
+
+def __getattr__(name: str) -> object:
+    """Searches that the first release stored name their scorers here."""
+    if name not in ("u65_scorer", "u80_scorer"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from idmfast.classify import wrappers  # which imports this module
+
+    return getattr(wrappers, name)
