@@ -6,7 +6,7 @@ its conventions.
 
 import enum
 import re
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from idmfast._base.types import Array, Label, Positions
 from idmfast._base.validation import show
 from idmfast._labels.coded import Coded
 from idmfast._labels.index import Labels
+
+# How many cells each label has.
+Cells: TypeAlias = Array | Positions
 
 # So few labels serve well as categories, whatever they spell.
 FEW_LABELS = 10
@@ -30,7 +33,7 @@ _DRESSED = re.compile(rf"[-+{_UNITS}]*(?=[.,]?\d)\d*([.,'\s]\d\d\d)*([.,]\d*)?[{
 _DIGITS, _LETTERS = re.compile(r"\d+"), re.compile(r"[^\W\d_]+")
 
 _BUT_FOR_A_FEW = "is all numbers but for a few"
-ADVICE = (
+_ADVICE = (
     "; convert the column to numbers or times, drop it if it only identifies the rows, or name it "
     "in categorical_features if these are categories"
 )
@@ -56,17 +59,17 @@ def refuse_misread_column(column: Coded, name: str, portion: Portion) -> None:
         positions = column.positions()
         row = int(np.isin(positions, found.examples).argmax())
         label = column.labels[positions[row]]
-        raise value_error(f"{name} {found.problem}, such as {show(label)}", row, ADVICE)
+        raise value_error(f"{name} {found.problem}, such as {show(label)}", row, _ADVICE)
 
 
-def refuse_misread_counts(labels: Labels, cells: Array, name: str, portion: Portion) -> None:
-    """The same, from the number of cells that each label has."""
+def refuse_misread_counts(labels: Labels, cells: Cells, name: str, portion: Portion) -> None:
+    """The same, for rows that are only counted."""
     if found := _misread(labels, cells, portion):
         label = labels[int(found.examples[0])]
-        raise value_error(f"{name} {found.problem}, such as {show(label)}", None, ADVICE)
+        raise value_error(f"{name} {found.problem}, such as {show(label)}", None, _ADVICE)
 
 
-def _misread(labels: Labels, cells: Array | Positions, portion: Portion) -> Misread | None:
+def _misread(labels: Labels, cells: Cells, portion: Portion) -> Misread | None:
     if portion is Portion.PARTITION:
         return None
     most_cells = STRAY_SHARE * cells.sum() if portion is Portion.WHOLE else 0
@@ -76,14 +79,16 @@ def _misread(labels: Labels, cells: Array | Positions, portion: Portion) -> Misr
     return _as_distinct_digits(labels, cells)
 
 
-def _as_numbers(labels: Labels, cells: Array | Positions, most_cells: float) -> Misread | None:
+def _as_numbers(labels: Labels, cells: Cells, most_cells: float) -> Misread | None:
     """Numbers, however often they recur. One stray cell makes a reader of files keep text."""
     seen = np.flatnonzero(cells)
     dressed, strays, stray_cells, are_codes = [], [], 0, True
     for code in map(int, seen):
         text = _text(labels[code])
+        if text.isdecimal() or _WHOLE.fullmatch(text):
+            continue
         if _PLAIN.fullmatch(text):
-            are_codes = are_codes and bool(_WHOLE.fullmatch(text))
+            are_codes = False
         elif _DRESSED.fullmatch(text):
             dressed.append(code)
         else:
@@ -101,7 +106,7 @@ def _as_numbers(labels: Labels, cells: Array | Positions, most_cells: float) -> 
     return None
 
 
-def _as_distinct_digits(labels: Labels, cells: Array | Positions) -> Misread | None:
+def _as_distinct_digits(labels: Labels, cells: Cells) -> Misread | None:
     """Times, and numbers in any other dress. The commonest label may be a zero, or "unknown"."""
     seen = np.flatnonzero(cells)
     if len(seen) <= FEW_LABELS + (cells.sum() - cells.max(initial=0)) / 2:

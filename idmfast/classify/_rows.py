@@ -144,6 +144,8 @@ def read_training(
 
 def has_class_per_row(totals: Array, extent: Extent) -> bool:
     """By scikit-learn's limits. A heavy row stands for several."""
+    if len(totals) <= 10:
+        return False
     rows = max(extent.rows, totals.sum())
     return bool(rows > 20 and np.count_nonzero(totals) > round(rows / 2))
 
