@@ -205,9 +205,7 @@ class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
         Interval(lower=0.84, upper=1.0)
         """
         lower, upper = self._by_blocks(X, self._intervals)
-        index = frames.index_of(X)
-        rows = None if index is None else index.to_numpy()
-        return unchecked_interval((lower, upper), (rows, self.classes_))
+        return unchecked_interval((lower, upper), (frames.index_of(X), self.classes_))
 
     def explain(self, row: Any) -> Any:
         """How strongly each feature of one row speaks for or against each class.

@@ -173,3 +173,11 @@ def test_intervals_keep_the_index_of_their_rows(model, index):
     assert bounds.to_frame().index.tolist() == [(i, c) for i in index for c in ("no", "yes")]
     assert bounds[:, 1].to_frame().index.equals(asked.index)
     assert (bounds[:, 1].to_frame().lower > 0.5).tolist() == [False, True] * 2
+
+
+def test_intervals_keep_the_levels_and_names_of_an_index():
+    X = pd.DataFrame({"shop": list("uuvv"), "day": [2, 1, 2, 1], "x": [0, 1, 0, 1]})
+    X = X.set_index(["shop", "day"])
+    bounds = NaiveCredalClassifier().fit(X, X.x).predict_interval(X)
+    assert bounds.to_frame().index.names == ["shop", "day", None]
+    pd.testing.assert_index_equal(bounds[:, 1].to_frame().index, X.index)
