@@ -10,7 +10,7 @@ from idmfast._base.types import Array, Positions, Shape
 from idmfast._counts.strength import Strength
 from idmfast._kernels.counts import keys
 from idmfast._kernels.counts import rows as row_kernels
-from idmfast._kernels.models import simplex
+from idmfast._kernels.network import completions
 from idmfast._labels.axes import LastAxes
 from idmfast._labels.index import ABSENT
 from idmfast.network._tables import Table, idm_table, interval_table
@@ -40,6 +40,11 @@ class Family(NamedTuple):
             counts, *_distinct(np.column_stack([x[rows] for x in columns]), weights[rows])
         )
 
+    @property
+    def total(self) -> float:
+        """The weight of the cases that have a state for the node."""
+        return float(self.counts.sum() + self.weights[self.incomplete[:, -1] != ABSENT].sum())
+
     def moved(self, places: Sequence[Positions], shape: Shape) -> "Family":
         """Over more states, among which each axis's own stand at `places`."""
         counts = np.zeros(shape)
@@ -56,38 +61,17 @@ class Family(NamedTuple):
         )
 
     def table(self, s: float, axes: LastAxes) -> Table:
-        """With incomplete cases, the intervals that hold every completion (Ramoni and Sebastiani).
-
-        A state is least likely if every case that could speak against it does, and none for it.
-        """
+        """With incomplete cases, intervals that hold every completion (Ramoni and Sebastiani)."""
         if not len(self.weights) or len(axes[-1]) == 1:
             return idm_table(self.counts, Strength.plain(s), axes)
-        possible = self._completable()
-        named, unknown = possible[..., :-1], possible[..., -1:]
-        total = self.counts.sum(-1, keepdims=True) + s + unknown
-        against = np.maximum(named.sum(-1, keepdims=True) - named, 0)
-        lower, upper = (
-            self.counts / (total + against),
-            (self.counts + named + unknown + s) / (total + named),
-        )
-        return interval_table(*simplex.tighten(lower, np.minimum(upper, 1)), axes)
+        return interval_table(*completions.intervals(self.counts, self._completable(), s), axes)
 
     def _completable(self) -> Array:
         """The weight of the incomplete cases that each row could have: by state, then missing."""
         *batch, states = self.counts.shape
-        found = np.zeros((*batch, states + 1))
-        patterns, numbers = np.unique(
-            self.incomplete[:, :-1] == ABSENT, axis=0, return_inverse=True
-        )
-        for number, lacks in enumerate(patterns):
-            rows = np.flatnonzero(numbers.ravel() == number)
-            cases, shape = (
-                self.incomplete[rows],
-                (*np.where(lacks, 1, batch).astype(int), states + 1),
-            )
-            columns = [*np.maximum(cases[:, :-1], 0).T, cases[:, -1] % (states + 1)]
-            found += _tallied(columns, self.weights[rows], shape)
-        return found
+        cases = self.incomplete.copy()
+        cases[:, -1] %= states + 1
+        return completions.spread(cases, self.weights, (*batch, states + 1))
 
 
 def _tallied(columns: Sequence[Positions], weights: Array, shape: Shape) -> Array:
