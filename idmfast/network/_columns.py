@@ -3,12 +3,14 @@
 from collections.abc import Container, Mapping, Sized
 from typing import Any
 
+import numpy as np
+
 from idmfast._base import frames
 from idmfast._base.types import Array, Label, Positions
 from idmfast._base.validation import read_weights, show
 from idmfast._labels.coded import Coded
 from idmfast._labels.columns import coded_sequence, read_labels
-from idmfast._labels.index import Labels
+from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.pairing import align_rows
 
 
@@ -27,6 +29,14 @@ class Columns:
             self._coded[node] = coded_sequence(self.columns[node], f"column {show(node)}")
         return self._coded[node]
 
+    def is_categorical(self, node: Label) -> bool:
+        column = self.columns[node]
+        return frames.is_column(column) and frames.kind_of(column) == frames.CATEGORICAL
+
+    def rows_with(self, node: Label) -> float:
+        """How many rows have a value for it. One that weighs more than 1 stands for as many."""
+        return float(np.maximum(self.weights, 1).sum(where=self.coded(node).positions() != ABSENT))
+
     def positions(self, node: Label, states: Labels) -> Positions:
         """Each row's state, or ABSENT."""
         if node not in self._positions:
@@ -34,6 +44,12 @@ class Columns:
                 self.coded(node).over(states, f"column {show(node)}").positions()
             )
         return self._positions[node]
+
+
+def row_index(frame: Any, nodes: Container[Label]) -> Any:
+    """The pandas index that `read_columns` puts the rows in the order of, or None."""
+    parts = [frame[x] for x in frame if x in nodes] if isinstance(frame, Mapping) else [frame]
+    return next((x for x in map(frames.index_of, parts) if x is not None), None)
 
 
 def read_columns(frame: Any, nodes: Container[Label], weights: Any = None) -> Columns:

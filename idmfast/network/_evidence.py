@@ -1,6 +1,7 @@
 """Reads evidence: for one case from a mapping, and for many from a frame."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Container, Mapping, Set
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,8 @@ from idmfast._kernels.network.ordering import Observation
 from idmfast._labels.columns import coded_sequence, is_one_label, read_label
 from idmfast._labels.events import read_event
 from idmfast._labels.index import ABSENT, Labels
-from idmfast.network._columns import read_columns
+from idmfast._labels.spelling import python_label
+from idmfast.network._columns import read_columns, row_index
 
 Codes = NDArray[np.intc]
 UNOBSERVED, SEVERAL = int(Observation.UNOBSERVED), int(Observation.SEVERAL)
@@ -75,10 +77,7 @@ def read_cases(frame: Any, nodes: Nodes, target: int) -> tuple[Cases, Positions]
     """The distinct cases, with those of one pattern together; and which of them each row is."""
     data = read_columns(frame, nodes.numbers)
     columns, length = data.columns, data.length
-    if not columns and len(frame if isinstance(frame, Mapping) else frames.names_of(frame)):
-        raise ValueError(
-            f"frame has no column that is a node; they are {show(list(nodes.numbers))}"
-        )
+    _refuse_stray_columns(frame, columns, nodes, target)
     names = sorted(
         (x for x in columns if nodes.numbers[x] != target), key=nodes.numbers.__getitem__
     )
@@ -97,12 +96,56 @@ def read_cases(frame: Any, nodes: Nodes, target: int) -> tuple[Cases, Positions]
     return Cases(numbers, distinct[order, :-1], sets), np.argsort(order)[table.codes]
 
 
+def _refuse_stray_columns(frame: Any, found: Container[Label], nodes: Nodes, target: int) -> None:
+    """A node without a column counts as unobserved, so nothing else may have been meant for it."""
+    absent = [node for node, i in nodes.numbers.items() if i != target and node not in found]
+    names = frame if isinstance(frame, Mapping) else frames.names_of(frame)
+    if absent and (stray := [name for name in names if name not in found]):
+        raise ValueError(
+            f"frame has the columns {show(stray)}, which are no nodes, and no column for the nodes "
+            f"{show(absent)}; rename them if they are evidence, or else drop them"
+        )
+    index = row_index(frame, found)
+    if index is not None and (hidden := [name for name in index.names if name in absent]):
+        raise ValueError(
+            f"frame has the nodes {show(hidden)} in its index; call reset_index() if they are "
+            "evidence, or else rename the index"
+        )
+
+
+def _is_sequence(value: Any) -> bool:
+    """Whether it has several entries in an order, which could carry a meaning."""
+    if is_one_label(value) or isinstance(value, Set | range):
+        return False
+    return getattr(value, "ndim", 1) == 1
+
+
+def _state_list(value: Any, states: Labels, name: str) -> list[Any]:
+    """The entries of a sequence, unless they could be a likelihood, as pyAgrum takes it."""
+    entries = frames.to_list(value) if frames.is_column(value) else list(value)
+    if len(entries) < 2 or not all(isinstance(x, Real | np.bool_) for x in entries):
+        return entries
+    is_mask = len(entries) > 2 and set(entries) == {0, 1}  # though of the wrong length
+    if (len(entries) == len(states) and min(entries) >= 0) or is_mask:
+        entries = list(map(python_label, entries))
+        allowed = {state for state, x in zip(states.as_tuple, entries, strict=False) if x}
+        raise ValueError(
+            f"{name} is {show(entries)}, which could be a likelihood or a mask over the states "
+            f"{states}, or a list of states; pass the states that are possible as a set: "
+            f"{show(allowed)} for the first, or {show(set(entries))} for the second. Likelihoods "
+            "other than 0 and 1 need an observed child that has them in its table"
+        )
+    return entries
+
+
 def _code(value: Any, states: Labels, node: Label, sets: list[NDArray[np.uint8]]) -> int:
     if type(value) in (str, int) and (position := states.position(value)) != ABSENT:
         return position
     if is_one_label(value) and is_missing(value):
         return UNOBSERVED
     name = f"the evidence on {show(node)}"
+    if _is_sequence(value):
+        value = _state_list(value, states, name)
     columns = read_event(value, states, True, name).columns
     if not len(columns):
         raise ValueError(f"{name} is an empty set of states")
@@ -112,14 +155,19 @@ def _code(value: Any, states: Labels, node: Label, sets: list[NDArray[np.uint8]]
     return SEVERAL + 1 - len(sets)
 
 
+def _frozen(cell: Any, states: Labels, name: str) -> Any:
+    if isinstance(cell, list | np.ndarray):
+        return frozenset(_state_list(cell, states, f"a cell of {name}"))
+    return frozenset(cell) if isinstance(cell, Set) else cell
+
+
 def _column_codes(column: Any, states: Labels, node: Label, sets: list[NDArray[np.uint8]]) -> Any:
     name = f"column {show(node)}"
     try:
         coded = coded_sequence(column, name)
     except TypeError:  # sets and lists are no labels as they stand
         cells = frames.to_list(column) if frames.is_column(column) else column
-        frozen = [frozenset(x) if isinstance(x, Set | list | np.ndarray) else x for x in cells]
-        coded = coded_sequence(frozen, name)
+        coded = coded_sequence([_frozen(x, states, name) for x in cells], name)
     if isinstance(coded.labels.values, list) and frozenset in map(type, coded.labels.values):
         codes = [_code(label, states, node, sets) for label in coded.labels.as_tuple]
         return np.array([*codes, UNOBSERVED])[coded.positions()]

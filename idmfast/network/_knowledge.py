@@ -12,12 +12,12 @@ from idmfast._base.validation import COUNT, checked_array, show
 from idmfast._counts.model import counts_of
 from idmfast._counts.observations import counts_missing
 from idmfast._labels.axes import LastAxes
-from idmfast._labels.coded import Coded
-from idmfast._labels.index import NO_LABELS, Labels
+from idmfast._labels.index import Labels
 from idmfast._labels.labelled import is_labelled
 from idmfast.network._columns import Columns
 from idmfast.network._families import Family
-from idmfast.network._structure import Parents, read_states, refuse_lone_state, states_seen
+from idmfast.network._states import read_states, refuse_lone_state, states_seen
+from idmfast.network._structure import Parents
 from idmfast.network._tables import (
     Table,
     arranged,
@@ -119,7 +119,7 @@ class Knowledge:
     def plus(self, data: Mapping[Label, Columns], missing: str) -> "Knowledge":
         """With more rows for each learned node, which have columns for it and its parents."""
         ignore = not counts_missing(missing)
-        states = {node: self._states_with(node, own.coded(node)) for node, own in data.items()}
+        states = {node: self._states_with(node, own) for node, own in data.items()}
         old = self.states
         states = old | states
         shapes, families = self._shapes(states), {}
@@ -135,10 +135,13 @@ class Knowledge:
         inferred = {node: x for node, x in states.items() if x is not self.declared.get(node)}
         return replace(self, inferred=inferred, families=families)
 
-    def _states_with(self, node: Label, column: Coded) -> Labels:
+    def _states_with(self, node: Label, data: Columns) -> Labels:
         """Those declared here, or by the column's type, or else all that have been seen."""
         if node not in self.declared:
-            return states_seen(node, column, self.inferred.get(node, NO_LABELS))
+            if node not in self.families:
+                return states_seen(node, data)
+            return states_seen(node, data, self.inferred[node], self.families[node].total)
+        column = data.coded(node)
         known = self.inferred.get(node, self.declared[node])
         if node in self.integers and not self.families and str in map(type, column.labels.as_tuple):
             return Labels(list(map(str, known.as_tuple)), given_order=True)

@@ -1,9 +1,9 @@
-"""Reads graphs, and the states of their nodes."""
+"""Reads graphs."""
 
 import graphlib
 import re
 from collections.abc import Iterable, Mapping, Set
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -11,15 +11,26 @@ from idmfast._base import frames
 from idmfast._base.errors import value_error
 from idmfast._base.types import Label
 from idmfast._base.validation import show
-from idmfast._labels.coded import Coded
 from idmfast._labels.columns import read_label, read_labels
-from idmfast._labels.index import NO_LABELS, Labels
 
 Parents = dict[Label, tuple[Label, ...]]
+UNDIRECTED_VIEWS = {"EdgeView", "EdgeDataView", "MultiEdgeView", "MultiEdgeDataView"}
+# pgmpy derives these from its DAG, but their nodes are continuous or repeat in time.
+OTHER_MODELS = {
+    "DynamicBayesianNetwork",
+    "FunctionalBayesianNetwork",
+    "LinearGaussianBayesianNetwork",
+}
 
 
 def read_structure(structure: Any) -> tuple[Parents, dict[Label, Any], frozenset[Label]]:
     """Each node's parents, the states that the source declares, and its integer variables."""
+    if _is_other_graph(structure):
+        raise ValueError(
+            "structure must be a discrete Bayesian network or a directed graph, got a graph of "
+            f"the kind {type(structure).__name__}; if its nodes are all chance variables, pass "
+            "the edges that you mean as a list of (parent, child)"
+        )
     nodes: Iterable[Any] = ()
     states, integers = {}, set()
     if hasattr(structure, "arcs"):  # pyAgrum, which spells every state as text
@@ -31,12 +42,8 @@ def read_structure(structure: Any) -> tuple[Parents, dict[Label, Any], frozenset
                 states[name] = list(map(int, labels))
                 integers.add(name)
     elif isinstance(structure, Mapping) and isinstance(structure, Set):  # networkx's view of edges
-        if type(structure).__name__ == "EdgeView":  # a DiGraph has an OutEdgeView
-            raise ValueError("structure must be a directed graph")
         edges = list(structure)
     elif hasattr(structure, "is_directed"):  # networkx, and pgmpy, whose models extend it
-        if not structure.is_directed():
-            raise ValueError("structure must be a directed graph")
         nodes, edges = structure.nodes, list(structure.edges())
         for table in getattr(structure, "cpds", ()):
             states[table.variable] = table.state_names[table.variable]
@@ -56,6 +63,22 @@ def read_structure(structure: Any) -> tuple[Parents, dict[Label, Any], frozenset
         states,
         frozenset(integers),
     )
+
+
+def _is_other_graph(structure: Any) -> bool:
+    """Whether it is a library's graph or model whose edges mean something else than ours."""
+    classes = type(structure).__mro__
+    names = {x.__name__ for x in classes}
+    libraries = {x.__module__.partition(".")[0].lower() for x in classes}
+    if "pyagrum" in libraries:
+        return "IBayesNet" not in names
+    if "pgmpy" in libraries and "PDAG" in names:
+        return bool(structure.undirected_edges)
+    if "pgmpy" in libraries:
+        return "DAG" not in names or bool(names & OTHER_MODELS)
+    if hasattr(structure, "is_directed"):
+        return not structure.is_directed()
+    return "networkx" in libraries and type(structure).__name__ in UNDIRECTED_VIEWS
 
 
 def checked_graph(parents: Mapping[Any, Any]) -> Parents:
@@ -81,29 +104,3 @@ def checked_graph(parents: Mapping[Any, Any]) -> Parents:
             f"the network has a cycle: {' -> '.join(map(show, error.args[1]))}"
         ) from None
     return graph
-
-
-def read_states(states: Any, nodes: Iterable[Label]) -> dict[Label, Labels]:
-    states = {} if states is None else states
-    if not isinstance(states, Mapping):
-        raise TypeError(f"states must map nodes to lists of states, got {show(states)}")
-    if unknown := states.keys() - nodes:
-        raise ValueError(f"states has the unknown node {show(unknown.pop())}")
-    return {node: read_labels(x, f"the states of {show(node)}") for node, x in states.items()}
-
-
-def refuse_lone_state(states: Labels, name: str) -> NoReturn:
-    raise ValueError(
-        f"{name} shows only the states {states}, which would pass for certain; "
-        "list all that it can have in states="
-    )
-
-
-def states_seen(node: Label, column: Coded, earlier: Labels = NO_LABELS) -> Labels:
-    """Those that the column's type declares, or else that it shows, with any seen earlier."""
-    name = f"column {show(node)}"
-    own = column.as_declared(name).labels
-    states = earlier.union(own, name) if len(earlier) else own
-    if len(states) < 2:
-        refuse_lone_state(states, name)
-    return states

@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from idmfast._base import frames
 from idmfast._base.persistence import Model, State
 from idmfast._base.result_frames import dataframe
 from idmfast._base.types import Array, Label, Positions
@@ -20,7 +19,7 @@ from idmfast._labels.columns import known_position
 from idmfast._labels.matching import per_category
 from idmfast._labels.result_labels import Known
 from idmfast.idm import IDM
-from idmfast.network._columns import read_columns
+from idmfast.network._columns import read_columns, row_index
 from idmfast.network._engine import Engine, Limits, refuse_impossible
 from idmfast.network._evidence import read_case, read_cases
 from idmfast.network._knowledge import Knowledge, from_format_1
@@ -45,7 +44,8 @@ class CredalNetwork(Model):
     ----------
     structure : list of (parent, child), networkx DiGraph, or pgmpy or pyAgrum network
         The graph, which must have no cycle. Of a pgmpy or pyAgrum network, the states are taken
-        too, but not the probabilities.
+        too, but not the probabilities. Undirected and mixed graphs, influence diagrams and other
+        kinds of model are refused.
     s : float, default 1
         The :term:`prior strength` of each learned row.
     states : mapping from node to sequence of labels, optional
@@ -190,7 +190,9 @@ class CredalNetwork(Model):
         ------
         ValueError
             If a node shows only one state, which would pass for certain. Name all its states in
-            the constructor's `states`.
+            the constructor's `states`. Also if a column looks like measurements or identifiers:
+            it has over 21 distinct numbers, not all whole, or its values seldom repeat. Bin it, or
+            declare its states.
         """
         return self._of(self._knowledge.without_data()).update(
             frame, weights=weights, missing=missing
@@ -270,7 +272,8 @@ class CredalNetwork(Model):
             The node to ask about.
         evidence : mapping or Series, optional
             What was observed, by node: a state, a set of states of which one occurred, or a missing
-            value for no observation. By default nothing was observed.
+            value for no observation. By default nothing was observed. A list with a number for each
+            state is refused, since it could be a likelihood: write a set.
         tol : float, default 1e-6
             The search stops once the gap between the inner and outer bounds is within this.
         max_steps : int, optional
@@ -325,15 +328,15 @@ class CredalNetwork(Model):
             The node to ask about.
         frame : DataFrame or mapping of columns
             A row for each case, and a column for each observed node. A missing cell is unobserved,
-            and a cell may be a set of states. The target's own column is ignored, and so are
-            columns that are not nodes.
+            and a cell may be a set of states. The target's own column is ignored. A column that is
+            no node could be a misspelt one, so it is refused unless all other nodes have theirs.
         tol, max_steps
             As in `query`.
 
         Returns
         -------
         Bracket of shape (rows, states)
-            The states are in the order of ``states[target]``.
+            The states are in the order of ``states[target]``. The rows keep a pandas index.
 
         Examples
         --------
@@ -350,7 +353,7 @@ class CredalNetwork(Model):
         cases, rows = read_cases(frame, engine.nodes, number)
         ends, centres = engine.probabilities(number, cases, limits)
         _require_possible(centres, rows)
-        index = frames.index_of(frame)
+        index = row_index(frame, engine.nodes.numbers)
         labels = None if index is None else index.to_numpy()
         return _bracket(ends[:, rows], (labels, engine.nodes.states[number]))
 

@@ -1,7 +1,8 @@
-"""The Chow-Liu tree, and which of its edges no prior could change."""
+"""The Chow-Liu tree, and which of its edges are beyond doubt."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -16,11 +17,12 @@ from idmfast._base.progress import Progress
 from idmfast._base.types import Array, Label, Positions
 from idmfast._base.validation import STRENGTH, one_number, show
 from idmfast._counts.observations import counts_missing
+from idmfast._kernels.network import arc_factors
 from idmfast._kernels.tables.pair_tables import CodedColumns
 from idmfast._labels.columns import read_labels
 from idmfast.contingency import ContingencyTable
 from idmfast.network._columns import read_columns
-from idmfast.network._structure import read_states, states_seen
+from idmfast.network._states import read_states, states_seen
 from idmfast.results import Bracket, unchecked_interval
 
 Edge = tuple[Label, Label]
@@ -41,7 +43,8 @@ class DependencyTree(StoredFields):
         A best tree, directed away from the first column so that it can be the structure of a
         `CredalNetwork`. The directions say nothing about cause.
     certain : list of (parent, child)
-        Those edges that are proved to be in the best tree under every prior.
+        Those edges that are proved to be in the best tree under every prior, and that also
+        beat independence by a Bayes factor.
     information : Bracket
         The :term:`inner and outer bounds` on the expected mutual information along each of `edges`,
         in nats.
@@ -77,7 +80,10 @@ def dependency_tree(
     This is Chow and Liu's tree, with the greatest sum of expected mutual information along its
     edges. That of each pair is a range, from `ContingencyTable.expected_mutual_information`, and
     the tree is the best for the middles of the ranges. Removing an edge cuts the tree in two. The
-    edge is certain if its lower information beats the upper one of every other pair across the cut.
+    edge is certain if its lower information beats the upper one of every other pair across the cut,
+    and if it also beats independence, since unrelated columns have a best tree too. For that, its
+    Bayes factor under BDeu must exceed 1 for every strength from ``s / 10`` to ``10 * s``. Among
+    n > 4 columns it must exceed ``n / 2 - 1``, the odds against a pair's being in a tree.
 
     Parameters
     ----------
@@ -90,12 +96,18 @@ def dependency_tree(
         those that a column's type declares, or else those that it shows, which must be two or more.
     missing : {"conservative", "ignore"}, default "conservative"
         How to treat :term:`missing data`. A row that lacks either of a pair adds 1 to that pair's
-        `s`, which covers every way to fill it in. With ``"ignore"`` it is left out of that pair.
+        `s`, and a certain edge is so for every way to fill it in. With ``"ignore"`` it is left out
+        of that pair.
 
     Returns
     -------
     DependencyTree
         The ``edges``, those of them that are ``certain``, and the ``information`` along each.
+
+    Raises
+    ------
+    ValueError
+        If a column looks like measurements or identifiers, as in `CredalNetwork.fit`.
 
     References
     ----------
@@ -125,7 +137,7 @@ def dependency_tree(
         raise ValueError(f"frame must have 1 to {MAX_VARIABLES:,} columns, got {len(nodes):,}")
     is_cautious = counts_missing(missing)
     declared, data = read_states(states, nodes), read_columns(frame, set(nodes))
-    listed = {x: declared[x] if x in declared else states_seen(x, data.coded(x)) for x in nodes}
+    listed = {x: declared[x] if x in declared else states_seen(x, data) for x in nodes}
     sizes = np.array([len(own) for own in listed.values()])
     if not sizes.all():
         raise ValueError(f"{show(nodes[sizes.argmin()])} has no states")
@@ -161,12 +173,27 @@ def dependency_tree(
         tree = _spanning_tree(ends[0] + ends[1])
 
     contests = zip(tree, _best_rivals(tree, ends[3]), strict=True)
-    sure = [edge for edge, possible in contests if possible < ends[2][edge]]
+    winners = [edge for edge, possible in contests if possible < ends[2][edge]]
+    # A tree has 2 / n of the pairs of n columns. Without these odds against each, the best of many
+    # pairs would pass by chance.
+    needed = math.log(max(len(nodes) / 2 - 1, 1))
+    tables = ((edge, columns.tables(np.array([edge]))[0]) for edge in winners)
+    sure = [
+        edge
+        for edge, counts in tables
+        if _least_log_factor(counts, s, is_cautious * (data.length - counts.sum())) > needed
+    ]
     found = ends[:, [i for i, _ in tree], [j for _, j in tree]]
     edges, certain = ([(nodes[i], nodes[j]) for i, j in part] for part in (tree, sure))
     return DependencyTree(
         edges, certain, Bracket(*(unchecked_interval((x[0], x[1])) for x in (found[:2], found[2:])))
     )
+
+
+def _least_log_factor(counts: Array, s: float, lost: float) -> float:
+    """Of dependence against independence, over the range of strengths and wherever lost rows go."""
+    _, least, _ = arc_factors.log_factor(counts[None], s)
+    return least + arc_factors.least_change(counts, s, lost) if lost else least
 
 
 def _spanning_tree(weights: Array) -> list[tuple[int, int]]:

@@ -4,6 +4,7 @@ import networkx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special
 
 from idmfast import ContingencyTable
 from idmfast._kernels.tables.pair_tables import CodedColumns
@@ -64,7 +65,34 @@ def test_pair_tables_against_a_tally(rng, rows, states):
         assert (columns.tables(np.array([[i, j]] * 2)) == expected[:-1, :-1]).all()
 
 
-def test_certain_edges_are_those_that_beat_every_rival(rng):
+def log_factors(table, s=1):
+    """Of dependence, on a grid of strengths."""
+    strengths = np.geomspace(s / 10, 10 * s, 201)[:, None]
+
+    def evidence(counts):
+        shares = strengths / counts.size
+        cells = special.gammaln(shares + counts.ravel()) - special.gammaln(shares)
+        return cells.sum(1) - np.log(strengths + np.arange(counts.sum())).sum(1)
+
+    return evidence(table) - evidence(table.sum(0)) - evidence(table.sum(1))
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "states"), [(2000, 4, 2), (40, 4, 3), (300, 2, 6), (100, 150, 2)]
+)
+def test_independent_columns_are_seldom_certain(rng, rows, columns, states):
+    frames = (rng.integers(0, states, (rows, columns)) for _ in range(150 // (columns - 1)))
+    assert sum(len(dependency_tree(pd.DataFrame(x)).certain) for x in frames) <= 4
+
+
+def test_gaps_cannot_feign_a_certain_edge(rng):
+    data = pd.DataFrame(rng.integers(0, 2, (1000, 2)))
+    data[1] = data[1].mask((data[0] != data[1]) & (rng.random(1000) < 0.5))
+    assert dependency_tree(data, missing="ignore").certain == [(0, 1)]
+    assert dependency_tree(data).certain == []
+
+
+def test_certain_edges_are_those_that_beat_every_rival_and_independence(rng):
     hidden = rng.integers(0, 60, 150)
     data = pd.DataFrame(
         {
@@ -85,4 +113,5 @@ def test_certain_edges_are_those_that_beat_every_rival(rng):
         graph.remove_edge(*edge)
         sides = (networkx.node_connected_component(graph, node) for node in edge)
         best = max(brackets[pair].upper for pair in itertools.product(*sides) if pair != edge)
-        assert (edge in tree.certain) == (best < brackets[edge].lower)
+        least = log_factors(pd.crosstab(data[edge[0]], data[edge[1]]).to_numpy(), 3).min()
+        assert (edge in tree.certain) == (best < brackets[edge].lower and least > np.log(2.5))

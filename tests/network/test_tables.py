@@ -168,7 +168,7 @@ COPY = CredalNetwork.from_tables(
         (lambda: COPY.query(0, {0: 0, 1: 1}), "probability 0"),
         (lambda: COPY.query_many(0, {2: [0, 0, 1]}), "probability 0.*position 2"),
         (lambda: COPY.query_many(0, {1: [0, 7]}), "unknown label 7 at position 1"),
-        (lambda: COPY.query_many(0, {"1": [0]}), "no column that is a node"),
+        (lambda: COPY.query_many(0, {"1": [0]}), r"columns \['1'\], which are no nodes"),
         (lambda: COPY.query(0, {1: set()}), "empty set"),
         (
             lambda: CredalNetwork.from_tables({1: [0]}, {0: [1, 0], 1: [1, 0]}),
