@@ -354,8 +354,7 @@ class CredalNetwork(Model):
         ends, centres = engine.probabilities(number, cases, limits)
         _require_possible(centres, rows)
         index = row_index(frame, engine.nodes.numbers)
-        labels = None if index is None else index.to_numpy()
-        return _bracket(ends[:, rows], (labels, engine.nodes.states[number]))
+        return _bracket(ends[:, rows], (index, engine.nodes.states[number]))
 
     def predict_set(
         self, target: Any, frame: Any, *, tol: float = 1e-6, max_steps: int | None = None

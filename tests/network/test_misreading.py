@@ -98,11 +98,21 @@ def test_evidence_in_the_index_is_not_overlooked():
     assert FORK.query_many("y", CASES.set_index("g", drop=False)) == FORK.query_many("y", CASES)
 
 
-def test_answers_keep_the_index():
-    cases = CASES.set_axis(range(80, 0, -10))
+@pytest.mark.parametrize(
+    "index",
+    [
+        range(80, 0, -10),
+        pd.Index(list("hgfedcba"), name="case"),
+        pd.date_range("2020", periods=8, tz="UTC"),
+        pd.MultiIndex.from_product([[2, 1], list("wxyz")], names=["site", "bed"]),
+    ],
+)
+def test_answers_keep_the_index(index):
+    cases = CASES.set_axis(index)
     expected = [FORK.query("y", row[["g", "h"]]).upper[1] for _, row in cases.iterrows()]
     for frame in (cases, {"g": cases.g, "h": cases.h[::-1]}):
         answers = FORK.query_many("y", frame)[:, 1].to_frame()
+        assert answers.index.names == cases.index.names
         assert cases.join(answers).upper.tolist() == expected
 
 
