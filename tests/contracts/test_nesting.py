@@ -15,6 +15,7 @@ from scipy import special, stats
 import idmfast as im
 from idmfast import IBM, IDM, ILUCK, Bracket, Dirichlet, Interval
 from idmfast.classify import NaiveCredalClassifier
+from idmfast.families import Normal
 from idmfast.network import CredalNetwork
 
 
@@ -407,7 +408,7 @@ def test_members_and_nested_models_lie_inside(check, rng):
         check(rng)
 
 
-@pytest.mark.parametrize("family", ["bernoulli", "normal", "poisson", "exponential"])
+@pytest.mark.parametrize("family", ["bernoulli", Normal(1), "poisson", "exponential"])
 def test_a_smaller_box_lies_inside(family, rng):
     for _ in range(15):
         ilucks(rng, family)
