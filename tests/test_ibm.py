@@ -101,6 +101,20 @@ def test_the_upper_cdf_outlives_the_underflow_of_the_lower():
     assert_close(IBM(17, failures=3, s=4).cdf(u).upper, exact, rtol=1e-11, atol=1e-320)
 
 
+@pytest.mark.parametrize("successes", [1e3, 1e6, 1e18])
+@pytest.mark.parametrize("s", [2, 1e99])
+def test_a_quantile_beside_the_least_positive_count(successes, s):
+    assert IBM(successes, failures=5e-324, s=s).quantile(0.4).upper == 1
+
+
+def test_a_subnormal_quantile_rounds_outwards():
+    """Under Beta(a, 1) the cdf is x^a."""
+    for a in np.linspace(0.01860, 0.01930, 15):
+        lower = IBM(a, failures=0, s=1).quantile(1e-6).lower
+        exact_end = mp.mpf(1e-6) ** (1 / mp.mpf(a))
+        assert -1e-11 * exact_end <= exact_end - lower <= 1e-11 * exact_end + 1e-323
+
+
 def test_quantile_inverts_the_cdf_at_every_scale(rng):
     x, y = (log_uniform(rng, rng.choice([1e-300, 0.01], 20_000), 1e18) for _ in range(2))
     q, model = log_uniform(rng, rng.choice([1e-300, 0.01], 20_000), 0.9), IBM(x, failures=y, s=0.1)

@@ -5,6 +5,7 @@
 from libc.math cimport INFINITY, NAN
 from libc.stdlib cimport free, malloc
 
+from idmfast._kernels.runtime.parallel cimport run_parallel
 from idmfast._kernels.special cimport branching, quadrature, search
 
 MAX_PANELS = quadrature.MAX_PANELS
@@ -43,6 +44,17 @@ def integrate(f, cuts, *, double relative=0, double absolute=0):
     for i, cut in enumerate(cuts):
         places[i] = cut
     return quadrature.integrate(call_function, <void*>f, places, len(cuts), relative, absolute)
+
+
+cdef bint call_on_items(void* f, Py_ssize_t start, Py_ssize_t stop, double* _) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(start, stop):
+        call_function(i, f)
+    return False
+
+
+def run_loop(f, Py_ssize_t items, double item_ns):
+    run_parallel(call_on_items, <void*>f, items, item_ns, 0)
 
 
 cdef branching.Relaxation call_relax(double* low, double* high, void* problem) noexcept with gil:

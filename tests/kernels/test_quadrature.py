@@ -85,11 +85,34 @@ def test_an_absolute_tolerance_ends_an_integral_that_cancels(probes):
 
 
 @pytest.mark.parametrize("panels", [1, 7])
-def test_the_best_estimate_is_given_when_the_panels_run_out(probes, panels):
+def test_panels_may_run_out_if_only_rounding_is_left(probes, panels):
     f = Recorded(math.sqrt)
     found = probes.integrate(f, np.linspace(0, 9, panels + 1), relative=0, absolute=0)
     assert len(f.places) == POINTS * (panels + 2 * (probes.MAX_PANELS - panels))
     assert_close(found, 18, rtol=1e-14)
+
+
+def too_fast_for_the_panels(x):
+    return 1 + math.sin(1e6 * x)
+
+
+@pytest.mark.parametrize("size", [1, 1e-100])
+def test_an_integral_that_does_not_converge_is_nan_outside_any_loop(probes, size):
+    found = probes.integrate(lambda x: size * too_fast_for_the_panels(x), [0, 1], relative=1e-9)
+    assert math.isnan(found)
+
+
+@pytest.mark.parametrize("item_ns", [1, 1e4, 1e7], ids=["short", "one thread", "threads"])
+@pytest.mark.parametrize("failing", [0, 7])
+def test_an_integral_that_does_not_converge_makes_its_loop_raise(probes, item_ns, failing):
+    def item(i):
+        probes.run_loop(float, 1, item_ns)  # an inner loop must hand the watch back
+        f = too_fast_for_the_panels if i == failing else math.exp
+        return probes.integrate(f, [0, 1], relative=1e-9)
+
+    with pytest.raises(ArithmeticError, match="an integral did not converge"):
+        probes.run_loop(item, 8, item_ns)
+    probes.run_loop(float, 8, item_ns)
 
 
 def test_nan_is_passed_on_at_once(probes):

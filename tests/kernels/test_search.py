@@ -54,11 +54,11 @@ def test_of_several_roots_a_rising_one_is_found(probes):
     assert abs(math.remainder(root, 2 * math.pi)) <= 1e-12
 
 
-def test_a_root_search_ends_when_its_steps_run_out(probes):
-    """No relative precision can be reached at a jump at 0."""
-    f = Recorded(lambda x: 1 if x > 0 else -1)
-    assert abs(probes.find_root(f, -1, 2, 0)) < 1e-80
-    assert len(f.places) < 1000
+@pytest.mark.parametrize("root", [0, 1e-200, -1e-310])
+def test_a_root_search_goes_on_until_no_double_is_left_between(probes, root):
+    f = Recorded(lambda x: 1 if x > root else -1)
+    assert abs(probes.find_root(f, -1, 2, 0) - root) <= 4 * math.ulp(root)
+    assert len(f.places) < 1200
 
 
 # Each has its peak, of height 0, at d = 0.

@@ -24,6 +24,7 @@ from idmfast._kernels.iluck.family cimport (
     member_at,
 )
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, ordered, put_bounds
+from idmfast._kernels.runtime.caps cimport give_up
 from idmfast._kernels.runtime.parallel cimport stopping
 from idmfast._kernels.special.beta cimport Share, share
 from idmfast._kernels.special.ties cimport has_fallen_to, has_risen_to
@@ -122,6 +123,8 @@ cdef double extreme_quantile(const Goal* goal, PriorBox box, Side side) noexcept
         if not side * end_of(further, side) > side * end_of(found, side):
             break
         found = further
+    else:
+        return give_up("the search for the most extreme quantile")
     cdef double end = found.upper if goal.statistic.whole else end_of(found, side)
     return end if fabs(end) >= 1e-300 else 0
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from libc.float cimport DBL_MIN
 from libc.math cimport nextafter
 
 from idmfast._kernels.runtime.batch cimport Batch, Run, operand, ordered
@@ -36,7 +37,11 @@ cdef Share quantile_under(const Chance* chance, const Beta* beta, Share tails) n
 
 cdef Bounds span_of(Share start, Share end) noexcept nogil:
     """Two inner quantiles, rounded outwards where much probability can hide within one ulp."""
-    cdef double lower = start.x, upper = max(end.x, 5e-324)
+    cdef double lower = start.x, upper = end.x
+    if lower < DBL_MIN:
+        lower = nextafter(lower, 0)
+    if upper < DBL_MIN:
+        upper = nextafter(upper, 1)
     if start.y < 0.5:
         lower = 1 - start.y
         if lower == 1 or 1 - lower < start.y:

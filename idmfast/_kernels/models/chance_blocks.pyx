@@ -8,7 +8,7 @@
 - Any other row, and any that underflows or does not settle, goes to the scalar code in chance.pyx.
 """
 
-from libc.math cimport exp, fabs, log, sqrt
+from libc.math cimport exp, fabs, isnan, log, sqrt
 
 from idmfast._kernels.models.chance cimport Chance, chance_of, quantile_bounds, span_of, tail_bounds
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Run, operand, ordered
@@ -180,8 +180,9 @@ cdef bint tails_run(Run* run) noexcept nogil:
             else:
                 step = gain(&lanes, k, kernel, <int>query.s)
                 most = Share(least.x + step, least.y - step)
-            if BOTH_VANISH_FROM < lanes.log_kernel[k] < UNDERFLOW_FROM:
-                put(run, rows[k], one_tail(query, tail))  # underflow would spoil the recurrence
+            # Underflow would spoil the recurrence.
+            if BOTH_VANISH_FROM < lanes.log_kernel[k] < UNDERFLOW_FROM or isnan(least.x + most.x):
+                put(run, rows[k], one_tail(query, tail))
             elif mirrored[k] == (tail == ABOVE):
                 put(run, rows[k], ordered(least.x, most.x))
             else:

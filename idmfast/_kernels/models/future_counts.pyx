@@ -19,6 +19,8 @@ from idmfast._kernels.models.future_terms cimport (
 )
 from idmfast._kernels.runtime.arena cimport Arena, take
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, ordered, put_bounds
+from idmfast._kernels.runtime.caps cimport give_up
+from idmfast._kernels.runtime.parallel cimport stopping
 from idmfast._kernels.runtime.vector cimport CHUNK, Steps, add_step, loops
 from idmfast._kernels.special.double_double cimport DoubleDouble, exact_sum, minus, widen
 from idmfast._kernels.special.gamma cimport log_rising, precise_log_rising
@@ -127,9 +129,9 @@ cdef double greatest(const Problem* problem, double* scratch) noexcept nogil:
                 if share == 0 and added[k] > 0:
                     rates[k] = 0
                 added[k] = share
-        if attempt and is_settled(progress):
-            break
-    return log_probability(problem, added, 0)
+        if (attempt and is_settled(progress)) or (size > CHUNK and stopping()):
+            return log_probability(problem, added, 0)
+    return give_up("the search for the likeliest prior")
 
 
 cdef Bounds log_bounds(const Problem* problem, double* scratch) noexcept nogil:

@@ -18,6 +18,7 @@ from idmfast._kernels.models.future_terms cimport (
     tangent_at,
 )
 from idmfast._kernels.runtime.batch cimport Batch, Run, operand
+from idmfast._kernels.runtime.caps cimport give_up
 from idmfast._kernels.runtime.repeats cimport by_distinct_runs
 from idmfast._kernels.runtime.vector cimport CHUNK, Steps, add_step, loops
 from idmfast._kernels.special.double_double cimport DoubleDouble
@@ -104,6 +105,8 @@ cdef void find_peaks(Query* queries, Py_ssize_t count) noexcept nogil:
         for i in range(count):
             unsettled[left] = unsettled[i]
             left += not climb(queries + unsettled[i], steps.values + 2 * i)
+    if left:
+        give_up("the search for the likeliest prior")
 
 
 cdef inline void try_priors(const Query* query, Sums* sums, Py_ssize_t first) noexcept nogil:

@@ -24,6 +24,8 @@ from cpython.pythread cimport (
 )
 from cpython.time cimport monotonic
 
+from idmfast._kernels.runtime.caps cimport refuse_unfinished, report_to
+
 cdef extern from "Python.h" nogil:
     bint Py_IsInitialized()
 
@@ -48,6 +50,7 @@ ctypedef struct Queue:
     Py_ssize_t taken, done, items, slice_size
     bint failed  # on bad input
     bint stopped  # on an exception
+    const char* unfinished  # the name of a search that gave up
     PyThread_type_lock lock
 
 ctypedef struct Worker:
@@ -106,13 +109,14 @@ cdef bint stopping() noexcept nogil:
         worker.next_look = monotonic() + LOOK_SECONDS
         if Py_IsInitialized():
             look(worker.queue)
-    return worker.queue.stopped
+    return worker.queue.stopped or worker.queue.unfinished != NULL
 
 
 cdef void work(Worker* worker) noexcept nogil:
     cdef Queue* queue = worker.queue
     cdef Py_ssize_t start = 0, end = 0
     cdef bint failed = False
+    cdef const char** outer = report_to(&queue.unfinished)
     while True:
         PyThread_acquire_lock(queue.lock, WAIT_LOCK)
         queue.done += end - start
@@ -121,8 +125,9 @@ cdef void work(Worker* worker) noexcept nogil:
         end = queue.taken = min(start + queue.slice_size, queue.items)
         PyThread_release_lock(queue.lock)
         if start == end or stopping():
-            return
+            break
         failed = queue.task(queue.job, start, end, worker.scratch)
+    report_to(outer)
 
 
 cdef void help_out(void* worker) noexcept nogil:
@@ -161,6 +166,14 @@ cdef void lead(Worker* workers, Py_ssize_t count) noexcept:
     PyThread_tss_set(&current_worker, outer)
 
 
+cdef bint run_short(Task task, void* job, Py_ssize_t items) except -1:
+    cdef const char* unfinished = NULL
+    cdef const char** outer = report_to(&unfinished)
+    cdef bint failed = task(job, 0, items, NULL)
+    report_to(outer)
+    return failed or refuse_unfinished(unfinished)
+
+
 cdef bint run_parallel(
     Task task, void* job, Py_ssize_t items, double item_ns, Py_ssize_t scratch_size,
     bint serial=False, str what="idmfast",
@@ -169,7 +182,7 @@ cdef bint run_parallel(
     if items == 0:
         return False
     if work_ns < KEEP_GIL_NS and scratch_size == 0:
-        return task(job, 0, items, NULL)
+        return run_short(task, job, items)
 
     cdef Py_ssize_t i, count = 1
     if work_ns >= 2 * THREAD_NS and items > 1 and not serial and thread_count is not None:
@@ -182,7 +195,7 @@ cdef bint run_parallel(
     queue[0] = Queue(
         task=task, job=job, call=<void*>call, taken=0, done=0, items=items,
         slice_size=<Py_ssize_t>(slice_ns / item_ns), failed=False, stopped=False,
-        lock=PyThread_allocate_lock(),
+        unfinished=NULL, lock=PyThread_allocate_lock(),
     )
     cdef Worker* workers = <Worker*>PyMem_RawCalloc(count, sizeof(Worker))
     try:
@@ -206,7 +219,7 @@ cdef bint run_parallel(
         call.progress.close()
     if queue.stopped:
         raise call.error
-    return queue.failed
+    return queue.failed or refuse_unfinished(queue.unfinished)
 
 
 cdef void call_function(void* job, Py_ssize_t start, Py_ssize_t end) noexcept with gil:

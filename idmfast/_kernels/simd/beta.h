@@ -24,7 +24,7 @@ INLINE double remainder_shortfall(double x)
 }
 
 /* kernel / tail, in the lanes that are open. Each keeps the value at which it converged, whatever
-   its neighbours do. */
+   its neighbours do. One that has not converged gets NaN, and callers turn to the scalar code. */
 INLINE void continued_fractions(const double *a, const double *b, const double *x, const double *y,
                                 const double *excess, double *restrict open, double *restrict slope)
 {
@@ -59,6 +59,7 @@ INLINE void continued_fractions(const double *a, const double *b, const double *
         if (!any_open)
             return;
     }
+    EACH_LANE slope[i] = open[i] > 0 ? NAN : slope[i];
 }
 
 static TARGET void beta_tails(const double *a, const double *b, const double *x, const double *y,

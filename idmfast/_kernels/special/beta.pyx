@@ -14,8 +14,9 @@ Throughout, `excess` is (a + b) x - a, the distance from the mean in units of co
 exactly, which is what keeps the digits at huge parameters. The kernel is x^a y^b / B(a, b).
 """
 
-from libc.math cimport M_PI, M_SQRT1_2, erfc, exp, expm1, fabs, log, log1p, sqrt
+from libc.math cimport INFINITY, M_PI, M_SQRT1_2, erfc, exp, expm1, fabs, log, log1p, sqrt
 
+from idmfast._kernels.runtime.caps cimport give_up
 from idmfast._kernels.special.double_double cimport minus, plus, times, widen
 from idmfast._kernels.special.gamma cimport deviance, log_peak, log_rising
 
@@ -31,6 +32,9 @@ cdef double LEAST_PLAIN_TAIL = 1e-290
 # Halley's method cubes the error, so one more step from here is exact.
 cdef double LAST_STEP = 1e-6
 cdef double LAST_LOG_ODDS = 745  # of the least double
+# Three Halley steps are usual. Far out in a tail they can crawl, so from the first of these on,
+# every other step halves the bracket, which closes it well before the second.
+cdef int HALVING_FROM = 20, MOST_STEPS = 200
 
 ctypedef struct Evaluation:
     Share tails
@@ -75,8 +79,8 @@ cdef double continued_fraction(double a, double b, Share point, double excess) n
         value = (denominator * previous + numerator * earlier_top) * scale
         earlier_top, earlier_bottom = previous * scale, scale
         if fabs(value - previous) <= 2 * EPSILON * value:
-            break
-    return value
+            return value
+    return give_up("the continued fraction for a Beta's tail")
 
 
 cdef Evaluation by_series(double a, double b, Share point) noexcept nogil:
@@ -88,6 +92,8 @@ cdef Evaluation by_series(double a, double b, Share point) noexcept nogil:
         series += term / (a + n)
         if fabs(term) <= EPSILON * fabs(series):
             break
+    else:
+        series = give_up("the power series for a Beta's tail")
     cdef double log_leading = a * log(point.x) + log_rising(b, a) - log_rising(1, a)
     cdef double leading = exp(log_leading), log_y_power = b * log1p(-point.x)
     cdef double below = leading * (1 + a * series)
@@ -191,13 +197,14 @@ cdef Share lower_quantile(const Beta* beta, double tail) noexcept nogil:
     cdef double logit = min(max(first_guess(beta, log_target), -LAST_LOG_ODDS), LAST_LOG_ODDS)
     cdef Share point = shifted(share(0.5), logit)
     cdef Evaluation found
-    cdef int _
-    for _ in range(200):
+    cdef bint is_crawling
+    cdef int steps
+    for steps in range(MOST_STEPS):
         excess = excess_at(beta, point)
         found = evaluate(beta, point, excess)
         if min(found.tails.x, tail) > LEAST_PLAIN_TAIL:
             error = log(found.tails.x / tail)
-        elif found.tails.x > LEAST_PLAIN_TAIL:
+        elif found.tails.x > LEAST_PLAIN_TAIL or not 0 < found.slope < INFINITY:
             error = log(found.tails.x) - log_target
         else:
             error = found.log_kernel - log(found.slope) - log_target
@@ -208,20 +215,23 @@ cdef Share lower_quantile(const Beta* beta, double tail) noexcept nogil:
         if (error > 0 and point.x == TINY) or (error < 0 and point.y == TINY):
             return share(error < 0)
         if fabs(error) <= 2 * EPSILON:
-            break
+            return point
         step = -error / found.slope
         bend = step * (excess + found.slope)
         if fabs(bend) < 1:
             step /= 1 - 0.5 * bend
         if fabs(step) < EPSILON or (fabs(step) < LAST_STEP and fabs(error) < LAST_STEP):
             return shifted(point, step)
-        if not (fabs(step) < 1e-12 or low < logit + step < high):
+        if fabs(step) * min(point.x, point.y) <= TINY:  # about one subnormal number
+            return shifted(point, step)
+        is_crawling = steps >= HALVING_FROM and steps % 2
+        if not (fabs(step) < 1e-12 or (low < logit + step < high and not is_crawling)):
             step = 0.5 * (low + high) - logit
         point = shifted(point, step)
         logit += step
         if high - low < 1e-12 and min(point.x, point.y) < 1e-300:
-            break  # subnormal numbers are too coarse for more
-    return point
+            return point  # subnormal numbers are too coarse for more
+    return share(give_up("the search for a Beta's quantile"))
 
 
 cdef Share beta_quantile(const Beta* beta, Share tails) noexcept nogil:

@@ -5,7 +5,12 @@ A kink or a step between a panel's last node and its edge is not seen, so caller
 
 from libc.math cimport fabs
 
+from idmfast._kernels.runtime.caps cimport give_up
 from idmfast._kernels.runtime.parallel cimport stopping
+
+# The panels run out on an integrand that is all rounding at the scale asked for. At counts of
+# 1e18 that is 1e-7 of a deviation, and so of a probability, and up to 1e-5 of a far tail.
+cdef double ROUNDING = 1e-7, ROUNDING_OF_TAIL = 1e-5
 
 # The positive half of the 21-point Gauss-Kronrod rule, and of the Gauss rule within it.
 cdef double[10] NODES = [
@@ -65,7 +70,11 @@ cdef int refine(
             error += panels[i].error
             if panels[i].error > panels[worst].error:
                 worst = i
-        if count == MAX_PANELS or not error > max(relative * fabs(total), absolute) or stopping():
+        if not error > max(relative * fabs(total), absolute) or stopping():
+            return count
+        if count == MAX_PANELS:
+            if error > min(ROUNDING * max(fabs(total), 1.0), ROUNDING_OF_TAIL * fabs(total)):
+                panels[worst].value = give_up("an integral")
             return count
         halved = panels[worst]
         panels[worst] = kronrod(f, context, halved.low, 0.5 * (halved.low + halved.high))

@@ -7,9 +7,12 @@ minimization without derivatives, around each peak that the grid shows.
 
 from libc.math cimport ceil, fabs
 
+from idmfast._kernels.runtime.caps cimport give_up
 from idmfast._kernels.runtime.parallel cimport stopping
 
-cdef int MAX_STEPS = 300
+# From this step on a root is only halved, which ends when no double is left between.
+cdef int HALVING_FROM = 150
+cdef int MOST_PEAK_STEPS = 300  # golden steps alone take about 60
 cdef double GOLDEN = 0.3819660112501051
 # At a sharp peak, a kink or a jump, the tolerance shrinks by this factor at a time, down to this
 # share of itself. That is near the rounding of the argument.
@@ -37,9 +40,11 @@ cdef double find_root(
     if f_across <= 0:
         return high
     cdef double old, f_old, x, f_x, least_step, spacing, rise, step = 0.5
-    cdef int _
-    for _ in range(MAX_STEPS):
-        x = new + step * (across - new)
+    cdef int steps = 0
+    while True:
+        x, steps = new + step * (across - new), steps + 1
+        if steps > HALVING_FROM and not min(new, across) < x < max(new, across):
+            break
         f_x = f(x, context)
         if (f_x < 0) == (f_new < 0):
             old, f_old = new, f_new
@@ -53,6 +58,8 @@ cdef double find_root(
         spacing = (new - across) / (old - across)
         rise = (f_new - f_across) / (f_old - f_across)
         step = 0.5
+        if steps >= HALVING_FROM:
+            continue
         if rise * rise < spacing and (1 - rise) * (1 - rise) < 1 - spacing:
             step = f_new / (f_across - f_new) * f_old / (f_across - f_old) + (
                 (old - new) / (across - new) * f_new / (f_old - f_new)
@@ -74,7 +81,7 @@ cdef double refine_peak(
     cdef double tolerance = search.tolerance
     cdef Sample new
     cdef int count
-    for count in range(MAX_STEPS):
+    for count in range(MOST_PEAK_STEPS):
         before, after = best.x - left.x, right.x - best.x
         if best.value >= search.enough or stopping():
             break
@@ -102,6 +109,8 @@ cdef double refine_peak(
             left = new
         else:
             right = new
+    else:
+        return give_up("the search for the most extreme prior")
     return best.value
 
 
