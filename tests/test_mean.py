@@ -131,6 +131,34 @@ def test_an_interval_covers_where_much_mass_lies_within_an_ulp():
     assert max(mean.cdf(lower).upper, mean.sf(upper).upper) <= 0.025
 
 
+@pytest.mark.parametrize("s", [1e-3, 1e-6])
+@pytest.mark.parametrize("q", [0.1, 0.3, 0.5, 0.9])
+def test_a_quantile_at_a_steep_inner_value_rounds_outwards(s, q):
+    model = ImpreciseMean([0.3, 0.9], support=(0, 1), s=s, weights=[5, s])
+    lower, upper = model.quantile(q)
+    assert model.cdf(lower).upper <= q <= model.cdf(upper).lower
+
+
+@pytest.mark.parametrize("trace", [1e-5, 1e-12, 1e-250])
+@pytest.mark.parametrize("rest", [1e-3, 0.7, 40])
+def test_a_tail_that_rests_on_a_trace_of_weight(trace, rest):
+    for u in (1e-100, 0.01, 0.6):
+        with mp.workdps(400):
+            expected = float(mp.betainc(trace, rest, u, 1, regularized=True))
+        assert_close(Dirichlet([trace, rest]).mean_of([1, 0]).sf(u), expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("u", [1e-290, 1e-300, 1e-305, 1e-320])
+@pytest.mark.parametrize("alpha", [(1e-6, 1), (1e-3, 1e-3), (0.5, 1e-6)])
+def test_a_threshold_hundreds_of_decades_from_a_value(alpha, u):
+    with mp.workdps(40):
+        below = mp.betainc(*alpha, 0, u, regularized=True)
+        expected = float(below), float(1 - below)
+    mean, mirror = (Dirichlet(alpha).mean_of([sign, 0]) for sign in (1, -1))
+    assert_close([mean.cdf(u), mean.sf(u)], expected, rtol=1e-10)
+    assert_close([mirror.sf(-u), mirror.cdf(-u)], expected, rtol=1e-10)
+
+
 def test_samples_tied_grouped_sparse_or_missing():
     frame = pd.DataFrame({"y": [2, 2, 4, None, 5], "g": list("bbaab")}).astype({"y": "Int8"})
     mean = ImpreciseMean(frame.y, support=(1, 5), by=frame.g[::-1])

@@ -188,7 +188,10 @@ cdef Inversion inversion_of(const Mean* mean, Share tails) noexcept nogil:
     )
 
 
-cdef double mean_quantile(const Mean* mean, Share tails) noexcept nogil:
+cdef double mean_quantile(const Mean* mean, Share tails, int outwards) noexcept nogil:
+    """Rounded down if `outwards` is -1, and up if it is 1: tiny counts can put much probability
+    within the search's tolerance, or within one ulp.
+    """
     if mean.span.lower == mean.span.upper or tails.x == 0 or tails.y == 0:
         return mean.span.lower if tails.x == 0 else mean.span.upper
     cdef Inversion inversion = inversion_of(mean, tails)
@@ -201,10 +204,16 @@ cdef double mean_quantile(const Mean* mean, Share tails) noexcept nogil:
     ):
         near += step
         step *= 2
-    return place_at(&inversion, find_root(
-        overshoot, &inversion, min(near, near + step), max(near, near + step),
-        max(1e-11, 2e-16 / inversion.scale),
-    ))
+    cdef double tolerance = max(1e-11, 2e-16 / inversion.scale)
+    cdef double root = find_root(
+        overshoot, &inversion, min(near, near + step), max(near, near + step), tolerance
+    )
+    if not outwards:
+        return place_at(&inversion, root)
+    return nextafter(
+        place_at(&inversion, root + outwards * (tolerance + 5e-16 * fabs(root))),
+        mean.span.upper if outwards > 0 else mean.span.lower,
+    )
 
 
 cdef void quantiles_item(Item* item) noexcept nogil:
@@ -213,16 +222,15 @@ cdef void quantiles_item(Item* item) noexcept nogil:
     cdef Bounds support = support_in(item)
     cdef bint precise = s_in(item) == 0
     cdef Mean counted = mean_in(item), mean = with_value(counted, s_in(item), support.lower)
-    cdef double end, start = mean_quantile(&mean, start_tails)
+    cdef double start, end
     if precise and start_tails.x == end_tails.x:
-        end = start
+        start = end = mean_quantile(&mean, start_tails, 0)
     elif not precise and (end_tails.x == 0 or start_tails.y == 0):
         start = end = support.upper if start_tails.y == 0 else support.lower
     else:
-        # Outwards, since tiny counts can put much probability within one ulp.
-        start = nextafter(start, mean.span.lower)
+        start = mean_quantile(&mean, start_tails, -1)
         mean = with_value(counted, s_in(item), support.upper)
-        end = nextafter(mean_quantile(&mean, end_tails), mean.span.upper)
+        end = mean_quantile(&mean, end_tails, 1)
     put_bounds(item, ordered(start, end))
 
 

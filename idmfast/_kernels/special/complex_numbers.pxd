@@ -1,6 +1,6 @@
 # Plain pairs, since C's own complex type is missing from MSVC and checks each product for NaN.
 
-from libc.math cimport atan2, fabs, hypot, log, log1p
+from libc.math cimport atan2, cos, exp, expm1, fabs, hypot, log, log1p, sin
 
 ctypedef struct Complex:
     double re
@@ -21,3 +21,6 @@ cdef inline Complex log_one_plus(Complex a) noexcept nogil:
     if fabs(a.re) + fabs(a.im) < 0.5:
         return Complex(0.5 * log1p(a.re * (2 + a.re) + a.im * a.im), atan2(a.im, 1 + a.re))
     return logarithm_of(Complex(1 + a.re, a.im))
+
+cdef inline Complex exp_minus_one(Complex a) noexcept nogil:
+    return Complex(expm1(a.re) * cos(a.im) - 2 * sin(0.5 * a.im) ** 2, exp(a.re) * sin(a.im))

@@ -10,11 +10,15 @@ integrand from oscillating, so small tails keep their relative precision.
 - Those with a small |c z| are summed once, into a power series that is cut off at 6e-17. That makes
   many terms cheap, and lets the large linear parts of huge counts cancel exactly. From MANY_TERMS
   on, a longer series that reaches further pays.
+- Between poles that lie decades apart M is nearly a power of z, and the path strides along a ray.
+- If the rising terms have only a trace of weight, so has the probability, and the integral would
+  cancel. The M of the falling terms alone, whose integral is 0, is then subtracted under it.
 - Once the path has passed every pole, M is a pure power of z, and the rest is in closed form.
 """
 
 from libc.math cimport (
     INFINITY,
+    M_LN2,
     M_PI,
     asinh,
     atan2,
@@ -30,8 +34,15 @@ from libc.math cimport (
     sqrt,
 )
 
+from idmfast._kernels.runtime.caps cimport give_up
 from idmfast._kernels.runtime.parallel cimport stopping
-from idmfast._kernels.special.complex_numbers cimport Complex, product, quotient
+from idmfast._kernels.special.complex_numbers cimport (
+    Complex,
+    exp_minus_one,
+    log_one_plus,
+    product,
+    quotient,
+)
 from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, exact_product, rounded
 from idmfast._kernels.special.quadrature cimport integrate
 from idmfast._kernels.special.search cimport find_root
@@ -44,12 +55,23 @@ cdef enum:
 cdef double LEAST_CLIMB = 0.35  # keeps the path clear of the poles, which are all real
 cdef double NEGLIGIBLE = 1e-13
 cdef double HUGE = 1e300
+# Slopes may differ by more than doubles span. A term with |c z| above PURE is a power of z, so its
+# slope can be cut and a constant factor kept instead. That is done once any reaches FAR_OUT.
+cdef double PURE = 1e30, FAR_OUT = 1e250
+# The top slope is scaled to the first power of 2, so that far lesser ones keep their digits. A
+# falling one above the second is pure from the start.
+cdef int TOP_EXPONENT = 200, PURE_EXPONENT = 700
 cdef double MODERATE = 1e100  # a product of two such numbers is safe
 # The longest step that one or two Kronrod panels resolve: in distances to the nearest pole, in
 # deviations of the local bell, and in the fall of the integrand's logarithm.
 cdef double MOST_CLEARANCES = 1.5
 cdef double MOST_DEVIATIONS = 3
 cdef double MOST_FALL = 8
+# In log |z|: the shortest stride that beats a step, and the longest in distances to the last pole
+# passed and to the next.
+cdef double LEAST_STRIDE = 1.5, MOST_BEHIND = 3, MOST_AHEAD = 0.75
+cdef double TRACE = 1e-4  # of the falling terms' weight, and of 1
+cdef double LEAST_TRACE = 1e-200  # the subtracted integrand is proportional to a lesser one
 cdef double SADDLE_TOLERANCE = 0.003  # any start is exact; a near one only avoids cancellation
 cdef int MAX_SEGMENTS = 3000  # enough to cross the whole range of doubles
 
@@ -59,7 +81,7 @@ cdef enum Series:
 
 # z is measured in units of the saddle point.
 ctypedef struct Path:
-    const GammaSum* terms
+    GammaSum* terms
     double saddle
     double top_slope
     double radius  # within which the series holds
@@ -71,9 +93,15 @@ ctypedef struct Path:
     Py_ssize_t near_count
     double* near_shapes
     double* near_slopes
+    double far_pull  # the sum of max(shape, 1) |c z| over the far terms, at the radius
     double log_peak  # log M at the saddle
+    double trace  # the weight of the rising terms if it is one, and the integral's unit; or 0
+    double trace_cut  # the sum of shape / trace * log(slope before / after) over its cuts
+    Py_ssize_t trace_count
+    Py_ssize_t trace_terms[MANY_TERMS]
     Complex start  # of the current segment
     Complex step
+    double stride  # in log |z|, if the segment is a ray
 
 # What the next step needs to know about the place that the path has reached.
 ctypedef struct Terrain:
@@ -83,6 +111,9 @@ ctypedef struct Terrain:
     double passed  # the summed shapes of the near terms
     double unsettled  # how far M is from a pure power of z
     double reach  # the greatest |c z|
+    double behind  # the least |c z| above 1
+    double weight_behind  # the summed shapes of those terms
+    double ahead  # the sum of max(shape, 1) |c z| over the others
 
 
 cdef double saddle_equation(double log_odds, void* context) noexcept nogil:
@@ -103,7 +134,7 @@ cdef void split_terms(Path* path, double radius) noexcept nogil:
     cdef DoubleDouble linear = DoubleDouble(0, 0), part
     cdef Py_ssize_t k
     cdef int m
-    path.radius, path.near_count = radius, 0
+    path.radius, path.near_count, path.far_pull = radius, 0, 0
     for m in range(path.powers + 1):
         path.power_sums[m] = 0
     for k in range(terms.size):
@@ -113,6 +144,7 @@ cdef void split_terms(Path* path, double radius) noexcept nogil:
             path.near_slopes[path.near_count] = terms.slopes[k] * path.saddle
             path.near_count += 1
             continue
+        path.far_pull += max(terms.shapes[k], 1.0) * fabs(x)
         part = exact_product(terms.shapes[k], terms.slopes[k])
         accumulate(&linear, part.high)
         linear.low += part.low + terms.shapes[k] * terms.slope_errors[k]
@@ -180,28 +212,72 @@ cdef inline Complex relative_m(const Path* path, Complex z) noexcept nogil:
     return Complex(size * cos(logarithm.im), size * sin(logarithm.im))
 
 
+cdef inline Complex point_on(const Path* path, double t) noexcept nogil:
+    """Of the current segment, for t from 0 to 1."""
+    if path.stride:
+        return product(path.start, Complex(exp(t * path.stride), 0))
+    return Complex(path.start.re + t * path.step.re, path.start.im + t * path.step.im)
+
+
+cdef Complex trace_share(const Path* path, Complex z) noexcept nogil:
+    """The share of M that is left by the subtraction, in units of the trace."""
+    cdef double slope, shape, unit = max(path.trace, LEAST_TRACE)
+    cdef Complex part, total = Complex(path.trace_cut * unit, 0)
+    cdef Py_ssize_t i
+    for i in range(path.trace_count):
+        slope = path.terms.slopes[path.trace_terms[i]] * path.saddle
+        shape = path.terms.shapes[path.trace_terms[i]] / path.trace * unit
+        part = log_one_plus(Complex(-slope * z.re, -slope * z.im))
+        total = Complex(total.re + shape * part.re, total.im + shape * part.im)
+    total = exp_minus_one(total)
+    return Complex(-total.re / unit, -total.im / unit)
+
+
+cdef inline Complex numerator(const Path* path, Complex z) noexcept nogil:
+    cdef Complex value = relative_m(path, z)
+    return product(value, trace_share(path, z)) if path.trace else value
+
+
+cdef double pure_rest(const Path* path, Complex z, double passed) noexcept nogil:
+    """The integral from z on, if M is a pure power. So then is the M that a trace subtracts."""
+    cdef Complex share, value = relative_m(path, z)
+    if not path.trace:
+        return value.im / passed
+    share = trace_share(path, z)
+    return product(value, Complex(share.re - 1 / passed, share.im)).im / (passed - path.trace)
+
+
 cdef double along_segment(double t, void* context) noexcept nogil:
     cdef const Path* path = <Path*>context
     if path.near_count > 1000 and stopping():
         return 0
-    cdef Complex z = Complex(path.start.re + t * path.step.re, path.start.im + t * path.step.im)
-    return product(relative_m(path, z), quotient(path.step, z)).im
+    cdef Complex z = point_on(path, t)
+    if path.stride:
+        return path.stride * numerator(path, z).im
+    return product(numerator(path, z), quotient(path.step, z)).im
 
 
 cdef Terrain survey(const Path* path, Complex z) noexcept nogil:
     cdef double distance = hypot(z.re, z.im), size, shape
     cdef Terrain terrain = Terrain(
         gradient=series_at(path, z, DERIVATIVE), curvature=1, clearance=1, passed=0, unsettled=0,
-        reach=1,
+        reach=1, behind=INFINITY, weight_behind=0, ahead=path.far_pull * (distance / path.radius),
     )
     cdef Complex x
+    cdef bint is_trace
     cdef Py_ssize_t k
     terrain.gradient.re -= 1
     terrain.curvature += path.power_sums[2] * (distance / (path.radius - path.far * distance)) ** 2
     for k in range(path.near_count):
         shape, size = path.near_shapes[k], fabs(path.near_slopes[k]) * distance
         terrain.passed += shape
-        terrain.unsettled += shape / size
+        is_trace = path.trace > 0 and path.near_slopes[k] > 0
+        terrain.unsettled += (shape / path.trace if is_trace else shape) / size
+        if size > 1:
+            terrain.behind = min(terrain.behind, size)
+            terrain.weight_behind += shape
+        else:
+            terrain.ahead += max(shape, 1.0) * size
         terrain.reach = max(terrain.reach, size)
         x = Complex(path.near_slopes[k] * z.re, path.near_slopes[k] * z.im)
         x = quotient(x, Complex(1 - x.re, -x.im))
@@ -228,6 +304,36 @@ cdef Complex next_step(Complex z, const Terrain* terrain) noexcept nogil:
     return Complex(-copysign(length * sqrt(1 - climb * climb), slope.re), length * climb)
 
 
+cdef double next_stride(Complex z, const Terrain* terrain) noexcept nogil:
+    """0 if a step is better."""
+    if z.im == 0 or not 0 < terrain.weight_behind < MOST_FALL / LEAST_STRIDE:
+        return 0
+    cdef double stride = min(
+        MOST_BEHIND * log(terrain.behind), -MOST_AHEAD * log(terrain.ahead),
+        MOST_FALL / terrain.weight_behind, log(HUGE / max(terrain.reach, hypot(z.re, z.im))),
+    )
+    return stride if stride > LEAST_STRIDE else 0
+
+
+cdef Complex draw_in(Path* path, Complex z) noexcept nogil:
+    """Makes |z| the unit, and cuts the slopes of the pure terms. Returns z in that unit."""
+    cdef GammaSum* terms = path.terms
+    cdef double cut, distance = hypot(z.re, z.im)
+    cdef Py_ssize_t k
+    for k in range(terms.size):
+        cut = log(fabs(terms.slopes[k]) * (path.saddle * distance) / PURE)
+        if cut > 0:
+            terms.slopes[k] = copysign(PURE / path.saddle, terms.slopes[k])
+            path.log_peak += terms.shapes[k] * cut
+            if path.trace and terms.slopes[k] > 0:
+                path.trace_cut += terms.shapes[k] / path.trace * cut
+        else:
+            terms.slopes[k] *= distance
+            terms.slope_errors[k] *= distance
+    split_terms(path, 4)
+    return Complex(z.re / distance, z.im / distance)
+
+
 cdef double follow(Path* path) noexcept nogil:
     """The integral over M at the saddle."""
     cdef double[2] unit = [0, 1]
@@ -236,27 +342,60 @@ cdef double follow(Path* path) noexcept nogil:
     cdef Terrain terrain
     cdef int _
     for _ in range(MAX_SEGMENTS):
-        value, terrain = relative_m(path, z), survey(path, z)
+        value, terrain = numerator(path, z), survey(path, z)
         size, distance = hypot(value.re, value.im), hypot(z.re, z.im)
         if not size > NEGLIGIBLE * fabs(total) or stopping():
-            break
-        if terrain.reach > HUGE or distance > HUGE or (
-            path.near_count == path.terms.size
-            and size * (terrain.unsettled / terrain.passed) < NEGLIGIBLE * fabs(total)
+            return total
+        if path.near_count == path.terms.size and (
+            size * (terrain.unsettled / terrain.passed) < NEGLIGIBLE * fabs(total)
+            or (terrain.ahead == 0 and terrain.behind > PURE)
         ):
-            return total + value.im / terrain.passed  # the rest of a pure power's integral
-        path.start, path.step = z, next_step(z, &terrain)
-        z = Complex(z.re + path.step.re, z.im + path.step.im)
+            return total + pure_rest(path, z, terrain.passed)
+        if max(terrain.reach, distance) > FAR_OUT:
+            z = draw_in(path, z)
+            continue
+        path.start, path.step, path.stride = z, next_step(z, &terrain), next_stride(z, &terrain)
+        z = point_on(path, 1)
         if hypot(z.re, z.im) > path.radius:
             split_terms(path, max(hypot(z.re, z.im), (2 if path.far > 0.25 else 4) * path.radius))
         total += integrate(along_segment, path, unit, 2, 1e-8, 1e-9 * fabs(total))
-    return total
+    return give_up("the contour integral for a tail")
+
+
+cdef void find_trace(Path* path, double rising, double falling) noexcept nogil:
+    """Each of its terms costs a logarithm at every node, so they must be few."""
+    cdef Py_ssize_t k
+    path.trace, path.trace_cut, path.trace_count = 0, 0, 0
+    if not (rising < TRACE * min(falling, 1.0) and falling > LEAST_TRACE):
+        return
+    for k in range(path.terms.size):
+        if path.terms.slopes[k] > 0:
+            if path.trace_count == MANY_TERMS:
+                return
+            path.trace_terms[path.trace_count] = k
+            path.trace_count += 1
+    path.trace = rising
+
+
+cdef double rescale(GammaSum* terms, int shift) noexcept nogil:
+    """By a power of 2. Returns the log of the factor that M keeps from the slopes that are cut."""
+    cdef double slope, cut, log_factor = 0, steepest = ldexp(1, PURE_EXPONENT)
+    cdef Py_ssize_t k
+    for k in range(terms.size):
+        slope = ldexp(terms.slopes[k], shift)
+        if slope < -steepest:
+            slope = -steepest
+            cut = log(-terms.slopes[k]) + (shift - PURE_EXPONENT) * M_LN2
+            log_factor -= terms.shapes[k] * cut
+        terms.slopes[k] = slope if slope else copysign(5e-324, slope)
+        terms.slope_errors[k] = ldexp(terms.slope_errors[k], shift)
+    return log_factor
 
 
 cdef double chance_of_positive(GammaSum* terms) noexcept nogil:
     """For slopes of both signs, which it rescales in place."""
     cdef Path path
-    cdef double rising = 0, top = 0
+    cdef double rising = 0, falling = 0, top = 0
     cdef int exponent
     cdef Py_ssize_t k
     if stopping():
@@ -264,10 +403,9 @@ cdef double chance_of_positive(GammaSum* terms) noexcept nogil:
     for k in range(terms.size):
         top = max(top, terms.slopes[k])
         rising += terms.shapes[k] if terms.slopes[k] > 0 else 0
-    path.top_slope = frexp(top, &exponent)
-    for k in range(terms.size):
-        terms.slopes[k] = max(ldexp(terms.slopes[k], -exponent), -HUGE)
-        terms.slope_errors[k] = ldexp(terms.slope_errors[k], -exponent)
+        falling += terms.shapes[k] if terms.slopes[k] < 0 else 0
+    path.top_slope = ldexp(frexp(top, &exponent), TOP_EXPONENT)
+    cdef double log_bound = rescale(terms, TOP_EXPONENT - exponent)
     path.terms = terms
     path.near_shapes, path.near_slopes = terms.near_shapes, terms.near_slopes
     cdef double log_odds = find_root(
@@ -278,7 +416,9 @@ cdef double chance_of_positive(GammaSum* terms) noexcept nogil:
     path.far = 0.5 ** (<double>MOST_POWERS / path.powers)
     split_terms(&path, 4)
     path.log_peak = log_m(&path, Complex(1, 0)).re
-    if path.log_peak < -745:  # M bounds the probability
+    log_bound += path.log_peak
+    if log_bound < -745:  # M bounds the probability
         return 0
-    cdef double chance = exp(path.log_peak) * follow(&path) / M_PI
+    find_trace(&path, rising, falling)
+    cdef double chance = exp(log_bound) * (follow(&path) * (path.trace or 1)) / M_PI
     return min(chance, 1.0) if chance > 0 else 0
