@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -96,7 +95,6 @@ class SurvivalChance(LabelledQuantity):
         first, deaths, _, s = self._factors
         lower = self._quantile(*self._factors, below_start, 1 - below_start)
         upper = self._quantile(first, deaths, 0.0, 0.0, below_end, above_end)
-        upper = np.maximum(upper, math.ulp(0.0) * (below_end > 0))  # not 0 by underflow
         lower, upper = (np.where(s, end, 1.0) for end in (np.minimum(lower, upper), upper))
         return float_or_array(lower), float_or_array(upper)
 

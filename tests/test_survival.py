@@ -105,12 +105,29 @@ def test_a_whole_s_adds_factors_like_those_of_deaths(rng, died):
 
 
 def test_the_far_tail_of_a_tiny_s():
-    """It is a trace beside the deaths' own transform, and takes the adaptive integral."""
+    """It is a trace beside the deaths' own transform."""
     model, plain = ImpreciseSurvival([1, 2], True, 1e-13, weights=[3, 1]), IBM(1, trials=4, s=1e-13)
     assert_close(model.at(1.5).cdf(1e-30), plain.cdf(1e-30), rtol=1e-8)
     censored = ImpreciseSurvival([1, 2, 3], [1, 0, 1], 1e-13, weights=[1, 50, 1]).at(2.5)
     expected = product_cdf([51 + 1e-13], 0.1, 1, 1e-13)
     assert_close(censored.cdf(0.1).upper, expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize("s", [1e-4, 1e-9, 1e-40, 1e-100])
+@pytest.mark.parametrize(("censored", "at_risk"), [(40.3, 0.002), (55.1, 1.7), (30.4, 16)])
+def test_what_a_tiny_s_adds_to_the_lower_tail(s, censored, at_risk):
+    chance = ImpreciseSurvival([1, 1.2, 2], [1, 0, 0], s, weights=[4, censored, at_risk]).at(1.5)
+    rates = censored + at_risk + s + np.arange(4)
+    for u in (0.002, 0.3, 0.8):
+        expected = product_cdf(rates, u, mpmath.mpf(at_risk), s)
+        assert_close(chance.cdf(u).upper, expected, rtol=1e-11)
+        assert_close(chance.cdf(chance.quantile(expected).lower).upper, expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize("weights", [[0, 0, 5], [3, 1e18, 1e18]])
+def test_a_band_within_one_ulp_of_1_rounds_outwards(weights):
+    model = ImpreciseSurvival([1, 1.2, 2], [1, 0, 0], 1e-6, weights=weights)
+    assert tuple(model.credible_band(1.5)) == (1 - 2.0**-53, 1)
 
 
 def test_a_band_does_not_depend_on_the_rest_of_the_batch(rng):

@@ -5,17 +5,24 @@ So minus the log of the product, its hazard, is such a sum. The lower end has on
 Beta(at risk, s). The first of three methods that passes its own checks gives a tail or a quantile:
 
 1. Edgeworth's series (survival_series.pyx), for many deaths with many still at risk.
-2. A fixed rule along a contour (survival_contour.pyx), for nearly all else.
+2. A fixed rule along a contour (survival_contour.pyx), for nearly all else. For the upper tail at a
+   small s, it takes the exponentials and what the further factor adds to them apart.
 3. The adaptive contour of contour.pyx, inside an integral over the further factor unless that is a
-   sum of exponentials too. It is hundreds of times slower, and is left with the extremes, such as
-   the far tail that a tiny s gives.
+   sum of exponentials too. It is hundreds of times slower, and is left with the extremes.
+
+A quantile that the first two cannot give directly is a root of the tail.
 """
 
 import numpy as np
 
 from libc.math cimport NAN, exp, expm1, isnan, log, log1p, sqrt
 
-from idmfast._kernels.models.survival_contour cimport contour_quantile, contour_tail
+from idmfast._kernels.models.chance cimport span_of
+from idmfast._kernels.models.survival_contour cimport (
+    contour_excess,
+    contour_quantile,
+    contour_tail,
+)
 from idmfast._kernels.models.survival_series cimport series_quantile, series_tail
 from idmfast._kernels.models.survival_sums cimport (
     BLOCK,
@@ -30,6 +37,7 @@ from idmfast._kernels.models.survival_sums cimport (
     rate_at,
 )
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, ItemKernel, ordered, put_bounds
+from idmfast._kernels.runtime.parallel cimport stopping
 from idmfast._kernels.special.beta cimport (
     ABOVE,
     BELOW,
@@ -65,6 +73,7 @@ from idmfast._kernels.special.variable cimport (
 
 # A Gamma of this shape, scaled down, is a constant to all digits.
 cdef double CONSTANT = 2.0 ** 120
+cdef double MISLED = 0.9  # a tail above this would cost the other a digit
 
 ctypedef struct Product:
     Hazard hazard
@@ -93,7 +102,7 @@ cdef double sum_tail(const Product* product, double x) noexcept nogil:
     cdef Py_ssize_t i, count = product.hazard.deaths + extra_rates(&product.hazard)
     cdef GammaSum terms = empty_gamma_sum(product.scratch, count + 1)
     cdef double sign = 1 if product.side == ABOVE else -1
-    if x <= 1e-250:
+    if x <= 1e-250 or stopping():
         return product.side == ABOVE
     for i in range(count):
         add_term(&terms, 1, sign / rate_at(&product.hazard, i), 0)
@@ -147,7 +156,7 @@ cdef double adaptive_tail(Product* product, double x) noexcept nogil:
 
 cdef double overshoot(double log_x, void* context) noexcept nogil:
     cdef Product* product = <Product*>context
-    cdef double tail = log(max(adaptive_tail(product, exp(log_x)), 1e-300) / product.tail)
+    cdef double tail = log(max(hazard_tail(product, exp(log_x)), 5e-324)) - log(product.tail)
     return -tail if product.side == ABOVE else tail
 
 
@@ -155,12 +164,25 @@ cdef inline Beta beta_in(const Product* product) noexcept nogil:
     return beta_of(widen(product.hazard.at_risk), widen(product.hazard.s))
 
 
+cdef Product without_factor(Product product) noexcept nogil:
+    product.hazard.s = 0
+    find_cumulants(&product.hazard, 2, &product.rough)
+    return product
+
+
 cdef double hazard_tail(Product* product, double x) noexcept nogil:
+    cdef Product deaths
     cdef double tail = series_tail(&product.hazard, &product.rough, product.side, x)
     if isnan(tail):
         tail = contour_tail(&product.hazard, &product.rough, product.side, x)
+    if isnan(tail) and product.side == ABOVE and has_factor(&product.hazard):
+        deaths = without_factor(product[0])
+        tail = contour_excess(&product.hazard, x) + hazard_tail(&deaths, x)
     if not isnan(tail):
         return tail
+    tail = contour_tail(&product.hazard, &product.rough, other_tail(product.side), x)
+    if tail < MISLED:
+        return 1 - tail
     cdef Beta factor = beta_in(product)
     product.factor = &factor if has_factor(&product.hazard) else NULL
     return adaptive_tail(product, x)
@@ -178,7 +200,7 @@ cdef Share product_tails(Share point, void* context) noexcept nogil:
     cdef double x = minus_log(point)
     product.side = ABOVE if x > product.rough.mean else BELOW
     cdef double tail = hazard_tail(product, x)
-    if tail > 0.9:
+    if tail > MISLED:
         product.side = other_tail(product.side)
         tail = hazard_tail(product, x)
     return share(tail) if product.side == ABOVE else flipped(share(tail))
@@ -196,7 +218,7 @@ cdef inline double factor_quantile(const Product* product, const Beta* factor) n
     return minus_log(beta_quantile(factor, tails if product.side == ABOVE else flipped(tails)))
 
 
-cdef double adaptive_quantile(Product* product) noexcept nogil:
+cdef double quantile_by_root(Product* product) noexcept nogil:
     """Of the hazard."""
     if not has_factor(&product.hazard):
         return sum_quantile(product)
@@ -205,23 +227,25 @@ cdef double adaptive_quantile(Product* product) noexcept nogil:
     if alone > 800:
         return alone
     # The quantile of a sum is beyond each term's, and within the sum of those for a looser level.
-    cdef double least = max(sum_quantile(product), alone)
-    product.tail = tail / 2 if product.side == ABOVE else sqrt(tail)
-    cdef double most = sum_quantile(product) + factor_quantile(product, &factor)
-    product.tail, product.factor = tail, &factor
+    cdef Product deaths = without_factor(product[0])
+    cdef double least = max(sum_quantile(&deaths), alone)
+    deaths.tail = tail / 2 if product.side == ABOVE else sqrt(tail)
+    cdef double most = sum_quantile(&deaths) + factor_quantile(&deaths, &factor)
     return exp(find_root(overshoot, product, log(least), log(min(most, 800.0)), 1e-10))
 
 
-cdef double product_quantile(Product* product, Share tails) noexcept nogil:
+cdef Share product_quantile(Product* product, Share tails) noexcept nogil:
     cdef Beta factor
     if not product.hazard.deaths:
         factor = beta_in(product)
-        return beta_quantile(&factor, tails).x if product.hazard.s else 1
+        return beta_quantile(&factor, tails) if product.hazard.s else share(1)
     product.side, product.tail = ABOVE if tails.x <= 0.5 else BELOW, min(tails.x, tails.y)
     cdef double x = series_quantile(&product.hazard, &product.rough, product.side, product.tail)
     if isnan(x):
         x = contour_quantile(&product.hazard, &product.rough, product.side, product.tail)
-    return exp(-adaptive_quantile(product) if isnan(x) else -x)
+    if isnan(x):
+        x = quantile_by_root(product)
+    return Share(exp(-x), -expm1(-x))
 
 
 cdef Product product_in(const Item* item, double s) noexcept nogil:
@@ -249,11 +273,15 @@ cdef inline bint may_be_zero(const Item* item) noexcept nogil:
 cdef void quantile_item(Item* item) noexcept nogil:
     cdef Share tails = Share(item.numbers[4], item.numbers[5])
     cdef Product product
+    cdef Share point
+    cdef Bounds around
     if not tails.x or not tails.y or may_be_zero(item):
         item.out[0][0] = not tails.y
     else:
         product = product_in(item, item.numbers[3])
-        item.out[0][0] = product_quantile(&product, tails)
+        point = product_quantile(&product, tails)
+        around = span_of(point, point)
+        item.out[0][0] = around.lower if item.numbers[3] else around.upper
 
 
 cdef void tails_item(Item* item) noexcept nogil:
@@ -309,7 +337,7 @@ def tail(rates, first, deaths, at_risk, s, u, Tail side):
 
 
 def quantile(rates, first, deaths, at_risk, s, below, above):
-    """Of the least member, or with an `s` of 0 of the greatest, given both tails."""
+    """Of the least member, or with an `s` of 0 of the greatest, given both tails. Outwards."""
     cdef Job job
     return run(quantile_item, 1, rates, (first, deaths, at_risk, s, below, above), 1, &job)
 

@@ -8,18 +8,31 @@ analytic and small in a strip about real u, and the error of the rule falls like
 
 The same nodes give the tail's Taylor series in x, so a quantile mostly takes one pass over them.
 A sum counts only if it has not cancelled, and if every second node alone gives half its digits.
+
+A small s leaves the Beta's transform B near 1, but its pole still holds the path back from the
+saddle of the exponentials, and the sum cancels by a factor of 1 / s. Then the 1 is taken apart, and
+B - 1 stands for B. That removes the pole at 0, so this path may cross anywhere left of B's pole.
 """
 
 from libc.math cimport INFINITY, M_PI, NAN, cos, cosh, exp, fabs, log, sin, sinh, sqrt
 
-from idmfast._kernels.models.survival_transform cimport LANES, Tilt, tilt_at, transform_at
+from idmfast._kernels.models.survival_transform cimport (
+    LANES,
+    Tilt,
+    log_beta_transform,
+    tilt_at,
+    transform_at,
+)
+from idmfast._kernels.runtime.parallel cimport stopping
 from idmfast._kernels.special.beta cimport ABOVE, normal_deviate
-from idmfast._kernels.special.complex_numbers cimport Complex, product
+from idmfast._kernels.special.complex_numbers cimport Complex, exp_minus_one, product
+from idmfast._kernels.special.search cimport find_root
 
 cdef enum:
     MOST_NODES = 50 * LANES  # which reach 1e15 times as far as the nearest pole
     TAYLOR_TERMS = 12
     MAX_STEPS = 40
+    MANY_DEATHS = 1000  # from which a look for Ctrl-C costs under 1% of a pass over them
 
 # The strip reaches about ANGLE to either side, so the error is near exp(-2 pi ANGLE / STEP).
 cdef double ANGLE = 0.5, STEP = 0.09
@@ -31,6 +44,7 @@ cdef double HALF_DIGITS = 3e-6
 cdef double MOST_CANCELLED = 1e4
 cdef double NEAR_SADDLE = 0.1  # any crossing is exact; a near one only avoids cancellation
 cdef double LAST_LOG_ODDS = 16  # of c within the gap to the first pole, whose digits it uses up
+cdef double LINEAR_BELOW = 1e-30  # B - 1 is proportional to a lesser s, and could underflow
 
 cdef Complex[MOST_NODES] NODES, WEIGHTS  # for A = 1
 
@@ -46,9 +60,19 @@ cdef void place_nodes() noexcept:
 
 place_nodes()
 
+ctypedef struct Integrand:
+    const Hazard* hazard
+    double x
+    double pole
+    double excess_s  # unless 0, the transform has one more factor: B - 1 for Beta(pole, this)
+
 cdef enum Given:
     PLACE
     LOG_TAIL
+
+
+cdef inline bint is_interrupted(const Hazard* hazard) noexcept nogil:
+    return hazard.deaths > MANY_DEATHS and stopping()
 
 
 cdef inline double place_of(Tilt tilt) noexcept nogil:
@@ -82,7 +106,7 @@ cdef Tilt find_saddle(
         else:
             excess = log(target / place_of(tilt)) * (1 - tilt.slope) / sqrt(bend)
             slope = sqrt(bend)
-        if not fabs(excess) > NEAR_SADDLE or high - low < 1e-6:
+        if not fabs(excess) > NEAR_SADDLE or high - low < 1e-6 or is_interrupted(hazard):
             break
         low, high = (at, high) if excess < 0 else (low, at)
         at -= max(min(excess / slope * (1 + odds if side == ABOVE else 1), 3.0), -30.0)
@@ -91,15 +115,20 @@ cdef Tilt find_saddle(
     return tilt
 
 
-cdef bint sum_nodes(
-    const Hazard* hazard, double pole, Tilt tilt, double x, int terms, double* taylor
-) noexcept nogil:
+cdef inline Complex excess_at(const Integrand* integrand, Complex z) noexcept nogil:
+    return exp_minus_one(log_beta_transform(integrand.pole, integrand.excess_s, z))
+
+
+cdef bint sum_nodes(Integrand integrand, Tilt tilt, int terms, double* taylor) noexcept nogil:
     """The tail at x + t / c as a series in t, over M(c) exp(-c x). Says whether it is sound."""
-    cdef double c = tilt.c
+    cdef double c = tilt.c, gap = integrand.pole - c
+    cdef double clearance = gap if integrand.excess_s else fabs(c)  # to the pole that is no death's
     cdef double size = min(
-        MOST_GAPS * min(fabs(c), pole - c), MOST_WIDTHS * fabs(c) / sqrt(tilt.curvature + 1)
+        MOST_GAPS * min(clearance, gap),
+        MOST_WIDTHS * fabs(c) / sqrt(tilt.curvature + (c / clearance) ** 2),
     )
     cdef double inverse, even = 0, spread = 0, last = 0, relative = size / c
+    cdef double weight = relative if integrand.excess_s else fabs(relative)
     cdef Complex offsets[LANES]
     cdef Complex values[LANES]
     cdef Complex places[LANES]  # z / c
@@ -107,13 +136,20 @@ cdef bint sum_nodes(
     for j in range(terms):
         taylor[j] = 0
     for chunk in range(MOST_NODES // LANES):
+        if is_interrupted(integrand.hazard):
+            return False
         for k in range(LANES):
             offsets[k] = NODES[chunk * LANES + k]
             places[k] = Complex(1 + relative * offsets[k].re, relative * offsets[k].im)
             offsets[k] = Complex(size * offsets[k].re, size * offsets[k].im)
-        transform_at(hazard, c, x, offsets, values)
+        transform_at(integrand.hazard, c, integrand.x, offsets, values)
+        if integrand.excess_s:
+            for k in range(LANES):
+                values[k] = product(
+                    values[k], excess_at(&integrand, Complex(c + offsets[k].re, offsets[k].im))
+                )
         for k in range(LANES):
-            inverse = fabs(relative) / (places[k].re * places[k].re + places[k].im * places[k].im)
+            inverse = weight / (places[k].re * places[k].re + places[k].im * places[k].im)
             values[k] = product(
                 product(values[k], WEIGHTS[chunk * LANES + k]),
                 Complex(places[k].re * inverse, -places[k].im * inverse),
@@ -139,19 +175,51 @@ cdef bint sum_nodes(
     )
 
 
+cdef double integral(Integrand integrand, Tilt tilt) noexcept nogil:
+    cdef double total, log_bound = tilt.value - tilt.c * integrand.x  # Chernoff's
+    if -INFINITY < log_bound < -746:
+        return 0
+    if fabs(log_bound) < INFINITY and sum_nodes(integrand, tilt, 1, &total):
+        return min(exp(log_bound) * total, 1.0)
+    return NAN
+
+
 cdef double contour_tail(
     const Hazard* hazard, const Cumulants* rough, Tail side, double x
 ) noexcept nogil:
-    cdef double total, deviations = (x - rough.mean) * rough.least / sqrt(rough.sums[2])
+    cdef double deviations = (x - rough.mean) * rough.least / sqrt(rough.sums[2])
     cdef Tilt tilt = find_saddle(
         hazard, rough, side, max(deviations if side == ABOVE else -deviations, 0.0), PLACE, x
     )
-    cdef double log_bound = tilt.value - tilt.c * x  # Chernoff's
-    if -INFINITY < log_bound < -746:
-        return 0
-    if fabs(log_bound) < INFINITY and sum_nodes(hazard, rough.least, tilt, x, 1, &total):
-        return min(exp(log_bound) * total, 1.0)
-    return NAN
+    return integral(Integrand(hazard=hazard, x=x, pole=rough.least, excess_s=0), tilt)
+
+
+cdef inline Tilt tilt_before_pole(const Integrand* integrand, double log_gap) noexcept nogil:
+    cdef double c = integrand.pole - exp(log_gap)
+    return tilt_at(integrand.hazard, c if c else 1e-16 * integrand.pole)  # a tilt is scaled by c
+
+
+cdef double left_of_saddle(double log_gap, void* context) noexcept nogil:
+    """(B - 1) / z grows towards its pole no faster than the transform of one more death."""
+    cdef const Integrand* integrand = <Integrand*>context
+    cdef Tilt tilt = tilt_before_pole(integrand, log_gap)
+    return log(integrand.x / (tilt.slope / tilt.c + exp(-log_gap)))
+
+
+cdef double contour_excess(const Hazard* hazard, double x) noexcept nogil:
+    cdef Hazard deaths = hazard[0]
+    deaths.s = 0
+    cdef Integrand integrand = Integrand(
+        hazard=&deaths, x=x, pole=hazard.at_risk,
+        excess_s=max(hazard.s, LINEAR_BELOW * min(hazard.at_risk, 1.0)),
+    )
+    # No rate lies below the pole, so the gap is between 1 / x and that times the number of terms.
+    cdef double terms = hazard.deaths + 1, least = max(-log(x), log(hazard.at_risk) - LAST_LOG_ODDS)
+    cdef double log_gap = find_root(
+        left_of_saddle, &integrand, least, least + log(terms), NEAR_SADDLE / sqrt(terms)
+    )
+    cdef double excess = integral(integrand, tilt_before_pole(&integrand, log_gap))
+    return excess * (hazard.s / integrand.excess_s)
 
 
 cdef double taylor_root(const double* taylor, double target, double t) noexcept nogil:
@@ -179,8 +247,10 @@ cdef double contour_quantile(
         hazard, rough, side, fabs(normal_deviate(tail)), LOG_TAIL, log_tail
     )
     cdef double x = place_of(tilt)
+    cdef Integrand integrand
     for _ in range(MAX_STEPS):
-        if not sum_nodes(hazard, rough.least, tilt, x, TAYLOR_TERMS, taylor):
+        integrand = Integrand(hazard=hazard, x=x, pole=rough.least, excess_s=0)
+        if not sum_nodes(integrand, tilt, TAYLOR_TERMS, taylor):
             break
         target = exp(log_tail - (tilt.value - tilt.c * x))
         guess = log(target / taylor[0]) * taylor[0] / taylor[1]

@@ -12,6 +12,8 @@ ctypedef struct Tilt:
     double curvature  # c^2 K''(c), roughly
 
 cdef Tilt tilt_at(const Hazard* hazard, double c) noexcept nogil
+# Of minus the log of Beta(a, s). It keeps its relative precision as s vanishes.
+cdef Complex log_beta_transform(double a, double s, Complex z) noexcept nogil
 # M(z) exp(-z x) at z = c + offset, over its value at c, for LANES offsets of growing size.
 cdef void transform_at(
     const Hazard* hazard, double c, double x, const Complex* offsets, Complex* out

@@ -47,40 +47,48 @@ cdef Py_ssize_t far_blocks(const Hazard* hazard, double radius) noexcept nogil:
     return low if low > 1 else 0
 
 
-cdef inline Complex stirling_rest(Complex w) noexcept nogil:
-    cdef Complex inverse = quotient(Complex(1, 0), w), total = Complex(0, 0)
-    cdef Complex square = product(inverse, inverse)
+cdef inline Complex stirling_fall(Complex w, double s) noexcept nogil:
+    """Stirling's remainder at w less that at w + s, by Horner's rule for a divided difference."""
+    cdef Complex u = quotient(Complex(1, 0), w)
+    cdef Complex v = quotient(Complex(1, 0), Complex(w.re + s, w.im))
+    cdef Complex u_square = product(u, u), v_square = product(v, v)
+    cdef Complex series = Complex(0, 0), slope = series  # at v^2, and from there to u^2
     cdef int k
     for k in reversed(range(REMAINDER_TERMS)):
-        total = product(total, square)
-        total.re += STIRLING[k]
-    return product(total, inverse)
+        slope = product(slope, u_square)
+        slope = Complex(slope.re + series.re, slope.im + series.im)
+        series = product(series, v_square)
+        series.re += STIRLING[k]
+    slope = product(slope, product(u, Complex(u.re + v.re, u.im + v.im)))
+    return product(
+        Complex(series.re + slope.re, series.im + slope.im), product(u, Complex(s * v.re, s * v.im))
+    )
 
 
 cdef Complex log_beta_transform(double a, double s, Complex z) noexcept nogil:
     """The large parts of the four log-gammas are cancelled by hand."""
-    cdef Complex logarithm, shifted = Complex(1, 0)
+    cdef Complex part, shifted = Complex(1, 0), growth = Complex(0, 0)  # which is shifted - 1
     cdef double ratio
     for _ in range(STIRLING_FROM):
         if a >= STIRLING_FROM and max(a - z.re, fabs(z.im)) >= STIRLING_FROM:
             break
-        ratio = a / (a + s)
-        shifted = product(shifted, quotient(
-            Complex(ratio * (a - z.re + s), -ratio * z.im), Complex(a - z.re, -z.im)
-        ))
+        part, ratio = quotient(shifted, Complex(a - z.re, -z.im)), a / (a + s)
+        shifted = product(part, Complex(ratio * (a - z.re + s), -ratio * z.im))
+        part, ratio = product(part, z), s / (a + s)
+        growth = Complex(growth.re + ratio * part.re, growth.im + ratio * part.im)
         a += 1
+
     cdef Complex near = Complex(a - z.re, -z.im), far = Complex(near.re + s, -z.im)
     cdef Complex total = product(z, log_one_plus(quotient(Complex(s, 0), near)))
     cdef Complex change = quotient(z, far)
-    logarithm = log_one_plus(Complex(-change.re * (s / a), -change.im * (s / a)))
-    total = Complex(total.re + (a - 0.5) * logarithm.re, total.im + (a - 0.5) * logarithm.im)
-    logarithm = log_one_plus(Complex(-z.re / (a + s), -z.im / (a + s)))
-    total = Complex(total.re - s * logarithm.re, total.im - s * logarithm.im)
-    near, far, logarithm = stirling_rest(near), stirling_rest(far), logarithm_of(shifted)
-    total.re += stirling_rest(Complex(a + s, 0)).re - stirling_rest(Complex(a, 0)).re
-    return Complex(
-        total.re + near.re - far.re + logarithm.re, total.im + near.im - far.im + logarithm.im
-    )
+    part = log_one_plus(Complex(-change.re * (s / a), -change.im * (s / a)))
+    total = Complex(total.re + (a - 0.5) * part.re, total.im + (a - 0.5) * part.im)
+    part = log_one_plus(Complex(-z.re / (a + s), -z.im / (a + s)))
+    total = Complex(total.re - s * part.re, total.im - s * part.im)
+    part = stirling_fall(near, s)
+    total = Complex(total.re + part.re - stirling_fall(Complex(a, 0), s).re, total.im + part.im)
+    part = log_one_plus(growth) if fabs(growth.re) < 0.5 else logarithm_of(shifted)
+    return Complex(total.re + part.re, total.im + part.im)
 
 
 cdef Tilt far_tilt(const Checkpoint* far, double c) noexcept nogil:
