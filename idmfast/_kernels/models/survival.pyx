@@ -34,10 +34,10 @@ from idmfast._kernels.models.survival_sums cimport (
     extra_rates,
     find_cumulants,
     has_factor,
+    is_interrupted,
     rate_at,
 )
 from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, ItemKernel, ordered, put_bounds
-from idmfast._kernels.runtime.parallel cimport stopping
 from idmfast._kernels.special.beta cimport (
     ABOVE,
     BELOW,
@@ -102,7 +102,7 @@ cdef double sum_tail(const Product* product, double x) noexcept nogil:
     cdef Py_ssize_t i, count = product.hazard.deaths + extra_rates(&product.hazard)
     cdef GammaSum terms = empty_gamma_sum(product.scratch, count + 1)
     cdef double sign = 1 if product.side == ABOVE else -1
-    if x <= 1e-250 or stopping():
+    if x <= 1e-250 or is_interrupted(&product.hazard):
         return product.side == ABOVE
     for i in range(count):
         add_term(&terms, 1, sign / rate_at(&product.hazard, i), 0)
@@ -172,6 +172,8 @@ cdef Product without_factor(Product product) noexcept nogil:
 
 cdef double hazard_tail(Product* product, double x) noexcept nogil:
     cdef Product deaths
+    if is_interrupted(&product.hazard):
+        return 0
     cdef double tail = series_tail(&product.hazard, &product.rough, product.side, x)
     if isnan(tail):
         tail = contour_tail(&product.hazard, &product.rough, product.side, x)

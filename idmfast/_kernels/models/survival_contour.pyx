@@ -16,6 +16,7 @@ B - 1 stands for B. That removes the pole at 0, so this path may cross anywhere 
 
 from libc.math cimport INFINITY, M_PI, NAN, cos, cosh, exp, fabs, log, sin, sinh, sqrt
 
+from idmfast._kernels.models.survival_sums cimport is_interrupted
 from idmfast._kernels.models.survival_transform cimport (
     LANES,
     Tilt,
@@ -23,7 +24,6 @@ from idmfast._kernels.models.survival_transform cimport (
     tilt_at,
     transform_at,
 )
-from idmfast._kernels.runtime.parallel cimport stopping
 from idmfast._kernels.special.beta cimport ABOVE, normal_deviate
 from idmfast._kernels.special.complex_numbers cimport Complex, exp_minus_one, product
 from idmfast._kernels.special.search cimport find_root
@@ -32,7 +32,6 @@ cdef enum:
     MOST_NODES = 50 * LANES  # which reach 1e15 times as far as the nearest pole
     TAYLOR_TERMS = 12
     MAX_STEPS = 40
-    MANY_DEATHS = 1000  # from which a look for Ctrl-C costs under 1% of a pass over them
 
 # The strip reaches about ANGLE to either side, so the error is near exp(-2 pi ANGLE / STEP).
 cdef double ANGLE = 0.5, STEP = 0.09
@@ -69,10 +68,6 @@ ctypedef struct Integrand:
 cdef enum Given:
     PLACE
     LOG_TAIL
-
-
-cdef inline bint is_interrupted(const Hazard* hazard) noexcept nogil:
-    return hazard.deaths > MANY_DEATHS and stopping()
 
 
 cdef inline double place_of(Tilt tilt) noexcept nogil:

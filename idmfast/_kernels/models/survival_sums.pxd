@@ -1,8 +1,11 @@
+from idmfast._kernels.runtime.parallel cimport stopping
+
 cdef enum:
     BLOCK = 16  # deaths from one checkpoint to the next
     POWERS = 24
     MOST_EXTRA = 64
     MANY_AT_RISK = 20  # from here on, `find_cumulants` is exact
+    MANY_DEATHS = 1000  # from which a look for Ctrl-C costs under 1% of a pass over them
 
 # Sums over the rates of a group's deaths, from the first up to the end of a block.
 ctypedef struct Checkpoint:
@@ -40,6 +43,9 @@ cdef inline Py_ssize_t extra_rates(const Hazard* hazard) noexcept nogil:
 cdef inline bint has_factor(const Hazard* hazard) noexcept nogil:
     """Whether the Beta is there, and is no sum of exponentials."""
     return hazard.s != extra_rates(hazard)
+
+cdef inline bint is_interrupted(const Hazard* hazard) noexcept nogil:
+    return hazard.deaths > MANY_DEATHS and stopping()
 
 cdef inline double rate_at(const Hazard* hazard, Py_ssize_t i) noexcept nogil:
     return hazard.rates[i] if i < hazard.deaths else hazard.at_risk + (i - hazard.deaths)
