@@ -61,7 +61,7 @@ from idmfast.tally import Tally
 from idmfast.tree_models import TreeDirichlet, TreeIDM
 from idmfast.vertex_set import VertexSet
 
-__version__ = "0.1.0"
+__version__ = "0.3.0.dev0"
 
 __all__ = [
     "IBM",

@@ -1,9 +1,7 @@
-from idmfast._kernels.runtime.batch cimport Bounds
 from idmfast._kernels.special.search cimport Function
 
 cdef enum:
     MAX_PANELS = 400
-    KRONROD_NODES = 21
 
 ctypedef struct Panel:
     double low
@@ -15,12 +13,6 @@ cdef Panel kronrod(Function f, void* context, double low, double high) noexcept 
 cdef double integrate(
     Function f, void* context, const double* cuts, int cut_count, double relative, double absolute
 ) noexcept nogil
-# The same, for integrals that share their nodes: it fills `panels`, and returns how many.
-cdef int refine(
-    Function f, void* context, const double* cuts, int cut_count, double relative, double absolute,
-    Panel* panels,
-) noexcept nogil
-cdef Bounds kronrod_node(const Panel* panel, int number) noexcept nogil  # its place and weight
 
 cdef inline int add_cut(double* cuts, int count, double at) noexcept nogil:
     """In order, if it is new and lies between the first cut and the last. Returns their number."""

@@ -42,20 +42,11 @@ cdef Panel kronrod(Function f, void* context, double low, double high) noexcept 
     return Panel(low=low, high=high, value=fine * half, error=fabs((fine - coarse) * half))
 
 
-cdef Bounds kronrod_node(const Panel* panel, int number) noexcept nogil:
-    cdef double middle = 0.5 * (panel.low + panel.high), half = 0.5 * (panel.high - panel.low)
-    if number == 20:
-        return Bounds(middle, half * CENTRE_WEIGHT)
-    return Bounds(
-        middle + (number % 2 * 2 - 1) * half * NODES[number // 2], half * WEIGHTS[number // 2]
-    )
-
-
-cdef int refine(
-    Function f, void* context, const double* cuts, int cut_count, double relative, double absolute,
-    Panel* panels,
+cdef double integrate(
+    Function f, void* context, const double* cuts, int cut_count, double relative, double absolute
 ) noexcept nogil:
     """From the first of the increasing cuts to the last, halving the worst panel each time."""
+    cdef Panel[MAX_PANELS] panels
     cdef Panel halved
     cdef double total, error
     cdef int i, worst, count = cut_count - 1
@@ -71,23 +62,12 @@ cdef int refine(
             if panels[i].error > panels[worst].error:
                 worst = i
         if not error > max(relative * fabs(total), absolute) or stopping():
-            return count
+            return total
         if count == MAX_PANELS:
             if error > min(ROUNDING * max(fabs(total), 1.0), ROUNDING_OF_TAIL * fabs(total)):
-                panels[worst].value = give_up("an integral")
-            return count
+                return give_up("an integral")
+            return total
         halved = panels[worst]
         panels[worst] = kronrod(f, context, halved.low, 0.5 * (halved.low + halved.high))
         panels[count] = kronrod(f, context, panels[worst].high, halved.high)
         count += 1
-
-
-cdef double integrate(
-    Function f, void* context, const double* cuts, int cut_count, double relative, double absolute
-) noexcept nogil:
-    cdef Panel panels[MAX_PANELS]
-    cdef double total = 0
-    cdef int i
-    for i in range(refine(f, context, cuts, cut_count, relative, absolute, panels)):
-        total += panels[i].value
-    return total
