@@ -6,8 +6,8 @@ BASE ?= HEAD~1
 TESTS ?= --numprocesses auto --maxprocesses 4
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
-CYTHON := $(wildcard idmfast/*.pyx idmfast/*.pxd idmfast/_kernels/*/*.pyx idmfast/_kernels/*/*.pxd)
-KERNELS := setup.py $(CYTHON) $(wildcard idmfast/_kernels/simd/*)
+CYTHON := idmfast/capi.pxd $(wildcard src/idmfast/*.pyx src/idmfast/_kernels/*/*.p[xy][dix])
+KERNELS := setup.py $(CYTHON) $(wildcard src/simd/*)
 
 .PHONY: demo test oldest newest threaded lint docs sanitize compare sweep bench regress clean
 
@@ -44,7 +44,7 @@ docs: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-docs
 # A copy of the tree, built with bounds checks, AddressSanitizer and UBSan. Needs GCC.
 sanitize: $(VENV)/.built $(VENV)/.group-test
 	mkdir -p build/sanitize
-	cp -pR setup.py pyproject.toml README.md idmfast tests examples docs build/sanitize
+	cp -pR setup.py pyproject.toml README.md src idmfast tests examples docs build/sanitize
 	cd build/sanitize && find idmfast -name '*.so' -delete && \
 		IDMFAST_SANITIZE=1 python setup.py -q build_ext --inplace && \
 		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \

@@ -26,6 +26,10 @@ One of six marbles drawn from a bag was red. How probable is it that the next on
 Interval(lower=0.125, upper=0.375)
 """
 
+import importlib
+import importlib.util
+from typing import TYPE_CHECKING
+
 try:
     import idmfast._kernels.runtime.batch  # noqa: F401
 except ModuleNotFoundError as error:
@@ -37,29 +41,31 @@ except ModuleNotFoundError as error:
         "build in place with 'pip install -e .'"
     ) from error
 
-from idmfast import families
 from idmfast._base.threads import threads
-from idmfast.category_tree import CategoryTree
-from idmfast.coarse import CoarseIDM
-from idmfast.comparison import compare, probability_best
-from idmfast.contingency import ContingencyTable
-from idmfast.dirichlet import Dirichlet
-from idmfast.functions import event_bounds, log_evidence, log_normalizer, probability_bounds
-from idmfast.ibm import IBM
-from idmfast.idm import IDM
-from idmfast.ignorance import ignorance_zone
-from idmfast.iluck import ILUCK, strong_happiness
-from idmfast.implicative import implications
-from idmfast.mean import ImpreciseMean
-from idmfast.prediction import IDMM
-from idmfast.quantile import ImpreciseQuantile
-from idmfast.reference import ReferencePosterior
-from idmfast.results import Bracket, Estimate, Interval
-from idmfast.simplex import IntervalSimplex
-from idmfast.survival import ImpreciseSurvival
-from idmfast.tally import Tally
-from idmfast.tree_models import TreeDirichlet, TreeIDM
-from idmfast.vertex_set import VertexSet
+
+if TYPE_CHECKING:
+    from idmfast import families
+    from idmfast.category_tree import CategoryTree
+    from idmfast.coarse import CoarseIDM
+    from idmfast.comparison import compare, probability_best
+    from idmfast.contingency import ContingencyTable
+    from idmfast.dirichlet import Dirichlet
+    from idmfast.functions import event_bounds, log_evidence, log_normalizer, probability_bounds
+    from idmfast.ibm import IBM
+    from idmfast.idm import IDM
+    from idmfast.ignorance import ignorance_zone
+    from idmfast.iluck import ILUCK, strong_happiness
+    from idmfast.implicative import implications
+    from idmfast.mean import ImpreciseMean
+    from idmfast.prediction import IDMM
+    from idmfast.quantile import ImpreciseQuantile
+    from idmfast.reference import ReferencePosterior
+    from idmfast.results import Bracket, Estimate, Interval
+    from idmfast.simplex import IntervalSimplex
+    from idmfast.survival import ImpreciseSurvival
+    from idmfast.tally import Tally
+    from idmfast.tree_models import TreeDirichlet, TreeIDM
+    from idmfast.vertex_set import VertexSet
 
 __version__ = "0.3.0.dev0"
 
@@ -96,3 +102,55 @@ __all__ = [
     "strong_happiness",
     "threads",
 ]
+
+# Each name is imported from its module when it is first used, so a program pays for no other model.
+_MODULES = {
+    "Bracket": "results",
+    "CategoryTree": "category_tree",
+    "CoarseIDM": "coarse",
+    "compare": "comparison",
+    "ContingencyTable": "contingency",
+    "Dirichlet": "dirichlet",
+    "Estimate": "results",
+    "event_bounds": "functions",
+    "IBM": "ibm",
+    "IDM": "idm",
+    "IDMM": "prediction",
+    "ignorance_zone": "ignorance",
+    "ILUCK": "iluck",
+    "implications": "implicative",
+    "ImpreciseMean": "mean",
+    "ImpreciseQuantile": "quantile",
+    "ImpreciseSurvival": "survival",
+    "Interval": "results",
+    "IntervalSimplex": "simplex",
+    "log_evidence": "functions",
+    "log_normalizer": "functions",
+    "probability_best": "comparison",
+    "probability_bounds": "functions",
+    "ReferencePosterior": "reference",
+    "strong_happiness": "iluck",
+    "Tally": "tally",
+    "TreeDirichlet": "tree_models",
+    "TreeIDM": "tree_models",
+    "VertexSet": "vertex_set",
+}
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:  # or type checkers would accept any name
+
+    def __getattr__(name: str) -> object:
+        if name in _MODULES:
+            globals()[name] = getattr(importlib.import_module(f"idmfast.{_MODULES[name]}"), name)
+            return globals()[name]
+        if (
+            name.isidentifier()
+            and not name.startswith("_")
+            and importlib.util.find_spec(f"idmfast.{name}")
+        ):
+            return importlib.import_module(f"idmfast.{name}")
+        raise AttributeError(f"module 'idmfast' has no attribute {name!r}")

@@ -16,7 +16,7 @@ from idmfast._base.types import Label, Positions
 from idmfast._base.validation import Allowed, check_whole, show
 from idmfast._counts.hierarchy import Hierarchy, checked_structure
 from idmfast._counts.tree_parts import Part
-from idmfast._kernels.counts.category_tree import number_prefixes
+from idmfast._kernels.tree.node_cutting import number_prefixes
 from idmfast._labels.columns import coded_sequence, is_one_label, read_labels
 from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.matching import align_numbers

@@ -14,8 +14,8 @@ from idmfast._base.persistence import Model
 from idmfast._base.shapes import float_or_array
 from idmfast._base.types import Array, Label, Numbers, Positions
 from idmfast._base.validation import STRENGTH, one_number, read_weights, show
-from idmfast._kernels.counts import sets as set_kernels
-from idmfast._kernels.counts.rows import complements, tally
+from idmfast._kernels.counts import counting
+from idmfast._kernels.counts.counting import complements, tally
 from idmfast._labels.columns import coded_sequence, is_one_label, read_labels
 from idmfast._labels.events import read_event
 from idmfast._labels.index import ABSENT, Labels
@@ -83,7 +83,7 @@ class CoarseIDM(Model):
         elif type(observations) is np.ndarray and observations.dtype.kind in "iuU":
             observations = observations.tolist() if observations.ndim else observations
         listed = observations if type(observations) is list else list(observations)
-        members, starts = set_kernels.flatten(listed, is_one_label)
+        members, starts = counting.flatten_sets(listed, is_one_label)
         sizes = np.diff(starts)
         if not sizes.all():
             raise value_error("observations has an empty set", sizes.argmin())
@@ -93,11 +93,11 @@ class CoarseIDM(Model):
         owners = None if is_listed else np.repeat(np.arange(len(sizes)), sizes)
         columns = column.over(self._categories, "observations", owners=owners).positions()
         # An observation that could be anything acts exactly as more prior strength.
-        self._set(*set_kernels.merge(starts, columns, number, len(self._categories)))
+        self._set(*counting.merge_sets(starts, columns, number, len(self._categories)))
 
     def _set(self, starts: Positions, columns: Positions, weights: Array, unknown: float) -> None:
         self._sets, self._weights, self._unknown = (starts, columns), weights, unknown
-        self._kernel = set_kernels.Sets(starts, columns, weights)
+        self._kernel = counting.Sets(starts, columns, weights)
         self._total = float(weights.sum()) + unknown
 
     @property

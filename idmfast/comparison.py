@@ -10,9 +10,9 @@ from idmfast._base.persistence import State
 from idmfast._base.shapes import common_shape, rows_of, shape_repr
 from idmfast._base.types import Ends, Numbers, Positions, Shape
 from idmfast._base.validation import LEVEL, one_number, one_of
-from idmfast._kernels.models import best, comparison
-from idmfast._kernels.models.comparison import Measure
-from idmfast._kernels.special.beta import Tail
+from idmfast._kernels.comparison import comparing
+from idmfast._kernels.comparison.comparing import Measure
+from idmfast._kernels.special.distributions import Tail
 from idmfast._labels.axes import LastAxes, fitting_labels, group_column, restored_axes, stored_axes
 from idmfast._queries.members import Members, members_of, paired
 from idmfast._queries.quantity import LabelledQuantity
@@ -97,10 +97,10 @@ class Comparison(LabelledQuantity):
         return self._members[0].flat, self._members[1].flat, self._places, MEASURES[self._measure]
 
     def _tail(self, u: Numbers, tail: Tail) -> Ends:
-        return comparison.tail(*self._operands, u, tail)
+        return comparing.tail(*self._operands, u, tail)
 
     def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
-        return comparison.quantiles(*self._operands, below_start, below_end, above_end)
+        return comparing.quantiles(*self._operands, below_start, below_end, above_end)
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
         first, second = (
@@ -224,4 +224,6 @@ def probability_best(model: Any) -> Interval:
         raise ValueError(
             f"model needs a batch of rivals, got shape {members.shape}; pass by= or arrays"
         )
-    return unchecked_interval(best.probability_best(members.flat, members.shape), members.labels)
+    return unchecked_interval(
+        comparing.probability_best(members.flat, members.shape), members.labels
+    )

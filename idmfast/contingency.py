@@ -22,13 +22,14 @@ from idmfast._base.validation import STRENGTH, THRESHOLD, one_number, show
 from idmfast._counts.crosstab import read_crosstab, read_pairs
 from idmfast._counts.observations import count_observations
 from idmfast._counts.strength import Strength, read_s, strength_of_new_groups
-from idmfast._kernels.counts import rows as row_kernels
-from idmfast._kernels.models import comparison, entropy
-from idmfast._kernels.models.chance import members_of_chances
-from idmfast._kernels.models.comparison import Measure
-from idmfast._kernels.models.entropy import Entropy
-from idmfast._kernels.special.beta import Tail
-from idmfast._kernels.tables import association, information
+from idmfast._kernels.chance.betas import members_of_chances
+from idmfast._kernels.comparison import comparing
+from idmfast._kernels.comparison.comparing import Measure
+from idmfast._kernels.counts import counting
+from idmfast._kernels.dirichlet import distribution
+from idmfast._kernels.dirichlet.distribution import Entropy
+from idmfast._kernels.special.distributions import Tail
+from idmfast._kernels.tables import associations, information
 from idmfast._labels.axes import (
     LastAxes,
     filled_axes,
@@ -343,7 +344,7 @@ class ContingencyTable(Grouped):
         if self._counts.shape[-2:] != (2, 2):
             raise ValueError(f"compare_models needs a 2 x 2 table, got {self._counts.shape[-2:]}")
         a, b, c, d = cells = self._pooled_at(*self._cell(row, column))
-        wide, narrow = (association.association(cells, s, 0.0, Tail.BELOW) for s in (2.0, 1.0))
+        wide, narrow = (associations.association(cells, s, 0.0, Tail.BELOW) for s in (2.0, 1.0))
         fisher = IBM(c, failures=d, s=1).greater(IBM(a, failures=b, s=1))
 
         def bayes(x: float) -> Numbers:
@@ -352,7 +353,7 @@ class ContingencyTable(Grouped):
             second_row = members_of_chances(c + x, d + x, 0.0, places)
             first_row = members_of_chances(a + x, b + x, 0.0, places)
             pairs = places, places
-            return comparison.tail(
+            return comparing.tail(
                 second_row, first_row, pairs, Measure.DIFFERENCE, 0.0, Tail.ABOVE
             )[0]
 
@@ -417,9 +418,9 @@ class ContingencyTable(Grouped):
         if rows == 1 or columns == 1:
             return labelled(_information_beside_unseen(cells, self._s), self._batch_axes)
         # Neither variable can share more than it has. For near-functions that is the tight bound.
-        margins = map(row_kernels.totals, (self._counts, self._counts.swapaxes(-1, -2)))
+        margins = map(counting.totals, (self._counts, self._counts.swapaxes(-1, -2)))
         most = np.minimum(
-            *(entropy.entropy(margin, self._s, 1, Entropy.EXPECTED)[1] for margin in margins)
+            *(distribution.entropy(margin, self._s, 1, Entropy.EXPECTED)[1] for margin in margins)
         )
         ends = information.expected_information(cells, columns, self._s, tolerance, most)
         return Bracket(*(unchecked_interval(x, self._batch_axes) for x in (ends[:2], ends[2:])))
@@ -460,9 +461,9 @@ class ContingencyTable(Grouped):
         """Each cell's 2 x 2 table: itself, the rest of its row, of its column, and all else."""
 
         def rest_of_column(table: Array) -> Array:
-            return row_kernels.complements(table.swapaxes(-1, -2)).swapaxes(-1, -2)
+            return counting.complements(table.swapaxes(-1, -2)).swapaxes(-1, -2)
 
-        rest_of_row = row_kernels.complements(self._counts)
+        rest_of_row = counting.complements(self._counts)
         return self._counts, rest_of_row, rest_of_column(self._counts), rest_of_column(rest_of_row)
 
     def _pooled_at(self, row: int, column: int) -> tuple[Array, ...]:
@@ -490,7 +491,7 @@ class ContingencyTable(Grouped):
             sure = np.broadcast_to(threshold < 0 if tail == Tail.ABOVE else threshold > 0, shape)
             return labelled(Interval(sure, sure), labels)
         threshold = float_or_array(np.clip(threshold, -1, 1e100))
-        return unchecked_interval(association.association(cells, s, threshold, tail), labels)
+        return unchecked_interval(associations.association(cells, s, threshold, tail), labels)
 
     def __repr__(self) -> str:
         size = shape_repr(self._counts.shape)
@@ -526,13 +527,15 @@ def _information_beside_unseen(counts: Array, s: Numbers) -> Bracket:
     row that was seen. It is greatest with an unseen row for each column, which has no entropy
     within it, and with the columns levelled. A lone column has unseen ones without end beside it.
     """
-    total = row_kernels.totals(counts)
+    total = counting.totals(counts)
     seen = total / (total + s)
     if counts.shape[-1] == 1:
-        most = entropy.entropy_beside_unseen(total, s)
+        most = distribution.entropy_beside_unseen(total, s)
     else:
-        within = entropy.entropy(counts, math.ulp(0), 1, Entropy.EXPECTED)[0]
-        most = np.maximum(entropy.entropy(counts, s, 1, Entropy.EXPECTED)[1] - seen * within, 0)
+        within = distribution.entropy(counts, math.ulp(0), 1, Entropy.EXPECTED)[0]
+        most = np.maximum(
+            distribution.entropy(counts, s, 1, Entropy.EXPECTED)[1] - seen * within, 0
+        )
     rounding = 1e-13 * (1 + math.log(counts.shape[-1]) + most)
     return Bracket(Interval(0, most), Interval(0, most + rounding))
 

@@ -16,9 +16,8 @@ from idmfast._counts.counts import Counts
 from idmfast._counts.model import CountsModel
 from idmfast._counts.reading import read_counts, read_update
 from idmfast._counts.storage import DenseTable
-from idmfast._kernels.counts import bounds
-from idmfast._kernels.counts import rows as row_kernels
-from idmfast._kernels.models import density, dirichlet, normalizer
+from idmfast._kernels.counts import counting
+from idmfast._kernels.dirichlet import distribution, normalizers
 from idmfast._labels.axes import LastAxes, group_column
 from idmfast._labels.matching import per_category
 from idmfast._queries.chance import Chance
@@ -161,7 +160,7 @@ class Dirichlet(CountsModel):
         if event is None:
             return table.dense() / with_last_axis(table.total)
         chance = self._chance(event)
-        return bounds.event_bounds(chance.inside, chance.inside + chance.outside, 0.0)[0]
+        return counting.event_bounds(chance.inside, chance.inside + chance.outside, 0.0)[0]
 
     def variance(self, event: Any = None) -> Numbers:
         """The variance of the event's :term:`chance`.
@@ -250,7 +249,7 @@ class Dirichlet(CountsModel):
         float or ndarray
             ``log B(alpha)`` for each model in the batch; infinite if a strength is zero.
         """
-        return normalizer.log_normalizer(self._counts.table.dense())
+        return normalizers.log_normalizer(self._counts.table.dense())
 
     def logpdf(self, theta: Any) -> Numbers:
         """The logarithm of the density at a vector of chances.
@@ -288,10 +287,10 @@ class Dirichlet(CountsModel):
         point = per_category(theta, counts.axes, "theta", PROBABILITY)
         common_shape(**{"the batch": self.shape, "theta": point.shape[:-1]})
         total = counts.table.total
-        at_mean = density.at_mean(alpha, total)
-        logs = density.logpdf(alpha, total, at_mean, point, SIMPLEX_TOLERANCE)
+        at_mean = normalizers.density_at_mean(alpha, total)
+        logs = normalizers.logpdf(alpha, total, at_mean, point, SIMPLEX_TOLERANCE)
         if logs is None:
-            sums = np.asarray(row_kernels.totals(point))
+            sums = np.asarray(counting.totals(point))
             flat = int(np.argmax(np.abs(sums - 1)))
             where = position_of(flat, sums.shape)
             raise value_error(f"theta must sum to 1, got {sums.flat[flat]}", where)
@@ -320,7 +319,9 @@ class Dirichlet(CountsModel):
         array([0.1, 0.2, 0.7])
         """
         alpha = self._counts.table.dense()
-        return dirichlet.sample(alpha, sample_shape(size) + alpha.shape, np.random.default_rng(rng))
+        return distribution.draw_dirichlet(
+            alpha, sample_shape(size) + alpha.shape, np.random.default_rng(rng)
+        )
 
     def predict(self, m: ArrayLike) -> DirichletMultinomial:
         """The distribution of the counts among the next `m` observations.

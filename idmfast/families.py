@@ -24,9 +24,9 @@ from idmfast._base.validation import (
 from idmfast._iluck.custom import custom_kernel
 from idmfast._iluck.multinomial import MultinomialReader
 from idmfast._iluck.samples import Reader, allowed_means
-from idmfast._kernels.counts import rows as row_kernels
-from idmfast._kernels.iluck import built_in, normal, updating
-from idmfast._kernels.iluck.family import FamilyKernel
+from idmfast._kernels.counts import counting
+from idmfast._kernels.iluck import conjugate
+from idmfast._kernels.iluck.conjugate import FamilyKernel
 
 __all__ = ["Bernoulli", "Exponential", "Family", "Multinomial", "Normal", "Poisson"]
 
@@ -170,7 +170,7 @@ class Family(ABC):
             If any of the samples is impossible.
         """
         low, high, wording = allowed_means(self)
-        if updating.all_possible(tau, size, low, high):
+        if conjugate.all_possible(tau, size, low, high):
             return
         _refuse_where((size == 0) & (tau != 0), "tau must be 0 if size is", tau, size)
         wrong = (tau < low * size) | (tau > high * size)
@@ -223,7 +223,7 @@ class Bernoulli(Family):
         return _stats().betabinom(size, n * y, n * (1 - y))
 
     def _kernel(self) -> FamilyKernel:
-        return built_in.BernoulliKernel()
+        return conjugate.BernoulliKernel()
 
     def check(self, tau: Numbers, size: Numbers) -> None:
         check_not_above(tau, size, "tau", "size")
@@ -260,10 +260,10 @@ class Multinomial(Bernoulli):
     _reader = MultinomialReader
 
     def _kernel(self) -> FamilyKernel:
-        return built_in.BernoulliKernel()
+        return conjugate.BernoulliKernel()
 
     def check(self, tau: Numbers, size: Numbers) -> None:
-        totals = np.asarray(row_kernels.totals(tau))[..., None]
+        totals = np.asarray(counting.totals(tau))[..., None]
         wrong = np.abs(totals - size) > 1e-6 * np.minimum(size, 1) + 1e-12 * size
         _refuse_where(
             wrong[..., 0], "tau must sum to size", totals[..., 0], (size + 0 * totals)[..., 0]
@@ -308,7 +308,7 @@ class Normal(Family):
         return _stats().norm(size * y, self.sigma * np.sqrt(size * (1 + size / n)))
 
     def _kernel(self) -> FamilyKernel:
-        return normal.NormalKernel(self.sigma)
+        return conjugate.NormalKernel(self.sigma)
 
 
 @dataclass(frozen=True)
@@ -342,7 +342,7 @@ class Poisson(Family):
         return _stats().nbinom(n * y, n / (n + size))
 
     def _kernel(self) -> FamilyKernel:
-        return built_in.PoissonKernel()
+        return conjugate.PoissonKernel()
 
     def statistic(self, data: Array) -> Array:
         check_whole(super().statistic(data), "data")
@@ -380,7 +380,7 @@ class Exponential(Family):
         return _stats().betaprime(size, n + 1, scale=n * y)
 
     def _kernel(self) -> FamilyKernel:
-        return built_in.ExponentialKernel()
+        return conjugate.ExponentialKernel()
 
     def check(self, tau: Numbers, size: Numbers) -> None:
         """Refuse nothing, since any time on test can come with any number of failures.

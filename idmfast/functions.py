@@ -23,8 +23,8 @@ from idmfast._base.validation import (
 )
 from idmfast._counts.model import counts_of
 from idmfast._counts.reading import read_counts
-from idmfast._kernels.counts import bounds
-from idmfast._kernels.models import evidence, normalizer
+from idmfast._kernels.counts import counting
+from idmfast._kernels.dirichlet import normalizers
 from idmfast._labels.index import Labels
 from idmfast._labels.labelled import is_labelled
 from idmfast._labels.matching import known_positions, labelled_axes, per_category
@@ -69,7 +69,7 @@ def probability_bounds(counts: Any, s: ArrayLike = 2, *, out: Out | None = None)
     >>> probability_bounds([1, 3, 2])
     Interval(lower=[0.125, 0.375, 0.25 ], upper=[0.375, 0.625, 0.5  ])
     """
-    if out is None and (ends := bounds.few_row_bounds(counts, s)):
+    if out is None and (ends := counting.few_row_bounds(counts, s)):
         return unchecked_interval(ends)
     if is_labelled(counts) or is_labelled(s) or is_sparse(counts):
         return _labelled_bounds(counts, s, out)
@@ -86,7 +86,7 @@ def probability_bounds(counts: Any, s: ArrayLike = 2, *, out: Out | None = None)
         targets = _targets(out, shape)
         array, strength = _apart_from(targets, array, strength)
     return unchecked_interval(
-        bounds.row_bounds(array, strength, targets) or refuse(array, "counts", COUNT)
+        counting.row_bounds(array, strength, targets) or refuse(array, "counts", COUNT)
     )
 
 
@@ -135,10 +135,10 @@ def event_bounds(
     shape = common_shape(count=shape_of(x), total=shape_of(n), s=shape_of(strength))
     check_not_above(x, n, "count", "total")
     if out is None:
-        return unchecked_interval(bounds.event_bounds(x, n, strength), labels)
+        return unchecked_interval(counting.event_bounds(x, n, strength), labels)
     targets = _targets(out, shape)
     x, n, strength = _apart_from(targets, x, n, strength)
-    return unchecked_interval(bounds.event_bounds(x, n, strength, targets), labels)
+    return unchecked_interval(counting.event_bounds(x, n, strength, targets), labels)
 
 
 def log_normalizer(alpha: Any) -> Numbers:
@@ -173,7 +173,7 @@ def log_normalizer(alpha: Any) -> Numbers:
     array = _rows(alpha, "alpha")
     if array.shape[-1] == 0:
         raise ValueError(f"alpha needs at least one category, got shape {array.shape}")
-    result = normalizer.log_normalizer(array)
+    result = normalizers.log_normalizer(array)
     if result is None:
         largest = checked_array(array, "alpha", COUNT).max(-1)
         where = position_of(int(np.argmin(largest)), largest.shape)
@@ -219,7 +219,7 @@ def log_evidence(counts: Any, alpha: Any) -> Numbers:
         shape, categories = rows.shape, None
     strengths = _strengths(alpha, shape[-1], categories)
     matrix = rows.reshape(-1, shape[-1]) if isinstance(rows, np.ndarray) else rows
-    result = evidence.log_evidence(matrix, strengths)
+    result = normalizers.log_evidence(matrix, strengths)
     if result is None:
         refuse(as_floats(rows, "counts"), "counts", COUNT)
     return float_or_array(result.reshape(shape[:-1]))
@@ -252,7 +252,7 @@ def _integer_bounds(counts: NDArray[Any], s: Numbers, shape: Shape, out: Out | N
             return None
         counts, s = _apart_from((lower, upper), counts, s)
     strength = np.broadcast_to(s, shape[:-1]) if shape_of(s) else s
-    is_valid = bounds.converted_row_bounds(counts.reshape(-1, shape[-1]), strength, lower, upper)
+    is_valid = counting.converted_row_bounds(counts.reshape(-1, shape[-1]), strength, lower, upper)
     return (lower, upper) if is_valid else None
 
 

@@ -23,11 +23,11 @@ from idmfast._counts.observations import count_observations
 from idmfast._counts.outcomes import Outcomes, checked_outcomes, read_trials
 from idmfast._counts.storage import DenseTable
 from idmfast._counts.strength import Strength, strength_of_new_groups
-from idmfast._kernels.counts import bounds
-from idmfast._kernels.models import comparison
-from idmfast._kernels.models.chance import members_of_chances
-from idmfast._kernels.models.comparison import Measure
-from idmfast._kernels.special.beta import Tail
+from idmfast._kernels.chance.betas import members_of_chances
+from idmfast._kernels.comparison import comparing
+from idmfast._kernels.comparison.comparing import Measure
+from idmfast._kernels.counts import counting
+from idmfast._kernels.special.distributions import Tail
 from idmfast._labels.axes import LastAxes, group_column, restored_axes, stored_axes
 from idmfast._labels.grouped import Grouped
 from idmfast._labels.index import Labels
@@ -204,7 +204,7 @@ class IBM(Grouped):
         >>> IBM(1, trials=6).probability()
         Interval(lower=0.125, upper=0.375)
         """
-        return self._chance.interval(bounds.event_bounds(self.successes, self.trials, self.s))
+        return self._chance.interval(counting.event_bounds(self.successes, self.trials, self.s))
 
     def variance(self) -> Interval:
         """The lower and upper posterior variance of the :term:`chance` of success.
@@ -354,7 +354,7 @@ class IBM(Grouped):
         lead, known = read_query(margin, labels or self._axes, shape, "margin", THRESHOLD)
         lists = first.flat, second.flat
         return unchecked_interval(
-            comparison.tail(*lists, (mine, theirs), Measure.DIFFERENCE, lead, Tail.ABOVE), known
+            comparing.tail(*lists, (mine, theirs), Measure.DIFFERENCE, lead, Tail.ABOVE), known
         )
 
     def __idmfast_members__(self) -> Members:

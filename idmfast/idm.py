@@ -27,10 +27,10 @@ from idmfast._counts.posteriors import Posteriors, ShortRow
 from idmfast._counts.reading import Data, read_counts, read_update
 from idmfast._counts.storage import check_dense_size
 from idmfast._counts.strength import Strength
-from idmfast._kernels.counts import bounds
-from idmfast._kernels.counts.lookup import OnePair, few_pairs
-from idmfast._kernels.models import entropy
-from idmfast._kernels.models.entropy import Entropy
+from idmfast._kernels.counts import counting
+from idmfast._kernels.counts.counting import OnePair, few_pairs
+from idmfast._kernels.dirichlet import distribution
+from idmfast._kernels.dirichlet.distribution import Entropy
 from idmfast._labels.axes import (
     LastAxes,
     group_column,
@@ -269,11 +269,13 @@ class IDM(CountsModel):
         if event is None:
             if self.exhaustive and len(counts.categories) == 1:
                 return labelled(Interval(np.ones(counts.table.shape), 1), counts.axes)
-            return unchecked_interval(bounds.row_bounds(counts.table.dense(), self.s), counts.axes)
+            return unchecked_interval(
+                counting.row_bounds(counts.table.dense(), self.s), counts.axes
+            )
         chosen = counts.event(event)
         if not chosen.size or counts.is_whole(chosen):
             return self._sure(happens=chosen.size > 0)
-        return self._interval(bounds.event_bounds(counts.inside(chosen), self.total, self.s))
+        return self._interval(counting.event_bounds(counts.inside(chosen), self.total, self.s))
 
     def conditional(self, event: Any, given: Any) -> Interval:
         """The probability that the next observation is in one event, given that it is in another.
@@ -315,7 +317,7 @@ class IDM(CountsModel):
         if both.size in (0, condition.size):
             return self._sure(happens=both.size > 0)
         total = counts.inside(condition)
-        return self._interval(bounds.event_bounds(counts.inside(both, total), total, self.s))
+        return self._interval(counting.event_bounds(counts.inside(both, total), total, self.s))
 
     def expectation(self, values: Any = None) -> Interval:
         """The expected value of the next observation, when each category stands for a number.
@@ -592,7 +594,9 @@ class IDM(CountsModel):
         Interval(lower=0.469, upper=0.881)
         """
         rows = self._closed("entropy").table.rows
-        return self._interval(entropy.entropy(rows, self.s, nats_per_unit(base), Entropy.OF_MEAN))
+        return self._interval(
+            distribution.entropy(rows, self.s, nats_per_unit(base), Entropy.OF_MEAN)
+        )
 
     def expected_entropy(self, *, base: float | None = None) -> Interval:
         """The posterior expectation of the entropy of the unknown chances.
@@ -612,7 +616,9 @@ class IDM(CountsModel):
             The least and the greatest expectation over all priors.
         """
         rows = self._closed("expected_entropy").table.rows
-        return self._interval(entropy.entropy(rows, self.s, nats_per_unit(base), Entropy.EXPECTED))
+        return self._interval(
+            distribution.entropy(rows, self.s, nats_per_unit(base), Entropy.EXPECTED)
+        )
 
     def max_entropy_distribution(self) -> Array:
         """The most even distribution of the next observation, which has the upper `entropy`.
@@ -624,7 +630,7 @@ class IDM(CountsModel):
         ndarray of shape (..., K)
             The probability of each category, when `s` levels up the smallest counts.
         """
-        return entropy.flattest_mean(self._closed("entropy").table.dense(), self.s)
+        return distribution.flattest_mean(self._closed("entropy").table.dense(), self.s)
 
     def min_entropy_distribution(self) -> Array:
         """A most uneven distribution of the next observation, which has the lower `entropy`.
@@ -636,7 +642,7 @@ class IDM(CountsModel):
         ndarray of shape (..., K)
             The probability of each category, when `s` goes to the first of the largest counts.
         """
-        return entropy.steepest_mean(self._closed("entropy").table.dense(), self.s)
+        return distribution.steepest_mean(self._closed("entropy").table.dense(), self.s)
 
     def extreme_points(self, chunk: int | None = None) -> Iterator[Array]:
         """The parameters of the K extreme posteriors, each with the whole of `s` on one category.

@@ -14,8 +14,8 @@ from idmfast._base.shapes import float_or_array
 from idmfast._base.types import Numbers
 from idmfast._base.validation import LEVEL
 from idmfast._counts.outcomes import Outcomes
-from idmfast._kernels.models import chance_blocks
-from idmfast._kernels.special.beta import Tail
+from idmfast._kernels.chance import betas
+from idmfast._kernels.special.distributions import Tail
 from idmfast._queries.chance import Chance
 from idmfast.results import Interval, labelled
 
@@ -148,7 +148,7 @@ def ignorance_zone(
 
     @functools.cache  # the stopping rules and the priors share most of their Betas
     def posterior(prior: tuple[float, float]) -> Numbers:
-        return chance_blocks.tail(a + prior[0], b + prior[1], 0.0, threshold, Tail.BELOW)[0]
+        return betas.tail(a + prior[0], b + prior[1], 0.0, threshold, Tail.BELOW)[0]
 
     whole = (a % 1 == 0) & (b % 1 == 0)
     possible = {"size": whole, "successes": whole & (a > 0), "failures": whole & (b > 0)}

@@ -28,11 +28,11 @@ from idmfast._base.validation import (
 )
 from idmfast._iluck.parameter_set import ParameterSet
 from idmfast._iluck.samples import Reader, Sample
-from idmfast._kernels.counts import rows as row_kernels
-from idmfast._kernels.iluck import happiness, updating
-from idmfast._kernels.iluck.extremes import Query
-from idmfast._kernels.models import simplex as simplex_kernels
-from idmfast._kernels.special.beta import Tail
+from idmfast._kernels.counts import counting
+from idmfast._kernels.iluck import conjugate
+from idmfast._kernels.iluck.conjugate import Query
+from idmfast._kernels.optimise import extreme_points
+from idmfast._kernels.special.distributions import Tail
 from idmfast._labels.axes import LastAxes, adopt_labels, filled_axes, group_column
 from idmfast._labels.events import read_event
 from idmfast._labels.index import Labels
@@ -148,7 +148,7 @@ class ILUCK(LabelledQuantity):
         Corners of the prior box attain both ends. A multinomial model has a last axis of
         categories.
         """
-        return self._answer(updating.posterior_range(self._set, self._set.shape), self._labels)
+        return self._answer(conjugate.posterior_range(self._set, self._set.shape), self._labels)
 
     @property
     def n(self) -> Interval:
@@ -286,7 +286,7 @@ class ILUCK(LabelledQuantity):
         tau, size, _ = self._reader.statistic(tau, size, self._axes)
         common_shape(model=self._set.shape, tau=shape_of(tau), size=shape_of(size))
         lower, upper = self.y
-        return updating.conflict(lower, upper, tau, size)
+        return conjugate.conflict(lower, upper, tau, size)
 
     def variance(self) -> Interval:
         """The lower and upper variance of the mean parameter.
@@ -418,7 +418,7 @@ class ILUCK(LabelledQuantity):
         self._refuse_one_per_group(tau, "tau")
         taus, sizes = self._reader.steps(tau, size, self._axes)
         common_shape(**{"the model": self._set.shape, "the batch of tau": taus.shape[:-1]})
-        columns = updating.sequence(taus, sizes, self._set)
+        columns = conjugate.sequence(taus, sizes, self._set)
         batch = columns[0].shape[: -1 - self._reader.category_axes]
         if self._by_category:
             columns = tuple(column.swapaxes(-1, -2) for column in columns)
@@ -476,7 +476,7 @@ class ILUCK(LabelledQuantity):
                 "conflict can be unbounded, and so can the width"
             )
         parameters = self._set if event is None else self._pooled(event)
-        return WorstWidth(*happiness.worst_width(parameters, rectangularize=bool(rectangularize)))
+        return WorstWidth(*conjugate.worst_width(parameters, rectangularize=bool(rectangularize)))
 
     def _pooled(self, event: Any) -> ParameterSet:
         if not self._by_category:
@@ -490,8 +490,8 @@ class ILUCK(LabelledQuantity):
         if inside.min() == inside.max():  # a sure event has no width under any prior
             sure = np.full(self.shape, inside[0])
             return ParameterSet(sure, sure, n_lower, n_lower, sure * size, size)
-        y = simplex_kernels.expectation(self._set.y_lower, self._set.y_upper, inside)
-        tau = np.minimum(row_kernels.totals(self._set.tau * inside), size)
+        y = extreme_points.expectation(self._set.y_lower, self._set.y_upper, inside)
+        tau = np.minimum(counting.totals(self._set.tau * inside), size)
         return ParameterSet(y[0], y[1], n_lower, n_upper, tau, size)
 
     @property
@@ -630,5 +630,5 @@ def strong_happiness(y: Any, n: Any, threshold: ArrayLike, *, rectangularize: bo
         enough = np.ceil(np.maximum(np.divide(spread, limit) - box.n_upper, 0))
     checked(enough, "the size to search", Allowed(0, 1e14, "at most 1e14; raise the threshold"))
     ends = box.y_lower, box.y_upper, box.n_lower, box.n_upper
-    sizes = happiness.strong_happiness(ends, limit, enough, rectangularize=bool(rectangularize))
+    sizes = conjugate.strong_happiness(ends, limit, enough, rectangularize=bool(rectangularize))
     return sizes.astype(np.int64) if shape_of(sizes) else int(sizes)

@@ -14,8 +14,7 @@ from idmfast._base.shapes import common_shape, float_or_array, number_repr, read
 from idmfast._base.types import Array, Ends, Numbers
 from idmfast._base.validation import FINITE, LEVEL, PROBABILITY, THRESHOLD, Allowed
 from idmfast._iluck.parameter_set import ParameterSet
-from idmfast._kernels.iluck.extremes import Query
-from idmfast._kernels.iluck.next_quantiles import quantile_range
+from idmfast._kernels.iluck.conjugate import Query, quantile_range
 from idmfast._labels.axes import (
     restored_axes,
     stored_axes,

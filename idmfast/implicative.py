@@ -11,7 +11,7 @@ from idmfast._base.progress import in_slices
 from idmfast._base.validation import LEVEL, STRENGTH, Allowed, one_number
 from idmfast._counts.binary_pairs import count_binary_pairs
 from idmfast._counts.observations import counts_missing
-from idmfast._kernels.tables import association
+from idmfast._kernels.tables import associations
 from idmfast._queries.summary import frame
 
 DEGREE = Allowed(0, LEVEL.high, "at least 0 and below 1")
@@ -84,7 +84,7 @@ def implications(
     strength = s + (unknown if is_conservative else np.zeros_like(unknown))
 
     lower, upper = (
-        association.screen_rules(tables, strength, threshold, guarantee),
+        associations.screen_rules(tables, strength, threshold, guarantee),
         np.ones_like(both),
     )
     np.fill_diagonal(lower, -1)
@@ -92,7 +92,7 @@ def implications(
     for part in in_slices(len(doubtful), 2048, "implications"):
         pairs = tuple(doubtful[part].T)
         cells = tuple(table[pairs] for table in tables)
-        lower[pairs], upper[pairs] = association.rule_bounds(
+        lower[pairs], upper[pairs] = associations.rule_bounds(
             cells, strength[pairs], threshold, guarantee
         )
 

@@ -19,10 +19,10 @@ from idmfast._base.validation import (
 from idmfast._counts.counts import Counts
 from idmfast._counts.measurements import Sample, read_sample
 from idmfast._counts.strength import Strength, strength_of_new_groups
-from idmfast._kernels.counts import rows as row_kernels
-from idmfast._kernels.models import mean
-from idmfast._kernels.runtime import checks
-from idmfast._kernels.special.beta import Tail
+from idmfast._kernels.chance import means
+from idmfast._kernels.counts import counting
+from idmfast._kernels.runtime import arrays
+from idmfast._kernels.special.distributions import Tail
 from idmfast._labels.axes import LastAxes, group_column
 from idmfast._labels.matching import Axes, per_category
 from idmfast._labels.queries import batch_labels, with_labels_of
@@ -94,7 +94,7 @@ class _Mean(Quantity[Answer]):
         if self._expected is None:
             counts, values = self._tally
             table = counts.table
-            ends = row_kernels.expectation(table.rows, table.total, values, self._s)
+            ends = counting.expectation(table.rows, table.total, values, self._s)
             return self._answer(ends, self._axes)
         lower, upper = map(copy, self._expected)
         return self._answer((lower, upper), self._axes)
@@ -145,10 +145,10 @@ class _Mean(Quantity[Answer]):
         return self._batch.batch_axes if same else (None,) * len(self.shape)
 
     def _tail(self, u: Numbers, tail: Tail) -> Ends:
-        return mean.tail(*self._operands, u, tail)
+        return means.tail(*self._operands, u, tail)
 
     def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
-        return mean.quantiles(*self._operands, below_start, below_end, above_end)
+        return means.quantiles(*self._operands, below_start, below_end, above_end)
 
     def __repr__(self) -> str:
         groups = groups_repr(self.shape)
@@ -229,7 +229,7 @@ class ImpreciseMean(_Mean[Interval]):
         weight, (high, low) = self._batch.table.total + self._s, read.sums
         least, most = read.support.tolist()
         is_tiny = max(-least, most) < LEAST_PLAIN_VALUE
-        if is_tiny or not checks.all_within(np.asarray(weight), LEAST_PLAIN_WEIGHT, COUNT.high):
+        if is_tiny or not arrays.all_within(np.asarray(weight), LEAST_PLAIN_WEIGHT, COUNT.high):
             counts, values = self._tally  # which refuses too great a count
             self._set(counts, self._s, values, None)
             return
@@ -259,7 +259,7 @@ class ImpreciseMean(_Mean[Interval]):
         return super().quantile(q)
 
     def __idmfast_members__(self) -> Members:
-        flat, values = mean.members(*self._operands, numbered(self.shape)), self._tally[1]
+        flat, values = means.members(*self._operands, numbered(self.shape)), self._tally[1]
         support = float(values.min()), float(values.max())
         return Members(flat, self.shape, given_labels(self._axes), support)
 

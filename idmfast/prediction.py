@@ -21,10 +21,9 @@ from idmfast._base.types import Ends, Numbers, Positions, Shape
 from idmfast._base.validation import LEVEL, THRESHOLD, Allowed, check_whole, one_number
 from idmfast._counts.counts import Counts
 from idmfast._counts.reading import read_update
-from idmfast._kernels.counts import bounds
-from idmfast._kernels.counts import rows as row_kernels
-from idmfast._kernels.models import future_counts, future_event, future_tails
-from idmfast._kernels.special.beta import Tail
+from idmfast._kernels.counts import counting
+from idmfast._kernels.prediction import predictive
+from idmfast._kernels.special.distributions import Tail
 from idmfast._labels.axes import LastAxes, group_column
 from idmfast._labels.grouped import Grouped
 from idmfast._labels.matching import Axes
@@ -87,7 +86,7 @@ class _Prediction(Grouped, Generic[Answer]):
         Interval(lower=0.5, upper=1.0)
         """
         arguments, labels = self._arguments(event, j, "j", THRESHOLD)
-        return self._answer(future_event.pmf(*arguments), labels)
+        return self._answer(predictive.pmf(*arguments), labels)
 
     def cdf(self, j: ArrayLike, event: Any = None) -> Answer:
         """The probability that at most `j` of the next `m` observations are in the event.
@@ -118,7 +117,7 @@ class _Prediction(Grouped, Generic[Answer]):
         Interval(lower=0.727, upper=0.909)
         """
         arguments, labels = self._arguments(event, j, "j", THRESHOLD)
-        return self._answer(future_tails.tail(*arguments, Tail.BELOW), labels)
+        return self._answer(predictive.tail(*arguments, Tail.BELOW), labels)
 
     def sf(self, j: ArrayLike, event: Any = None) -> Answer:
         """The probability that more than `j` of the next `m` observations are in the event.
@@ -139,7 +138,7 @@ class _Prediction(Grouped, Generic[Answer]):
             The lower and upper probability; after `Dirichlet.predict`, plain numbers.
         """
         arguments, labels = self._arguments(event, j, "j", THRESHOLD)
-        return self._answer(future_tails.tail(*arguments, Tail.ABOVE), labels)
+        return self._answer(predictive.tail(*arguments, Tail.ABOVE), labels)
 
     def expectation(self, event: Any = None) -> Answer:
         """The expected number of the next `m` observations that are in the event.
@@ -171,7 +170,7 @@ class _Prediction(Grouped, Generic[Answer]):
         """
         chance, m = self._chance(event)
         inside, outside, s = chance.numbers
-        lower, upper = bounds.event_bounds(inside, inside + outside, s)
+        lower, upper = counting.event_bounds(inside, inside + outside, s)
         return self._answer((m * lower, m * upper), self._axes(event))
 
     def interval(self, event: Any = None, *, level: ArrayLike = 0.95) -> Interval:
@@ -206,7 +205,7 @@ class _Prediction(Grouped, Generic[Answer]):
         Interval(lower=0.0, upper=27.0)
         """
         arguments, labels = self._arguments(event, level, "level", LEVEL)
-        return unchecked_interval(future_tails.limits(*arguments), labels)
+        return unchecked_interval(predictive.limits(*arguments), labels)
 
     def logpmf(self, future_counts: Any) -> Answer:
         """The log probability that the next `m` observations have exactly these counts.
@@ -381,11 +380,11 @@ def _log_probability(counts: Counts, s: Numbers, m: Numbers, future: Any) -> End
     vectors = ahead.in_group_order(counts, name).table.dense()
     check_whole(vectors, name)
     common_shape(**{"the batch": counts.batch, name: vectors.shape[:-1]})
-    totals, draws = np.broadcast_arrays(row_kernels.totals(vectors), m)
+    totals, draws = np.broadcast_arrays(counting.totals(vectors), m)
     if (wrong := np.abs(totals - draws) > 2.3e-16 * draws * (draws > 2**53)).any():
         flat = int(wrong.argmax())
         raise value_error(
             f"{name} must sum to m = {draws.flat[flat]:.0f}, got {totals.flat[flat]:.0f}",
             position_of(flat, totals.shape),
         )
-    return future_counts.logpmf(counts.table.dense(), vectors, s, is_open=not counts.closed)
+    return predictive.logpmf(counts.table.dense(), vectors, s, is_open=not counts.closed)

@@ -22,8 +22,9 @@ from idmfast._base.validation import LEVEL, THRESHOLD, is_float32, one_number
 from idmfast._counts.lifetimes import Steps
 from idmfast._counts.measurements import read_sample
 from idmfast._counts.strength import Strength
-from idmfast._kernels.models import chance_blocks, population_quantile
-from idmfast._kernels.special.beta import Tail
+from idmfast._kernels.chance import betas
+from idmfast._kernels.special.distributions import Tail
+from idmfast._kernels.survival import surviving
 from idmfast._labels.axes import LastAxes, group_column, restored_axes, stored_axes
 from idmfast._labels.queries import batch_labels, read_query
 from idmfast._queries.members import numbered
@@ -131,7 +132,7 @@ class ImpreciseQuantile(LabelledQuantity):
         self._p, self._s = read_only_copy(p, shape_of(p)), read_only_copy(s, shape_of(s))
         self._fresh, self._support = fresh, support
         self._curves = steps.curves(1.0)  # for the weight above each step
-        self._up_to = population_quantile.weights_up_to(self._curves, steps.deaths)
+        self._up_to = surviving.weights_up_to(self._curves, steps.deaths)
         return self
 
     @property
@@ -187,13 +188,13 @@ class ImpreciseQuantile(LabelledQuantity):
         rows = float_or_array(self._rows.astype(float))
         step, above = self._curves.state(rows, self._steps.place_of_number(self._curves, rows, u))
         other = Tail.ABOVE if tail == Tail.BELOW else Tail.BELOW
-        ends = chance_blocks.tail(self._up_to[np.intp(step)], above, self._s, self._p, other)
+        ends = betas.tail(self._up_to[np.intp(step)], above, self._s, self._p, other)
         lower, upper = (float_or_array(np.where(is_inside, end, sure)) for end in ends)
         return lower, upper
 
     def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
         model = self._curves, self._up_to, self._support, self._rows.astype(float), self._s, self._p
-        return population_quantile.quantiles(*model, below_start, below_end, above_end)
+        return surviving.population_quantiles(*model, below_start, below_end, above_end)
 
     def _derived(
         self, steps: Steps, rows: Numbers, p: Numbers, s: Numbers, labels: LastAxes

@@ -8,8 +8,8 @@ from idmfast._base.shapes import rows_of, shape_of
 from idmfast._base.types import Ends, Numbers, Positions, Shape
 from idmfast._base.validation import LEVEL, one_number, show
 from idmfast._counts.counts import Counts
-from idmfast._kernels.models import ratio
-from idmfast._kernels.special.beta import Tail
+from idmfast._kernels.chance import betas
+from idmfast._kernels.special.distributions import Tail
 from idmfast._labels.axes import (
     LastAxes,
     filled_axes,
@@ -93,7 +93,7 @@ class Ratio(Quantity[Interval]):
         >>> IDM({"red": 6, "blue": 3, "green": 9}).ratio("red", "blue").expectation()
         Interval(lower=1.5, upper=4.0)
         """
-        return self._odds.interval(ratio.expectation(*self._odds.numbers))
+        return self._odds.interval(betas.ratio_expectation(*self._odds.numbers))
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A table of the expectation and the credible interval of each group's ratio.
@@ -131,10 +131,10 @@ class Ratio(Quantity[Interval]):
         return model
 
     def _tail(self, u: Numbers, tail: Tail) -> Ends:
-        return ratio.tail(*self._odds.numbers, u, tail)
+        return betas.ratio_tail(*self._odds.numbers, u, tail)
 
     def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
-        return ratio.quantiles(*self._odds.numbers, below_start, below_end, above_end)
+        return betas.ratio_quantiles(*self._odds.numbers, below_start, below_end, above_end)
 
     def __repr__(self) -> str:
         if self.shape:

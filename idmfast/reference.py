@@ -12,9 +12,9 @@ from idmfast._base.validation import sample_shape
 from idmfast._counts.counts import Counts
 from idmfast._counts.model import CountsModel
 from idmfast._counts.reading import read_counts
-from idmfast._kernels.counts import rows as row_kernels
-from idmfast._kernels.models import reference
-from idmfast._kernels.models.reference import Answer
+from idmfast._kernels.counts import counting
+from idmfast._kernels.dirichlet import distribution
+from idmfast._kernels.dirichlet.distribution import Answer
 from idmfast._labels.axes import LastAxes, group_column
 from idmfast._queries.summary import frame
 
@@ -98,8 +98,8 @@ class ReferencePosterior(CountsModel):
         chosen = None if event is None else counts.event(event)
         if chosen is not None and counts.is_whole(chosen):
             return float_or_array(np.ones(self.shape))
-        means = reference.per_category(counts.table.dense(copies=2), Answer.MEAN)
-        return means if chosen is None else row_kernels.count_inside(means, 1.0, chosen.columns)
+        means = distribution.reference_answers(counts.table.dense(copies=2), Answer.MEAN)
+        return means if chosen is None else counting.count_inside(means, 1.0, chosen.columns)
 
     def sample(self, size: int | Shape, *, rng: Any = None) -> Array:
         """Draw the chances of all the categories at random from the posterior.
@@ -117,7 +117,7 @@ class ReferencePosterior(CountsModel):
             The draws, each of which sums to 1 along the last axis.
         """
         counts = self._counts.table.dense()
-        return reference.sample(counts, sample_shape(size), np.random.default_rng(rng))
+        return distribution.draw_reference(counts, sample_shape(size), np.random.default_rng(rng))
 
     def covering_s(self) -> Array:
         """The least :term:`prior strength` at which the IDM's bounds contain this prior's answer.
@@ -136,7 +136,7 @@ class ReferencePosterior(CountsModel):
         >>> ReferencePosterior([3, 2, 1]).covering_s().round(3)
         array([0.   , 0.4  , 0.154])
         """
-        return reference.per_category(self._counts.table.dense(copies=2), Answer.COVERING_S)
+        return distribution.reference_answers(self._counts.table.dense(copies=2), Answer.COVERING_S)
 
     def summary(self) -> Any:
         """A table of the `mean` and the `covering_s` of every category in every group.

@@ -12,7 +12,7 @@ from idmfast._base.shapes import common_shape, float_or_array, read_only, rows_o
 from idmfast._base.types import Array, Label, Positions, Shape
 from idmfast._base.validation import nats_per_unit
 from idmfast._counts.intervals import ProbabilityIntervals, read_intervals
-from idmfast._kernels.models import simplex, simplex_entropy
+from idmfast._kernels.optimise import extreme_points
 from idmfast._labels.axes import LastAxes, filled_axes, group_column
 from idmfast._labels.events import read_event
 from idmfast._labels.grouped import Grouped
@@ -132,7 +132,7 @@ class IntervalSimplex(Grouped):
             sure = np.full((2, *self.shape), float(len(columns) > 0))
             ends = float_or_array(sure[0]), float_or_array(sure[1])
         else:
-            ends = simplex.probability(self._lower, self._upper, columns)
+            ends = extreme_points.probability(self._lower, self._upper, columns)
         return unchecked_interval(ends, self._batch_axes)
 
     def expectation(self, values: Any = None) -> Interval:
@@ -165,7 +165,9 @@ class IntervalSimplex(Grouped):
         array = per_category(values, self._axes, "values")
         common_shape(**{"the batch": self._lower.shape[:-1], "values": array.shape[:-1]})
         labels = with_labels_of(values, self._axes, "values")[:-1]
-        return unchecked_interval(simplex.expectation(self._lower, self._upper, array), labels)
+        return unchecked_interval(
+            extreme_points.expectation(self._lower, self._upper, array), labels
+        )
 
     def entropy(self, *, base: float | None = None) -> Bracket:
         """The least and the greatest Shannon entropy among the set's distributions.
@@ -195,7 +197,7 @@ class IntervalSimplex(Grouped):
         >>> round(IntervalSimplex([0.25, 0.25, 0], [1, 1, 0.25]).entropy(base=2).outer, 4)
         Interval(lower=0.8113, upper=1.5613)
         """
-        ends = simplex_entropy.entropy(self._lower, self._upper, nats_per_unit(base))
+        ends = extreme_points.entropy(self._lower, self._upper, nats_per_unit(base))
         axes = self._batch_axes
         return Bracket(unchecked_interval(ends[:2], axes), unchecked_interval(ends[2:], axes))
 
@@ -214,7 +216,7 @@ class IntervalSimplex(Grouped):
         >>> IntervalSimplex([0.25, 0.25, 0], [1, 1, 0.25]).max_entropy_distribution()
         array([0.375, 0.375, 0.25 ])
         """
-        return simplex_entropy.flattest(self._lower, self._upper)
+        return extreme_points.flattest(self._lower, self._upper)
 
     def decide(self, utilities: Any, rule: str = "maximality") -> NDArray[np.bool_]:
         """Which actions are worth taking, when the payoff depends on the category that occurs.
@@ -248,7 +250,7 @@ class IntervalSimplex(Grouped):
         >>> box.decide([[1, 0, 0], [0, 1, 0], [0, 0, 0.5]])
         array([ True,  True, False])
         """
-        spare, room = simplex.spare_and_room(self._lower, self._upper)
+        spare, room = extreme_points.spare_and_room(self._lower, self._upper)
         credal = decisions.CredalSet(self._axes[-1], self._lower, spare, room)
         return decisions.decide(credal, utilities, rule)
 
@@ -303,7 +305,7 @@ class IntervalSimplex(Grouped):
         return model
 
     def _blocks(self, rows: int) -> Iterator[Array]:
-        stream = simplex.VertexStream(self._lower, self._upper)
+        stream = extreme_points.VertexStream(self._lower, self._upper)
         while len(block := stream.take(rows)):
             yield block
 

@@ -14,7 +14,7 @@ from idmfast._base.shapes import common_shape, float_or_array, shape_of, with_la
 from idmfast._base.types import Array, Numbers, Shape
 from idmfast._base.validation import THRESHOLD, whole_number
 from idmfast._counts.counts import Counts
-from idmfast._kernels.models import dirichlet
+from idmfast._kernels.dirichlet import distribution
 from idmfast._labels.queries import read_query
 from idmfast._queries.sampling_error import Moments, UpperTails, proportion_error
 from idmfast._queries.vertices import block_rows, call, refuse_nan, vertex_blocks
@@ -197,7 +197,7 @@ class Simulation:
         rows = block_rows(None, self._strengths.size * width)
         for draws in in_slices(self._draws, rows, "draws"):
             shape = (draws.stop - draws.start, *self._strengths.shape)
-            drawn = dirichlet.sample(self._strengths, shape, rng)
+            drawn = distribution.draw_dirichlet(self._strengths, shape, rng)
             drawn = np.maximum(drawn, 1e-300 * (self._strengths > 0))  # no zeros from underflow
             data, prior = drawn[..., :-1], drawn[..., -1:]
             parts = []

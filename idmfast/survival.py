@@ -32,7 +32,7 @@ from idmfast._base.validation import (
 )
 from idmfast._counts.lifetimes import Steps, read_lifetimes
 from idmfast._counts.strength import read_s, strength_of_new_groups
-from idmfast._kernels.models.survival_sums import Rates
+from idmfast._kernels.survival.surviving import Rates
 from idmfast._labels.axes import (
     LastAxes,
     filled_axes,

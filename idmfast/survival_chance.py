@@ -10,9 +10,9 @@ from idmfast._base.persistence import State
 from idmfast._base.shapes import float_or_array, rows_of, shape_of, shape_repr
 from idmfast._base.types import Ends, Numbers, Positions, Shape
 from idmfast._base.validation import LEVEL, one_number
-from idmfast._kernels.models import survival
-from idmfast._kernels.models.survival_sums import Rates
-from idmfast._kernels.special.beta import Tail
+from idmfast._kernels.special.distributions import Tail
+from idmfast._kernels.survival import surviving
+from idmfast._kernels.survival.surviving import Rates
 from idmfast._labels.axes import LastAxes, group_column, restored_axes, stored_axes
 from idmfast._queries.members import Members, numbered
 from idmfast._queries.quantity import LabelledQuantity
@@ -86,11 +86,11 @@ class SurvivalChance(LabelledQuantity):
         )
 
     def __idmfast_members__(self) -> Members:
-        flat = survival.members(self._rates, *self._factors, numbered(self.shape))
+        flat = surviving.chance_members(self._rates, *self._factors, numbered(self.shape))
         return Members(flat, self.shape, self._labels, (0, 1), self._is_list)
 
     def _tail(self, u: Numbers, tail: Tail) -> Ends:
-        return survival.tail(self._rates, *self._factors, u, tail)
+        return surviving.chance_tail(self._rates, *self._factors, u, tail)
 
     def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
         first, deaths, _, s = self._factors
@@ -103,7 +103,7 @@ class SurvivalChance(LabelledQuantity):
         """Of one member. Times between the same two steps share one answer."""
         varying = [x for x in operands if shape_of(x)]
         if not varying:
-            return survival.quantile(self._rates, *operands)
+            return surviving.chance_quantile(self._rates, *operands)
         states = np.array(np.broadcast_arrays(*varying))
         shape, states = states.shape[1:], states.reshape(len(varying), -1)
         order = np.lexsort(states)
@@ -111,7 +111,7 @@ class SurvivalChance(LabelledQuantity):
         is_new[1:] = (states[:, 1:] != states[:, :-1]).any(0)
         distinct, found = iter(states[:, is_new]), np.empty(len(order))
         operands = tuple(next(distinct) if shape_of(x) else x for x in operands)
-        found[order] = survival.quantile(self._rates, *operands)[is_new.cumsum() - 1]
+        found[order] = surviving.chance_quantile(self._rates, *operands)[is_new.cumsum() - 1]
         return found.reshape(shape)
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:

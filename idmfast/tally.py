@@ -17,8 +17,7 @@ from idmfast._counts.model import counts_of
 from idmfast._counts.observations import read_observations
 from idmfast._counts.stream import Weights
 from idmfast._counts.strength import Strength, require_same_s
-from idmfast._kernels.counts.lookup import few_pairs
-from idmfast._kernels.counts.tally import Ledger
+from idmfast._kernels.counts.counting import Ledger, few_pairs
 from idmfast._labels.columns import label_sequence
 from idmfast._labels.index import Labels
 from idmfast._labels.pairing import align_rows, row_labels

@@ -20,7 +20,7 @@ from idmfast._counts.reading import Data, read_counts
 from idmfast._counts.strength import Strength
 from idmfast._counts.tree_counts import TreeCounts
 from idmfast._counts.tree_parts import Part
-from idmfast._kernels.counts import bounds
+from idmfast._kernels.counts import counting
 from idmfast._labels.axes import LastAxes, group_column
 from idmfast._labels.coded import Coded
 from idmfast._labels.columns import is_one_label, label_sequence, read_labels
@@ -441,7 +441,7 @@ class TreeIDM(_OnTree):
                 node, at, np.full_like(at, self._part.top), self._part.has_every_leaf(at)
             )
         trunk = self._hierarchy.trunk
-        lower, upper = bounds.event_bounds(
+        lower, upper = counting.event_bounds(
             self._sums, self._sums[..., trunk[-1:]], with_last_axis(self.s)
         )
         lower[..., trunk] = 1
@@ -486,7 +486,7 @@ class TreeIDM(_OnTree):
 
     def _given(self, node: Any, at: Positions, given: Positions, certain: Any) -> Interval:
         sums, s = self._shared.sums, with_last_axis(self.s) if at.ndim else self.s
-        ends = bounds.event_bounds(sums[..., at], sums[..., given], s)
+        ends = counting.event_bounds(sums[..., at], sums[..., given], s)
         lower, upper = (float_or_array(np.where(certain, 1.0, end)) for end in ends)
         return unchecked_interval((lower, upper), self._labels(at, node, self._batch_axes))
 

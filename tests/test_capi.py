@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from compiling import compile_and_import
+from interpreter import run_script
 from references import assert_close
 
 from idmfast import capi
@@ -51,3 +52,15 @@ def test_numba():
     )
     with pytest.raises(ValueError, match="cycle"):
         sums(np.array([-1, 2, 1]), np.ones(3))
+
+
+def test_numba_loads_no_model_until_the_api_is_imported():
+    pytest.importorskip("numba")
+    status = run_script("""
+        import sys, numba
+        assert numba.njit(lambda: 1)() == 1
+        assert "idmfast.idm" not in sys.modules and "idmfast.capi" not in sys.modules
+        from idmfast import capi
+        assert numba.njit(lambda: capi.beta_cdf_bounds(1, 0, 1, 0.5))()[0] == 0
+    """)
+    assert status == 0

@@ -18,9 +18,8 @@ from idmfast._base.frames import (
     to_numpy,
     unwrapped,
 )
-from idmfast._kernels.counts import arrow, keys
-from idmfast._kernels.counts.codes import Codes
-from idmfast._kernels.counts.texts import TextTable
+from idmfast._kernels.labels import hashing
+from idmfast._kernels.labels.hashing import Codes, TextTable
 
 BLOCK_ROWS = 2**14
 
@@ -79,14 +78,16 @@ def lists(column: Any, texts: TextTable) -> bool:
     if name in PANDAS_COLUMNS:
         is_objects = column.dtype.type in (str, np.object_) and not levels_of(column)
         return is_objects and texts.is_listed_by(np.ascontiguousarray(column, object))
-    return name in COLUMNS and str(narwhal(column).dtype) == "String" and arrow.lists(column, texts)
+    return (
+        name in COLUMNS and str(narwhal(column).dtype) == "String" and hashing.lists(column, texts)
+    )
 
 
 def _arrow_labels(column: Any, name: str) -> NDArray[Any] | Encoded:
     series = narwhal(column)
     dtype, type_name = series.dtype, type(series.dtype).__name__
     if type_name == "String":
-        return Encoded(*arrow.encode_text(column))
+        return Encoded(*hashing.encode_text(column))
     if type_name == "Categorical" and name == "pyarrow.ChunkedArray":
         return _dictionary(column)
     if type_name == "Enum":
@@ -130,7 +131,7 @@ def _codes(column: Any) -> NDArray[Any]:
 
 def _by_first_rows(series: Any, identities: NDArray[Any]) -> tuple[NDArray[Any], Any]:
     """Codes for the rows, and the first row with each code."""
-    table = keys.KeyTable(identities)
+    table = hashing.KeyTable(identities)
     size = len(table.distinct())
     rows = Codes(table.codes, 0, np.arange(size)).first_rows(size)
     return table.codes, series[rows[:-1]]

@@ -10,11 +10,11 @@ from contextvars import ContextVar
 from idmfast._base.cores import usable_cores
 from idmfast._base.progress import Progress
 from idmfast._base.validation import whole_number
-from idmfast._kernels.runtime import parallel
+from idmfast._kernels.runtime import batch
 
 # The limits of the open `threads` blocks, in the order of entry.
 _limits: dict[object, int] = {}
-# The limit of the running call alone. `parallel.each` hands it on to its threads.
+# The limit of the running call alone. `batch.each` hands it on to its threads.
 _call_limit: ContextVar[int | None] = ContextVar("call_limit", default=None)
 
 
@@ -70,5 +70,5 @@ def thread_count() -> int:
     return min(cores, _call_limit.get() or cores)
 
 
-parallel.configure(thread_count, Progress)
+batch.configure(thread_count, Progress)
 sys.modules["idmfast._threads"] = sys.modules[__name__]  # as the first release pickled `threads`

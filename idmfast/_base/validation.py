@@ -14,7 +14,7 @@ from idmfast._base import frames
 from idmfast._base.errors import Position, position_of, type_error, value_error
 from idmfast._base.shapes import float_or_array, shape_of
 from idmfast._base.types import Array, Numbers, Shape, is_missing
-from idmfast._kernels.runtime import checks
+from idmfast._kernels.runtime import arrays
 from idmfast._kernels.runtime.vector import LARGEST_NUMBER
 
 T = TypeVar("T")
@@ -117,7 +117,7 @@ def checked_array(
     value: Any, name: str, allowed: Allowed, where: Callable[[int], Position] | None = None
 ) -> Array:
     array = as_floats(value, name)
-    if not checks.all_within(array, allowed.low, allowed.high):
+    if not arrays.all_within(array, allowed.low, allowed.high):
         refuse(array, name, allowed, where)
     return array
 
@@ -131,7 +131,7 @@ def checked(value: Any, name: str, allowed: Allowed) -> Numbers:
 
 def check_not_above(part: Numbers, whole: Numbers, part_name: str, whole_name: str) -> None:
     if not (
-        part <= whole if type(part) is type(whole) is float else checks.none_above(part, whole)
+        part <= whole if type(part) is type(whole) is float else arrays.none_above(part, whole)
     ):
         part, whole = np.broadcast_arrays(part, whole)
         flat = int(np.argmax(part > whole))
@@ -143,7 +143,7 @@ def check_not_above(part: Numbers, whole: Numbers, part_name: str, whole_name: s
 
 
 def check_whole(value: Numbers, name: str) -> None:
-    if not checks.all_whole(value):
+    if not arrays.all_whole(value):
         fractional = np.asarray(value != np.floor(value))
         flat = int(fractional.argmax())
         where = position_of(flat, fractional.shape)

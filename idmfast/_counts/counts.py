@@ -11,7 +11,7 @@ from idmfast._base.shapes import common_shape, groups_repr
 from idmfast._base.types import Numbers, Positions, Shape
 from idmfast._base.validation import COUNT, checked_array, show
 from idmfast._counts.storage import DenseTable, SparseTable, Table, check_dense_size, restored_table
-from idmfast._kernels.counts import rows as row_kernels
+from idmfast._kernels.counts import counting
 from idmfast._labels.axes import LastAxes, filled_axes, restored_axes, stored_axes
 from idmfast._labels.events import Event, read_event
 from idmfast._labels.index import ABSENT, NO_LABELS, Labels
@@ -91,10 +91,10 @@ class Counts(NamedTuple):
     def inside(self, event: Event, most: Numbers = None) -> Numbers:
         """The event's count, which rounding may not lift above `most`, by default the total."""
         most = self.table.total if most is None else most
-        return row_kernels.count_inside(self.table.rows, most, event.columns)
+        return counting.count_inside(self.table.rows, most, event.columns)
 
     def outside(self, event: Event, inside: Numbers) -> Numbers:
-        return row_kernels.count_outside(self.table.rows, self.table.total, inside, event.columns)
+        return counting.count_outside(self.table.rows, self.table.total, inside, event.columns)
 
     def is_whole(self, event: Event) -> bool:
         return self.closed and event.size == len(self.categories)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from idmfast._base.types import Positions
 from idmfast._base.validation import show
-from idmfast._kernels.counts.category_tree import Structure
+from idmfast._kernels.tree.node_cutting import Structure
 from idmfast._labels.index import ABSENT, Labels
 
 

@@ -8,8 +8,8 @@ from idmfast._base.errors import position_of, value_error
 from idmfast._base.shapes import common_shape, read_only
 from idmfast._base.types import Array
 from idmfast._base.validation import PROBABILITY, as_array, check_not_above, checked_array
-from idmfast._kernels.counts import rows as row_kernels
-from idmfast._kernels.models import simplex
+from idmfast._kernels.counts import counting
+from idmfast._kernels.optimise import extreme_points
 from idmfast._labels.axes import LastAxes, filled_axes, labels_among
 from idmfast._labels.columns import read_labels
 from idmfast._labels.labelled import is_labelled
@@ -47,10 +47,10 @@ def read_intervals(lower: Any, upper: Any, categories: Any = None) -> Probabilit
     low, high = np.broadcast_to(low, shape), np.broadcast_to(high, shape)
     slack = FLOAT32_SLACK if any(x.dtype == np.float32 for x in raw.values()) else SLACK
     for name, bound, sign in (("lower", low, 1), ("upper", high, -1)):
-        sums = np.asarray(row_kernels.totals(bound))
+        sums = np.asarray(counting.totals(bound))
         if (wrong := sign * (sums - 1) > slack).any():
             flat = int(wrong.argmax())
             problem = f"the set is empty: {name} sums to {sums.flat[flat]}"
             raise value_error(problem, position_of(flat, sums.shape))
-    low, high = map(read_only, simplex.tighten(low, high))
+    low, high = map(read_only, extreme_points.tighten(low, high))
     return ProbabilityIntervals(low, high, filled_axes(shape, axes))

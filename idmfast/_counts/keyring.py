@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base.types import Label
-from idmfast._kernels.counts.tally import Kind, QuickKeys
-from idmfast._kernels.counts.texts import TextTable, encode_strings
+from idmfast._kernels.counts.counting import Kind, QuickKeys
+from idmfast._kernels.labels.hashing import TextTable, encode_strings
 from idmfast._labels.coded import Coded
 from idmfast._labels.columns import Column, coded
 from idmfast._labels.index import ABSENT, Fields, Labels

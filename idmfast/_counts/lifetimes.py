@@ -19,8 +19,8 @@ from idmfast._base.validation import (
     read_weights,
 )
 from idmfast._counts.observations import read_groups
-from idmfast._kernels.counts import samples
-from idmfast._kernels.models.survival_curves import Curves
+from idmfast._kernels.counts import counting
+from idmfast._kernels.survival.surviving import Curves
 from idmfast._labels.index import Labels
 from idmfast._labels.pairing import align_rows
 from idmfast._labels.spelling import as_printed
@@ -52,7 +52,9 @@ class Steps:
         rows, deaths, censored = (
             x if np.ndim(x) else np.broadcast_to(x, len(times)) for x in columns
         )
-        starts, at, dead, lost = samples.steps(times.view(np.int64), rows, deaths, censored, groups)
+        starts, at, dead, lost = counting.sample_steps(
+            times.view(np.int64), rows, deaths, censored, groups
+        )
         return Steps(starts, at.view(times.dtype), dead, lost)
 
     @staticmethod

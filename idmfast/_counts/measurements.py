@@ -20,8 +20,8 @@ from idmfast._counts.counts import Counts
 from idmfast._counts.observations import count_observations, counts_missing, read_counted_groups
 from idmfast._counts.reading import Data
 from idmfast._counts.storage import DenseTable
-from idmfast._kernels.counts import samples
-from idmfast._kernels.runtime import checks
+from idmfast._kernels.counts import counting
+from idmfast._kernels.runtime import arrays
 from idmfast._labels.coded import Coded
 from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.pairing import align_rows
@@ -69,12 +69,12 @@ def read_sample(
     weights = None if weights is None else read_weights(weights, length).copy()
     sums: tuple[Any, ...]
     if by is None:
-        rows, groups, sums = None, None, samples.sums(numbers, weights, is_complete)
+        rows, groups, sums = None, None, counting.sample_sums(numbers, weights, is_complete)
     else:
         column = read_counted_groups(by, length, is_conservative)
         rows, groups = column.positions(), column.labels
         each = np.broadcast_to(1.0, length) if weights is None else weights
-        sums = samples.group_sums(numbers, each, rows, len(groups))
+        sums = counting.group_sums(numbers, each, rows, len(groups))
     known, lost, high, low = sums
     counts = Counts(DenseTable(np.asarray(known)[..., None]), ONE_CATEGORY, groups, closed=True)
     is_raised = is_conservative and not is_complete and np.any(lost)
@@ -95,7 +95,7 @@ def _read_numbers(sample: Any, ends: Array) -> tuple[Array, bool]:
             if end != single and math.isfinite(end):
                 numbers[numbers == single] = end
     low, high = (min(max(end, FINITE.low), FINITE.high) for end in ends.tolist())
-    if checks.all_within(numbers, low, high):
+    if arrays.all_within(numbers, low, high):
         return numbers, True
     if (numbers < low).any() or (numbers > high).any():
         wording = f"{'' if np.isfinite(ends).all() else 'finite and '}within the support {ends}"

@@ -8,7 +8,7 @@ from idmfast._base.validation import one_of, read_weights
 from idmfast._counts.counts import Counts
 from idmfast._counts.reading import Data
 from idmfast._counts.storage import DenseTable, SparseTable, Table, is_mostly_empty
-from idmfast._kernels.counts import crosstab
+from idmfast._kernels.counts import counting
 from idmfast._labels.coded import Coded
 from idmfast._labels.columns import coded_sequence
 from idmfast._labels.index import Labels
@@ -68,17 +68,17 @@ def count_observations(
         if numbers is None:
             sums = column.frequencies().astype(float)
         else:
-            sums = crosstab.dense(None, column.kernel, numbers, 1, width)[0]
+            sums = counting.dense_crosstab(None, column.kernel, numbers, 1, width)[0]
         table, unknown, groups = DenseTable(sums[1:]), sums[0], None
     else:
         rows = read_counted_groups(by, len(column), is_conservative, groups)
         groups = rows.labels
         arguments = rows.kernel, column.kernel, numbers, len(groups), width
         if is_mostly_empty((len(groups), width), len(column)):
-            starts, columns, values, unknown = crosstab.sparse(*arguments)
+            starts, columns, values, unknown = counting.sparse_crosstab(*arguments)
             table = SparseTable(starts, columns, values, width)
         else:
-            sums = crosstab.dense(*arguments)
+            sums = counting.dense_crosstab(*arguments)
             table, unknown = DenseTable(sums[:, 1:]), sums[:, 0].copy()
     counts = Counts(table, column.labels, groups, closed=True)
     lost = float_or_array(unknown) if is_conservative and unknown.any() else 0.0

@@ -7,7 +7,7 @@ from idmfast._base.types import Ends
 from idmfast._counts.counts import Counts
 from idmfast._counts.reading import Data, read_counts
 from idmfast._counts.strength import Strength
-from idmfast._kernels.counts import bounds
+from idmfast._kernels.counts import counting
 
 
 class Posteriors(NamedTuple):
@@ -23,7 +23,7 @@ class Posteriors(NamedTuple):
         return None
 
 
-class ShortRow(bounds.ShortRow):
+class ShortRow(counting.ShortRow):
     """The same for one short row of clean counts.
 
     Reading those the general way costs twenty times a query about one category. So the kernel

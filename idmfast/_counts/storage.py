@@ -7,7 +7,7 @@ import numpy as np
 
 from idmfast._base.shapes import gathered_runs, read_only, shape_repr
 from idmfast._base.types import Array, Positions, Shape
-from idmfast._kernels.counts import rows as row_kernels
+from idmfast._kernels.counts import counting
 from idmfast._kernels.runtime.batch import SparseRows
 
 # The most cells, 2 GiB of float64, that an answer about sparse counts may spread into.
@@ -22,7 +22,7 @@ class DenseTable:
     def __init__(self, array: Array) -> None:
         self.rows = read_only(np.ascontiguousarray(array))
         self.shape: Shape = array.shape
-        self.total = read_only(row_kernels.totals(self.rows))
+        self.total = read_only(counting.totals(self.rows))
 
     def public(self) -> Array:
         return self.rows.view()
@@ -37,7 +37,7 @@ class DenseTable:
 
     def regroup(self, targets: Positions, width: int) -> "Table":
         """Add column k into column targets[k] of a new table; -1 drops it."""
-        return DenseTable(row_kernels.pool(self.rows, targets, width))
+        return DenseTable(counting.pool(self.rows, targets, width))
 
     def cells(self) -> tuple[Positions, Positions, Array]:
         """Row, column and count of the entries that are not zero."""
@@ -62,7 +62,7 @@ class SparseTable:
             width,
         )
         self.shape: Shape = (len(starts) - 1, width)
-        self.total = read_only(row_kernels.totals(self.rows))
+        self.total = read_only(counting.totals(self.rows))
 
     @staticmethod
     def from_cells(rows: Any, columns: Any, values: Array, shape: Shape) -> "SparseTable":
@@ -141,4 +141,4 @@ def table_of_cells(
     if sparse or is_mostly_empty(shape, len(weights)):
         return SparseTable.from_cells(rows, columns, weights, shape)
     size = math.prod(shape)
-    return DenseTable(row_kernels.tally(rows * shape[-1] + columns, weights, size).reshape(shape))
+    return DenseTable(counting.tally(rows * shape[-1] + columns, weights, size).reshape(shape))

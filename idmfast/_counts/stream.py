@@ -12,7 +12,7 @@ from idmfast._base.shapes import common_shape, float_or_array
 from idmfast._base.types import Array, Ends, Numbers
 from idmfast._counts.counts import Counts
 from idmfast._counts.keyring import Keyring, Keys
-from idmfast._kernels.counts.tally import Entries, Kind, Ledger
+from idmfast._kernels.counts.counting import Entries, Kind, Ledger
 from idmfast._labels.coded import Coded
 from idmfast._labels.columns import Column, coded, label_column
 from idmfast._labels.index import ABSENT, Fields, Labels

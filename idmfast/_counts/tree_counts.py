@@ -16,8 +16,8 @@ from idmfast._counts.storage import (
     is_mostly_empty,
 )
 from idmfast._counts.tree_parts import Part
-from idmfast._kernels.counts import range_sums
-from idmfast._kernels.runtime import checks
+from idmfast._kernels.runtime import arrays
+from idmfast._kernels.tree import node_cutting
 
 
 class TreeCounts:
@@ -42,11 +42,11 @@ class TreeCounts:
 
     @cached_property
     def _segments(self) -> Array:
-        return range_sums.segment_trees(self.sums.take(self._whole.layout.leaves, axis=-1))
+        return node_cutting.segment_trees(self.sums.take(self._whole.layout.leaves, axis=-1))
 
     @cached_property
     def _are_sums_exact(self) -> bool:
-        return self.sums.max(initial=0) < 2**53 and checks.all_whole(self.sums)
+        return self.sums.max(initial=0) < 2**53 and arrays.all_whole(self.sums)
 
     def outside(self, at: Positions, top: int) -> Array:
         """The count under `top` that is not under each node. A subtraction must not round."""
@@ -54,7 +54,7 @@ class TreeCounts:
             return self.sums[..., np.full_like(at, top)] - self.sums[..., at]
         layout = self._whole.layout
         gaps = layout.leaf_ranges(at.ravel())
-        sums = range_sums.sums_around(self._segments, *layout.leaf_ranges(top), *gaps)
+        sums = node_cutting.sums_around(self._segments, *layout.leaf_ranges(top), *gaps)
         return sums.reshape(self._leaves.batch + at.shape)
 
     def of_leaves(self, part: Part) -> Counts:

@@ -4,7 +4,7 @@ import math
 from functools import lru_cache
 
 from idmfast._iluck.samples import SamplingModel
-from idmfast._kernels.iluck.custom import CustomKernel
+from idmfast._kernels.iluck.conjugate import CustomKernel
 
 # The searches for the two ends, and for each centre of a variance, start from one grid.
 REMEMBERED_ANSWERS = 2**16

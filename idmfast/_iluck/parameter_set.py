@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from idmfast._base.shapes import common_shape, shape_of
 from idmfast._base.types import Ends, Numbers, Shape
-from idmfast._kernels.iluck import extremes
-from idmfast._kernels.iluck.family import FamilyKernel
+from idmfast._kernels.iluck import conjugate
+from idmfast._kernels.iluck.conjugate import FamilyKernel
 
 
 class ParameterSet(NamedTuple):
@@ -33,5 +33,5 @@ class ParameterSet(NamedTuple):
         """The n and y that the data give one prior."""
         return n + self.size, (n * y + self.tau) / (n + self.size)
 
-    def extremes(self, kernel: FamilyKernel, query: extremes.Query, *arguments: Numbers) -> Ends:
-        return extremes.search(kernel, query, tuple(self), arguments)
+    def extremes(self, kernel: FamilyKernel, query: conjugate.Query, *arguments: Numbers) -> Ends:
+        return conjugate.search(kernel, query, tuple(self), arguments)

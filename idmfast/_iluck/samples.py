@@ -19,7 +19,7 @@ from idmfast._base.validation import (
 )
 from idmfast._iluck.parameter_set import ParameterSet
 from idmfast._iluck.ranges import ends_of, read_range
-from idmfast._kernels.counts import rows as row_kernels
+from idmfast._kernels.counts import counting
 from idmfast._labels.axes import LastAxes, adopt_labels
 from idmfast._labels.pairing import align_rows
 from idmfast._labels.queries import refuse_list
@@ -77,7 +77,7 @@ class Reader:
 
     def observations(self, data: Any, axes: LastAxes) -> Sample:
         observations = np.atleast_1d(checked_array(data, "data", FINITE))
-        tau = row_kernels.totals(np.asarray(self.family.statistic(observations), float))
+        tau = counting.totals(np.asarray(self.family.statistic(observations), float))
         return self.statistic(tau, observations.shape[-1], axes)
 
     def sized_observations(self, data: Any, observed: Any, exposure: Any, axes: LastAxes) -> Sample:
@@ -97,7 +97,7 @@ class Reader:
             np.asarray(self.family.statistic(observations), float), sizes
         )
         self.family.check(parts, sizes)
-        return self.statistic(row_kernels.totals(parts), row_kernels.totals(sizes), axes)
+        return self.statistic(counting.totals(parts), counting.totals(sizes), axes)
 
     def steps(self, tau: Any, size: Any, axes: LastAxes) -> tuple[Array, Array]:
         """tau and size, with the steps on the last axis of both."""

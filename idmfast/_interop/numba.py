@@ -1,10 +1,28 @@
 # mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators
-"""Teaches Numba the C API. Numba calls `register` through an entry point before it compiles."""
+"""Teaches Numba the C API. Numba calls `register` through an entry point, before it compiles."""
+
+import sys
 
 import numpy as np
 
+_is_numba_ready = False
+
 
 def register() -> None:
+    """Other programs compile too, so nothing is loaded until one imports `idmfast.capi`."""
+    global _is_numba_ready
+    _is_numba_ready = True
+    if "idmfast.capi" in sys.modules:
+        _add_overloads()
+
+
+def register_late() -> None:
+    """For `idmfast.capi`, once it has loaded, in case Numba has compiled already."""
+    if _is_numba_ready:
+        _add_overloads()
+
+
+def _add_overloads() -> None:
     import llvmlite.binding
     from numba import types
     from numba.core import cgutils

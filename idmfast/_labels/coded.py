@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from idmfast._base.errors import position_of, value_error
 from idmfast._base.types import Positions, Shape
-from idmfast._kernels.counts.codes import Codes
+from idmfast._kernels.labels.hashing import Codes
 from idmfast._labels.index import ABSENT, Labels, refuse_unknown
 
 

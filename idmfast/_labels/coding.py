@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from idmfast._base.errors import Position, type_error
 from idmfast._base.types import Label
 from idmfast._base.validation import aligned, show
-from idmfast._kernels.counts import keys
-from idmfast._kernels.counts.codes import Codes
-from idmfast._kernels.counts.texts import encode_strings
+from idmfast._kernels.labels import hashing
+from idmfast._kernels.labels.hashing import Codes, encode_strings
 from idmfast._labels.coded import Coded
 from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.spelling import (
@@ -48,7 +47,7 @@ def code_array(array: NDArray[Any], name: str) -> Coded:
     elif is_integers(flat):
         coded = _integers(flat)
     else:
-        table = keys.KeyTable(flat)
+        table = hashing.KeyTable(flat)
         coded = _tidied(table.codes, table.distinct())
     return coded if array.ndim == 1 else coded.reshaped(array.shape)
 
@@ -57,7 +56,7 @@ def code_objects(items: list[Any] | NDArray[Any], name: str) -> Coded:
     if encoded := encode_strings(items):
         return Coded.of(encoded[0], Labels(encoded[1], given_order=False), is_numbered=True)
     try:
-        return _tidied(*keys.number_objects(items))
+        return _tidied(*hashing.number_objects(items))
     except TypeError:
         if any(item is np.ma.masked for item in items):
             return code_objects([None if x is np.ma.masked else x for x in items], name)
@@ -121,7 +120,7 @@ def _integers(flat: NDArray[Any]) -> Coded:
                 counted = _counted(flat, int(flat.min()), int(flat.max()))
             if counted is not None:
                 return counted
-    table = keys.KeyTable(flat)
+    table = hashing.KeyTable(flat)
     return _tidied(table.codes, table.distinct())
 
 
@@ -144,7 +143,7 @@ def _counted(flat: NDArray[Any], low: int, high: int) -> Coded | None:
 def _masked(flat: Any, name: str) -> Coded:
     if flat.dtype.hasobject:
         return code_objects(np.where(flat.mask, np.array(None), flat.data), name)
-    table = keys.KeyTable(flat.data)
+    table = hashing.KeyTable(flat.data)
     table.codes[flat.mask] = ABSENT
     return replace(_tidied(table.codes, table.distinct()), is_numbered=False)
 

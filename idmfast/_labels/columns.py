@@ -11,7 +11,7 @@ from idmfast._base import frame_labels, frames
 from idmfast._base.errors import value_error
 from idmfast._base.types import Label, Positions
 from idmfast._base.validation import aligned, show
-from idmfast._kernels.counts.texts import TextTable
+from idmfast._kernels.labels.hashing import TextTable
 from idmfast._labels.coded import Coded
 from idmfast._labels.coding import (
     check_hashable,

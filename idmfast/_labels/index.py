@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from idmfast._base.errors import Position, value_error
 from idmfast._base.types import Label, Positions
 from idmfast._base.validation import show
-from idmfast._kernels.counts import keys, text_order
-from idmfast._kernels.counts.texts import TextTable, encode_strings
+from idmfast._kernels.labels import hashing
+from idmfast._kernels.labels.hashing import TextTable, encode_strings
 from idmfast._labels.spelling import are_plain, label_key, python_label, refuse_respelt
 
 ABSENT = -1
@@ -128,8 +128,8 @@ class Labels:
         return dict(zip(self._keys, range(len(self)), strict=True))
 
     @cached_property
-    def _by_integer(self) -> keys.KeyTable:
-        return keys.KeyTable(self.as_array())
+    def _by_integer(self) -> hashing.KeyTable:
+        return hashing.KeyTable(self.as_array())
 
     @cached_property
     def _places_of_distinct(self) -> Positions | None:
@@ -149,13 +149,13 @@ class Labels:
             return [types]
         return [set(map(type, place)) for place in zip(*self.values, strict=True)]
 
-    def finder(self) -> keys.Finder:
+    def finder(self) -> hashing.Finder:
         """For a kernel that looks up one label at a time."""
         if isinstance(self.values, TextTable):
-            return keys.Finder(self.values)
+            return hashing.Finder(self.values)
         if isinstance(self.values, list):
-            return keys.Finder(self._by_label)
-        return keys.Finder(len(self) if isinstance(self.values, range) else self._by_integer)
+            return hashing.Finder(self._by_label)
+        return hashing.Finder(len(self) if isinstance(self.values, range) else self._by_integer)
 
     def position(self, label: Label) -> int:
         """Where a tidy label stands, or ABSENT."""
@@ -191,7 +191,7 @@ class Labels:
         if self.are_integers and other.are_integers:
             return self.integer_positions(other.as_array())
         if isinstance(self.values, list):
-            return keys.find_objects(self._by_label, other._keys)
+            return hashing.find_objects(self._by_label, other._keys)
         return np.fromiter(map(self.position, other.as_tuple), np.intp, len(other))
 
     def integer_positions(self, column: NDArray[np.int64]) -> Positions:
@@ -238,7 +238,7 @@ class Labels:
     def sorting(self) -> Positions:
         """The order that sorts the labels; their own if they cannot be compared."""
         if isinstance(self.values, TextTable):
-            return text_order.sorting(self.values)
+            return hashing.text_order(self.values)
         if not isinstance(self.values, list):
             return np.argsort(self.as_array(), kind="stable")
         try:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from idmfast._base.types import Array, Label, is_missing
 from idmfast._base.validation import show
-from idmfast._kernels.counts import decimals
+from idmfast._kernels.labels import hashing
 
 
 def python_label(label: Any) -> Label:
@@ -69,7 +69,7 @@ def as_printed(values: Array) -> Array:
     narrow = typed.clip(-(2**24), 2**24).astype(np.float32)
     widened = (narrow == typed) & (typed != np.floor(typed))
     singles = np.asarray(narrow)[widened]
-    printed = decimals.shortest(singles)
+    printed = hashing.shortest_decimals(singles)
     if (is_tiny := np.isnan(printed)).any():
         printed[is_tiny] = singles[is_tiny].astype(str).astype(float)
     typed[widened] = printed

@@ -9,10 +9,10 @@ from idmfast._base.types import Ends, Numbers
 from idmfast._base.validation import LEVEL, PROBABILITY, THRESHOLD, Allowed, one_of
 from idmfast._counts.counts import Counts
 from idmfast._counts.outcomes import Outcomes
-from idmfast._kernels.counts import rows as row_kernels
-from idmfast._kernels.models import chance, chance_blocks, shortest
-from idmfast._kernels.models.chance_blocks import Span
-from idmfast._kernels.special.beta import Tail
+from idmfast._kernels.chance import betas
+from idmfast._kernels.chance.betas import Quantiles
+from idmfast._kernels.counts import counting
+from idmfast._kernels.special.distributions import Tail
 from idmfast._labels.axes import (
     filled_axes,
 )
@@ -37,7 +37,7 @@ class Chance(NamedTuple):
             inside = counts.table.dense(copies=2)
             if counts.closed and len(counts.categories) == 1:
                 return Chance.sure(inside, counts.axes, happens=True)._replace(further=1)
-            outside = row_kernels.complements(inside)
+            outside = counting.complements(inside)
             return Chance(inside, outside, with_last_axis(s), counts.axes, further=1)
         chosen = counts.event(event)
         if not chosen.size or counts.is_whole(chosen):
@@ -64,7 +64,7 @@ class Chance(NamedTuple):
         return unchecked_interval(ends, self.axes)
 
     def variance(self) -> Interval:
-        return self.interval(chance.variance(*self.numbers))
+        return self.interval(betas.variance(*self.numbers))
 
     def cdf(self, u: Any) -> Interval:
         return self._tail(u, Tail.BELOW)
@@ -74,19 +74,19 @@ class Chance(NamedTuple):
 
     def _tail(self, u: Any, tail: Tail) -> Interval:
         threshold, labels = self.query(u, "u", THRESHOLD)
-        return unchecked_interval(chance_blocks.tail(*self.numbers, threshold, tail), labels)
+        return unchecked_interval(betas.tail(*self.numbers, threshold, tail), labels)
 
     def quantile(self, q: Any) -> Interval:
         below, labels = self.query(q, "q", PROBABILITY)
-        ends = chance_blocks.quantiles(*self.numbers, below, Span.QUANTILE)
+        ends = betas.quantiles(*self.numbers, below, Quantiles.QUANTILE)
         return unchecked_interval(ends, labels)
 
     def credible_interval(self, level: Any, method: str = "equal-tailed") -> Interval:
         one_of(method, "method", ("equal-tailed", "shortest"))
         level, labels = self.query(level, "level", LEVEL)
         if method == "shortest":
-            return unchecked_interval(shortest.shortest(*self.numbers, level), labels)
-        ends = chance_blocks.quantiles(*self.numbers, (1 - level) / 2, Span.TWO_SIDED)
+            return unchecked_interval(betas.shortest(*self.numbers, level), labels)
+        ends = betas.quantiles(*self.numbers, (1 - level) / 2, Quantiles.TWO_SIDED)
         return unchecked_interval(ends, labels)
 
     def query(self, value: Any, name: str, allowed: Allowed) -> tuple[Numbers, Known]:

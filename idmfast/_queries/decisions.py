@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from idmfast._base.progress import tracked
 from idmfast._base.types import Array, Numbers
 from idmfast._base.validation import one_of
-from idmfast._kernels.models import mixtures
-from idmfast._kernels.models.decision import Rule, choose, maximal_scores
+from idmfast._kernels.optimise import deciding
+from idmfast._kernels.optimise.deciding import Rule, choose, maximal_scores
 from idmfast._kernels.runtime.batch import SparseRows
 from idmfast._labels.index import Labels
 from idmfast._labels.matching import per_category
@@ -45,7 +45,7 @@ def decide(credal: CredalSet, utilities: Any, rule: str) -> NDArray[np.bool_]:
     if rule != "e-admissibility":
         return choose(fixed, s, room, table, pairwise)
     sums, doubts = maximal_scores(fixed, s, room, table)
-    kept = mixtures.admissible(sums, doubts, s, room, table)
+    kept = deciding.admissible(sums, doubts, s, room, table)
     for place in _unsolved(kept, "actions"):
         row, action = place[:-1], place[-1]
         strength = np.broadcast_to(s, kept.shape[:-1])[row]
@@ -63,7 +63,7 @@ def maximin_strategy(credal: CredalSet, utilities: Any) -> Array:
     categories, fixed, s, room = credal
     table = _read(utilities, categories)
     sums, _ = maximal_scores(fixed, s, room, table)
-    strategy = mixtures.maximin(sums, s, room, table)
+    strategy = deciding.maximin(sums, s, room, table)
     for row in _unsolved(strategy.sum(-1), "models"):
         strength, rivals = np.broadcast_to(s, sums.shape[:-1])[row], sums[row] > -np.inf
         gains = _at_vertices(table[rivals], sums[row][rivals], sums[row].max(), strength)

@@ -6,7 +6,7 @@ import numpy as np
 
 from idmfast._base.background import in_background
 from idmfast._base.types import Array, Numbers
-from idmfast._kernels.models import simplex
+from idmfast._kernels.optimise import extreme_points
 
 # Coefficients from which the interior-point method is faster, and a solve takes long.
 LARGE_PROGRAM = 30_000
@@ -14,14 +14,14 @@ LARGE_PROGRAM = 30_000
 
 def lowest(gains: Array, caps: Array | None) -> Numbers:
     """The least expectation of each row, over the ways to share s."""
-    return gains.min(-1) if caps is None else (gains * simplex.cheapest(gains, caps)).sum(-1)
+    return gains.min(-1) if caps is None else (gains * extreme_points.cheapest(gains, caps)).sum(-1)
 
 
 def _first_columns(gains: Array, caps: Array | None) -> Array:
     """The gains at each action's worst vertex."""
     if caps is None:
         return gains[:, np.unique(gains.argmin(-1))]
-    return gains @ simplex.cheapest(gains, caps).T
+    return gains @ extreme_points.cheapest(gains, caps).T
 
 
 def _binding_columns(gains: Array, caps: Array | None, mixture: Array, columns: Array) -> Array:
@@ -36,7 +36,7 @@ def _binding_columns(gains: Array, caps: Array | None, mixture: Array, columns: 
         below = np.flatnonzero(values < bar)
         worst = gains[:, below[np.argsort(values[below])[: 2 * len(gains) + 20]]]
     else:
-        worst = (gains @ simplex.cheapest(values, caps))[:, None]
+        worst = (gains @ extreme_points.cheapest(values, caps))[:, None]
     return worst[:, value_in(worst) < bar]
 
 

@@ -9,19 +9,19 @@ from idmfast._base.shapes import common_shape
 from idmfast._base.types import Numbers, Positions
 from idmfast._base.validation import aligned, as_array, show
 from idmfast._counts.counts import Counts
-from idmfast._kernels.counts import lookup as lookup_kernels
-from idmfast._kernels.runtime import checks
+from idmfast._kernels.counts import counting
+from idmfast._kernels.runtime import arrays
 from idmfast._labels.columns import coded, known_positions_in, label_column, positions_in
 from idmfast._labels.index import ABSENT, NO_LABELS, Labels
 from idmfast._labels.pairing import align_rows, align_series, cell_labels, row_labels
 from idmfast.results import Interval, labelled, unchecked_interval
 
 
-def one_pair(counts: Counts, s: Numbers) -> lookup_kernels.OnePair:
+def one_pair(counts: Counts, s: Numbers) -> counting.OnePair:
     """The compiled way to `by_label` for one group and one category."""
     groups = _groups(counts)
     is_certain = counts.closed and len(counts.categories) == 1  # left to the general way
-    return lookup_kernels.OnePair(
+    return counting.OnePair(
         _cells(counts, s),
         groups.finder(),
         (NO_LABELS if is_certain else counts.categories).finder(),
@@ -49,8 +49,8 @@ def _groups(counts: Counts) -> Labels:
     return counts.last_batch_axis
 
 
-def _cells(counts: Counts, s: Numbers) -> lookup_kernels.Cells:
-    return lookup_kernels.Cells(counts.table.rows, counts.table.total, s)
+def _cells(counts: Counts, s: Numbers) -> counting.Cells:
+    return counting.Cells(counts.table.rows, counts.table.total, s)
 
 
 def by_position(counts: Counts, s: Numbers, rows: Any, columns: Any) -> Interval:
@@ -88,7 +88,7 @@ def _positions(value: Any, size: int, name: str) -> Positions:
     if array.dtype.kind not in "iu" and array.size:
         raise TypeError(f"{name} must be integer positions, got {show(array.flat[0])}")
     positions = aligned(array.astype(np.intp, copy=False))
-    if not checks.all_positions(positions, size):
+    if not arrays.all_positions(positions, size):
         flat = int(np.argmax((array < 0) | (array >= size)))
         raise value_error(
             f"{name} must lie between 0 and {size - 1}, got {array.flat[flat]}",

@@ -7,7 +7,7 @@ import numpy as np
 
 from idmfast._base.types import Numbers, Shape
 from idmfast._base.validation import show
-from idmfast._kernels.special.variable import MemberList
+from idmfast._kernels.comparison.variables import MemberList
 from idmfast._labels.axes import LastAxes, filled_axes
 from idmfast._labels.index import Labels
 from idmfast._labels.matching import Axes, entry_positions, known_positions

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from idmfast._base.types import Ends, Numbers, Shape
 from idmfast._base.validation import LEVEL, PROBABILITY, THRESHOLD, Allowed
-from idmfast._kernels.special.beta import Tail
+from idmfast._kernels.special.distributions import Tail
 from idmfast._labels.axes import LastAxes, filled_axes
 from idmfast._labels.grouped import Grouped
 from idmfast._labels.matching import Axes

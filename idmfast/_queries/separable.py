@@ -9,9 +9,8 @@ from idmfast._base.errors import position_of, value_error
 from idmfast._base.progress import tracked
 from idmfast._base.shapes import float_or_array, read_only, with_last_axis
 from idmfast._base.types import Array, Numbers
-from idmfast._kernels.models import separable
-from idmfast._kernels.models.pricing import PriceSearch
-from idmfast._kernels.models.separable import Station
+from idmfast._kernels.optimise import separable_sums
+from idmfast._kernels.optimise.separable_sums import PriceSearch, Station
 from idmfast._queries.optimize import Function
 from idmfast._queries.vertices import call, refuse_nan
 from idmfast.results import Optimum, unchecked_interval
@@ -50,7 +49,7 @@ class Terms:
         return values
 
     def at_station(self, station: Station, index: int = 0, spacing: float = 0) -> Array:
-        return self.at(separable.place(self.counts, self.s, station, index, spacing))
+        return self.at(separable_sums.place(self.counts, self.s, station, index, spacing))
 
     @cached_property
     def samples(self) -> tuple[Array, ...]:
@@ -58,16 +57,16 @@ class Terms:
         return self.at_counts, *near, self.at_probe, self.at_top
 
     def line(self, spacing: float) -> tuple[Array, ...]:
-        further = range(1, separable.LINE_POINTS)
+        further = range(1, separable_sums.LINE_POINTS)
         return self.at_probe, *(self.at_station(Station.PROBE, i, spacing) for i in further)
 
     def measure_noise(self) -> Array:
         """The rounding in each term, which cancellation can make far more than its own ulps."""
-        noise, repeats = separable.jitter(self.line(SHORT_STEP))
+        noise, repeats = separable_sums.jitter(self.line(SHORT_STEP))
         if np.any(repeats):
             sign = -1 if self.shape == "convex" else 1
             for spacing in LONG_STEPS:
-                noise = separable.ripple(self.line(spacing), noise, repeats, sign)
+                noise = separable_sums.ripple(self.line(spacing), noise, repeats, sign)
         if self.is_single:
             sizes = np.nan_to_num(np.abs([self.at_counts, self.at_top]), posinf=0).max(0)
             noise = np.maximum(noise, 2 * float(np.finfo(np.float32).eps) * sizes)
@@ -75,7 +74,7 @@ class Terms:
 
     def check_linear(self) -> None:
         samples = self.at_counts, self.at_probe, self.at_top
-        columns = np.ravel(separable.first_bent(self.counts, self.s, *samples, self.noise))
+        columns = np.ravel(separable_sums.first_bent(self.counts, self.s, *samples, self.noise))
         if (columns >= 0).any():
             row = int(np.argmax(columns >= 0))
             self.refuse_shape(row * self.counts.shape[-1] + int(columns[row]))
@@ -87,7 +86,7 @@ class Terms:
         raise value_error(problem, position_of(cell, self.counts.shape))
 
     def extreme_vertices(self) -> tuple[End, End]:
-        found = separable.scan(self.counts, self.s, self.at_counts, self.at_top, self.noise)
+        found = separable_sums.scan(self.counts, self.s, self.at_counts, self.at_top, self.noise)
         if (undefined := np.isnan(found[0])).any():
             problem = "f has no sum at a vertex: its terms there are both inf and -inf"
             raise value_error(problem, position_of(int(undefined.argmax()), undefined.shape))

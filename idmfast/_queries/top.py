@@ -8,8 +8,7 @@ from idmfast._base.shapes import with_last_axis
 from idmfast._base.types import Numbers
 from idmfast._counts.counts import Counts
 from idmfast._counts.storage import check_dense_size
-from idmfast._kernels.counts import bounds
-from idmfast._kernels.counts import top as top_kernels
+from idmfast._kernels.counts import counting
 from idmfast._labels.axes import group_column
 from idmfast._queries.summary import frame
 
@@ -18,11 +17,11 @@ def top(counts: Counts, s: Numbers, k: int) -> Any:
     width = len(counts.categories)
     shown = min(k, width)
     check_dense_size((*counts.batch, shown), copies=6)
-    columns, largest, certain = top_kernels.top(
+    columns, largest, certain = counting.top(
         counts.table.rows, s, min(k, 2**53), shown, is_open=not counts.closed
     )
     total = with_last_axis(counts.table.total)
-    lower, upper = bounds.event_bounds(largest, total, with_last_axis(s))
+    lower, upper = counting.event_bounds(largest, total, with_last_axis(s))
     chosen, places = np.unique(columns.astype(np.intp), return_inverse=True)
     return frame(
         {

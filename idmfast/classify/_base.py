@@ -17,7 +17,7 @@ from idmfast._base.persistence import State, Stored
 from idmfast._base.result_frames import dataframe
 from idmfast._base.types import Array
 from idmfast._base.validation import one_of
-from idmfast._kernels.classify.cells import Block
+from idmfast._kernels.classify.features import Block
 from idmfast._labels.columns import read_labels
 from idmfast._labels.spelling import python_label
 from idmfast.classify._columns import Kind

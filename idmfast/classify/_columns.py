@@ -14,7 +14,7 @@ from idmfast._base import frames
 from idmfast._base.errors import add_advice, type_error
 from idmfast._base.types import Array, Label
 from idmfast._base.validation import FINITE, as_array, as_floats, refuse, show
-from idmfast._kernels.classify import cells
+from idmfast._kernels.classify import features
 from idmfast._labels.coded import Coded
 from idmfast._labels.columns import coded_sequence
 from idmfast._labels.index import ABSENT, Labels
@@ -184,6 +184,6 @@ def _seconds(times: Any) -> Array:
 
 
 def _finite(values: Array, name: str) -> Array:
-    if not cells.are_finite_or_missing(values[:, None]):
+    if not features.are_finite_or_missing(values[:, None]):
         refuse(np.where(np.isnan(values), 0, values), name, FINITE)
     return values

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from idmfast._base.persistence import State
 from idmfast._base.types import Array
 from idmfast._base.validation import COUNT, STRENGTH, one_number, whole_number
-from idmfast._kernels.classify.growing import Grower
+from idmfast._kernels.classify.credal_trees import Grower
 from idmfast.classify import _migrations
 from idmfast.classify._base import CredalClassifier, Policy
 from idmfast.classify._misread import Portion

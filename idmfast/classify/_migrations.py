@@ -13,8 +13,8 @@ from scipy.special import xlogy
 
 from idmfast._base.persistence import State
 from idmfast._base.types import Array
-from idmfast._kernels.classify.cells import cuts_between
-from idmfast._kernels.classify.nodes import NODE, TERM, Test
+from idmfast._kernels.classify.credal_trees import NODE, TERM, Test
+from idmfast._kernels.classify.features import cuts_between
 from idmfast.classify._columns import Kind
 from idmfast.classify._value_counts import ValueCounts
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from idmfast._base.progress import tracked
 from idmfast._base.types import Array, Positions
-from idmfast._kernels.classify import sample
+from idmfast._kernels.classify import credal_trees
 from idmfast.classify._schema import Schema
 from idmfast.classify._values import DenseValues, SparseValues, Target, Values
 
@@ -51,11 +51,13 @@ class Ranked(NamedTuple):
         target = Target(classes[rows], np.bincount(merged, weights).astype(float), width)
         return self._replace(ranks=self.ranks[:, rows], target=target)
 
-    def as_sample(self, schema: Schema, *, standardised: bool) -> sample.Sample:
+    def as_sample(self, schema: Schema, *, standardised: bool) -> credal_trees.Sample:
         standard = (
-            sample.standardise(self.starts, self.levels, self._weights()) if standardised else None
+            credal_trees.standardise(self.starts, self.levels, self._weights())
+            if standardised
+            else None
         )
-        return sample.Sample(
+        return credal_trees.Sample(
             labels=self.target.classes,
             weights=self.target.weights,
             classes=self.target.width,
@@ -95,7 +97,7 @@ def ranked(schema: Schema, values: Values, target: Target) -> Ranked:
         return _sparse(matrix, target)
     ranks, sizes, levels = np.empty((width, rows), np.intc), [], []
     for j, column in tracked(enumerate(values.columns()), width, "features"):
-        size, own, ranks[j] = sample.rank(np.array([0, rows], np.intp), column)
+        size, own, ranks[j] = credal_trees.rank(np.array([0, rows], np.intp), column)
         sizes.append(size[0])
         levels.append(own)
     return Ranked(
@@ -121,7 +123,7 @@ def _sparse(by_feature: Any, target: Target) -> Ranked:
     matrix.eliminate_zeros()
     # A zero goes before each feature's stored cells, to be ranked with them.
     zeros = matrix.indptr.astype(np.intp) + np.arange(len(matrix.indptr))
-    sizes, levels, ranks = sample.rank(zeros, np.insert(matrix.data, matrix.indptr[:-1], 0))
+    sizes, levels, ranks = credal_trees.rank(zeros, np.insert(matrix.data, matrix.indptr[:-1], 0))
     stored = sparse.csr_array(
         (np.delete(ranks, zeros[:-1]) + 1, matrix.indices, matrix.indptr), matrix.shape
     )

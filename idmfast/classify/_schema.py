@@ -14,7 +14,7 @@ from idmfast._base.errors import value_error
 from idmfast._base.persistence import State
 from idmfast._base.types import is_sparse
 from idmfast._base.validation import FINITE, show
-from idmfast._kernels.classify import cells
+from idmfast._kernels.classify import features
 from idmfast._labels.coded import Coded
 from idmfast._labels.index import ABSENT, Labels
 from idmfast.classify import _columns
@@ -158,11 +158,11 @@ class Schema:
         return Recoded(column, np.append(np.where(places == ABSENT, unseen, places), np.nan))
 
     @cached_property
-    def _cell_reader(self) -> cells.CellReader | None:
+    def _cell_reader(self) -> features.CellReader | None:
         if not np.isin(self.kinds, (*PLAIN_KINDS, Kind.CATEGORIES)).all():
             return None
         finders = {j: x.labels.finder() for j, x in self.categories.items()}
-        return cells.CellReader(finders, self.kinds == Kind.BOOLEANS)
+        return features.CellReader(finders, self.kinds == Kind.BOOLEANS)
 
     def _read_cells(self, table: Any) -> NDArray[Any] | None:
         """None unless every cell is a plain number, a known label or missing."""
@@ -196,7 +196,7 @@ class Schema:
             return None
         if matrix.dtype != bool and len(self._boolean_columns):
             return None
-        if matrix.dtype.kind == "f" and not cells.are_finite_or_missing(matrix):
+        if matrix.dtype.kind == "f" and not features.are_finite_or_missing(matrix):
             return None
         return DenseValues(matrix, len(matrix))
 

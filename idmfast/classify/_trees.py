@@ -9,11 +9,9 @@ from numpy.typing import NDArray
 
 from idmfast._base.persistence import State
 from idmfast._base.types import Array, Positions
-from idmfast._kernels.classify import nodes as node_kernels
-from idmfast._kernels.classify import useful_sets
-from idmfast._kernels.classify.cells import Block
-from idmfast._kernels.classify.nodes import Test
-from idmfast._kernels.classify.walking import Walker
+from idmfast._kernels.classify import credal_trees, naive
+from idmfast._kernels.classify.credal_trees import Test, Walker
+from idmfast._kernels.classify.features import Block
 from idmfast.classify._schema import Schema
 from idmfast.classify._utility import U65, utility
 
@@ -30,7 +28,7 @@ class Tree(NamedTuple):
     def pruned(self) -> "Tree":
         """Without the subtrees that lose in all."""
         nodes = self.nodes.copy()
-        kept = node_kernels.prune(nodes, self.gains)
+        kept = credal_trees.prune(nodes, self.gains)
         return self._replace(nodes=nodes[kept], counts=self.counts[kept], gains=self.gains[kept])
 
 
@@ -75,7 +73,7 @@ class Trees:
             "parent_strength": parent_strength,
             "doubts_missing": doubts_missing,
         }
-        self.predictions = node_kernels.predictions(whole.nodes, whole.counts, s, parent_strength)
+        self.predictions = credal_trees.predictions(whole.nodes, whole.counts, s, parent_strength)
         self._worth = utility(1 / np.arange(1, whole.counts.shape[1] + 2), U65)
         self._walker = Walker(
             nodes=whole.nodes,
@@ -112,14 +110,14 @@ class Trees:
     def useful(self, ends: Array, class_weights: Array | None) -> NDArray[np.bool_]:
         """The classes that the best-u65 set holds, for some prediction between these ends."""
         lower, upper = ends if class_weights is None else ends * class_weights
-        return useful_sets.keep(lower, upper, self._worth)
+        return naive.keep_useful_classes(lower, upper, self._worth)
 
     def contributions(self, block: Block) -> Array:
         return self._walker.contributions(block, self.predictions)
 
     def importances(self) -> Array:
         gains = np.maximum(self.whole.gains, 0)
-        credit = node_kernels.credit(
+        credit = credal_trees.credit(
             self.whole.nodes, self.whole.terms, gains, len(self.schema.kinds)
         )
         return credit / (credit.sum() or 1)
@@ -133,7 +131,7 @@ class Trees:
         whole = Tree(**arguments.pop("whole"))
         # Another machine may have had another byte order.
         nodes, terms = (
-            np.asarray(whole.nodes, node_kernels.NODE),
-            np.asarray(whole.terms, node_kernels.TERM),
+            np.asarray(whole.nodes, credal_trees.NODE),
+            np.asarray(whole.terms, credal_trees.TERM),
         )
         return Trees(schema, whole._replace(nodes=nodes, terms=terms), **arguments)

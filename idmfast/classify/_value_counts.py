@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 
 from idmfast._base.progress import tracked
 from idmfast._base.types import Array, Positions
-from idmfast._kernels.classify import discretise
-from idmfast._kernels.classify import value_counts as kernels
-from idmfast._kernels.classify.cells import Block
+from idmfast._kernels.classify import naive
+from idmfast._kernels.classify.features import Block
 from idmfast._labels.index import Labels
 from idmfast.classify._misread import FEW_LABELS, Portion, refuse_misread_counts
 from idmfast.classify._rows import NO_ROWS, Extent
@@ -49,7 +48,7 @@ class ValueCounts(NamedTuple):
         order = np.argsort(features, kind="stable")
         starts = _starts(np.bincount(features, minlength=shape[0]))
         return ValueCounts(
-            *kernels.count(starts, values[order], classes[order], weights[order], shape[1])
+            *naive.count_values(starts, values[order], classes[order], weights[order], shape[1])
         )
 
     @staticmethod
@@ -75,7 +74,9 @@ class ValueCounts(NamedTuple):
         if np.diff(self.starts).max() <= MAX_DISTINCT:
             return self
         may_thin = (sizes == 0).view(np.uint8)
-        return ValueCounts(*kernels.thin(*self, may_thin, width, MAX_DISTINCT, MAX_DISTINCT // 4))
+        return ValueCounts(
+            *naive.thin_values(*self, may_thin, width, MAX_DISTINCT, MAX_DISTINCT // 4)
+        )
 
 
 class Levels(NamedTuple):
@@ -104,7 +105,7 @@ class Summary(NamedTuple):
         return len(self.counts.values) + int(self.schema.sizes.sum())
 
     def levels(self) -> Levels:
-        return Levels(*discretise.levels(*self.counts, self.schema.sizes, len(self.classes)))
+        return Levels(*naive.levels(*self.counts, self.schema.sizes, len(self.classes)))
 
     def refuse_misread_text(self, portion: Portion) -> None:
         """What no batch could tell alone. A label's share of the weight stands for its rows."""
@@ -133,7 +134,7 @@ def summarise_whole(
     """The same, with levels that are found before anything is thinned."""
     parts, levels = [], []
     for counts, sizes in _counted(schema, values, target):
-        levels.append(discretise.levels(*counts, sizes, target.width))
+        levels.append(naive.levels(*counts, sizes, target.width))
         parts.append(counts.thinned(sizes, target.width))
     summary = Summary(schema, classes, target.totals, ValueCounts.joined(parts), extent)
     return summary, Levels(*map(np.concatenate, zip(*levels, strict=True)))
@@ -196,7 +197,7 @@ def _counted(
             counts = _small(blocks, 1, max(schema.sizes[j], 8 * SMALL), target)
             if counts is None:
                 starts = np.array([0, len(column)], np.intp)
-                counts = ValueCounts(*kernels.count(starts, column, *target))
+                counts = ValueCounts(*naive.count_values(starts, column, *target))
             yield counts, schema.sizes[j : j + 1]
 
 
@@ -207,7 +208,7 @@ def _all_at_once(values: DenseValues, target: Target) -> ValueCounts | None:
     starts = np.arange(width + 1, dtype=np.intp) * rows
     classes, weights = np.tile(target.classes, width), np.tile(target.weights, width)
     return ValueCounts(
-        *kernels.count(
+        *naive.count_values(
             starts, values.by_column().astype(float, "C").ravel(), classes, weights, target.width
         )
     )
@@ -221,7 +222,7 @@ def _small(
         return None
     table = np.zeros((features, size + 1, target.width))
     for rows, block in blocks:
-        if not kernels.count_small(block, target.classes[rows], target.weights[rows], table):
+        if not naive.count_small_values(block, target.classes[rows], target.weights[rows], table):
             return None
     feature, value, label = np.nonzero(table)
     starts = _starts(np.bincount(feature, minlength=features))

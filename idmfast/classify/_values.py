@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from idmfast._base.progress import in_slices
 from idmfast._base.types import Array, Positions
-from idmfast._kernels.classify.cells import Block
+from idmfast._kernels.classify.features import Block
 from idmfast._labels.coded import Coded
 
 UNSEEN = -1.0

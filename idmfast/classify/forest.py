@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 
 from idmfast._base.threads import call_threads
 from idmfast._base.validation import Allowed, one_number, one_of, whole_number
-from idmfast._kernels.runtime import parallel
+from idmfast._kernels.runtime import batch
 from idmfast.classify._ensemble import Planting, TreeEnsemble
 from idmfast.classify._sample import Ranked
 from idmfast.classify._schema import Schema
@@ -121,7 +121,7 @@ class CredalForestClassifier(TreeEnsemble):
             return Tree(*grower.grow())
 
         with self._thread_limit():
-            return parallel.each(one_tree, range(count), "trees")
+            return batch.each(one_tree, range(count), "trees")
 
     def _by_blocks(self, *arguments: Any) -> Any:
         with self._thread_limit():

@@ -12,8 +12,8 @@ from idmfast._base.persistence import State
 from idmfast._base.types import Array
 from idmfast._base.validation import PROBABILITY, STRENGTH, one_number
 from idmfast._kernels.classify import naive
-from idmfast._kernels.classify.cells import Block
-from idmfast._kernels.classify.naive_tables import FeatureType, Tables
+from idmfast._kernels.classify.features import Block
+from idmfast._kernels.classify.naive import FeatureType, Tables
 from idmfast._labels.columns import read_labels
 from idmfast._labels.index import NO_LABELS, Labels
 from idmfast._labels.matching import known_positions

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from idmfast._base.validation import show
-from idmfast._kernels.classify.nodes import Test
-from idmfast._kernels.runtime import parallel
+from idmfast._kernels.classify.credal_trees import Test
+from idmfast._kernels.runtime import batch
 from idmfast.classify._columns import Kind
 from idmfast.classify._ensemble import Planting, TreeEnsemble
 from idmfast.classify._sample import Ranked
@@ -150,7 +150,7 @@ class CredalTreeClassifier(TreeEnsemble):
             charges=True,
             seed=0,
         )
-        return parallel.each(lambda x: Tree(*x.grow()).pruned(), [grower], "trees")
+        return batch.each(lambda x: Tree(*x.grow()).pruned(), [grower], "trees")
 
     def __str__(self) -> str:
         return self.export_text(max_lines=200) if hasattr(self, "_learned") else repr(self)

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from idmfast._base.errors import Position, value_error
 from idmfast._base.types import Array, Label, Positions
 from idmfast._base.validation import COUNT, one_number, whole_number
-from idmfast._kernels.network.credal_rows import RowKind, Tables
-from idmfast._kernels.network.solving import Planned, Question, Solver
-from idmfast._kernels.runtime import parallel
+from idmfast._kernels.network.engine import Planned, Question, RowKind, Solver, Tables
+from idmfast._kernels.runtime import batch
 from idmfast._labels.index import Labels
 from idmfast.network import _hulls
 from idmfast.network._evidence import SEVERAL, Cases, Nodes
@@ -146,7 +145,7 @@ class Engine:
         """The nodes, the flat rows of their tables, and what each adds to the width."""
         (case,), (masks,) = self._for_kernel(target, cases, slice(None))
         solver = Solver(self._tables, target, BUCKET_CELLS)
-        (found,) = parallel.each(lambda x: x.row_widths(case, masks, state), [solver], "rows")
+        (found,) = batch.each(lambda x: x.row_widths(case, masks, state), [solver], "rows")
         if found is None:
             refuse_impossible(None)
         nodes, rows, widths = found
@@ -207,7 +206,7 @@ class Engine:
                         self.parents, self._rows, target, payoffs, limits.tolerance, *own
                     )
 
-        parallel.each(solve, range(0, total, CASES_TOGETHER), "cases")
+        batch.each(solve, range(0, total, CASES_TOGETHER), "cases")
         return odds
 
     def _plan(self, target: int, case: NDArray[np.intc]) -> Planned:

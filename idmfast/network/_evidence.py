@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from idmfast._base import frames
 from idmfast._base.types import Label, Positions, is_missing
 from idmfast._base.validation import show
-from idmfast._kernels.counts import keys
-from idmfast._kernels.network.ordering import Observation
+from idmfast._kernels.labels import hashing
+from idmfast._kernels.network.engine import Observation
 from idmfast._labels.columns import coded_sequence, is_one_label, read_label
 from idmfast._labels.events import read_event
 from idmfast._labels.index import ABSENT, Labels
@@ -86,11 +86,11 @@ def read_cases(frame: Any, nodes: Nodes, target: int) -> tuple[Cases, Positions]
     sets: list[NDArray[np.uint8]] = []
     for j, node in enumerate(names):
         codes[:, j] = _column_codes(columns[node], nodes.states[nodes.numbers[node]], node, sets)
-    table = keys.KeyTable(codes.view(f"V{codes.itemsize * codes.shape[1]}").ravel())
+    table = hashing.KeyTable(codes.view(f"V{codes.itemsize * codes.shape[1]}").ravel())
     distinct = table.distinct().view(np.intc).reshape(-1, codes.shape[1])
     patterns = np.clip(distinct, SEVERAL, 0).astype(np.int8)
     order = np.argsort(
-        keys.KeyTable(patterns.view(f"V{codes.shape[1]}").ravel()).codes, kind="stable"
+        hashing.KeyTable(patterns.view(f"V{codes.shape[1]}").ravel()).codes, kind="stable"
     )
     numbers = np.array([nodes.numbers[x] for x in names], np.intp)
     return Cases(numbers, distinct[order, :-1], sets), np.argsort(order)[table.codes]

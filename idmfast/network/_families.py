@@ -8,9 +8,9 @@ import numpy as np
 
 from idmfast._base.types import Array, Positions, Shape
 from idmfast._counts.strength import Strength
-from idmfast._kernels.counts import keys
-from idmfast._kernels.counts import rows as row_kernels
-from idmfast._kernels.network import completions
+from idmfast._kernels.counts import counting
+from idmfast._kernels.labels import hashing
+from idmfast._kernels.network import learning
 from idmfast._labels.axes import LastAxes
 from idmfast._labels.index import ABSENT
 from idmfast.network._tables import Table, idm_table, interval_table
@@ -64,24 +64,24 @@ class Family(NamedTuple):
         """With incomplete cases, intervals that hold every completion (Ramoni and Sebastiani)."""
         if not len(self.weights) or len(axes[-1]) == 1:
             return idm_table(self.counts, Strength.plain(s), axes)
-        return interval_table(*completions.intervals(self.counts, self._completable(), s), axes)
+        return interval_table(*learning.intervals(self.counts, self._completable(), s), axes)
 
     def _completable(self) -> Array:
         """The weight of the incomplete cases that each row could have: by state, then missing."""
         *batch, states = self.counts.shape
         cases = self.incomplete.copy()
         cases[:, -1] %= states + 1
-        return completions.spread(cases, self.weights, (*batch, states + 1))
+        return learning.spread(cases, self.weights, (*batch, states + 1))
 
 
 def _tallied(columns: Sequence[Positions], weights: Array, shape: Shape) -> Array:
     cells = np.ravel_multi_index(tuple(columns), shape)
-    return row_kernels.tally(cells, weights, math.prod(shape)).reshape(shape)
+    return counting.tally(cells, weights, math.prod(shape)).reshape(shape)
 
 
 def _distinct(cases: Positions, weights: Array) -> tuple[Positions, Array]:
     if not len(cases):
         return cases, weights
-    table = keys.KeyTable(np.ascontiguousarray(cases).view(f"V{cases[0].nbytes}").ravel())
+    table = hashing.KeyTable(np.ascontiguousarray(cases).view(f"V{cases[0].nbytes}").ravel())
     distinct = table.distinct().view(np.intp).reshape(-1, cases.shape[1])
-    return distinct, row_kernels.tally(table.codes, weights, len(distinct))
+    return distinct, counting.tally(table.codes, weights, len(distinct))

@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base.types import Array, Positions
-from idmfast._kernels.network.credal_rows import RowKind
-from idmfast._kernels.network.solving import Question
+from idmfast._kernels.network.engine import Question, RowKind
 from idmfast.network._evidence import SEVERAL, UNOBSERVED
 from idmfast.network._tables import Rows
 

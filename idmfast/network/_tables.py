@@ -15,8 +15,8 @@ from idmfast._counts.intervals import ProbabilityIntervals
 from idmfast._counts.model import counts_of
 from idmfast._counts.storage import DenseTable
 from idmfast._counts.strength import Strength
-from idmfast._kernels.models import simplex
-from idmfast._kernels.network.credal_rows import RowKind
+from idmfast._kernels.network.engine import RowKind
+from idmfast._kernels.optimise import extreme_points
 from idmfast._labels.axes import LastAxes, filled_axes, labels_among
 from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.matching import Axes, entry_positions, known_positions
@@ -142,7 +142,7 @@ def in_declared_order(
 
 def rows_of(table: Table) -> Rows:
     if isinstance(table, IntervalSimplex):
-        spares = simplex.spare_and_room(table.lower, table.upper)[0]
+        spares = extreme_points.spare_and_room(table.lower, table.upper)[0]
         return Rows(RowKind.INTERVALS, table.lower, table.upper, np.atleast_1d(spares))
     if isinstance(table, VertexSet):
         (lower, upper), spares = table.probability(), np.zeros(table.shape or 1)

@@ -14,7 +14,7 @@ from idmfast._base.result_frames import dataframe
 from idmfast._base.types import Array, Label, Positions
 from idmfast._base.validation import STRENGTH, one_number
 from idmfast._counts.counting import Surveys
-from idmfast._kernels.runtime import parallel
+from idmfast._kernels.runtime import batch
 from idmfast._labels.columns import known_position
 from idmfast._labels.matching import per_category
 from idmfast._labels.result_labels import Known
@@ -478,7 +478,7 @@ class CredalNetwork(Model):
         """
         engine, limits = self._engine, Limits.read(tol, max_steps)
         case, targets = read_case(evidence, engine.nodes), map(engine.target, self.parents)
-        found = parallel.each(
+        found = batch.each(
             lambda number: engine.probabilities(number, case, limits), targets, "nodes"
         )
         _require_possible(found[0][1])

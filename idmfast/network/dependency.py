@@ -17,8 +17,8 @@ from idmfast._base.progress import Progress
 from idmfast._base.types import Array, Label, Positions
 from idmfast._base.validation import STRENGTH, one_number, show
 from idmfast._counts.observations import counts_missing
-from idmfast._kernels.network import arc_factors
-from idmfast._kernels.tables.pair_tables import CodedColumns
+from idmfast._kernels.network import learning
+from idmfast._kernels.tables.information import CodedColumns
 from idmfast._labels.columns import read_labels
 from idmfast.contingency import ContingencyTable
 from idmfast.network._columns import read_columns
@@ -192,8 +192,8 @@ def dependency_tree(
 
 def _least_log_factor(counts: Array, s: float, lost: float) -> float:
     """Of dependence against independence, over the range of strengths and wherever lost rows go."""
-    _, least, _ = arc_factors.log_factor(counts[None], s)
-    return least + arc_factors.least_change(counts, s, lost) if lost else least
+    _, least, _ = learning.log_factor(counts[None], s)
+    return least + learning.least_change(counts, s, lost) if lost else least
 
 
 def _spanning_tree(weights: Array) -> list[tuple[int, int]]:

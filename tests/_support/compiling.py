@@ -13,8 +13,9 @@ import idmfast
 
 def compile_and_import(source, folder):
     shutil.copy(source, folder)
-    # Cython finds the .pxd on the path, which an editable install does not extend.
-    path = {**os.environ, "PYTHONPATH": str(Path(idmfast.__file__).parents[1])}
+    # Cython finds a .pxd on the path, which an editable install does not extend.
+    folders = Path(idmfast.__file__).parents[1], Path(__file__).parents[2] / "src"
+    path = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, folders))}
     command = [sys.executable, "-m", "Cython.Build.Cythonize", "-i", source.name]
     command += ["--directive", "freethreading_compatible=True"]
     build = subprocess.run(command, cwd=folder, env=path, capture_output=True, text=True)

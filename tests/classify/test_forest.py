@@ -10,8 +10,8 @@ from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 
 from idmfast import threads
-from idmfast._kernels.classify import useful_sets
-from idmfast._kernels.classify.nodes import Test as Kind
+from idmfast._kernels.classify import naive
+from idmfast._kernels.classify.credal_trees import Test as Kind
 from idmfast.classify import CredalForestClassifier
 
 
@@ -41,7 +41,9 @@ def test_the_set_of_a_box_is_the_union_over_its_corners(rng):
     upper, shares = lower + 0.2 * rng.random((400, 5)), 1 / np.arange(1, 7)
     corners = itertools.product([False, True], repeat=5)
     union = np.any([best_u65_sets(np.where(high, upper, lower)) for high in corners], axis=0)
-    assert np.array_equal(useful_sets.keep(lower, upper, 1.6 * shares - 0.6 * shares**2), union)
+    assert np.array_equal(
+        naive.keep_useful_classes(lower, upper, 1.6 * shares - 0.6 * shares**2), union
+    )
 
 
 def test_constant_features_do_not_count_towards_the_square_root(rng):

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import load_wine
 
-from idmfast._kernels.classify import value_counts
+from idmfast._kernels.classify import naive
 from idmfast.classify import NaiveCredalClassifier
 
 JNCC2 = json.loads(Path(__file__).with_name("jncc2.json").read_text())["cases"]
@@ -159,8 +159,8 @@ def test_a_batch_is_merged_only_a_few_times(rng, monkeypatch):
         sorted_entries.append(len(values))
         return count(starts, values, *others)
 
-    count, sorted_entries = value_counts.count, []
-    monkeypatch.setattr(value_counts, "count", counting)
+    count, sorted_entries = naive.count_values, []
+    monkeypatch.setattr(naive, "count_values", counting)
     model = NaiveCredalClassifier()
     for _ in range(500):
         model.partial_fit(rng.random((20, 1)), rng.integers(0, 2, 20))

@@ -9,13 +9,15 @@ import pytest
 import idmfast
 
 PACKAGE = Path(idmfast.__file__).parent
-SOURCES = sorted(path for suffix in ("py", "pyx", "pxd") for path in PACKAGE.rglob(f"*.{suffix}"))
+KERNELS = Path(__file__).parents[2] / "src/idmfast"
+SOURCES = sorted([*PACKAGE.rglob("*.py"), *KERNELS.rglob("*.p[xy][dix]")])
 # From the bottom up. A module may import from its own folder, and from the layers before it.
 LAYERS = [
     ["_kernels.runtime"],
-    ["_kernels.special"],
-    ["_kernels.counts"],
-    ["_kernels.models"],
+    ["_kernels.special", "_kernels.labels"],
+    ["_kernels.counts", "_kernels.comparison"],
+    ["_kernels.dirichlet", "_kernels.tree", "_kernels.optimise", "_kernels.chance"],
+    ["_kernels.prediction", "_kernels.survival"],
     ["_kernels.tables", "_kernels.iluck", "_kernels.network", "_kernels.classify"],
     ["_kernels"],
     ["_base"],
@@ -42,7 +44,8 @@ def home_of(module):
 
 
 def name_of(path):
-    return ".".join(path.relative_to(PACKAGE).with_suffix("").parts)
+    root = PACKAGE if path.suffix == ".py" else KERNELS
+    return ".".join(path.relative_to(root).with_suffix("").parts)
 
 
 def imports_of(path):
@@ -65,7 +68,7 @@ def test_imports_point_downwards(path):
 
 
 def test_the_search_for_imports_finds_them():
-    assert "_kernels.runtime.batch" in imports_of(PACKAGE / "_kernels/counts/rows.pyx")
+    assert "_kernels.runtime.batch" in imports_of(KERNELS / "_kernels/counts/counting.pyx")
     assert {"results", "_queries"} <= set(imports_of(PACKAGE / "idm.py"))
 
 

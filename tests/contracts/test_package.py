@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+import idmfast
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
@@ -47,6 +49,18 @@ def test_no_optional_package_is_imported(tmp_path):
     loaded = set(python("-c", code, cwd=tmp_path).stdout.split())
     assert "idmfast" in loaded
     assert not loaded & {"pandas", "sklearn", "matplotlib", "dask", "numba", "tqdm", "scipy.stats"}
+
+
+@pytest.mark.parametrize("name", idmfast.__all__)
+def test_each_name_can_be_the_first_to_load(name):
+    code = f"import sys, idmfast; assert 'idmfast.idm' not in sys.modules; idmfast.{name}"
+    assert python("-c", code).stderr == ""
+    assert name in dir(idmfast)
+
+
+def test_modules_are_attributes_and_other_names_are_not():
+    assert python("-c", "import idmfast; idmfast.results.Interval").stderr == ""
+    assert not hasattr(idmfast, "Idm")
 
 
 def test_an_unbuilt_checkout_says_so(tmp_path):

@@ -28,8 +28,8 @@ from idmfast import (
 from idmfast._base.background import in_background
 from idmfast._base.cores import _cores_during
 from idmfast._base.threads import call_threads, thread_count
-from idmfast._kernels.counts import keys
-from idmfast._kernels.runtime import parallel
+from idmfast._kernels.labels import hashing
+from idmfast._kernels.runtime import batch
 from idmfast.classify import CredalForestClassifier, CredalTreeClassifier, NaiveCredalClassifier
 from idmfast.network import CredalNetwork
 
@@ -147,7 +147,7 @@ def test_a_calls_limit_reaches_its_own_threads(eight_cores):
         return threading.get_ident(), thread_count()
 
     with call_threads(3):
-        workers, counts = zip(*parallel.each(look, range(3), "items"), strict=True)
+        workers, counts = zip(*batch.each(look, range(3), "items"), strict=True)
         with threads(2):
             assert thread_count() == 2
     assert (len(set(workers)), counts, thread_count()) == (3, (3, 3, 3), 8)
@@ -493,7 +493,10 @@ def test_a_long_call_shows_progress(long_call, name, rng, monkeypatch, capsys):
 @needs_timer
 def test_ctrl_c_is_seen_while_objects_are_hashed():
     labels = [tuple(range(10_000))] * 10_000_000  # each hash reads the whole tuple: many minutes
-    for call in (partial(keys.number_objects, labels), partial(keys.find_objects, {}, labels)):
+    for call in (
+        partial(hashing.number_objects, labels),
+        partial(hashing.find_objects, {}, labels),
+    ):
         with interrupted_after(0.05):
             call()
 

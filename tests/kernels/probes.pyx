@@ -6,9 +6,9 @@ from libc.math cimport INFINITY, NAN
 from libc.stdlib cimport free, malloc
 
 from idmfast._kernels.runtime.parallel cimport run_parallel
-from idmfast._kernels.special cimport branching, quadrature, search
+from idmfast._kernels.special cimport search
 
-MAX_PANELS = quadrature.MAX_PANELS
+MAX_PANELS = search.MAX_PANELS
 cdef double GUARD = -12345.0
 cdef Py_ssize_t GUARD_COUNT = 64
 
@@ -35,15 +35,15 @@ def find_peak(
 
 def kronrod(f, double low, double high):
     """The panel, as a dict."""
-    return quadrature.kronrod(call_function, <void*>f, low, high)
+    return search.kronrod(call_function, <void*>f, low, high)
 
 
 def integrate(f, cuts, *, double relative=0, double absolute=0):
-    cdef double places[quadrature.MAX_PANELS + 1]
+    cdef double places[search.MAX_PANELS + 1]
     assert len(cuts) <= MAX_PANELS + 1
     for i, cut in enumerate(cuts):
         places[i] = cut
-    return quadrature.integrate(call_function, <void*>f, places, len(cuts), relative, absolute)
+    return search.integrate(call_function, <void*>f, places, len(cuts), relative, absolute)
 
 
 cdef bint call_on_items(void* f, Py_ssize_t start, Py_ssize_t stop, double* _) noexcept nogil:
@@ -57,10 +57,10 @@ def run_loop(f, Py_ssize_t items, double item_ns):
     run_parallel(call_on_items, <void*>f, items, item_ns, 0)
 
 
-cdef branching.Relaxation call_relax(double* low, double* high, void* problem) noexcept with gil:
+cdef search.Relaxation call_relax(double* low, double* high, void* problem) noexcept with gil:
     relax, variables = <object>problem
     found = relax([low[i] for i in range(variables)], [high[i] for i in range(variables)])
-    return branching.Relaxation(
+    return search.Relaxation(
         bound=found.bound, attained=found.attained, variable=found.variable, split=found.split
     )
 
@@ -70,8 +70,8 @@ def branch_and_bound(
     double bound=-INFINITY, double attained=INFINITY,
 ):
     """The bound and the value attained. `relax` takes the lists of a box's low and high ends."""
-    cdef Py_ssize_t i, size = branching.branching_scratch(variables, steps)
-    cdef branching.Minimum found, known = branching.Minimum(bound=bound, attained=attained)
+    cdef Py_ssize_t i, size = search.branching_scratch(variables, steps)
+    cdef search.Minimum found, known = search.Minimum(bound=bound, attained=attained)
     cdef double* scratch = <double*>malloc((size + GUARD_COUNT) * sizeof(double))
     if scratch == NULL:
         raise MemoryError
@@ -79,7 +79,7 @@ def branch_and_bound(
     try:
         for i in range(size + GUARD_COUNT):
             scratch[i] = GUARD
-        found = branching.branch_and_bound(
+        found = search.branch_and_bound(
             call_relax, <void*>problem, variables, top, known, tolerance, steps, scratch
         )
         for i in range(size, size + GUARD_COUNT):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
-from idmfast._kernels.network.arc_factors import least_change, log_factor
+from idmfast._kernels.network.learning import least_change, log_factor
 
 
 def factor(counts, s, contexts=1, log_gamma=special.gammaln):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from idmfast._kernels.network.completions import spread
+from idmfast._kernels.network.learning import spread
 from idmfast.network import CredalNetwork
 
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import special
 
 from idmfast import ContingencyTable
-from idmfast._kernels.tables.pair_tables import CodedColumns
+from idmfast._kernels.tables.information import CodedColumns
 from idmfast.network import CredalNetwork, dependency_tree
 
 

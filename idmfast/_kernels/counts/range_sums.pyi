@@ -1,6 +1,0 @@
-from idmfast._base.types import Array, Positions
-
-def segment_trees(rows: Array) -> Array: ...
-def sums_around(
-    segments: Array, start: int, stop: int, gap_starts: Positions, gap_stops: Positions
-) -> Array: ...

@@ -1,4 +1,0 @@
-from idmfast._base.types import Positions
-from idmfast._kernels.counts.texts import TextTable
-
-def sorting(table: TextTable) -> Positions: ...

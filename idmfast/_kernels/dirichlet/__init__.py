@@ -1,0 +1,1 @@
+"""Normalisers, evidence, densities and entropies."""

@@ -1,0 +1,13 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from idmfast._base.types import Array, Numbers
+from idmfast._kernels.runtime.batch import SparseRows
+
+def log_normalizer(alpha: Array) -> Numbers | None: ...
+def log_evidence(rows: NDArray[Any] | SparseRows, alpha: Array) -> Array | None: ...
+def density_at_mean(alpha: Array, total: Numbers) -> Numbers: ...
+def logpdf(
+    alpha: Array, total: Numbers, at_mean: Numbers, theta: Array, tolerance: float
+) -> Numbers | None: ...

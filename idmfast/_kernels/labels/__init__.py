@@ -1,0 +1,1 @@
+"""Hashing labels, and Arrow text."""

@@ -1,6 +1,0 @@
-from idmfast._base.types import Array, Numbers
-
-def at_mean(alpha: Array, total: Numbers) -> Numbers: ...
-def logpdf(
-    alpha: Array, total: Numbers, at_mean: Numbers, theta: Array, tolerance: float
-) -> Numbers | None: ...

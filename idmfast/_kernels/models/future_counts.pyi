@@ -1,3 +1,0 @@
-from idmfast._base.types import Array, Ends, Numbers
-
-def logpmf(counts: Array, future: Array, s: Numbers, *, is_open: bool) -> Ends: ...

@@ -1,3 +1,0 @@
-from idmfast._base.types import Ends, Numbers
-
-def pmf(inside: Numbers, outside: Numbers, s: Numbers, m: Numbers, j: Numbers) -> Ends: ...

@@ -1,3 +1,0 @@
-from idmfast._kernels.special.beta cimport Beta, Share
-
-cdef Share count_tails(const Beta* chance, double m, double j) noexcept nogil

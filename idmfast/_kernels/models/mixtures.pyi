@@ -1,6 +1,0 @@
-from idmfast._base.types import Array, Numbers
-
-def admissible(
-    sums: Array, doubts: Array, s: Numbers, room: Array | None, utilities: Array
-) -> Array: ...
-def maximin(sums: Array, s: Numbers, room: Array | None, utilities: Array) -> Array: ...

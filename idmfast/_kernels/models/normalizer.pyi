@@ -1,3 +1,0 @@
-from idmfast._base.types import Array, Numbers
-
-def log_normalizer(alpha: Array) -> Numbers | None: ...

@@ -1,3 +1,0 @@
-from idmfast._base.types import Ends, Numbers
-
-def shortest(inside: Numbers, outside: Numbers, s: Numbers, level: Numbers) -> Ends: ...

@@ -1,6 +1,0 @@
-from idmfast._base.types import Array, Numbers
-
-def flattest(lower: Array, upper: Array) -> Array: ...
-def entropy(
-    lower: Array, upper: Array, unit: float
-) -> tuple[Numbers, Numbers, Numbers, Numbers]: ...

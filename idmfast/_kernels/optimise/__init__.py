@@ -1,0 +1,1 @@
+"""Extreme points, separable sums and decisions."""

@@ -1,0 +1,1 @@
+"""Node sums and node-cutting."""

@@ -1,0 +1,116 @@
+"""The shortest interval that reaches a level under both extreme Betas.
+
+Candidates are named by how the low Beta's spare probability, 1 - level, is split between its two
+tails. As an interval moves right it gains under the high Beta relative to the low one, so the high
+Beta sets the upper end up to one crossing, and the low Beta after it. On each side the width has
+at most one inner minimum, where the binding density is equal at both ends.
+
+Newton's method finds nearly every interval that touches neither 0 nor 1; see shortest_newton.pyx.
+The search over the splits, which cannot fail, takes the rest.
+"""
+
+# Log-odds of the split beyond which one tail is lost in rounding.
+cdef double REACH = 37
+
+ctypedef struct Binding:
+    const Problem* problem
+    const Beta* beta
+
+
+cdef inline Share split_spare(const Problem* problem, double log_odds) noexcept nogil:
+    cdef double spare = 1 - problem.level
+    return Share(spare / (1 + exp(-log_odds)), spare / (1 + exp(log_odds)))
+
+
+cdef inline Share start_of(const Problem* problem, Share spare) noexcept nogil:
+    return beta_quantile(&problem.chance.low, Share(spare.x, spare.y + problem.level))
+
+
+cdef Share end_under(
+    const Problem* problem, const Beta* beta, Share spare, Share start
+) noexcept nogil:
+    cdef double below = spare.x
+    if beta == &problem.chance.high:
+        below = min(beta_tails(beta, start).x, below)
+    return beta_quantile(beta, Share(below + problem.level, spare.y + (spare.x - below)))
+
+
+cdef double low_overshoot(double log_odds, void* context) noexcept nogil:
+    cdef const Problem* problem = <Problem*>context
+    cdef Share spare = split_spare(problem, log_odds), start = start_of(problem, spare)
+    return distance(
+        end_under(problem, &problem.chance.high, spare, start),
+        end_under(problem, &problem.chance.low, spare, start),
+    )
+
+
+cdef Span span_under(const Binding* binding, double log_odds) noexcept nogil:
+    cdef Share spare = split_spare(binding.problem, log_odds)
+    cdef Share start = start_of(binding.problem, spare)
+    return Span(start, end_under(binding.problem, binding.beta, spare, start))
+
+
+cdef double widening(double log_odds, void* context) noexcept nogil:
+    """Has the sign of the derivative of the width."""
+    cdef const Binding* binding = <Binding*>context
+    cdef Span span = span_under(binding, log_odds)
+    return log_height_ratio(binding.problem, binding.beta, stretch_of(span))
+
+
+cdef double best_inner_split(const Problem* problem) noexcept nogil:
+    cdef double crossing = find_root(low_overshoot, <void*>problem, -REACH, REACH, 1e-13)
+    cdef Binding binding = Binding(problem=problem, beta=&problem.chance.high)
+    if widening(crossing, &binding) > 0:
+        return find_root(widening, &binding, -REACH, crossing, 1e-13)
+    binding.beta = &problem.chance.low
+    return find_root(widening, &binding, crossing, REACH, 1e-13)
+
+
+cdef void consider(const Problem* problem, Share spare, Span* best) noexcept nogil:
+    cdef Share start = start_of(problem, spare)
+    cdef Share end = end_under(problem, &problem.chance.high, spare, start)
+    cdef Share other = end_under(problem, &problem.chance.low, spare, start)
+    if distance(end, other) > 0:
+        end = other
+    if distance(start, end) < distance(best.start, best.end):
+        best[0] = Span(start, end)
+
+
+cdef Span span_around_mode(Beta beta, double level, int exponent) noexcept nogil:
+    """The shortest interval in x ** exponent of one Beta, whose density there has an inner mode."""
+    cdef Problem problem = Problem(
+        chance=Chance(low=beta, high=beta, precise=True), level=level, exponent=exponent
+    )
+    cdef Span span
+    if newton_span(&problem, &span):
+        return span
+    cdef Binding binding = Binding(problem=&problem, beta=&problem.chance.low)
+    cdef double split = find_root(widening, &binding, -REACH, REACH, 1e-13)
+    return span_under(&binding, split if fabs(split) < REACH else split * INFINITY)
+
+
+cdef Bounds shortest_interval(double inside, double outside, double s, double level) noexcept nogil:
+    if s == 0 and (inside == 0 or outside == 0):
+        return Bounds(outside == 0, outside == 0)
+    cdef Problem problem = Problem(chance=chance_of(inside, outside, s), level=level, exponent=1)
+    cdef Span best
+    if inside > 0 and outside > 0 and newton_span(&problem, &best):
+        return span_of(best.start, best.end)
+    # A zero count puts a point mass on that end of [0, 1].
+    best = Span(Share(0, 1), beta_quantile(&problem.chance.high, Share(level, 1 - level)))
+    if inside == 0 or (inside + s <= 1 <= outside):  # or neither density ever rises
+        return span_of(best.start, best.end)
+    consider(&problem, Share(1 - level, 0), &best)
+    if outside > 0 and not outside + s <= 1 <= inside:
+        consider(&problem, split_spare(&problem, best_inner_split(&problem)), &best)
+    return span_of(best.start, best.end)
+
+
+cdef void shortest_item(Item* item) noexcept nogil:
+    cdef const double* x = item.numbers
+    put_bounds(item, shortest_interval(x[0], x[1], x[2], x[3]))
+
+
+def shortest(inside, outside, s, level):
+    cdef Batch batch = Batch((), (inside, outside, s, level), (None, None))
+    return by_distinct_items(batch, shortest_item, 3000)

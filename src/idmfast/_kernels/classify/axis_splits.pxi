@@ -1,0 +1,326 @@
+"""Splits on one feature.
+
+- A number is cut at a threshold. Missing values join the side where they gain most, or stand alone.
+- A category sets one level against the rest, missing being a level.
+- A category with many levels may also set some against the others. Any such division fits the
+  training rows well, so it gains no more than the levels predict with each row left out.
+"""
+
+cdef enum:
+    # Beyond this, one level at a time would make a tree as deep as the feature has levels.
+    MANY_LEVELS = 32
+
+
+cdef Entries entries_of(Search* search, Py_ssize_t j) noexcept nogil:
+    """An entry for each row. The zeros of a sparse feature make one for each class."""
+    cdef const Group* group = &search.group
+    cdef Entries out = search.gathered
+    cdef Py_ssize_t i, c, position
+    gather(search.rows, group, j, &search.column)
+    out.size, out.ranks = search.column.size, search.column.ranks
+    if not is_sparse(search.rows):
+        out.classes, out.weights = group.classes, <double*>group.weights
+        return out
+    if not out.size:
+        return out
+    cdef double* weight_left = search.left
+    cdef double* rows_left = search.right
+    for c in range(group.present):
+        weight_left[c], rows_left[c] = group.counts[c], group.class_rows[c]
+    for i in range(out.size):
+        position = search.column.positions[i]
+        out.classes[i], out.weights[i] = group.classes[position], group.weights[position]
+        weight_left[out.classes[i]] -= out.weights[i]
+        rows_left[out.classes[i]] -= 1
+    for c in range(group.present):
+        out.ranks[out.size], out.classes[out.size] = search.rows.zero_ranks[j], c
+        out.weights[out.size] = weight_left[c]
+        out.size += rows_left[c] > 0 and weight_left[c] > 0
+    return out
+
+
+cdef Entries in_order(Search* search, Py_ssize_t j, Entries entries) noexcept nogil:
+    """By rank. Where there are few levels, a table sorts them and adds up the repeats."""
+    cdef Entries out = search.sorted
+    cdef Py_ssize_t i, c, at, present = search.group.present, levels = level_count(search.rows, j)
+    cdef double* table = search.table
+    cdef double weight
+    out.size = 0
+    if levels * present <= 2 * entries.size + 16:
+        memset(table, 0, levels * present * sizeof(double))
+        for i in range(entries.size):
+            table[entries.ranks[i] * present + entries.classes[i]] += entries.weights[i]
+        for i in range(levels):
+            for c in range(present):
+                weight = table[i * present + c]
+                out.ranks[out.size], out.classes[out.size] = i, c
+                out.weights[out.size] = weight
+                out.size += weight > 0
+        return out
+    for i in range(entries.size):
+        search.keys[i] = <uint64_t>entries.ranks[i] << 32 | i
+    sort_keys(search.keys, entries.size, 32, search.spare_keys)
+    for i in range(entries.size):
+        at = search.keys[i] & 0xFFFFFFFFULL
+        out.ranks[i], out.classes[i] = search.keys[i] >> 32, entries.classes[at]
+        out.weights[i] = entries.weights[at]
+    out.size = entries.size
+    return out
+
+
+cdef inline Py_ssize_t distinct_in(Entries sorted) noexcept nogil:
+    cdef Py_ssize_t i, count = 1
+    for i in range(1, sorted.size):
+        count += sorted.ranks[i] != sorted.ranks[i - 1]
+    return count
+
+
+cdef inline Py_ssize_t read_level(
+    Search* search, Entries sorted, Py_ssize_t start, double* counts
+) noexcept nogil:
+    """The counts of the level that begins at `start`. Returns where the next begins."""
+    cdef Py_ssize_t stop = start
+    memset(counts, 0, search.group.present * sizeof(double))
+    while stop < sorted.size and sorted.ranks[stop] == sorted.ranks[start]:
+        counts[sorted.classes[stop]] += sorted.weights[stop]
+        stop += 1
+    return stop
+
+
+cdef inline double total_of(const Search* search, const double* counts) noexcept nogil:
+    cdef double total = 0
+    cdef Py_ssize_t c
+    for c in range(search.group.present):
+        total += counts[c]
+    return total
+
+
+cdef inline void adopt(
+    Search* search, double gain, Test test, Py_ssize_t j, double threshold, bint missing_left
+) noexcept nogil:
+    search.best.gain = gain
+    search.best.node = Node(
+        threshold=threshold, test=test, feature=j, left=0, missing_left=missing_left, first=0,
+        count=0,
+    )
+
+
+cdef void scan_cuts(
+    Search* search, Py_ssize_t j, Entries sorted, Py_ssize_t known, bint missing_left, double charge
+) noexcept nogil:
+    """The first `known` entries have a value.
+
+    The plain entropy is below the upper one, and takes a step for each entry. It rules out most
+    cuts.
+    """
+    cdef const double* counts = search.group.counts
+    cdef const double* levels = levels_of(search.rows, j)
+    cdef double* left = search.left
+    cdef double* class_terms = search.class_terms
+    cdef double term, gain, threshold, weight = search.group.weight, terms = 0
+    cdef double bar = gain_to_beat(search, charge)
+    cdef Py_ssize_t i, c
+    read_level(search, sorted, known if missing_left else sorted.size, left)
+    cdef double passed = total_of(search, left)
+    for c in range(search.group.present):
+        class_terms[c] = x_log_x(left[c]) + x_log_x(counts[c] - left[c])
+        terms += class_terms[c]
+    for i in range(known - (missing_left or known == sorted.size)):
+        c = sorted.classes[i]
+        left[c] += sorted.weights[i]
+        passed += sorted.weights[i]
+        term = x_log_x(left[c]) + x_log_x(counts[c] - left[c])
+        terms += term - class_terms[c]
+        class_terms[c] = term
+        if sorted.ranks[i] == sorted.ranks[i + 1]:
+            continue
+        if search.information - x_log_x(passed) - x_log_x(weight - passed) + terms <= bar:
+            continue
+        gain = gain_of(search, left)
+        if gain > bar:
+            threshold = INFINITY
+            if i + 1 < known:
+                threshold = cut_between(levels[sorted.ranks[i]], levels[sorted.ranks[i + 1]])
+            adopt(
+                search, gain - charge, Test.CUT, j, threshold,
+                missing_left if known < sorted.size else 2 * passed > weight,
+            )
+            bar = gain_to_beat(search, charge)
+
+
+cdef inline void offer_level(
+    Search* search, Py_ssize_t j, int rank, const double* counts, double charge
+) noexcept nogil:
+    cdef double gain = gain_of(search, counts)
+    if gain <= gain_to_beat(search, charge) or (charge and gain <= charge):
+        return
+    if rank == missing_rank(search.rows, j):
+        adopt(search, gain - charge, Test.CUT, j, INFINITY, False)
+    else:
+        adopt(search, gain - charge, Test.LEVEL, j, levels_of(search.rows, j)[rank], False)
+
+
+cdef double gain_left_out(Search* search, Py_ssize_t j) noexcept nogil:
+    """Of predicting each occurrence from the others in its level, with the node as one more.
+
+    It takes the rows' own weights, since the repeats that a bootstrap makes would agree.
+    """
+    cdef Entries entries = entries_of(search, j)
+    cdef double* whole = search.missing
+    cdef double* level = search.left
+    cdef Py_ssize_t i, c, start = 0
+    entries.weights = search.gathered.weights
+    memset(whole, 0, search.group.present * sizeof(double))
+    for i in range(entries.size):
+        entries.weights[i] = search.rows.weights[search.group.rows[i]]
+        whole[entries.classes[i]] += entries.weights[i]
+    entries = in_order(search, j, entries)
+    cdef double others, weight = total_of(search, whole)
+    cdef double gain = information(whole, search.group.present)
+    while start < entries.size:
+        start = read_level(search, entries, start, level)
+        others = max(total_of(search, level) - 1, 0.0)
+        for c in range(search.group.present):
+            if level[c]:
+                gain += level[c] * log((max(level[c] - 1, 0.0) + whole[c] / weight) / (others + 1))
+    return gain
+
+
+cdef void try_subset(Search* search, Py_ssize_t j, Entries sorted) noexcept nogil:
+    """The levels in which the node's commonest class is commoner still, against the others."""
+    cdef const Group* group = &search.group
+    cdef double* level = search.left
+    cdef double* rich = search.missing
+    cdef int* ranks = search.gathered.classes  # of each level; flipped in sign unless rich
+    cdef Py_ssize_t i, c, start = 0, count = 0, rich_count = 0, top = 0
+    for c in range(group.present):
+        rich[c], top = 0, c if group.counts[c] > group.counts[top] else top
+    while start < sorted.size:
+        ranks[count] = ~sorted.ranks[start]
+        start = read_level(search, sorted, start, level)
+        if level[top] / total_of(search, level) > group.counts[top] / group.weight:
+            ranks[count], rich_count = ~ranks[count], rich_count + 1
+            for c in range(group.present):
+                rich[c] += level[c]
+        count += 1
+    cdef double gain = gain_of(search, rich) if 1 < rich_count < count - 1 else 0
+    # The lighter side is listed, so that a level which never came here joins the heavier.
+    cdef bint lists_rich = 2 * total_of(search, rich) < group.weight
+    if gain > gain_to_beat(search, 0):
+        gain = min(gain, gain_left_out(search, j))
+    if gain <= gain_to_beat(search, 0):
+        return
+    adopt(search, gain, Test.SUBSET, j, 0, False)
+    cdef Node* node = &search.best.node
+    for i in range(count):
+        c = ranks[i] if lists_rich else ~ranks[i]
+        if c == missing_rank(search.rows, j):
+            node.missing_left = True
+        elif c >= 0:
+            search.best.members[node.count] = <int>levels_of(search.rows, j)[c]
+            node.count += 1
+
+
+cdef void scan_levels(Search* search, Py_ssize_t j, Entries sorted) noexcept nogil:
+    cdef Py_ssize_t start = 0, count = distinct_in(sorted)
+    cdef double charge = log(count) if count > MANY_LEVELS else 0
+    cdef int rank
+    while start < sorted.size:
+        rank = sorted.ranks[start]
+        start = read_level(search, sorted, start, search.left)
+        offer_level(search, j, rank, search.left, charge)
+        if count == 2:
+            return
+    if count > 3:
+        try_subset(search, j, sorted)
+
+
+# Each replaces the best split so far if it finds a better one on feature j. They return whether the
+# feature varies at the node.
+cdef bint try_best(Search* search, Py_ssize_t j) noexcept nogil:
+    cdef Entries sorted = entries_of(search, j)
+    if sorted.size:
+        sorted = in_order(search, j, sorted)
+    if not sorted.size or sorted.ranks[0] == sorted.ranks[sorted.size - 1]:
+        return False
+    if search.rows.is_category[j]:
+        scan_levels(search, j, sorted)
+        return True
+    cdef Py_ssize_t known = sorted.size
+    while sorted.ranks[known - 1] == missing_rank(search.rows, j):
+        known -= 1
+    cdef double charge = log(distinct_in(sorted) - 1) if search.charges else 0
+    scan_cuts(search, j, sorted, known, False, charge)
+    if known < sorted.size:
+        scan_cuts(search, j, sorted, known, True, charge)
+    return True
+
+
+cdef bint try_random_level(Search* search, Py_ssize_t j, Entries entries) noexcept nogil:
+    cdef int rank = entries.ranks[random_below(search, entries.size)]
+    cdef Py_ssize_t i, rows = 0
+    memset(search.left, 0, search.group.present * sizeof(double))
+    for i in range(entries.size):
+        search.left[entries.classes[i]] += entries.weights[i] * (entries.ranks[i] == rank)
+        rows += entries.ranks[i] == rank
+    if rows < entries.size:
+        offer_level(search, j, rank, search.left, 0)
+    return rows < entries.size
+
+
+cdef inline void offer_cut(
+    Search* search, Py_ssize_t j, int rank, const double* left, bint missing_left
+) noexcept nogil:
+    """At a uniform point between this level and the next."""
+    cdef const double* ends = levels_of(search.rows, j) + rank
+    cdef double threshold, gain = gain_of(search, left)
+    if gain > gain_to_beat(search, 0):
+        threshold = ends[0] + random_share(search) * (ends[1] - ends[0])
+        adopt(
+            search, gain, Test.CUT, j, threshold if threshold < ends[1] else ends[0], missing_left
+        )
+
+
+cdef bint try_random_cut(Search* search, Py_ssize_t j, Entries entries) noexcept nogil:
+    """Between the values of two random rows, where an outlier seldom draws it."""
+    if not entries.size:
+        return False
+    cdef Py_ssize_t i, c, present = search.group.present, at = random_below(search, entries.size)
+    cdef int low = entries.ranks[random_below(search, entries.size)]
+    cdef int absent = missing_rank(search.rows, j)
+    for _ in range(entries.size):
+        at = at + 1 if at + 1 < entries.size else 0
+        if entries.ranks[at] != low:
+            break
+    else:
+        return False
+    cdef int high = max(low, entries.ranks[at])
+    low = min(low, entries.ranks[at])
+    low += random_below(search, high - low)  # the last rank on the left
+
+    cdef double* sides = search.table  # below, above, missing
+    memset(sides, 0, 3 * present * sizeof(double))
+    for i in range(entries.size):
+        c = (entries.ranks[i] > low) + (entries.ranks[i] == absent)
+        sides[c * present + entries.classes[i]] += entries.weights[i]
+    cdef bint has_missing = total_of(search, sides + 2 * present) > 0
+    if has_missing:
+        offer_level(search, j, absent, sides + 2 * present, 0)
+    if low + 1 < absent:
+        offer_cut(
+            search, j, low, sides,
+            not has_missing and 2 * total_of(search, sides) > search.group.weight,
+        )
+    if low + 1 < absent and has_missing:
+        for c in range(present):
+            sides[c] += sides[2 * present + c]
+        offer_cut(search, j, low, sides, True)
+    return True
+
+
+cdef bint try_random(Search* search, Py_ssize_t j) noexcept nogil:
+    if not search.rows.is_category[j]:
+        return try_random_cut(search, j, entries_of(search, j))
+    if level_count(search.rows, j) > MANY_LEVELS:
+        return try_best(search, j)
+    return try_random_level(search, j, entries_of(search, j))

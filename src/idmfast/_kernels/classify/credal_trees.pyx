@@ -1,0 +1,30 @@
+"""Growing credal trees, and taking rows through them."""
+
+import numpy as np
+
+cimport cython
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, fabs, log, sqrt
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy, memset
+
+from idmfast._kernels.classify.features cimport (
+    Block, Cells, Sorter, are_same, cut_between, information, row_at, upper_information,
+    x_log_x,
+)
+from idmfast._kernels.runtime.arena cimport Arena, take
+from idmfast._kernels.runtime.batch cimport (
+    Row, Scratch, column_at, contents, run_parallel, stopping,
+)
+from idmfast._kernels.runtime.sorting cimport sort_keys
+
+cnp.import_array()
+
+include "nodes.pxi"
+include "sample.pxi"
+include "splitting.pxi"
+include "axis_splits.pxi"
+include "oblique_splits.pxi"
+include "growing.pxi"
+include "walking.pxi"

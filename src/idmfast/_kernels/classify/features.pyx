@@ -1,0 +1,21 @@
+"""What all classifiers share: reading features, sorting them, and their information."""
+
+import numpy as np
+
+cimport cython
+cimport numpy as cnp
+from libc.math cimport NAN, fabs, log
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+
+from idmfast._kernels.labels.hashing cimport Finder
+from idmfast._kernels.runtime.batch cimport contents
+from idmfast._kernels.runtime.vector cimport LARGEST
+from idmfast._kernels.special.water cimport water_level
+from idmfast._kernels.runtime.sorting cimport FEW_KEYS, insertion_sort, sort_keys
+
+cnp.import_array()
+
+include "cells.pxi"
+include "information.pxi"
+include "sorting.pxi"

@@ -1,0 +1,56 @@
+"""Weight times entropy, in nats: what cuts and splits set out to lower.
+
+Most counts are small whole numbers, whose x log x is looked up. That makes these several times as
+quick as the general kernels in `models/entropy`, at an absolute error of 1e-16 n log n.
+"""
+
+cdef double table[TABULATED]
+cdef Py_ssize_t whole
+for whole in range(1, TABULATED):
+    table[whole] = whole * log(whole)
+X_LOG_X = table
+
+
+cdef double information(const double* counts, Py_ssize_t size) noexcept nogil:
+    cdef double weight = 0, terms = 0
+    cdef Py_ssize_t c
+    for c in range(size):
+        weight += counts[c]
+        terms += x_log_x(counts[c])
+    return x_log_x(weight) - terms
+
+
+cdef double upper_information(
+    const double* counts, Py_ssize_t size, Py_ssize_t classes, double s, double* scratch
+) noexcept nogil:
+    """With the IDM's upper entropy, for which s levels the least counts.
+
+    The classes beyond the `size` listed have none. `scratch` holds 2 size + 2 numbers.
+    """
+    cdef double weight = 0, terms = 0, level
+    cdef Py_ssize_t c, empty = classes - size, low = 0, lowest = 0
+    for c in range(size):
+        weight += counts[c]
+        terms += x_log_x(counts[c])
+        empty += counts[c] <= 0
+        low += (counts[c] > 0) & (counts[c] < s)
+    if empty and not low:  # the classes without a count hold it all
+        terms += x_log_x(s) - s * x_log_x(empty) / empty
+        return weight / (weight + s) * (x_log_x(weight + s) - terms)
+    for c in range(size):
+        lowest = c if counts[c] < counts[lowest] else lowest
+    cdef double least = 0 if empty else counts[lowest]
+    cdef double* floors = scratch
+    cdef double* widths = scratch + size + 1
+    floors[0], widths[0], low = 0, empty, empty > 0
+    for c in range(size):
+        floors[low], widths[low] = counts[c] - least, 1
+        low += (counts[c] > 0) & (counts[c] - least < s)
+    if low == 1 and not empty:  # or the least class does
+        terms += x_log_x(least + s) - x_log_x(least)
+    else:
+        level = least + water_level(floors, widths, low, s)
+        terms = empty * x_log_x(level)
+        for c in range(size):
+            terms += x_log_x(max(counts[c], level)) if counts[c] > 0 else 0
+    return weight / (weight + s) * (x_log_x(weight + s) - terms)

@@ -1,0 +1,27 @@
+"""The naive credal classifier, from counted values to predictions."""
+
+import numpy as np
+
+cimport cython
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, NAN, exp, fabs, log, log1p
+from libc.stdint cimport uint64_t
+from libc.string cimport memset
+
+from idmfast._kernels.classify.features cimport (
+    Block, Cells, Sorter, are_same, cut_between, information, mean_row_size, row_at, x_log_x,
+)
+from idmfast._kernels.runtime.arena cimport Arena, take
+from idmfast._kernels.runtime.batch cimport Row, Scratch, run_parallel, stopping
+
+from idmfast._kernels.labels.hashing import KeyTable
+
+cnp.import_array()
+
+include "value_counts.pxi"
+include "discretise.pxi"
+include "dominance.pxi"
+include "naive_tables.pxi"
+include "naive_predictions.pxi"
+include "useful_sets.pxi"

@@ -1,0 +1,374 @@
+"""Takes rows through trees, and averages what their leaves hold.
+
+- Dense rows go through one tree at a time, and are divided at each node. No step then waits for the
+  one before, and the tree stays in the cache.
+- A sparse row is spread out and goes alone.
+- So does a row with a value that training never showed. That could behave like any other, so the
+  row follows every branch that it could take.
+"""
+
+cdef enum:
+    MOST_TOGETHER = 5000  # rows. With a power of two, their arrays would contend for the cache.
+    LEFT = 1
+    RIGHT = 2
+
+ctypedef struct Forest:
+    const Node* nodes
+    const Term* terms
+    const int* members
+    const Py_ssize_t* roots
+    const double* weights  # of each node in training
+    Py_ssize_t trees, depth, classes
+    const unsigned char* is_category
+    const unsigned char* doubts_missing  # by feature: whether a missing value is unknown too
+
+# Tables are by node and class. With one, its mean is wanted, in which the branches that a row could
+# take count by their weights. With two, the means of the least and the greatest that it could
+# reach.
+ctypedef struct Walk:
+    const Forest* forest
+    const Cells* cells
+    Py_ssize_t together
+    const double* lows
+    const double* highs  # NULL for one table
+    double* lower
+    double* upper
+    double* contributions  # by feature and class, if wanted
+
+ctypedef struct Branch:
+    Py_ssize_t node
+    double share
+
+ctypedef struct Span:
+    Py_ssize_t node
+    Py_ssize_t start, stop
+
+ctypedef struct Workspace:
+    double* row  # zeros, between sparse rows
+    Branch* branches
+    double* least  # this and the next are by class
+    double* greatest
+    Span* spans
+    int* plain  # this and the rest are by row
+    int* order
+    int* moved
+    double* sums
+
+
+cdef inline bint is_unknown(const Forest* forest, Py_ssize_t j, double x) noexcept nogil:
+    return forest.doubts_missing[j] if x != x else x < 0 and forest.is_category[j]
+
+
+cdef inline bint has_unknown(const Forest* forest, Row row) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef bint found = False
+    for i in range(row.size):
+        found |= is_unknown(forest, column_at(row, i), row.values[i])
+    return found
+
+
+cdef inline bint goes_left(const Forest* forest, const Node* node, const double* x) noexcept nogil:
+    if node.test != Test.OBLIQUE:
+        return passes(node, forest.members + node.first, x[node.feature])
+    cdef const Term* terms = forest.terms + node.first
+    cdef double total = 0
+    cdef Py_ssize_t k
+    for k in range(node.count):
+        total += term_at(terms + k, x[terms[k].feature])
+    return total <= node.threshold
+
+
+cdef inline int sides_of(const Forest* forest, const Node* node, const double* x) noexcept nogil:
+    """LEFT, RIGHT or both."""
+    if node.test != Test.OBLIQUE:
+        if is_unknown(forest, node.feature, x[node.feature]):
+            return LEFT | RIGHT
+        return LEFT if goes_left(forest, node, x) else RIGHT
+    cdef const Term* term
+    cdef double known, least = 0, greatest = 0
+    cdef Py_ssize_t k
+    for k in range(node.count):
+        term = forest.terms + node.first + k
+        if not is_unknown(forest, term.feature, x[term.feature]):
+            known = term_at(term, x[term.feature])
+            least, greatest = least + known, greatest + known
+        elif term.is_level:
+            least, greatest = least + min(term.weight, 0.0), greatest + max(term.weight, 0.0)
+        else:
+            return LEFT | RIGHT
+    return LEFT * (least <= node.threshold) | RIGHT * (not greatest <= node.threshold)
+
+
+cdef void add_contributions(
+    const Walk* walk, const Node* node, Branch child, Py_ssize_t parent
+) noexcept nogil:
+    cdef Py_ssize_t k, c, j = node.feature, classes = walk.forest.classes
+    cdef double share = child.share
+    for k in range(node.count if node.test == Test.OBLIQUE else 1):
+        if node.test == Test.OBLIQUE:
+            j = walk.forest.terms[node.first + k].feature
+            share = child.share * walk.forest.terms[node.first + k].share
+        for c in range(classes):
+            walk.contributions[j * classes + c] += share * (
+                walk.lows[child.node * classes + c] - walk.lows[parent * classes + c]
+            )
+
+
+cdef void walk_alone(
+    const Walk* walk, Py_ssize_t root, const double* x, Py_ssize_t i, bint is_known, Workspace* work
+) noexcept nogil:
+    """`is_known` lets the row go straight to its leaf."""
+    cdef const Forest* forest = walk.forest
+    cdef Py_ssize_t c, side, waiting = 1, classes = forest.classes
+    cdef const Node* node
+    cdef Branch at
+    cdef double both
+    cdef int sides
+    for c in range(classes):
+        work.least[c], work.greatest[c] = INFINITY if walk.highs != NULL else 0, -INFINITY
+    work.branches[0] = Branch(node=root, share=1)
+    while waiting:
+        waiting -= 1
+        at = work.branches[waiting]
+        node = forest.nodes + at.node
+        while is_known and node.test != Test.LEAF:
+            at.node = node.left + (not goes_left(forest, node, x))
+            node = forest.nodes + at.node
+        if node.test == Test.LEAF:
+            for c in range(classes):
+                if walk.highs == NULL:
+                    work.least[c] += at.share * walk.lows[at.node * classes + c]
+                else:
+                    work.least[c] = min(work.least[c], walk.lows[at.node * classes + c])
+                    work.greatest[c] = max(work.greatest[c], walk.highs[at.node * classes + c])
+            continue
+        sides = sides_of(forest, node, x)
+        for side in range(2):
+            if not sides & 1 << side:
+                continue
+            work.branches[waiting] = Branch(node=node.left + side, share=at.share)
+            if sides == LEFT | RIGHT:
+                both = forest.weights[node.left] + forest.weights[node.left + 1]
+                work.branches[waiting].share *= forest.weights[node.left + side] / both
+            if walk.contributions != NULL:
+                add_contributions(walk, node, work.branches[waiting], at.node)
+            waiting += 1
+    for c in range(classes):
+        walk.lower[i * classes + c] += work.least[c]
+        if walk.highs != NULL:
+            walk.upper[i * classes + c] += work.greatest[c]
+
+
+cdef inline void add_leaf(
+    const double* table, Py_ssize_t classes, Span span, const int* rows, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i, c
+    for i in range(span.start, span.stop):
+        for c in range(classes):
+            out[rows[i] * classes + c] += table[span.node * classes + c]
+
+
+cdef inline void project_row(
+    const Walk* walk, Node node, const int* rows, Py_ssize_t count, double* sums
+) noexcept nogil:
+    """Two terms at a time, in the order of `goes_left`, so that both round alike."""
+    cdef const Term* terms = walk.forest.terms + node.first
+    cdef const double* values = walk.cells.values
+    cdef const double* x
+    cdef Py_ssize_t i, k, width = walk.cells.width
+    cdef Term one, other
+    memset(sums, 0, count * sizeof(double))
+    for k in range(0, node.count, 2):
+        one, other = terms[k], terms[min(k + 1, node.count - 1)]
+        other.weight *= k + 1 < node.count
+        if one.is_level or other.is_level:
+            for i in range(count):
+                x = values + rows[i] * width
+                sums[i] = sums[i] + term_at(&one, x[one.feature]) + term_at(
+                    &other, x[other.feature]
+                )
+        else:
+            for i in range(count):
+                x = values + rows[i] * width
+                sums[i] = sums[i] + number_term_at(&one, x[one.feature]) + number_term_at(
+                    &other, x[other.feature]
+                )
+
+
+cdef Py_ssize_t divide(const Walk* walk, Span span, Workspace* work) noexcept nogil:
+    """Moves the rows that go left to the front. Returns where the others begin."""
+    cdef Node node = walk.forest.nodes[span.node]
+    cdef const double* column = walk.cells.values + node.feature
+    cdef int* rows = work.order + span.start
+    cdef int* moved = work.moved
+    cdef double* sums = work.sums
+    cdef Py_ssize_t i, left = 0, count = span.stop - span.start, width = walk.cells.width
+    if node.test == Test.OBLIQUE:
+        project_row(walk, node, rows, count, sums)
+        node.test, node.missing_left = Test.CUT, False
+    else:
+        for i in range(count):
+            sums[i] = column[rows[i] * width]
+    for i in range(count):  # each row is written at both ends, and stays at one
+        moved[left] = moved[count - 1 - i + left] = rows[i]
+        left += passes(
+            &node, walk.forest.members + node.first * (node.test == Test.SUBSET), sums[i]
+        )
+    memcpy(rows, moved, count * sizeof(int))
+    return span.start + left
+
+
+cdef void walk_together(
+    const Walk* walk, Py_ssize_t root, Py_ssize_t count, Workspace* work
+) noexcept nogil:
+    cdef const Forest* forest = walk.forest
+    cdef Py_ssize_t middle, left, waiting = 1
+    cdef Span span
+    cdef const Node* node
+    cdef const double* row
+    memcpy(work.order, work.plain, count * sizeof(int))
+    work.spans[0] = Span(node=root, start=0, stop=count)
+    while waiting:
+        waiting -= 1
+        span = work.spans[waiting]
+        node = forest.nodes + span.node
+        while span.stop - span.start == 1 and node.test != Test.LEAF:
+            row = walk.cells.values + work.order[span.start] * walk.cells.width
+            span.node = node.left + (not goes_left(forest, node, row))
+            node = forest.nodes + span.node
+        if node.test == Test.LEAF:
+            add_leaf(walk.lows, forest.classes, span, work.order, walk.lower)
+            if walk.highs != NULL and walk.highs != walk.lows:
+                add_leaf(walk.highs, forest.classes, span, work.order, walk.upper)
+            continue
+        middle, left = divide(walk, span, work), node.left
+        work.spans[waiting] = Span(node=left, start=span.start, stop=middle)
+        waiting += middle > span.start
+        work.spans[waiting] = Span(node=left + 1, start=middle, stop=span.stop)
+        waiting += span.stop > middle
+
+
+cdef inline Py_ssize_t workspace_size(const Walk* walk) noexcept nogil:
+    return (
+        walk.cells.width + 5 * (walk.forest.depth + 2) + 2 * walk.forest.classes + 4 * walk.together
+    )
+
+
+cdef inline Workspace workspace_in(const Walk* walk, double* scratch) noexcept nogil:
+    cdef Arena space = Arena(scratch)
+    cdef Workspace work
+    work.row = take(&space, walk.cells.width)
+    work.branches = <Branch*>take(&space, 2 * (walk.forest.depth + 2))
+    work.spans = <Span*>take(&space, 3 * (walk.forest.depth + 2))
+    work.least = take(&space, walk.forest.classes)
+    work.greatest = take(&space, walk.forest.classes)
+    work.plain = <int*>take(&space, walk.together)
+    work.order = <int*>take(&space, walk.together)
+    work.moved = <int*>take(&space, walk.together)
+    work.sums = take(&space, walk.together)
+    return work
+
+
+cdef void walk_rows(
+    const Walk* walk, Py_ssize_t start, Py_ssize_t stop, Workspace* work
+) noexcept nogil:
+    cdef const Forest* forest = walk.forest
+    cdef Py_ssize_t i, k, tree, count = 0
+    cdef Row row
+    cdef bint is_known
+    for i in range(start, stop):
+        row = row_at(walk.cells, i)
+        is_known = walk.contributions == NULL and not has_unknown(forest, row)
+        if is_known and row.columns == NULL:
+            work.plain[count] = i
+            count += 1
+            continue
+        if stopping():
+            return
+        for k in range(row.size if row.columns != NULL else 0):
+            work.row[row.columns[k]] = row.values[k]
+        for tree in range(forest.trees):
+            walk_alone(
+                walk, forest.roots[tree], row.values if row.columns == NULL else work.row, i,
+                is_known, work,
+            )
+        for k in range(row.size if row.columns != NULL else 0):
+            work.row[row.columns[k]] = 0
+    for tree in range(forest.trees if count else 0):
+        if count > 100 and stopping():
+            return
+        walk_together(walk, forest.roots[tree], count, work)
+    for i in range(count if walk.highs == walk.lows else 0):
+        k = work.plain[i] * forest.classes
+        memcpy(walk.upper + k, walk.lower + k, forest.classes * sizeof(double))
+
+
+cdef bint task(void* context, Py_ssize_t start, Py_ssize_t stop, Scratch* own) noexcept nogil:
+    cdef double* scratch = <double*>own.kept
+    cdef const Walk* walk = <Walk*>context
+    cdef Workspace work = workspace_in(walk, scratch)
+    cdef Py_ssize_t part
+    if walk.cells.starts != NULL:
+        memset(work.row, 0, walk.cells.width * sizeof(double))
+    for part in range(start, stop):
+        walk_rows(
+            walk, part * walk.together, min((part + 1) * walk.together, walk.cells.height), &work
+        )
+    return False
+
+
+@cython.final
+cdef class Walker:
+    cdef Forest forest
+    cdef tuple held
+
+    def __init__(
+        self, *, const Node[::1] nodes, const Term[::1] terms, const int[::1] members,
+        const Py_ssize_t[::1] roots, counts, is_category, doubts_missing,
+    ):
+        cdef const double[::1] weights = counts.sum(1)
+        cdef const unsigned char[::1] categories = is_category.view(np.uint8)
+        cdef const unsigned char[::1] doubts = doubts_missing.view(np.uint8)
+        cdef int[::1] depths = np.zeros(nodes.shape[0], np.intc)
+        cdef Py_ssize_t i
+        for i in range(nodes.shape[0]):
+            if nodes[i].test != Test.LEAF:
+                depths[nodes[i].left] = depths[nodes[i].left + 1] = depths[i] + 1
+        self.held = nodes, terms, members, roots, weights, categories, doubts
+        self.forest = Forest(
+            nodes=&nodes[0], terms=<Term*>cnp.PyArray_DATA(terms.base),
+            members=<int*>cnp.PyArray_DATA(members.base), roots=&roots[0], weights=&weights[0],
+            trees=roots.shape[0], depth=np.max(depths), classes=counts.shape[1],
+            is_category=&categories[0], doubts_missing=&doubts[0],
+        )
+
+    cdef object run(
+        self, Block block, const double* lows, const double* highs, double* contributions
+    ):
+        cdef Py_ssize_t height = block.cells.height
+        result = np.zeros((1 + (highs != NULL), height, self.forest.classes))
+        cdef double[:, :, ::1] out = result
+        cdef Py_ssize_t together = min(height, 64 if block.is_sparse else MOST_TOGETHER)
+        cdef Walk walk = Walk(
+            forest=&self.forest, cells=&block.cells, together=together, lows=lows, highs=highs,
+            lower=&out[0, 0, 0], upper=&out[highs != NULL, 0, 0], contributions=contributions,
+        )
+        run_parallel(
+            task, &walk, (height + together - 1) // together, 60.0 * together * self.forest.trees,
+            workspace_size(&walk),
+        )
+        result /= self.forest.trees
+        return result
+
+    def mean(self, Block block, const double[:, ::1] table):
+        return self.run(block, &table[0, 0], NULL, NULL)[0]
+
+    def hull(self, Block block, const double[:, ::1] lows, const double[:, ::1] highs):
+        return self.run(block, &lows[0, 0], &highs[0, 0], NULL)
+
+    def contributions(self, Block block, const double[:, ::1] table):
+        """For a block of one row: how the splits on each feature change the mean of the table."""
+        result = np.zeros((block.cells.width, self.forest.classes))
+        cdef double[:, ::1] out = result
+        self.run(block, &table[0, 0], NULL, &out[0, 0])
+        return result / self.forest.trees

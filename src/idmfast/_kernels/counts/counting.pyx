@@ -1,0 +1,35 @@
+"""Tables of counts: making them, summing them, and the bounds that follow at once."""
+
+import numpy as np
+
+cimport cython
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.list cimport PyList_GET_ITEM
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from libc.math cimport INFINITY, fabs, isnan
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from idmfast._kernels.labels.hashing cimport BLOCK, NOT_TEXT, UNSURE, Codes, Finder, TextTable
+from idmfast._kernels.runtime.arrays cimport Matrix, load_cells, load_rows, matrix_of
+from idmfast._kernels.runtime.batch cimport (
+    Batch, Bounds, Item, Row, Run, Scratch, SparseRows, column_at, contents, last_axis, operand,
+    put_bounds, row_length, run_parallel,
+)
+from idmfast._kernels.runtime.vector cimport CHUNK, LARGEST, Loops, loops
+from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, minus, rounded, widen
+from idmfast._kernels.special.lane_sums cimport LANES, Lanes, add_to_lane, joined
+
+from idmfast._kernels.runtime.arrays import all_within
+
+cnp.import_array()
+
+include "rows.pxi"
+include "bounds.pxi"
+include "lookup.pxi"
+include "top.pxi"
+include "sets.pxi"
+include "samples.pxi"
+include "crosstab.pxi"
+include "tally.pxi"

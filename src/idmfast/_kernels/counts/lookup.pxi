@@ -1,0 +1,161 @@
+"""Answers paired queries (row, column) on a dense or sparse table."""
+
+cdef extern from "prefetch.h" nogil:
+    void prefetch(const void* address)
+
+cdef enum:
+    SEARCH_BLOCK = 128
+    FEW_PAIRS = 200  # pairs that are found faster one by one than by reading them as columns
+
+ctypedef struct Pairs:
+    Row table
+    const Py_ssize_t* starts  # NULL if dense
+    const double* totals
+    const double* s
+    Py_ssize_t s_step
+    const Py_ssize_t* rows
+    const Py_ssize_t* columns
+    double* lower
+    double* upper
+
+
+cdef void locate_sparse(
+    const Pairs* pairs, const Py_ssize_t* rows, const Py_ssize_t* columns, Py_ssize_t count,
+    Py_ssize_t* places,
+) noexcept nogil:
+    """The binary searches advance together, which keeps many cache misses in flight at once."""
+    cdef const Py_ssize_t* stored = pairs.table.columns
+    cdef Py_ssize_t sizes[SEARCH_BLOCK]
+    cdef Py_ssize_t unfinished[SEARCH_BLOCK]
+    cdef Py_ssize_t i, j, half, searching, left = 0
+    for i in range(count):
+        places[i], sizes[i] = 0, 0
+        if rows[i] >= 0:
+            places[i] = pairs.starts[rows[i]]
+            sizes[i] = pairs.starts[rows[i] + 1] - places[i]
+    for i in range(count):
+        prefetch(stored + places[i] + (sizes[i] >> 1))
+        unfinished[left] = i
+        left += sizes[i] > 1
+    while left:
+        searching, left = left, 0
+        for j in range(searching):
+            i = unfinished[j]
+            half = sizes[i] >> 1
+            places[i] += half & -<Py_ssize_t>(stored[places[i] + half] <= columns[i])
+            sizes[i] -= half
+            prefetch(stored + places[i] + (sizes[i] >> 1))
+            unfinished[left] = i
+            left += sizes[i] > 1
+    for i in range(count):
+        places[i] = places[i] | -<Py_ssize_t>(stored[places[i]] != columns[i]) if sizes[i] else -1
+        prefetch(pairs.table.values + max(places[i], 0))
+
+
+cdef bint pairs_task(void* job, Py_ssize_t start, Py_ssize_t stop, Scratch* _) noexcept nogil:
+    cdef const Pairs* pairs = <Pairs*>job
+    cdef const Py_ssize_t* rows
+    cdef const Py_ssize_t* columns
+    cdef Py_ssize_t places[SEARCH_BLOCK]  # of each count among the stored ones, or -1
+    cdef double counts[SEARCH_BLOCK]
+    cdef double zero = 0
+    cdef Py_ssize_t i, count
+    cdef Bounds bounds
+    while start < stop:
+        count = min(stop - start, <Py_ssize_t>SEARCH_BLOCK)
+        rows, columns = pairs.rows + start, pairs.columns + start
+        if pairs.starts != NULL:
+            locate_sparse(pairs, rows, columns, count, places)
+        else:
+            for i in range(count):
+                places[i] = rows[i] * pairs.table.width + columns[i] if columns[i] >= 0 else -1
+        for i in range(count):
+            counts[i] = (pairs.table.values + places[i] if places[i] >= 0 else &zero)[0]
+        for i in range(count):
+            bounds = Bounds(0, 1)
+            if rows[i] >= 0:
+                bounds = next_bounds(
+                    counts[i], pairs.totals[rows[i]], pairs.s[rows[i] * pairs.s_step]
+                )
+            pairs.lower[start + i], pairs.upper[start + i] = bounds.lower, bounds.upper
+        start += count
+    return False
+
+
+@cython.final
+cdef class Cells:
+    """A table with its totals and prior strength. Row -1 is vacuous, and column -1 has no count."""
+
+    cdef Pairs pairs  # without the queries
+    cdef list held
+
+    def __init__(self, table, total, s):
+        cdef Pairs* pairs = &self.pairs
+        cdef list held = []
+        if isinstance(table, SparseRows):
+            pairs.starts = <Py_ssize_t*>contents(table.starts, cnp.NPY_INTP, held)
+            pairs.table.columns = <Py_ssize_t*>contents(table.columns, cnp.NPY_INTP, held)
+            pairs.table.values = <double*>contents(table.values, cnp.NPY_DOUBLE, held)
+        else:
+            pairs.table.values = <double*>contents(table, cnp.NPY_DOUBLE, held)
+            pairs.table.width = last_axis(table)
+        pairs.totals = <double*>contents(total, cnp.NPY_DOUBLE, held)
+        pairs.s = <double*>contents(s, cnp.NPY_DOUBLE, held)
+        pairs.s_step, self.held = 0 if isinstance(s, float) else 1, held
+
+    def bounds(self, cnp.ndarray rows, columns):
+        cdef Pairs pairs = self.pairs
+        cdef list held = []
+        pairs.rows = <Py_ssize_t*>contents(rows, cnp.NPY_INTP, held)
+        pairs.columns = <Py_ssize_t*>contents(columns, cnp.NPY_INTP, held)
+        cdef cnp.ndarray lower = cnp.PyArray_EMPTY(rows.ndim, rows.shape, cnp.NPY_DOUBLE, 0)
+        cdef cnp.ndarray upper = cnp.PyArray_EMPTY(rows.ndim, rows.shape, cnp.NPY_DOUBLE, 0)
+        pairs.lower, pairs.upper = <double*>lower.data, <double*>upper.data
+        run_parallel(pairs_task, &pairs, cnp.PyArray_SIZE(rows), 20, 0)
+        return (lower, upper) if rows.ndim else (float(lower), float(upper))
+
+
+@cython.final
+cdef class OnePair:
+    """Answers for one group and one category by label, where Python has nothing to decide."""
+
+    cdef Cells cells
+    cdef Finder groups, categories
+    cdef bint allows_unseen
+
+    def __init__(self, Cells cells, Finder groups, Finder categories, *, bint allows_unseen):
+        self.cells, self.groups, self.categories = cells, groups, categories
+        self.allows_unseen = allows_unseen
+
+    def bounds(self, group, category):
+        """None if the labels must be read the general way."""
+        cdef Py_ssize_t row = self.groups.find(group), column = self.categories.find(category)
+        if row == UNSURE or column == UNSURE or (column < 0 and not self.allows_unseen):
+            return None
+        cdef Pairs pairs = self.cells.pairs
+        cdef Bounds found
+        pairs.rows, pairs.columns = &row, &column
+        pairs.lower, pairs.upper = &found.lower, &found.upper
+        pairs_task(&pairs, 0, 1, NULL)
+        return found.lower, found.upper
+
+
+def few_pairs(bounds_of_pair, groups, categories):
+    """The bounds of one pair, or of a short list of categories in one group or a list of them.
+
+    None for other input, and if `bounds_of_pair` gives None for any pair.
+    """
+    if type(categories) is not list:
+        return bounds_of_pair(groups, categories)
+    cdef cnp.npy_intp i, count = len(categories)
+    cdef bint has_many_groups = type(groups) is list
+    if not 0 < count <= FEW_PAIRS or (has_many_groups and len(groups) != count):
+        return None
+    cdef cnp.ndarray lower = cnp.PyArray_EMPTY(1, &count, cnp.NPY_DOUBLE, 0)
+    cdef cnp.ndarray upper = cnp.PyArray_EMPTY(1, &count, cnp.NPY_DOUBLE, 0)
+    for i in range(count):
+        ends = bounds_of_pair(groups[i] if has_many_groups else groups, categories[i])
+        if ends is None:
+            return None
+        (<double*>lower.data)[i], (<double*>upper.data)[i] = ends
+    return lower, upper

@@ -1,0 +1,67 @@
+cimport numpy as cnp
+from libc.stdint cimport int32_t, uint64_t
+
+cdef enum:
+    BLOCK = 512  # rows that pass through a kernel's own buffers at a time
+
+
+cdef class Codes:
+    cdef cnp.ndarray raw
+    cdef const char* data
+    cdef Py_ssize_t stride, itemsize, base, slots
+    cdef bint is_signed
+    cdef readonly bint has_strayed  # whether it has met an entry outside its slots
+    cdef readonly Py_ssize_t size
+    cdef const Py_ssize_t[::1] places
+
+    cdef void load_slots(self, Py_ssize_t start, Py_ssize_t count, Py_ssize_t* out) noexcept nogil
+    cdef void load(self, Py_ssize_t start, Py_ssize_t count, Py_ssize_t* out) noexcept nogil
+
+
+ctypedef struct Text:
+    const char* start  # NULL for a missing value
+    Py_ssize_t length
+    bint is_padded  # whether 16 bytes from the start may be read, whatever the length
+
+# A text of up to 15 bytes is its own key, with its length. A longer one has a hash here.
+ctypedef struct Key:
+    uint64_t head
+    uint64_t tail  # never 0
+
+ctypedef struct TextSlot:
+    Key key
+    Py_ssize_t number
+
+
+cdef class TextTable:
+    cdef char* data
+    cdef Py_ssize_t* ends
+    cdef Py_ssize_t size, room, data_room
+    cdef TextSlot* slots  # NULL until a text is looked for
+    cdef uint64_t mask
+
+    cdef Text text_at(self, Py_ssize_t number) noexcept nogil
+    cdef bint holds(self, Py_ssize_t number, Text text) noexcept
+    cdef int reserve(self, Py_ssize_t texts, Py_ssize_t length) except -1
+    cdef int append(self, Text text) except -1
+    cdef int make_slots(self, Py_ssize_t more) except -1
+    cdef TextSlot* probe(self, Key key, Text text) noexcept
+    cdef int number_block(
+        self, const Text* texts, Py_ssize_t count, int32_t* numbers, bint enter
+    ) except -1
+    cdef Py_ssize_t number_of(self, label, bint enter) except -3
+    cdef object numbers_of(self, TextTable other, bint enter)
+
+
+cdef enum:
+    ABSENT = -1
+    NOT_TEXT = -2
+
+cdef enum:
+    UNSURE = -2
+
+
+cdef class Finder:
+    cdef object index
+
+    cdef Py_ssize_t find(self, label) except -3

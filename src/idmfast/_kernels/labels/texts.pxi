@@ -1,0 +1,286 @@
+"""A list of distinct text labels, held as UTF-8 with a hash table over them.
+
+No Python string exists until one is asked for. UTF-8 sorts bytewise as its code points do.
+"""
+
+cdef extern from "Python.h":
+    const char* PyUnicode_AsUTF8AndSize(object text, Py_ssize_t* length)
+
+cdef extern from "prefetch.h" nogil:
+    void prefetch(const void* address)
+
+cdef enum:
+    KEY_BYTES = 16
+    # A table with fewer slots stays in the cache. It is kept emptier, so that a search seldom meets
+    # another key, which would cost a mispredicted branch.
+    SMALL_TABLE = 1 << 13
+
+cdef uint64_t LONG = ~(<uint64_t>0)  # the tail of a long text's key
+cdef Key KEPT[KEY_BYTES]  # for each length, a mask of that many bytes
+cdef Key MARKS[KEY_BYTES]  # and the length plus 1, in the last byte
+cdef int length
+for length in range(KEY_BYTES):
+    memset(&KEPT[length], 0xFF, length)
+    (<unsigned char*>&MARKS[length])[KEY_BYTES - 1] = length + 1
+
+
+cdef inline uint64_t mix(uint64_t x) noexcept nogil:
+    x *= 0x9E3779B97F4A7C15ULL
+    return x ^ (x >> 32)
+
+
+cdef inline uint64_t hash_of_key(Key key) noexcept nogil:
+    return mix(mix(key.head ^ mix(key.tail)))
+
+
+cdef inline Key key_of(Text text) noexcept nogil:
+    cdef Key key = Key(0, 0)
+    cdef uint64_t word
+    cdef Py_ssize_t at = 0
+    if text.length >= KEY_BYTES:
+        key = Key(text.length, LONG)
+        while at < text.length:
+            memcpy(&word, text.start + min(at, text.length - 8), 8)
+            key.head = mix(key.head ^ word)
+            at += 8
+        return key
+    if text.is_padded:
+        memcpy(&key, text.start, KEY_BYTES)
+    else:
+        memcpy(&key, text.start, text.length)
+    key.head &= KEPT[text.length].head
+    key.tail = key.tail & KEPT[text.length].tail | MARKS[text.length].tail
+    return key
+
+
+cdef inline bint read_text(label, Text* text) noexcept:
+    """False for anything but a plain str, and for one with a lone surrogate."""
+    if type(label) is not str:
+        return False
+    text.start, text.is_padded = PyUnicode_AsUTF8AndSize(label, &text.length), False
+    if text.start == NULL:
+        PyErr_Clear()
+    return text.start != NULL
+
+
+cdef void* resized(void* memory, size_t size) except NULL:
+    memory = PyMem_Realloc(memory, size)
+    if memory == NULL:
+        raise MemoryError
+    return memory
+
+
+@cython.final
+cdef class TextTable:
+    """Texts are numbered in order of arrival. Whatever fails, it stays a valid table."""
+
+    def __cinit__(self):
+        self.reserve(4, 0)
+
+    def __dealloc__(self):
+        PyMem_Free(self.data)
+        PyMem_Free(self.ends)
+        PyMem_Free(self.slots)
+
+    cdef Text text_at(self, Py_ssize_t number) noexcept nogil:
+        cdef Py_ssize_t start = self.ends[number - 1] if number else 0
+        return Text(start=self.data + start, length=self.ends[number] - start, is_padded=True)
+
+    cdef bint holds(self, Py_ssize_t number, Text text) noexcept:
+        cdef Text held = self.text_at(number)
+        if text.start == NULL or held.length != text.length:
+            return False
+        return not memcmp(held.start, text.start, text.length)
+
+    cdef int reserve(self, Py_ssize_t texts, Py_ssize_t length) except -1:
+        """Room for so many more texts, of this total length, and padding after them."""
+        length += KEY_BYTES + (self.ends[self.size - 1] if self.size else 0)
+        if self.size + texts > self.room:
+            texts = max(self.size + texts, 2 * self.room)
+            self.ends = <Py_ssize_t*>resized(self.ends, texts * sizeof(Py_ssize_t))
+            self.room = texts
+        if length > self.data_room:
+            length = max(length, 2 * self.data_room)
+            self.data = <char*>resized(self.data, length)
+            self.data_room = length
+        return 0
+
+    cdef int append(self, Text text) except -1:
+        """Without a slot."""
+        self.reserve(1, text.length)
+        cdef Py_ssize_t start = self.ends[self.size - 1] if self.size else 0
+        if text.is_padded and text.length <= KEY_BYTES:
+            memcpy(self.data + start, text.start, KEY_BYTES)
+        else:
+            memcpy(self.data + start, text.start, text.length)
+        self.ends[self.size] = start + text.length
+        self.size += 1
+        return 0
+
+    cdef int make_slots(self, Py_ssize_t more) except -1:
+        """Slots for the texts so far, with room for more."""
+        cdef uint64_t place, capacity = self.mask + 1 if self.slots != NULL else 8
+        while capacity < (4 if capacity < SMALL_TABLE else 2) * <uint64_t>(self.size + more):
+            capacity *= 2
+        if self.slots != NULL and capacity == self.mask + 1:
+            return 0
+        cdef TextSlot* slots = <TextSlot*>PyMem_Calloc(capacity, sizeof(TextSlot))
+        cdef Py_ssize_t number
+        cdef Key key
+        if slots == NULL:
+            raise MemoryError
+        for number in range(self.size):
+            key = key_of(self.text_at(number))
+            place = hash_of_key(key) & (capacity - 1)
+            while slots[place].key.tail:
+                place = (place + 1) & (capacity - 1)
+            slots[place] = TextSlot(key, number)
+        PyMem_Free(self.slots)
+        self.slots, self.mask = slots, capacity - 1
+        return 0
+
+    cdef TextSlot* probe(self, Key key, Text text) noexcept:
+        """The text's slot, or the free one where it belongs."""
+        cdef uint64_t place = hash_of_key(key) & self.mask
+        cdef TextSlot* slot
+        while True:
+            slot = self.slots + place
+            if slot.key.head == key.head and slot.key.tail == key.tail:
+                if key.tail != LONG or self.holds(slot.number, text):
+                    return slot
+            elif not slot.key.tail:
+                return slot
+            place = (place + 1) & self.mask
+
+    cdef int number_block(
+        self, const Text* texts, Py_ssize_t count, int32_t* numbers, bint enter
+    ) except -1:
+        """Up to BLOCK texts. One that is new is entered, or else gets ABSENT as a missing one."""
+        cdef Key keys[BLOCK]
+        cdef TextSlot* slot
+        cdef Py_ssize_t i
+        with cython.critical_section(self):  # threads may come to a table's first search together
+            self.make_slots(count if enter else 0)
+        for i in range(count):
+            if texts[i].start != NULL:
+                keys[i] = key_of(texts[i])
+                if self.mask >= SMALL_TABLE:
+                    prefetch(self.slots + (hash_of_key(keys[i]) & self.mask))
+        for i in range(count):
+            numbers[i] = ABSENT
+            if texts[i].start == NULL:
+                continue
+            slot = self.probe(keys[i], texts[i])
+            if enter and not slot.key.tail:
+                self.append(texts[i])
+                slot[0] = TextSlot(keys[i], self.size - 1)
+            if slot.key.tail:
+                numbers[i] = <int32_t>slot.number
+        return 0
+
+    cdef Py_ssize_t number_of(self, label, bint enter) except -3:
+        """The same for one label, or NOT_TEXT."""
+        cdef Text text
+        cdef int32_t number
+        if not read_text(label, &text):
+            return NOT_TEXT
+        self.number_block(&text, 1, &number, enter)
+        return number
+
+    cdef object numbers_of(self, TextTable other, bint enter):
+        cdef cnp.ndarray result = np.empty(other.size, np.intp)
+        cdef Text texts[BLOCK]
+        cdef int32_t numbers[BLOCK]
+        cdef Py_ssize_t i, count, start = 0
+        while start < len(result):
+            PyErr_CheckSignals()
+            count = min(len(result) - start, <Py_ssize_t>BLOCK)
+            for i in range(count):
+                texts[i] = other.text_at(start + i)
+            self.number_block(texts, count, numbers, enter)
+            for i in range(count):
+                (<Py_ssize_t*>result.data)[start + i] = numbers[i]
+            start += count
+        return result
+
+    def __len__(self):
+        return self.size
+
+    def __getitem__(self, Py_ssize_t number):
+        if not 0 <= number < self.size:
+            raise IndexError(number)
+        cdef Text text = self.text_at(number)
+        return PyUnicode_DecodeUTF8(text.start, text.length, NULL)
+
+    def tolist(self):
+        return [self[number] for number in range(self.size)]
+
+    def position(self, label):
+        """Of a plain str; -1 if it is absent."""
+        return max(self.number_of(label, False), <Py_ssize_t>ABSENT)
+
+    def find(self, TextTable other):
+        """The position of each of the other's texts, or -1."""
+        return self.numbers_of(other, False)
+
+    def enter(self, TextTable other):
+        """The same, after appending those that are new. The other is another table."""
+        return self.numbers_of(other, True)
+
+    def equals(self, TextTable other):
+        if self.size != other.size or memcmp(self.ends, other.ends, self.size * sizeof(Py_ssize_t)):
+            return False
+        return not self.size or not memcmp(self.data, other.data, self.ends[self.size - 1])
+
+    def is_listed_by(self, labels):
+        """The same for a list or a contiguous object array."""
+        cdef Text text
+        cdef Py_ssize_t number
+        if len(labels) != self.size:
+            return False
+        for number in range(self.size):
+            if not (read_text(item_of(labels, number), &text) and self.holds(number, text)):
+                return False
+        return True
+
+    def take(self, const Py_ssize_t[:] numbers):
+        """A new table of these, which are distinct and in range."""
+        cdef TextTable taken = TextTable()
+        cdef Py_ssize_t i
+        taken.reserve(len(numbers), 0)
+        for i in range(len(numbers)):
+            taken.append(self.text_at(numbers[i]))
+        return taken
+
+    def followed_by(self, TextTable other):
+        """A new table of both, which share no text."""
+        cdef TextTable part, joined = TextTable()
+        cdef Py_ssize_t number
+        for part in (self, other):
+            for number in range(part.size):
+                joined.append(part.text_at(number))
+        return joined
+
+
+def encode_strings(labels):
+    """The codes of a list or a contiguous object array, and its table; None unless all are text.
+
+    None and NaN get -1.
+    """
+    cdef Py_ssize_t i, count, start = 0, size = len(labels)
+    cdef TextTable table = TextTable()
+    cdef CodeWriter codes = CodeWriter(size)
+    cdef Text texts[BLOCK]
+    cdef int32_t numbers[BLOCK]
+    while start < size:
+        count = min(size - start, <Py_ssize_t>BLOCK)
+        for i in range(count):
+            label = item_of(labels, start + i)
+            if not read_text(label, texts + i):
+                if not (label is None or (type(label) is float and label != label)):
+                    return None
+                texts[i].start = NULL
+        table.number_block(texts, count, numbers, True)
+        codes.write(numbers, count, table.size)
+        start += count
+    return codes.array, table

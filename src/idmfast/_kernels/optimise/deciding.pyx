@@ -1,0 +1,21 @@
+"""Choosing among actions, and among mixtures of them."""
+
+import numpy as np
+
+cimport numpy as cnp
+from libc.float cimport DBL_EPSILON, DBL_MIN
+from libc.math cimport INFINITY, NAN, fabs
+
+from idmfast._kernels.runtime.arena cimport Arena, take
+from idmfast._kernels.runtime.batch cimport (
+    Batch, Item, ItemKernel, Row, column_at, contents, row_length, stopping,
+)
+from idmfast._kernels.runtime.vector cimport loops
+from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, rounded, widen
+from idmfast._kernels.special.knapsack cimport Margin, Offer, allot, allot_scratch, buy_cheapest
+
+cnp.import_array()
+
+include "actions.pxi"
+include "game.pxi"
+include "mixtures.pxi"

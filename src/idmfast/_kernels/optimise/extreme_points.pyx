@@ -1,0 +1,24 @@
+"""Optimising over a credal set by its extreme points."""
+
+import numpy as np
+
+cimport cython
+cimport numpy as cnp
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, fabs, log, nextafter
+from libc.string cimport memcpy
+
+from idmfast._kernels.runtime.arena cimport Arena, take
+from idmfast._kernels.runtime.batch cimport Batch, Item, last_axis, ordered, put_bounds, stopping
+from idmfast._kernels.special.double_double cimport (
+    DoubleDouble, accumulate, minus, plus, rounded, widen,
+)
+from idmfast._kernels.special.knapsack cimport allot, allot_scratch
+from idmfast._kernels.special.search cimport (
+    Minimum, Relaxation, branch_and_bound, branching_scratch,
+)
+
+cnp.import_array()
+
+include "boxes.pxi"
+include "box_entropy.pxi"

@@ -1,0 +1,23 @@
+"""Bounds on a sum of one concave term for each category."""
+
+import numpy as np
+
+cimport cython
+cimport numpy as cnp
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, NAN, fabs, fmax, fmod, hypot, isfinite, isnan, nextafter, sqrt
+
+from idmfast._kernels.runtime.arena cimport Arena, take
+from idmfast._kernels.runtime.batch cimport (
+    Batch, Item, Scratch, Task, batch_shape, contents, last_axis, run_parallel,
+)
+from idmfast._kernels.special.double_double cimport (
+    DoubleDouble, accumulate, exact_sum, rounded, widen,
+)
+from idmfast._kernels.special.knapsack cimport Margin, Offer, buy_cheapest
+
+cnp.import_array()
+
+include "sandwich.pxi"
+include "terms.pxi"
+include "pricing.pxi"

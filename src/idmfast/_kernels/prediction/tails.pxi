@@ -1,0 +1,58 @@
+"""Tails and limits for the number J of the next m observations that fall in an event.
+
+J <= j exactly when the (j + 1)th smallest of m uniform numbers, a Beta(j + 1, m - j), exceeds the
+event's chance. So the time does not grow with m. Arguments: inside, outside, s, m, then a query.
+"""
+
+
+cdef Share count_tails(const Beta* chance, double m, double j) noexcept nogil:
+    """P(J <= j) and P(J > j)."""
+    j = floor(j)
+    if j < 0 or j >= m:
+        return share(j >= m)
+    cdef Beta order_statistic = beta_of(exact_sum(j, 1), exact_sum(m, -j))
+    return beta_order(&order_statistic, chance)
+
+
+cdef void tails_item(Item* item) noexcept nogil:
+    cdef Chance chance = chance_in(item)
+    cdef Share low = count_tails(&chance.low, item.numbers[3], item.numbers[4])
+    cdef Share high = low
+    if not chance.precise:
+        high = count_tails(&chance.high, item.numbers[3], item.numbers[4])
+    cdef Tail tail = (<Tail*>item.context)[0]
+    put_bounds(item, ordered(tail_of(low, tail), tail_of(high, tail)))
+
+
+def tail(inside, outside, s, m, j, Tail tail):
+    cdef Batch batch = Batch((), (inside, outside, s, m, j), (None, None))
+    batch.context = &tail
+    return by_distinct_items(batch, tails_item, 5000)
+
+
+cdef double count_quantile(const Beta* chance, double m, double tail, Tail side) noexcept nogil:
+    """The least j whose lower tail reaches `tail`, or whose upper tail is down to it."""
+    cdef double too_few = -1, enough = m, middle
+    cdef Share tails
+    while True:
+        middle = floor(0.5 * (too_few + enough))
+        if not too_few < middle < enough or stopping():
+            return enough
+        tails = count_tails(chance, m, middle)
+        if has_fallen_to(tails.y, tail) if side == ABOVE else has_risen_to(tails.x, tail):
+            enough = middle
+        else:
+            too_few = middle
+
+
+cdef void limits_item(Item* item) noexcept nogil:
+    cdef Chance chance = chance_in(item)
+    cdef double m = item.numbers[3], tail = 0.5 * (1 - item.numbers[4])
+    put_bounds(item, Bounds(
+        count_quantile(&chance.low, m, tail, BELOW), count_quantile(&chance.high, m, tail, ABOVE)
+    ))
+
+
+def limits(inside, outside, s, m, level):
+    cdef Batch batch = Batch((), (inside, outside, s, m, level), (None, None))
+    return by_distinct_items(batch, limits_item, 1e5)

@@ -1,0 +1,227 @@
+"""The expected tail of one Beta at a rising line in another, by the trapezoid rule.
+
+The tail has kinks where the line leaves (0, 1). Between them lies the overlap, and over the
+log-odds of a place in the overlap the integrand is analytic, so the rule converges geometrically.
+The tails come from the vector loops, a block of nodes at a time.
+"""
+
+cdef enum:
+    MAX_NODES = 512
+
+cdef double TOLERANCE = 1e-12  # relative
+cdef double LEAST_ERROR = 1e-320
+# Beyond these log-odds a point's square leaves the range of doubles.
+cdef double LAST_OVERLAP_LOG_ODDS = 300
+# With both parameters above this, rounding moves a node by over 1e-12 of a deviation.
+cdef double MOST_PARAMETER = 1e8
+# The vector loops need parameters of at least 1. Stepping down from a + 1 to an a above this limit
+# costs the upper tail at most three digits.
+cdef double LEAST_IN_VECTOR = 0.1
+cdef double FINITE_IN_VECTOR = 1e11  # their unscaled terms stay finite below this
+
+# The part of one variable's range that is in the overlap.
+ctypedef struct Span:
+    const Beta* beta
+    double before, width, after
+
+ctypedef struct OverlapNode:
+    Share place  # in the overlap
+    double mass
+    Share tails
+
+ctypedef struct Rule:
+    Span own, other
+    Tail side
+    double centre, step
+    double total
+    int count
+    OverlapNode nodes[MAX_NODES]
+
+
+cdef inline Share point_in(const Span* span, Share place) noexcept nogil:
+    return Share(span.before + span.width * place.x, span.after + span.width * place.y)
+
+
+cdef inline double plain_excess(const Beta* beta, Share point) noexcept nogil:
+    return beta.b.high * point.x - beta.a.high * point.y
+
+
+cdef inline double sharpness_at(const Span* span, Share place) noexcept nogil:
+    """The curvature of the log-density over the log-odds of the place, with its Jacobian."""
+    cdef Share point = point_in(span, place)
+    cdef double speed = span.width * place.x * place.y, left = speed / point.x
+    cdef double right = speed / point.y, turn = place.y - place.x
+    return 2 * place.x * place.y + fabs(
+        (span.beta.a.high - 1) * left * (left - turn)
+        + (span.beta.b.high - 1) * right * (right + turn)
+    )
+
+
+cdef Share centre_in(const Span* span) noexcept nogil:
+    """The mode of the place's log-odds, were the Beta normal. So it is inside the overlap."""
+    cdef Share centre = centre_of(span.beta)
+    cdef double variance = (spread_of(span.beta) * centre.x * centre.y) ** 2
+    return share_of(
+        positive_gap(centre.x - span.before, variance),
+        positive_gap(centre.y - span.after, variance)
+    )
+
+
+cdef void fill_tails(const Span* span, OverlapNode* nodes) noexcept nogil:
+    """For one block."""
+    cdef double[BETA_LANES] a, b, x, y, excesses, log_kernels, slopes
+    cdef double first = span.beta.a.high, second = span.beta.b.high, kernel, shift
+    cdef Share point, tails
+    cdef int i
+    if not (LEAST_IN_VECTOR <= min(first, second) and 1 <= max(first, second) < FINITE_IN_VECTOR):
+        for i in range(BETA_LANES):
+            nodes[i].tails = beta_tails(span.beta, point_in(span, nodes[i].place))
+        return
+    for i in range(BETA_LANES):
+        point = point_in(span, nodes[i].place)
+        a[i], b[i], x[i], y[i] = first + (first < 1), second + (second < 1), point.x, point.y
+        excesses[i] = b[i] * x[i] - a[i] * y[i]
+    loops().beta_tails(a, b, x, y, excesses, log_kernels, slopes)
+    for i in range(BETA_LANES):
+        kernel = exp(log_kernels[i])
+        tails = share(kernel / slopes[i]) if slopes[i] > 0 else flipped(share(-kernel / slopes[i]))
+        if min(first, second) < 1:
+            shift = kernel / ((first + second) * (x[i] if first < 1 else -y[i]))
+            tails = Share(max(tails.x + shift, 0.0), max(tails.y - shift, 0.0))
+        nodes[i].tails = tails
+
+
+cdef bint add_block(Rule* rule, int first, int direction) noexcept nogil:
+    """Nodes from number `first` on. False if there is no room or range for them."""
+    cdef OverlapNode* nodes = rule.nodes + rule.count
+    cdef Share place, point
+    cdef int i
+    if rule.count + BETA_LANES > MAX_NODES or not (
+        fabs(rule.centre) + (fabs(first) + BETA_LANES) * rule.step < LAST_OVERLAP_LOG_ODDS
+    ):
+        return False
+    for i in range(BETA_LANES):
+        nodes[i].place = place = share_of(exp(rule.centre + (first + direction * i) * rule.step), 1)
+        point = point_in(&rule.own, place)
+        nodes[i].mass = (
+            exp(log_kernel_at(rule.own.beta, point, plain_excess(rule.own.beta, point)))
+            * (rule.step * rule.own.width * (place.x / point.x) * (place.y / point.y))
+        )
+    fill_tails(&rule.other, nodes)
+    for i in range(BETA_LANES):
+        rule.total += nodes[i].mass * tail_of(nodes[i].tails, rule.side)
+    rule.count += BETA_LANES
+    return True
+
+
+cdef bint finish_side(Rule* rule, int direction, double* last_weight) noexcept nogil:
+    """Whether the rest, beyond the latest node, is negligible or has been added in closed form.
+
+    `last_weight` is the tail at that end of the overlap, or -1 until it is needed.
+    """
+    cdef const OverlapNode* node = &rule.nodes[rule.count - 1]
+    cdef const Beta* beta = rule.own.beta
+    cdef Share place = node.place, point = point_in(&rule.own, place)
+    cdef double weight = tail_of(node.tails, rule.side)
+    cdef double allowed = max(TOLERANCE * rule.total, LEAST_ERROR)
+    # The mass beyond a point past the mean is at most the kernel over the excess.
+    cdef double excess = direction * plain_excess(beta, point), beyond = 1
+    if excess > 0:
+        beyond = node.mass * (point.x / place.x) * (point.y / place.y)
+        beyond = min(beyond / (rule.step * rule.own.width * excess), 1.0)
+    if beyond * (weight if (direction > 0) == (rule.side == ABOVE) else 1) <= allowed:
+        return True
+    if last_weight[0] < 0:
+        last_weight[0] = tail_of(
+            beta_tails(rule.other.beta, point_in(&rule.other, share(direction > 0))), rule.side
+        )
+    cdef double most_weight = max(weight, last_weight[0])
+    if beyond * most_weight <= allowed:
+        return True
+
+    # Near the end the masses are a geometric series, but for a drift that shrinks with the place.
+    cdef double near = beta.a.high, far = beta.b.high, cut = rule.own.before
+    if direction > 0:
+        near, far, cut, place, point = far, near, rule.own.after, flipped(place), flipped(point)
+    cdef double drift = place.x * (
+        2 + fabs(near - 1) * (rule.own.width / point.x if cut else 1)
+        + fabs(far - 1) * rule.own.width / point.y
+    )
+    beyond = node.mass / expm1((1 if cut else near) * rule.step)
+    if drift > 0.1 or beyond * (fabs(weight - last_weight[0]) + drift * most_weight) > allowed:
+        return False
+    rule.total += beyond * last_weight[0]
+    return True
+
+
+cdef bint walk(Rule* rule, int direction) noexcept nogil:
+    cdef double last_weight = -1
+    cdef int first = 0 if direction > 0 else -1
+    while add_block(rule, first, direction):
+        if finish_side(rule, direction, &last_weight):
+            return True
+        first += direction * BETA_LANES
+    return False
+
+
+cdef double needed_step(const Rule* rule) noexcept nogil:
+    """The density is one bell, and its product with the lesser tail is a sharper one."""
+    cdef double sharpness, height, most = 0, error = max(TOLERANCE * rule.total, LEAST_ERROR)
+    cdef const OverlapNode* node
+    cdef int i
+    for i in range(rule.count):
+        node = &rule.nodes[i]
+        height = node.mass * tail_of(node.tails, rule.side)
+        if height > error:
+            sharpness = sharpness_at(&rule.own, node.place)
+            if tail_of(node.tails, rule.side) > 0.5:
+                most = max(most, log(height / error) * sharpness)
+                height = node.mass * min(node.tails.x, node.tails.y)
+            if height > error:
+                sharpness += sharpness_at(&rule.other, node.place)
+                most = max(most, log(height / error) * sharpness)
+    return fitting_step(most)
+
+
+cdef double tail_over_overlap(
+    const Beta* own, const Beta* other, Line line, Tail side
+) noexcept nogil:
+    """The probability that `other` is on this side of line(own), for positive parameters.
+
+    NaN for the extreme cases that the rule does not suit.
+    """
+    cdef double start = max(-line.at_zero / line.slope, 0.0)
+    cdef double width = min((1 - line.at_zero) / line.slope, 1.0) - start
+    if not (
+        1e-20 < min(width, width * line.slope)
+        and max(min(own.a.high, own.b.high), min(other.a.high, other.b.high)) < MOST_PARAMETER
+    ):
+        return NAN
+    cdef Rule rule
+    rule.side = side
+    rule.own = Span(
+        beta=own, before=start, width=width, after=max(-line.short_of_one / line.slope, 0.0)
+    )
+    rule.other = Span(
+        beta=other, before=max(line.at_zero, 0.0), width=width * line.slope,
+        after=max(line.short_of_one, 0.0),
+    )
+    cdef Share centre = centre_in(&rule.own)
+    cdef double sharpness = sharpness_at(&rule.own, centre) + min(
+        sharpness_at(&rule.other, centre_in(&rule.other)), 4 * sharpness_at(&rule.other, centre) + 4
+    )
+    rule.centre, rule.step = log(centre.x / centre.y), fitting_step((sqrt(28 * sharpness) + 7) ** 2)
+    # Outside the overlap, the tail is 1 on one side.
+    cdef Share outside = beta_tails(own, point_in(&rule.own, share(side != ABOVE)))
+    cdef double sure = outside.x if side == ABOVE else outside.y
+    cdef double needed
+    cdef int _, rising = -1 if side == ABOVE else 1
+    for _ in range(3):
+        rule.count, rule.total = 0, sure
+        if not (walk(&rule, rising) and walk(&rule, -rising)):
+            break
+        needed = needed_step(&rule)
+        if rule.step <= needed:
+            return min(rule.total, 1.0)
+        rule.step = 0.9 * needed
+    return NAN

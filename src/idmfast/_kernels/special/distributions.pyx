@@ -1,0 +1,24 @@
+"""Gamma and Beta functions, the order of two Betas, and sums of Gamma variables."""
+
+from libc.math cimport (
+    INFINITY, M_LN2, M_PI, M_SQRT1_2, NAN, asinh, atan2, copysign, cos, erfc, exp, expm1, fabs,
+    frexp, hypot, isfinite, ldexp, log, log1p, sin, sqrt,
+)
+
+from idmfast._kernels.runtime.batch cimport give_up, stopping
+from idmfast._kernels.runtime.vector cimport BETA_LANES, loops
+from idmfast._kernels.special.complex_numbers cimport (
+    Complex, exp_minus_one, log_one_plus, product, quotient,
+)
+from idmfast._kernels.special.double_double cimport (
+    DoubleDouble, accumulate, exact_product, exact_sum, minus, over, plus, rounded, times, widen,
+)
+from idmfast._kernels.special.search cimport add_cut, find_root, integrate
+
+include "gamma.pxi"
+include "beta.pxi"
+include "beta_integral.pxi"
+include "trapezoid.pxi"
+include "beta_overlap.pxi"
+include "beta_pair.pxi"
+include "contour.pxi"
