@@ -1,11 +1,12 @@
 # cython: language_level=3
 # distutils: extra_compile_args = -O0
+# distutils: define_macros = IDMFAST_SANITIZE=0
 """Python entries to the numerical routines that only other kernels call."""
 
 from libc.math cimport INFINITY, NAN
 from libc.stdlib cimport free, malloc
 
-from idmfast._kernels.runtime.parallel cimport run_parallel
+from idmfast._kernels.runtime.batch cimport Scratch, run_parallel
 from idmfast._kernels.special cimport search
 
 MAX_PANELS = search.MAX_PANELS
@@ -46,7 +47,7 @@ def integrate(f, cuts, *, double relative=0, double absolute=0):
     return search.integrate(call_function, <void*>f, places, len(cuts), relative, absolute)
 
 
-cdef bint call_on_items(void* f, Py_ssize_t start, Py_ssize_t stop, double* _) noexcept nogil:
+cdef bint call_on_items(void* f, Py_ssize_t start, Py_ssize_t stop, Scratch* _) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(start, stop):
         call_function(i, f)
