@@ -4,12 +4,12 @@ Called from Python, the same names check their arguments and return (lower, uppe
 """
 
 from libc.math cimport NAN
-from libc.stdlib cimport calloc, free, malloc
+from libc.stdlib cimport calloc, free
 
 from idmfast._kernels.chance.betas cimport Chance, chance_of, quantile_bounds, tail_bounds
-from idmfast._kernels.dirichlet cimport distribution as entropy
+from idmfast._kernels.dirichlet cimport distribution
 from idmfast._kernels.dirichlet.normalizers cimport log_beta
-from idmfast._kernels.runtime.batch cimport Bounds, Row
+from idmfast._kernels.runtime.batch cimport Bounds, Row, Scratch, with_scratch
 from idmfast._kernels.special.distributions cimport ABOVE, BELOW, share
 
 from idmfast._interop import numba, single_queries
@@ -17,8 +17,11 @@ from idmfast._interop import numba, single_queries
 globals().update({name: getattr(single_queries, name) for name in single_queries.__all__})
 numba.register_late()
 
-cdef enum:
-    STACK_SCRATCH = 1024  # doubles; a longer row allocates
+ctypedef struct EntropyCall:
+    Row counts
+    double s
+    distribution.Entropy kind
+    Bounds found
 
 
 cdef inline void write(Bounds found, double* bounds) noexcept nogil:
@@ -29,31 +32,31 @@ cdef double log_normalizer(const double* alpha, Py_ssize_t size) noexcept nogil:
     return log_beta(alpha, size)
 
 
-cdef Bounds entropies(
-    const double* counts, Py_ssize_t size, double s, entropy.Entropy kind
+cdef void answer_entropy_call(void* context, Scratch* scratch) noexcept nogil:
+    cdef EntropyCall* call = <EntropyCall*>context
+    call.found = distribution.entropy_bounds(call.counts, call.s, call.kind, scratch)
+
+
+cdef inline Bounds entropies(
+    const double* counts, Py_ssize_t size, double s, distribution.Entropy kind
 ) noexcept nogil:
-    cdef double few[STACK_SCRATCH]
+    """NaN if memory runs out."""
     cdef Row row = Row(values=counts, columns=NULL, size=size, width=size)
-    if entropy.entropy_scratch(size) <= STACK_SCRATCH:
-        return entropy.entropy_bounds(row, s, kind, few)
-    cdef double* many = <double*>malloc(entropy.entropy_scratch(size) * sizeof(double))
-    if many == NULL:
-        return Bounds(NAN, NAN)
-    cdef Bounds found = entropy.entropy_bounds(row, s, kind, many)
-    free(many)
-    return found
+    cdef EntropyCall call = EntropyCall(counts=row, s=s, kind=kind, found=Bounds(NAN, NAN))
+    with_scratch(answer_entropy_call, &call)
+    return call.found
 
 
 cdef void entropy_bounds(
     const double* counts, Py_ssize_t size, double s, double* bounds
 ) noexcept nogil:
-    write(entropies(counts, size, s, entropy.OF_MEAN), bounds)
+    write(entropies(counts, size, s, distribution.OF_MEAN), bounds)
 
 
 cdef void expected_entropy_bounds(
     const double* counts, Py_ssize_t size, double s, double* bounds
 ) noexcept nogil:
-    write(entropies(counts, size, s, entropy.EXPECTED), bounds)
+    write(entropies(counts, size, s, distribution.EXPECTED), bounds)
 
 
 cdef void beta_cdf_bounds(
@@ -78,6 +81,10 @@ cdef void beta_quantile_bounds(
 
 
 cdef int node_sums(const Py_ssize_t* parents, Py_ssize_t size, double* sums) noexcept nogil:
+    """A node is added to its parent once it waits for no child, and is then marked with -1.
+
+    Its entry in `waiting` is one place up, so that the root's parent has one too.
+    """
     cdef Py_ssize_t* waiting = <Py_ssize_t*>calloc(size + 1, sizeof(Py_ssize_t))
     cdef Py_ssize_t start, node, done = 0
     if waiting == NULL:
@@ -87,7 +94,8 @@ cdef int node_sums(const Py_ssize_t* parents, Py_ssize_t size, double* sums) noe
     for start in range(size):
         node = start
         while node >= 0 and waiting[node + 1] == 0:
-            waiting[node + 1], done = -1, done + 1
+            waiting[node + 1] = -1
+            done += 1
             if parents[node] >= 0:
                 sums[parents[node]] += sums[node]
             node = parents[node]

@@ -3,6 +3,9 @@
 # From this shape on, a Gamma draw underflows with a probability below 1e-30.
 cdef double LEAST_PLAIN_SHAPE = 0.1
 
+ctypedef struct BoostedDraw:
+    Row gammas, exponentials, alpha
+
 
 cdef void normalize(double* x, Py_ssize_t size) noexcept nogil:
     cdef double total = strided_sum(x, size, 1)
@@ -12,15 +15,18 @@ cdef void normalize(double* x, Py_ssize_t size) noexcept nogil:
 
 
 cdef void plain_draw_item(Item* item) noexcept nogil:
-    normalize(item.out[0], item.rows[0].size)
+    """The output is the row of Gamma draws itself."""
+    cdef const Row* gammas = <Row*>item.inputs
+    normalize(only_output(item), gammas.size)
 
 
 cdef void boosted_draw_item(Item* item) noexcept nogil:
-    cdef const double* gammas = item.rows[0].values
-    cdef const double* exponentials = item.rows[1].values
-    cdef const double* alpha = item.rows[2].values
-    cdef double* out = item.out[0]
-    cdef Py_ssize_t k, size = item.rows[0].size
+    cdef const BoostedDraw* draw = <BoostedDraw*>item.inputs
+    cdef const double* gammas = draw.gammas.values
+    cdef const double* exponentials = draw.exponentials.values
+    cdef const double* alpha = draw.alpha.values
+    cdef double* out = only_output(item)
+    cdef Py_ssize_t k, size = draw.gammas.size
     # Logarithms are held times `scale`, or they would all overflow at the tiniest parameters.
     cdef double scale = 0, top = -INFINITY
     for k in range(size):

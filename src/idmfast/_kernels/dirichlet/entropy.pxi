@@ -3,14 +3,14 @@
 Both are sums of one concave term per category: least with s on the largest count, and greatest
 with the smallest counts levelled up (Hutter, 2003).
 
-- Dense rows of up to SHORT counts share the lanes of one vector loop, a row to each.
+- Dense rows of up to SHORT_ROW counts share the lanes of one vector loop, a row to each.
 - A longer row lays out its shares, and one vector loop turns them into terms.
 - A count with over half of the total gets its term from the sum of the others, since the log of a
   share near 1 would lose its digits.
 """
 
 cdef enum:
-    SHORT = 32
+    SHORT_ROW = 32
 
 # The three terms that follow a row's own.
 cdef enum:
@@ -25,11 +25,25 @@ ctypedef struct Extremes:
     Py_ssize_t top  # the place of the first largest count
 
 # A row whose terms are laid out, but not yet summed.
-ctypedef struct Prepared:
+ctypedef struct LaidOut:
     Extremes extremes
     double total
     double height
     double rest  # beside the largest count; -1 unless that is over half of the total
+
+ctypedef struct Posterior:
+    Row counts
+    double s
+
+ctypedef struct EntropyQuery:
+    Posterior posterior
+    double unit  # in nats
+
+ctypedef struct EntropyOperands:
+    Operand counts, s, unit, lower, upper
+
+ctypedef struct OneCategory:
+    double count, s
 
 
 cdef inline Extremes extremes_of(Row row) noexcept nogil:
@@ -44,11 +58,10 @@ cdef inline Extremes extremes_of(Row row) noexcept nogil:
     return found
 
 
-cdef inline double height_of(Row row, double least, double s, double* scratch) noexcept nogil:
+cdef inline double height_of(Row row, double least, double s, Scratch* scratch) noexcept nogil:
     """The water level above the least count. Kept apart, a height of 2 survives on top of 1e18."""
-    cdef Arena space = Arena(scratch)
-    cdef double* floors = take(&space, row.size + 1)
-    cdef double* widths = take(&space, row.size + 1)
+    cdef double* floors = take(scratch, row.size + 1)
+    cdef double* widths = take(scratch, row.size + 1)
     cdef Py_ssize_t i, count = row.size < row.width
     floors[0], widths[0] = 0, row.width - row.size  # the zeros that a sparse row leaves out
     for i in range(row.size):
@@ -67,7 +80,7 @@ cdef inline double term(double part, double rest, Entropy kind) noexcept nogil:
     return -p * log(p) if p > 0 else 0
 
 
-cdef inline Prepared prepare(Row row, double s, double* shares, double* scratch) noexcept nogil:
+cdef inline LaidOut lay_out(Row row, double s, double* shares, Scratch* scratch) noexcept nogil:
     """Writes each count's share of the total, but 0 for the largest, then three for the bounds."""
     cdef Extremes found = extremes_of(row)
     cdef double total = row_sum(row) + s, rest = -1
@@ -83,27 +96,27 @@ cdef inline Prepared prepare(Row row, double s, double* shares, double* scratch)
     extra[LEVELLED] = found.least + height
     for i in range(row.size + EXTRA_TERMS):
         shares[i] /= total
-    return Prepared(extremes=found, total=total, height=height, rest=rest)
+    return LaidOut(extremes=found, total=total, height=height, rest=rest)
 
 
 cdef inline Bounds add_up(
-    Row row, double s, Entropy kind, const Prepared* prepared, double* terms
+    Row row, double s, Entropy kind, const LaidOut* laid_out, double* terms
 ) noexcept nogil:
     cdef double* extra = terms + row.size
-    cdef double least = prepared.extremes.least, largest = prepared.extremes.largest
+    cdef double least = laid_out.extremes.least, largest = laid_out.extremes.largest
     if row.width == 1:
         return Bounds(0, 0)
-    if prepared.rest >= 0:
-        extra[RAISED_TOP] = term(largest + s, prepared.rest, kind)
-        extra[BARE_TOP] = term(largest, prepared.rest + s, kind)
+    if laid_out.rest >= 0:
+        extra[RAISED_TOP] = term(largest + s, laid_out.rest, kind)
+        extra[BARE_TOP] = term(largest, laid_out.rest + s, kind)
     cdef DoubleDouble lower = widen(extra[RAISED_TOP])
-    cdef DoubleDouble upper = widen(extra[BARE_TOP] * (largest - least > prepared.height))
+    cdef DoubleDouble upper = widen(extra[BARE_TOP] * (largest - least > laid_out.height))
     cdef double all_terms, dry_terms
     cdef Py_ssize_t i, start, dry, levelled = row.width
-    for start in range(0, row.size, 32):
+    for start in range(0, row.size, 32):  # short plain sums, carried in double-double
         all_terms, dry_terms = 0, 0
         for i in range(start, min(start + 32, row.size)):
-            dry = row.values[i] - least > prepared.height
+            dry = row.values[i] - least > laid_out.height
             all_terms += terms[i]
             dry_terms += terms[i] * dry
             levelled -= dry
@@ -114,9 +127,7 @@ cdef inline Bounds add_up(
 
 cdef void expected_terms(double* shares, Py_ssize_t count, double total) noexcept nogil:
     """Replaces each share by its term. One of over a half is rough, and is not used."""
-    cdef double starts[CHUNK]
-    cdef double rests[CHUNK]
-    cdef double steps[CHUNK]
+    cdef double[CHUNK] starts, rests, steps
     cdef Py_ssize_t i, size
     while count > 0:
         size = min(count, <Py_ssize_t>CHUNK)
@@ -133,60 +144,62 @@ cdef void expected_terms(double* shares, Py_ssize_t count, double total) noexcep
         count -= size
 
 
-cdef Bounds entropy_bounds(Row row, double s, Entropy kind, double* scratch) noexcept nogil:
+cdef Bounds entropy_bounds(Row row, double s, Entropy kind, Scratch* scratch) noexcept nogil:
     cdef Py_ssize_t count = row.size + EXTRA_TERMS
-    cdef Prepared prepared = prepare(row, s, scratch, scratch + count)
+    cdef double* terms = take(scratch, count + LANES)  # the loop takes whole vectors
+    cdef LaidOut laid_out = lay_out(row, s, terms, scratch)
     if kind == EXPECTED:
-        expected_terms(scratch, count, prepared.total)
+        expected_terms(terms, count, laid_out.total)
     else:
-        memset(scratch + count, 0, 8 * sizeof(double))
-        loops().entropy_terms(scratch, (count + 7) // 8 * 8)
-    return add_up(row, s, kind, &prepared, scratch)
+        memset(terms + count, 0, LANES * sizeof(double))
+        loops().entropy_terms(terms, (count + LANES - 1) // LANES * LANES)
+    return add_up(row, s, kind, &laid_out, terms)
 
 
-cdef bint short_rows_run(Run* run) noexcept nogil:
+cdef bint short_entropies_run(Run* run) noexcept nogil:
     """The plain entropy of short dense rows, a row to each lane of the vector loop."""
-    cdef double counts[SHORT][ENTROPY_LANES]
-    cdef double s[ENTROPY_LANES]
-    cdef double lower[ENTROPY_LANES]
-    cdef double upper[ENTROPY_LANES]
-    cdef Py_ssize_t i, j, row, start, stop = 0
-    cdef double unit = run.operands[2].data[0]
+    cdef double counts[SHORT_ROW][ENTROPY_LANES]
+    cdef double[ENTROPY_LANES] s, lower, upper
+    cdef EntropyOperands rows = (<EntropyOperands*>run.operands)[0]
+    cdef Py_ssize_t lane, k, row, start = 0, stop
+    cdef double unit = number_in(rows.unit, 0)
     cdef Bounds nats
-    while stop < run.count:
-        start, stop = stop, min(stop + ENTROPY_LANES, run.count)
-        for i in range(ENTROPY_LANES):
-            row = min(start + i, stop - 1)
-            s[i] = operand(run, 1, row)[0]
-            for j in range(run.operands[0].width):
-                counts[j][i] = operand(run, 0, row)[j]
-        loops().short_entropies(counts, run.operands[0].width, s, lower, upper)
+    while start < run.count:
+        stop = min(start + ENTROPY_LANES, run.count)
+        for lane in range(ENTROPY_LANES):
+            row = min(start + lane, stop - 1)  # spare lanes repeat the last row
+            s[lane] = number_in(rows.s, row)
+            for k in range(rows.counts.width):
+                counts[k][lane] = place_in(rows.counts, row)[k]
+        loops().short_entropies(counts, rows.counts.width, s, lower, upper)
         for row in range(start, stop):
             nats = ordered(lower[row - start], upper[row - start])
-            operand(run, 3, row)[0] = nats.lower / unit
-            operand(run, 4, row)[0] = nats.upper / unit
+            put_in(rows.lower, row, nats.lower / unit)
+            put_in(rows.upper, row, nats.upper / unit)
+        start += ENTROPY_LANES
     return False
 
 
 cdef void entropy_item(Item* item) noexcept nogil:
-    cdef Bounds nats = entropy_bounds(
-        item.rows[0], item.numbers[0], (<Entropy*>item.context)[0], item.old_scratch
-    )
-    put_bounds(item, Bounds(nats.lower / item.numbers[1], nats.upper / item.numbers[1]))
+    cdef const EntropyQuery* query = <EntropyQuery*>item.inputs
+    cdef Entropy kind = (<Entropy*>item.context)[0]
+    cdef Bounds nats = entropy_bounds(query.posterior.counts, query.posterior.s, kind, item.scratch)
+    put_bounds(item, Bounds(nats.lower / query.unit, nats.upper / query.unit))
 
 
 def entropy(rows, s, double unit, Entropy kind):
     cdef Batch batch = Batch((rows,), (s, unit), (None, None))
-    if kind == OF_MEAN and not isinstance(rows, SparseRows) and 1 < last_axis(rows) <= SHORT:
-        batch.by_runs(short_rows_run, 15 + 4 * last_axis(rows))
+    if kind == OF_MEAN and not isinstance(rows, SparseRows) and 1 < last_axis(rows) <= SHORT_ROW:
+        batch.by_runs(short_entropies_run, 15 + 4 * last_axis(rows))
         return batch.results()
-    batch.context, batch.scratch = &kind, entropy_scratch(longest_row(rows))
+    batch.context = &kind
     return batch.by_items(entropy_item, 60 + (10 if kind == EXPECTED else 4) * row_length(rows))
 
 
 cdef void beside_unseen_item(Item* item) noexcept nogil:
-    cdef double count = item.numbers[0], s = item.numbers[1]
-    item.out[0][0] = term(count, s, EXPECTED) + s / (count + s) * digamma_step(1, count + s)
+    cdef const OneCategory* given = <OneCategory*>item.inputs
+    cdef double count = given.count, s = given.s
+    only_output(item)[0] = term(count, s, EXPECTED) + s / (count + s) * digamma_step(1, count + s)
 
 
 def entropy_beside_unseen(count, s):
@@ -195,35 +208,33 @@ def entropy_beside_unseen(count, s):
 
 
 cdef void flattest_item(Item* item) noexcept nogil:
-    cdef Row row = item.rows[0]
-    cdef double least = extremes_of(row).least
-    cdef double level = least + height_of(row, least, item.numbers[0], item.old_scratch)
-    cdef double total = row_sum(row) + item.numbers[0]
+    cdef const Posterior* given = <Posterior*>item.inputs
+    cdef Row row = given.counts
+    cdef double* mean = only_output(item)
+    cdef double least = extremes_of(row).least, total = row_sum(row) + given.s
+    cdef double level = least + height_of(row, least, given.s, item.scratch)
     cdef Py_ssize_t k
     for k in range(row.size):
-        item.out[0][k] = max(row.values[k], level) / total
-
-
-cdef void steepest_item(Item* item) noexcept nogil:
-    cdef Row row = item.rows[0]
-    cdef double total = row_sum(row) + item.numbers[0]
-    cdef Py_ssize_t k, top = extremes_of(row).top
-    for k in range(row.size):
-        item.out[0][k] = (row.values[k] + (item.numbers[0] if k == top else 0)) / total
-
-
-cdef object mean_by(ItemKernel kernel, rows, s):
-    width = last_axis(rows)
-    cdef Batch batch = Batch((rows,), (s,), (width,))
-    batch.scratch = entropy_scratch(width)
-    return batch.by_items(kernel, 20 + 3 * width)
+        mean[k] = max(row.values[k], level) / total
 
 
 def flattest_mean(rows, s):
     """The posterior mean of greatest entropy, for dense rows."""
-    return mean_by(flattest_item, rows, s)
+    width = last_axis(rows)
+    return Batch((rows,), (s,), (width,)).by_items(flattest_item, 20 + 3 * width)
+
+
+cdef void steepest_item(Item* item) noexcept nogil:
+    cdef const Posterior* given = <Posterior*>item.inputs
+    cdef Row row = given.counts
+    cdef double* mean = only_output(item)
+    cdef double total = row_sum(row) + given.s
+    cdef Py_ssize_t k, top = extremes_of(row).top
+    for k in range(row.size):
+        mean[k] = (row.values[k] + (given.s if k == top else 0)) / total
 
 
 def steepest_mean(rows, s):
-    """One of least entropy."""
-    return mean_by(steepest_item, rows, s)
+    """A posterior mean of least entropy, for dense rows."""
+    width = last_axis(rows)
+    return Batch((rows,), (s,), (width,)).by_items(steepest_item, 20 + 3 * width)

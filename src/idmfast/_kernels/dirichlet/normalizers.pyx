@@ -9,8 +9,8 @@ from libc.string cimport memcpy, memset
 from idmfast._kernels.counts.counting cimport PIECE, piece_starts, strided_sum
 from idmfast._kernels.runtime.arrays cimport Matrix, load_cells, load_rows, matrix_of
 from idmfast._kernels.runtime.batch cimport (
-    Batch, Item, Run, Scratch, SparseRows, contents, last_axis, operand, row_length, run_parallel,
-    stopping_at,
+    Batch, Item, Operand, Row, Run, RunKernel, Scratch, SparseRows, contents, last_axis, number_in,
+    only_output, place_in, put_in, row_length, run_parallel, stopping_at,
 )
 from idmfast._kernels.runtime.vector cimport CHUNK, LANES, LARGEST, Steps, add_step, loops
 from idmfast._kernels.special.distributions cimport (

@@ -26,10 +26,14 @@ cpdef enum Answer:
     MEAN
     COVERING_S
 
+# Gamma draws for each category but the last: of its own share, and of what it passes on.
+ctypedef struct StickDraw:
+    Row taken, passed
+
 
 cdef void sum_later(const double* counts, Py_ssize_t size, double* later) noexcept nogil:
     """For each category, the count of those after it."""
-    cdef DoubleDouble total = DoubleDouble(0, 0)
+    cdef DoubleDouble total = widen(0)
     cdef Py_ssize_t k
     for k in range(size - 1, -1, -1):
         later[k] = rounded(total)
@@ -48,13 +52,14 @@ cdef inline double surplus_of(
     return surplus + weight * earlier_excess
 
 
-cdef void answer_item(Item* item) noexcept nogil:
-    cdef const double* counts = item.rows[0].values
-    cdef double* later = item.old_scratch
-    cdef double* out = item.out[0]
-    cdef Py_ssize_t k, size = item.rows[0].size
+cdef void reference_item(Item* item) noexcept nogil:
+    cdef const Row* row = <Row*>item.inputs
+    cdef const double* counts = row.values
+    cdef Py_ssize_t k, size = row.size
+    cdef double* later = take(item.scratch, size)
+    cdef double* out = only_output(item)
     cdef Answer answer = (<Answer*>item.context)[0]
-    cdef DoubleDouble earlier = DoubleDouble(0, 0), excess = DoubleDouble(0, 0)
+    cdef DoubleDouble earlier = widen(0), excess = widen(0)
     cdef double count, others, rival, surplus, earlier_excess = 0
     if size == 1:
         out[0] = 1 if answer == MEAN else 0
@@ -68,7 +73,7 @@ cdef void answer_item(Item* item) noexcept nogil:
             if earlier_excess < LARGEST_EXCESS:
                 accumulate(&excess, (1 + earlier_excess) / (2 * later[k - 1] + 1))
             else:
-                excess = DoubleDouble(INFINITY, 0)
+                excess = widen(INFINITY)
         if answer == MEAN:
             out[k] = (count + 0.5) / (total + 1) / (1 + rounded(excess))
             continue
@@ -87,25 +92,26 @@ cdef void answer_item(Item* item) noexcept nogil:
 def reference_answers(counts, Answer answer):
     width = last_axis(counts)
     cdef Batch batch = Batch((counts,), (), (width,))
-    batch.context, batch.scratch = &answer, width
-    return batch.by_items(answer_item, 15 * width)
+    batch.context = &answer
+    return batch.by_items(reference_item, 15 * width)
 
 
 cdef void later_item(Item* item) noexcept nogil:
-    sum_later(item.rows[0].values, item.rows[0].size, item.out[0])
+    cdef const Row* counts = <Row*>item.inputs
+    sum_later(counts.values, counts.size, only_output(item))
 
 
-cdef void draw_item(Item* item) noexcept nogil:
+cdef void reference_draw_item(Item* item) noexcept nogil:
     """Each Beta is a pair of Gamma draws, so that neither of its sides is a difference."""
-    cdef const double* taken = item.rows[0].values
-    cdef const double* passed = item.rows[1].values
-    cdef Py_ssize_t k, last = item.rows[0].size
+    cdef const StickDraw* draw = <StickDraw*>item.inputs
+    cdef double* out = only_output(item)
+    cdef Py_ssize_t k, last = draw.taken.size
     cdef double rest = 1, both
     for k in range(last):
-        both = taken[k] + passed[k]
-        item.out[0][k] = rest * (taken[k] / both)
-        rest *= passed[k] / both
-    item.out[0][last] = rest
+        both = draw.taken.values[k] + draw.passed.values[k]
+        out[k] = rest * (draw.taken.values[k] / both)
+        rest *= draw.passed.values[k] / both
+    out[last] = rest
 
 
 def draw_reference(counts, tuple shape, rng):
@@ -115,4 +121,4 @@ def draw_reference(counts, tuple shape, rng):
     shape = (*shape, *batch_shape(counts), width - 1)
     taken = arrays.gammas(counts[..., :-1] + 0.5, shape, rng)
     passed = arrays.gammas(later[..., :-1] + 0.5, shape, rng)
-    return Batch((taken, passed), (), (width,)).by_items(draw_item, 5 * width)
+    return Batch((taken, passed), (), (width,)).by_items(reference_draw_item, 5 * width)
