@@ -1,17 +1,13 @@
 """The compiled families of Betas and Gammas, each whole in one class. families.py defines them.
 
 A member with y on the edge of its range is a point mass, taken as a limit. Gamma distributions are
-Betas with a huge second parameter, so that they share the accuracy of beta.pyx.
+Betas with a huge second parameter, so that they share the accuracy of special/beta.pxi.
 """
 
 # Two parameters this close are equal but for rounding.
 cdef double LENGTH_TIE = 1e-12
 # From this shape parameter on, a density leaves its edge like a cube, and has no sharp turns.
 cdef double BELL_SHAPE = 4
-
-
-cdef inline Bounds exactly(double value) noexcept nogil:
-    return Bounds(value, value)
 
 
 cdef inline Beta beta_member(Member member) noexcept nogil:

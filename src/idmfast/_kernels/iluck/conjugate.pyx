@@ -13,7 +13,8 @@ from libc.string cimport memcpy
 from idmfast._kernels.chance.betas cimport Span, span_around_mode, span_of
 from idmfast._kernels.prediction.predictive cimport count_tails
 from idmfast._kernels.runtime.batch cimport (
-    Batch, Bounds, Item, Run, give_up, last_axis, ordered, put_bounds, stop, stopping, stopping_at,
+    Batch, Bounds, BoundsOut, Item, Operand, Row, Run, give_up, last_axis, number_in, only_output,
+    ordered, put_bounds, put_in, stop, stopping, stopping_at,
 )
 from idmfast._kernels.special.distributions cimport (
     Beta, Share, beta_of, beta_quantile, beta_tails, flipped, normal_deviate, share, share_of,
@@ -26,10 +27,11 @@ from idmfast._kernels.special.search cimport PeakSearch, find_peak, find_root
 from idmfast._kernels.special.ties cimport has_fallen_to, has_risen_to
 
 include "family.pxi"
-include "extremes.pxi"
 include "built_in.pxi"
 include "normal.pxi"
 include "custom.pxi"
+include "extremes.pxi"
+include "variance.pxi"
 include "next_quantiles.pxi"
 include "updating.pxi"
 include "happiness.pxi"

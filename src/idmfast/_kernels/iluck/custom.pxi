@@ -1,28 +1,28 @@
 """A family that is written in Python, and may have any shape.
 
-An interval of a given level is named by its split; see family.pyx. Its width has a local minimum
-wherever the density is equal at both ends, so the splits are scanned for every such place.
+An interval of a given level is named by its split; see `span_at` in family.pxi. Its width has a
+local minimum wherever the density is equal at both ends, so the splits are scanned for each.
 """
 
 # Two log-densities this close are equal but for rounding.
-cdef double GRID_TIE = 1e-12
+cdef double DENSITY_TIE = 1e-12
 # The same for two widths, relatively. They come from quantiles, which have fewer digits.
 cdef double WIDTH_TIE = 1e-9
 
 # Beyond this split, a tail is lost in rounding.
 cdef double LAST_SPLIT = 37
 
-# The steps of a scan, a power of two. None is longer than half of the level, if possible.
+# The steps of a scan_splits, a power of two. None is longer than half of the level, if possible.
 cdef enum:
     FEWEST_STEPS = 128
     MOST_STEPS = 512
 
 ctypedef struct Coverage:
-    void* family
+    void* family  # a CustomKernel
     Member member
     double level
     Side side
-    double start  # the split of a scan's local minimum, and its width
+    double start  # the split of a scan_splits's local minimum, and its width
     double width
 
 
@@ -32,7 +32,8 @@ cdef class CustomKernel(FamilyKernel):
 
     def __init__(self, answer):
         """`answer` takes the name of a method, n, y, the method's argument and a sample size."""
-        self.answer, self.extreme_on_edges, self.zero_is_sure = answer, False, False
+        self.answer = answer
+        self.extreme_on_edges = self.zero_is_sure = False
         self.shortest_spacing = 0.25  # coarser than usual, since a member takes milliseconds
 
     cdef double ask(
@@ -50,12 +51,9 @@ cdef class CustomKernel(FamilyKernel):
         return Share(self.ask("cdf", member, u, 0), self.ask("sf", member, u, 0))
 
     cdef Bounds quantile(self, Member member, Share tails) noexcept nogil:
-        cdef double value
         if tails.x <= tails.y:
-            value = self.ask("ppf", member, tails.x, 0)
-        else:
-            value = self.ask("isf", member, tails.y, 0)
-        return Bounds(value, value)
+            return exactly(self.ask("ppf", member, tails.x, 0))
+        return exactly(self.ask("isf", member, tails.y, 0))
 
     cdef double variance(self, Member member) noexcept nogil:
         return self.ask("var", member, 0, 0)
@@ -76,13 +74,13 @@ cdef class CustomKernel(FamilyKernel):
         return scanned_end(&coverage)
 
 
-cdef inline Bounds span_at(const Coverage* coverage, double split) noexcept nogil:
+cdef inline Bounds span_of_split(const Coverage* coverage, double split) noexcept nogil:
     return (<FamilyKernel>coverage.family).span_at(coverage.member, coverage.level, split)
 
 
 cdef Bounds span_found(const Coverage* coverage, double split) noexcept nogil:
     """At either extreme of a search, one side has no probability at all."""
-    return span_at(coverage, split if -LAST_SPLIT < split < LAST_SPLIT else split * INFINITY)
+    return span_of_split(coverage, split if fabs(split) < LAST_SPLIT else split * INFINITY)
 
 
 cdef inline double width_of(Bounds span) noexcept nogil:
@@ -98,19 +96,19 @@ cdef inline bint is_wider(Bounds span, double width) noexcept nogil:
 cdef double past_minimum(double split, void* context) noexcept nogil:
     """Has the sign of the width's derivative, for a density that may be flat or have gaps."""
     cdef const Coverage* coverage = <Coverage*>context
-    cdef Bounds span = span_at(coverage, split)
+    cdef Bounds span = span_of_split(coverage, split)
     if is_wider(span, coverage.width):  # a gap makes the width jump, which no density shows
         return 1e6 if split > coverage.start else -1e6
     cdef double ratio = (<CustomKernel>coverage.family).log_density_ratio(coverage.member, span)
     # Where the density is flat, the root is the last tie on the side in question.
-    return (0 if isnan(ratio) else min(max(ratio, -1e3), 1e3)) - coverage.side * GRID_TIE
+    return (0 if isnan(ratio) else min(max(ratio, -1e3), 1e3)) - coverage.side * DENSITY_TIE
 
 
 cdef inline double split_at(int step, int steps) noexcept nogil:
     return min(max(log(step) - log(steps - step), -LAST_SPLIT), LAST_SPLIT)
 
 
-cdef double scan(const Coverage* coverage, int steps, Bounds* spans) noexcept nogil:
+cdef double scan_splits(const Coverage* coverage, int steps, Bounds* spans) noexcept nogil:
     """Fill in the spans of the grid that could be shortest, and return the least width.
 
     Both ends rise with the split. So between two spans, none is narrower than from the second's
@@ -120,7 +118,7 @@ cdef double scan(const Coverage* coverage, int steps, Bounds* spans) noexcept no
     cdef Bounds before, after
     for step in range(steps + 1):
         spans[step] = Bounds(-INFINITY, INFINITY)
-    spans[0], spans[steps] = span_at(coverage, -INFINITY), span_at(coverage, INFINITY)
+    spans[0], spans[steps] = span_of_split(coverage, -INFINITY), span_of_split(coverage, INFINITY)
     cdef double least = min(width_of(spans[0]), width_of(spans[steps]))
     while stride > 1:
         stride //= 2
@@ -136,21 +134,22 @@ cdef double scan(const Coverage* coverage, int steps, Bounds* spans) noexcept no
 
 cdef double scanned_end(Coverage* coverage) noexcept nogil:
     cdef int step, before, after, steps = FEWEST_STEPS
-    cdef Bounds spans[MOST_STEPS + 1]
-    cdef Bounds refined[MOST_STEPS + 1]
+    cdef Bounds[MOST_STEPS + 1] spans, refined
     cdef Bounds span
     while steps < MOST_STEPS and steps * coverage.level < 2 * (1 - coverage.level):
         steps *= 2
-    cdef double least = scan(coverage, steps, spans)
+    cdef double least = scan_splits(coverage, steps, spans)
     for step in range(steps + 1):
-        before, after, refined[step] = max(step - 1, 0), min(step + 1, steps), spans[step]
+        before, after = max(step - 1, 0), min(step + 1, steps)
+        refined[step] = spans[step]
         if not is_wider(spans[step], min(width_of(spans[before]), width_of(spans[after]))):
             coverage.start, coverage.width = split_at(step, steps), width_of(spans[step])
             span = span_found(coverage, find_root(
                 past_minimum, coverage, split_at(before, steps), split_at(after, steps), 1e-11
             ))
             if not is_wider(span, coverage.width):
-                refined[step], least = span, min(least, width_of(span))
+                refined[step] = span
+                least = min(least, width_of(span))
     return outermost(refined, steps + 1, least, coverage.side)
 
 

@@ -3,7 +3,7 @@
 Nothing need be monotone in n0, so every line of constant y0 is searched, over log(n0). In the
 built-in families each quantity is monotone, convex or concave in y0 as its bound needs, so only the
 two edges of the prior box matter. Nothing is known of a user's family, so there y0 is searched too.
-Arguments: the ends of y0, those of n0, tau and size, then a query.
+The upper variance takes several such searches; see variance.pxi.
 """
 
 # The step of the first grid, in log(n0). A member changes little within a factor of e.
@@ -11,9 +11,9 @@ cdef double N_SPACING = 0.5
 # The same in a user's range of y0: the number of even steps, and the step in log|y0|.
 cdef double Y_STEPS = 16
 cdef double Y_SPACING = 1
-# A peak is located to this share of a step, and further while its height is in doubt by PRECISION.
-cdef double TOLERANCE = 6e-5
-cdef double PRECISION = 1e-8
+# A peak is located to the first share of a step, and on while its height is in doubt by the second.
+cdef double PEAK_TOLERANCE = 6e-5
+cdef double PEAK_PRECISION = 1e-8
 # The quantile that stands for the edge of a support, and a score beyond any log-odds and distance.
 cdef double EDGE_TAIL = 1e-15
 cdef double OUTSIDE_SUPPORT = 1500
@@ -21,11 +21,25 @@ cdef double OUTSIDE_SUPPORT = 1500
 cpdef enum Query:
     CDF
     SF
-    NEXT_CDF  # these four take u or tau, then the next sample's size
+    NEXT_CDF
     NEXT_SF
-    QUANTILES  # the probability below the lower end, then below and above the upper end
-    SHORTEST  # the level
+    QUANTILES
+    SHORTEST
     VARIANCE
+
+ctypedef struct Threshold:
+    double at
+    double next_size  # only for NEXT_CDF and NEXT_SF
+
+# What follows the box among the operands. VARIANCE has nothing.
+ctypedef union Arguments:
+    Threshold threshold  # of a probability
+    Levels levels  # of QUANTILES
+    double level  # of SHORTEST
+
+ctypedef struct BoxQuery:
+    PriorBox box
+    Arguments arguments
 
 ctypedef struct Question:
     void* family  # a FamilyKernel
@@ -39,10 +53,11 @@ ctypedef struct Candidate:
     double mean
     double variance
 
+# The search of one box for one end of the answer.
 ctypedef struct Hunt:
     const Question* question
     PriorBox box
-    const double* arguments  # of the query
+    const Arguments* arguments
     Side side
     double centre  # for the upper variance
     Bounds log_n
@@ -71,7 +86,7 @@ cdef double score_of_tails(
     falling with the distance from the threshold to the member's support.
     """
     cdef Query query = hunt.question.query
-    cdef double distance, u = hunt.arguments[0]
+    cdef double distance, u = hunt.arguments.threshold.at
     if not family.extreme_on_edges and (query == CDF or query == SF) and not isinf(u):
         if hunt.side == UPPER and tails.y == 0:
             distance = u - family.quantile(member, flipped(share(EDGE_TAIL))).upper
@@ -83,18 +98,18 @@ cdef double score_of_tails(
 
 
 cdef Share tails_of(FamilyKernel family, const Hunt* hunt, Member member) noexcept nogil:
-    cdef double size, threshold = hunt.arguments[0]
+    cdef double size, threshold = hunt.arguments.threshold.at
     if isinf(threshold):
         return share(threshold > 0)
     if hunt.question.query == CDF or hunt.question.query == SF:
         return family.tails(member, threshold)
-    size = hunt.arguments[1]
+    size = hunt.arguments.threshold.next_size
     return family.prediction(member, size, threshold) if size else share(threshold >= 0)
 
 
 cdef Candidate candidate_at(FamilyKernel family, const Hunt* hunt, Member member) noexcept nogil:
     """Its score is for the upper side, which for probabilities is that of the upper tail."""
-    cdef const double* given = hunt.arguments
+    cdef const Arguments* given = hunt.arguments
     cdef Query query = hunt.question.query
     cdef double answer, mean = 0, variance = 0
     cdef Share tails
@@ -109,11 +124,11 @@ cdef Candidate candidate_at(FamilyKernel family, const Hunt* hunt, Member member
         variance, mean = family.variance(member), offset_mean(&hunt.box, member)
         answer = variance + (mean - hunt.centre) ** 2 if hunt.side == UPPER else variance
     elif query == SHORTEST:
-        answer = family.shortest_end(member, given[0], hunt.side)
+        answer = family.shortest_end(member, given.level, hunt.side)
     elif hunt.side == UPPER:
-        answer = family.quantile(member, Share(given[1], given[2])).upper
+        answer = family.quantile(member, given.levels.end).upper
     else:
-        answer = family.quantile(member, share(given[0])).lower
+        answer = family.quantile(member, share(given.levels.below_start)).lower
     return Candidate(member=member, score=answer, answer=answer, mean=mean, variance=variance)
 
 
@@ -130,14 +145,14 @@ cdef double score_at(double log_n, void* context) noexcept nogil:
     return found.score
 
 
-cdef PeakSearch search_for(
+cdef PeakSearch peak_search(
     const Hunt* hunt, Bounds places, double spacing, double likely
 ) noexcept nogil:
     spacing = min(spacing, 0.5 * (places.upper - places.lower))
     return PeakSearch(
-        spacing=spacing, likely=likely, tolerance=TOLERANCE * spacing,
-        absolute=PRECISION if is_probability(hunt.question.query) else 0, relative=PRECISION,
-        enough=1e308,
+        spacing=spacing, likely=likely, tolerance=PEAK_TOLERANCE * spacing,
+        absolute=PEAK_PRECISION if is_probability(hunt.question.query) else 0,
+        relative=PEAK_PRECISION, enough=1e308,
     )
 
 
@@ -150,7 +165,7 @@ cdef double search_shortest(FamilyKernel family, Hunt* hunt) noexcept nogil:
     if bell > hunt.box.n.lower:
         # No short stretch is left over, whose grid would be as dear as a long one's.
         middle = log(bell) if log(bell) < high - N_SPACING else high
-        grid = search_for(
+        grid = peak_search(
             hunt, Bounds(low, middle), family.shortest_spacing,
             log(family.end_of_j_shape(hunt.y, tau, size, hunt.side)),
         )
@@ -158,7 +173,7 @@ cdef double search_shortest(FamilyKernel family, Hunt* hunt) noexcept nogil:
         best = find_peak(score_at, hunt, low, middle, grid)
         if middle == high or best >= grid.enough:
             return best
-    grid = search_for(hunt, Bounds(middle, high), N_SPACING, NAN)
+    grid = peak_search(hunt, Bounds(middle, high), N_SPACING, likely=NAN)
     return max(best, find_peak(score_at, hunt, middle, high, grid))
 
 
@@ -167,7 +182,7 @@ cdef double search_line(Hunt* hunt, double y) noexcept nogil:
     hunt.y = y
     if hunt.question.query == SHORTEST:
         return search_shortest(<FamilyKernel>hunt.question.family, hunt)
-    cdef PeakSearch grid = search_for(hunt, hunt.log_n, N_SPACING, NAN)
+    cdef PeakSearch grid = peak_search(hunt, hunt.log_n, N_SPACING, likely=NAN)
     return find_peak(score_at, hunt, hunt.log_n.lower, hunt.log_n.upper, grid)
 
 
@@ -183,7 +198,8 @@ cdef void search_lines(Hunt* hunt, double unit, double steps) noexcept nogil:
     cdef Bounds places = Bounds(asinh(hunt.box.y.lower / unit), asinh(hunt.box.y.upper / unit))
     cdef double spacing = min((places.upper - places.lower) / steps, Y_SPACING)
     hunt.y_unit, hunt.y_places = unit, places
-    find_peak(score_of_line, hunt, places.lower, places.upper, search_for(hunt, places, spacing, 0))
+    cdef PeakSearch grid = peak_search(hunt, places, spacing, likely=0)
+    find_peak(score_of_line, hunt, places.lower, places.upper, grid)
 
 
 cdef void search_box(Hunt* hunt) noexcept nogil:
@@ -197,16 +213,18 @@ cdef void search_box(Hunt* hunt) noexcept nogil:
         search_lines(hunt, max(least, 1e-30 * largest, 5e-324), 2)
 
 
-cdef Candidate hunt_down(
-    const Question* question, PriorBox box, const double* arguments, Side side, double centre
+cdef Candidate most_extreme_member(
+    const Question* question, const BoxQuery* given, Side side, double centre
 ) noexcept nogil:
-    cdef Hunt hunt
-    hunt.question, hunt.box, hunt.arguments = question, box, arguments
-    hunt.side, hunt.centre = side, centre
-    hunt.log_n = Bounds(log(box.n.lower), log(box.n.upper))
-    hunt.best = Candidate(
+    cdef PriorBox box = given.box
+    cdef Candidate first = Candidate(
         member=member_at(&box, box.n.lower, box.y.lower), score=-INFINITY, answer=0, mean=0,
         variance=0,
+    )
+    cdef Hunt hunt = Hunt(
+        question=question, box=box, arguments=&given.arguments, side=side, centre=centre,
+        log_n=Bounds(log(box.n.lower), log(box.n.upper)), y=NAN, y_unit=NAN,
+        y_places=Bounds(NAN, NAN), best=first,
     )
     if not (<FamilyKernel>hunt.question.family).extreme_on_edges:
         search_box(&hunt)
@@ -218,86 +236,39 @@ cdef Candidate hunt_down(
     return hunt.best
 
 
-cdef inline Candidate most_extreme(Item* item, Side side, double centre) noexcept nogil:
-    return hunt_down(<Question*>item.context, box_in(item), &item.numbers[6], side, centre)
-
-
 cdef Member extreme_predictor(
     FamilyKernel family, PriorBox box, double size, double tau, Side side
 ) noexcept nogil:
     """The member under which a next sample's statistic most, or least, often exceeds tau."""
     cdef Question question = Question(family=<void*>family, query=NEXT_SF)
-    cdef double[2] arguments = [tau, size]
-    return hunt_down(&question, box, arguments, side, 0).member
-
-
-cdef inline double spread_about(Candidate member, double centre) noexcept nogil:
-    return member.variance + (member.mean - centre) ** 2
-
-
-cdef double best_centre(Candidate low, Candidate high) noexcept nogil:
-    """Where the greater E(theta - c)^2 of two members is least."""
-    if low.mean == high.mean:
-        return low.mean
-    if low.mean > high.mean:
-        low, high = high, low
-    cdef double shift = (high.variance - low.variance) / (high.mean - low.mean)
-    return min(max(0.5 * (low.mean + high.mean + shift), low.mean), high.mean)
-
-
-cdef double upper_variance(Item* item) noexcept nogil:
-    """The least, over c, of the greatest E(theta - c)^2, which is convex in c.
-
-    The worst members on each side of the best c bound it from below, and propose the next c.
-    Where those members keep moving, every other step halves the bracket instead.
-    """
-    cdef PriorBox box = box_in(item)
-    cdef double left = INFINITY, right = -INFINITY, upper = INFINITY, centre, n, y
-    cdef Candidate worst, low, high
-    cdef int step
-    for n in (box.n.lower, box.n.upper):
-        for y in (box.y.lower, box.y.upper):
-            centre = offset_mean(&box, member_at(&box, n, y))
-            left, right = min(left, centre), max(right, centre)
-    centre = 0.5 * (left + right)
-    for step in range(120):
-        worst = most_extreme(item, UPPER, centre)
-        upper = min(upper, worst.answer)
-        if step == 0:
-            low = high = worst
-        if worst.mean > centre:
-            left, high = centre, worst
-        else:
-            right, low = centre, worst
-        centre = best_centre(low, high)
-        if isinf(upper) or not left < right or (
-            max(spread_about(low, centre), spread_about(high, centre)) >= upper * (1 - 1e-13)
-        ):
-            break
-        if (step > 3 and step % 2) or not left <= centre <= right:
-            centre = 0.5 * (left + right)
-    return upper
+    cdef BoxQuery given
+    given.box = box
+    given.arguments.threshold = Threshold(at=tau, next_size=size)
+    return most_extreme_member(&question, &given, side, centre=0).member
 
 
 cdef void query_item(Item* item) noexcept nogil:
     cdef const Question* question = <Question*>item.context
-    cdef PriorBox box = box_in(item)
+    cdef const BoxQuery* given = <BoxQuery*>item.inputs
     cdef Query query = question.query
-    cdef double sure = 0
-    if box.y.upper == box.tau == 0 and (<FamilyKernel>question.family).zero_is_sure:
+    cdef double lower, upper, sure = 0
+    if given.box.y.upper == given.box.tau == 0 and (<FamilyKernel>question.family).zero_is_sure:
         if query == CDF or query == NEXT_CDF:
-            sure = item.numbers[6] >= 0
+            sure = given.arguments.threshold.at >= 0
         elif query == SF or query == NEXT_SF:
-            sure = item.numbers[6] < 0
-        put_bounds(item, Bounds(sure, sure))
+            sure = given.arguments.threshold.at < 0
+        put_bounds(item, exactly(sure))
         return
-    put_bounds(item, ordered(
-        most_extreme(item, LOWER, 0).answer,
-        upper_variance(item) if query == VARIANCE else most_extreme(item, UPPER, 0).answer,
-    ))
+    lower = most_extreme_member(question, given, LOWER, centre=0).answer
+    if query == VARIANCE:
+        upper = upper_variance(question, given)
+    else:
+        upper = most_extreme_member(question, given, UPPER, centre=0).answer
+    put_bounds(item, ordered(lower, upper))
 
 
 def search(FamilyKernel family, Query query, tuple box, tuple arguments):
+    """`box` and `arguments` have the numbers of a `PriorBox` and of the query's `Arguments`."""
     ends = None
     if query == CDF or query == SF:
         ends = family.exact_tail(box, *arguments, query == CDF)

@@ -1,8 +1,9 @@
 """What the searches ask of a conjugate family: the distribution of the mean parameter, by member.
 
-built_in.pyx and normal.pyx have a subclass for each family, and custom.pyx one that calls a user's.
+built_in.pxi and normal.pxi have a subclass for each family, and custom.pxi one that calls a user's.
 """
 
+# The ranges of y0 and n0, and the statistic and the size of the data: six operands of a kernel.
 ctypedef struct PriorBox:
     Bounds y
     Bounds n
@@ -14,15 +15,15 @@ ctypedef struct Member:
     DoubleDouble n
     DoubleDouble weighted  # n * y
 
+# The probability below the lower end of a range of quantiles, and both tails at its upper end.
+ctypedef struct Levels:
+    double below_start
+    Share end
+
 # An end of an interval, as the direction in which it is extreme.
 cdef enum Side:
     LOWER = -1
     UPPER = 1
-
-
-cdef inline PriorBox box_in(Item* item) noexcept nogil:
-    cdef const double* x = item.numbers
-    return PriorBox(y=Bounds(x[0], x[1]), n=Bounds(x[2], x[3]), tau=x[4], size=x[5])
 
 
 cdef inline Member member_at(const PriorBox* box, double n, double y) noexcept nogil:
@@ -35,6 +36,10 @@ cdef inline double mean_of(Member member) noexcept nogil:
 
 cdef inline double end_of(Bounds span, Side side) noexcept nogil:
     return span.lower if side == LOWER else span.upper
+
+
+cdef inline Bounds exactly(double value) noexcept nogil:
+    return Bounds(value, value)
 
 
 cdef inline double within_reach(double threshold) noexcept nogil:

@@ -1,4 +1,4 @@
-"""The widest range of y that a next Bernoulli sample can leave. See docs/methods/talks.md.
+"""The widest_after range of y that a next Bernoulli sample can leave. See docs/methods/talks.md.
 
 With n in [b, a] now, a sample of m equal outcomes leaves (A + D m / (b + m)) / (a + m).
 """
@@ -6,24 +6,39 @@ With n in [b, a] now, a sample of m equal outcomes leaves (A + D m / (b + m)) / 
 # A width this close to the threshold, relatively, is at it, and passes.
 cdef double THRESHOLD_TIE = 2e-15
 
-ctypedef struct Prior:
-    double lower
-    double upper
-    double weak
-    double strong
+cdef enum Outcome:
+    FAILURE = 0
+    SUCCESS = 1
+    OUTCOMES = 2
 
-ctypedef struct Curve:
-    double A
-    double D
-    double b
-    double a
+ctypedef struct BernoulliPrior:
+    double lower, upper  # y0
+    double weak, strong  # n0
+
+# The width above, as a function of m.
+ctypedef struct WidthCurve:
+    double A, D, b, a
 
 ctypedef struct Worst:
     double width
-    double size
+    double size  # of the next sample
+
+ctypedef struct BernoulliPosterior:
+    BernoulliPrior prior
+    double successes, size
+
+ctypedef struct WorstOut:
+    double* width
+    double* size
+    double* successes
+
+ctypedef struct HappinessQuery:
+    BernoulliPrior prior
+    double threshold, enough
 
 
-cdef Worst peak(Curve curve, double d) noexcept nogil:
+cdef Worst worst_on(WidthCurve curve, double d) noexcept nogil:
+    """At a whole size beside the curve's peak. `d` is a - b, without their rounding."""
     cdef Worst worst = Worst(curve.A / curve.a, 0)
     cdef double A = curve.A, D = curve.D, b = curve.b, width, m
     if D <= 0 or A + D <= 0:
@@ -38,8 +53,8 @@ cdef Worst peak(Curve curve, double d) noexcept nogil:
     return worst
 
 
-cdef Curve towards_failures(
-    Prior prior, double successes, double failures, bint rectangularize
+cdef WidthCurve towards_failures(
+    BernoulliPrior prior, double successes, double failures, bint rectangularize
 ) noexcept nogil:
     cdef double size = successes + failures, d = prior.strong - prior.weak
     cdef double b = prior.weak + size, a = prior.strong + size
@@ -49,82 +64,84 @@ cdef Curve towards_failures(
     cdef double A = prior.strong * (prior.upper - prior.lower)
     cdef double lower = (prior.weak * prior.lower + successes) / b
     if not rectangularize:
-        return Curve(A=A + d * below / b, D=d * lower, b=b, a=a)
+        return WidthCurve(A=A + d * below / b, D=d * lower, b=b, a=a)
     lower = min(lower, (prior.strong * prior.lower + successes) / a)
-    return Curve(A=A + d * max(below, above, 0.0) / b, D=d * lower, b=b, a=a)
+    return WidthCurve(A=A + d * max(below, above, 0.0) / b, D=d * lower, b=b, a=a)
 
 
-cdef inline Curve curve_of(
-    Prior prior, double successes, double failures, bint rectangularize, bint to_successes
+cdef inline WidthCurve curve_of(
+    BernoulliPrior prior, double successes, double failures, bint rectangularize, Outcome towards
 ) noexcept nogil:
-    if to_successes:
-        prior = Prior(
+    if towards == SUCCESS:
+        prior = BernoulliPrior(
             lower=1 - prior.upper, upper=1 - prior.lower, weak=prior.weak, strong=prior.strong
         )
         return towards_failures(prior, failures, successes, rectangularize)
     return towards_failures(prior, successes, failures, rectangularize)
 
 
-cdef inline Prior prior_in(Item* item) noexcept nogil:
-    cdef const double* x = item.numbers
-    return Prior(lower=x[0], upper=x[1], weak=x[2], strong=x[3])
-
-
-cdef void worst_item(Item* item) noexcept nogil:
-    cdef Prior prior = prior_in(item)
-    cdef double successes = item.numbers[4], failures = item.numbers[5] - successes
-    cdef Curve curve, now = towards_failures(prior, successes, failures, rectangularize=True)
-    cdef Worst found, worst = Worst(now.A / now.a, 0)
+cdef void worst_width_item(Item* item) noexcept nogil:
+    cdef const BernoulliPosterior* given = <BernoulliPosterior*>item.inputs
+    cdef const WorstOut* out = <WorstOut*>item.outputs
     cdef bint rectangularize = (<bint*>item.context)[0]
-    cdef int side
-    item.out[2][0] = 0
-    for side in range(2):
-        curve = curve_of(prior, successes, failures, rectangularize, side)
-        found = peak(curve, prior.strong - prior.weak)
+    cdef BernoulliPrior prior = given.prior
+    cdef double successes = given.successes, failures = given.size - successes
+    cdef WidthCurve curve, now = towards_failures(prior, successes, failures, rectangularize=True)
+    cdef Worst found, worst = Worst(now.A / now.a, 0)
+    cdef Outcome towards
+    out.successes[0] = 0
+    for towards in range(OUTCOMES):
+        curve = curve_of(prior, successes, failures, rectangularize, towards)
+        found = worst_on(curve, prior.strong - prior.weak)
         if found.size and found.width > worst.width:
-            worst, item.out[2][0] = found, found.size * side
-    item.out[0][0], item.out[1][0] = worst.width, worst.size
+            worst = found
+            out.successes[0] = found.size if towards == SUCCESS else 0
+    out.width[0], out.size[0] = worst.width, worst.size
 
 
 def worst_width(numbers, *, bint rectangularize):
     """For the ends of y0, those of n0, tau and size: the width, and the sample's size and tau."""
     cdef Batch batch = Batch((), tuple(numbers), (None, None, None))
     batch.context = &rectangularize
-    return batch.by_items(worst_item, 60)
+    return batch.by_items(worst_width_item, 60)
 
 
-cdef double widest(Prior prior, double first, double last, bint rectangularize) noexcept nogil:
+cdef double widest_after(
+    BernoulliPrior prior, double first, double last, bint rectangularize
+) noexcept nogil:
     """At least the worst width after any first sample of a size from `first` to `last`.
 
     It is exact for one size. The worst first sample is of equal outcomes, for which A and D are
     monotone in the size.
     """
-    cdef Curve start, end
+    cdef WidthCurve start, end
     cdef double width = 0
-    cdef int outcome, side
-    for outcome in range(2):
-        for side in range(2):
-            start = curve_of(prior, first * outcome, first * (1 - outcome), rectangularize, side)
+    cdef Outcome outcome, towards
+    for outcome in range(OUTCOMES):
+        for towards in range(OUTCOMES):
+            start = curve_of(prior, first * outcome, first * (1 - outcome), rectangularize, towards)
             if rectangularize:  # otherwise a longer first sample is the start of the next one
-                end = curve_of(prior, last * outcome, last * (1 - outcome), rectangularize, side)
+                end = curve_of(prior, last * outcome, last * (1 - outcome), rectangularize, towards)
                 start.A, start.D = max(start.A, end.A), max(start.D, end.D)
-            width = max(width, peak(start, prior.strong - prior.weak).width)
+            width = max(width, worst_on(start, prior.strong - prior.weak).width)
     return width
 
 
 cdef void happiness_item(Item* item) noexcept nogil:
     """Walks down from a size that is surely enough, in strides that adapt to what can be proved."""
-    cdef Prior prior = prior_in(item)
-    cdef double threshold = item.numbers[4], enough = item.numbers[5], stride = 1, first
+    cdef const HappinessQuery* query = <HappinessQuery*>item.inputs
+    cdef bint rectangularize = (<bint*>item.context)[0]
+    cdef double allowed = query.threshold * (1 + THRESHOLD_TIE)
+    cdef double enough = query.enough, stride = 1, first
     while enough > 0:
         first = max(enough - stride, 0.0)
-        if widest(prior, first, enough - 1, (<bint*>item.context)[0]) <= threshold * (1 + THRESHOLD_TIE):
+        if widest_after(query.prior, first, enough - 1, rectangularize) <= allowed:
             enough, stride = first, 2 * stride
         elif stride == 1:
             break
         else:
             stride /= 2
-    item.out[0][0] = enough
+    only_output(item)[0] = enough
 
 
 def strong_happiness(tuple prior, threshold, enough, *, bint rectangularize):
