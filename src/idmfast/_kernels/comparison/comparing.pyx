@@ -2,13 +2,17 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY, M_PI, NAN, exp, fabs, hypot, isfinite, log, nextafter, sqrt
+from libc.math cimport (
+    INFINITY, M_PI, NAN, exp, fabs, hypot, isfinite, isnan, log, nextafter, sqrt,
+)
 
 from idmfast._kernels.comparison.variables cimport (
     GREATEST, LEAST, MARKS, End, MemberList, Members, Variable, centre_in, is_point, last_log_odds,
     log_odds_of, mark_of, place_at, slack_of, spread_in, tails_of,
 )
-from idmfast._kernels.runtime.batch cimport Batch, Bounds, Item, ordered, put_bounds, stopping
+from idmfast._kernels.runtime.batch cimport (
+    Batch, Bounds, Item, only_output, ordered, put_bounds, stopping, take_items,
+)
 from idmfast._kernels.special.distributions cimport (
     ABOVE, BELOW, Beta, Line, Share, Tail, above_line, beta_order, centre_of, excess_at,
     log_kernel_at, normal_deviate, other_tail, share, share_of, spread_of, tail_of, tails_at,
@@ -22,4 +26,6 @@ from idmfast._kernels.special.search cimport (
 
 include "stieltjes.pxi"
 include "pairs.pxi"
+include "pair_tails.pxi"
+include "pair_quantiles.pxi"
 include "best.pxi"

@@ -6,6 +6,10 @@ them: by parts, each adds at most its error times the other's rise.
 """
 
 
+cdef inline double width_of(Bounds bounds) noexcept nogil:
+    return bounds.upper - bounds.lower
+
+
 cdef inline double mass_between(Share start, Share stop) noexcept nogil:
     """From the tails at two places, by the smaller ones, which have all their digits."""
     return stop.x - start.x if start.x < 0.5 else start.y - stop.y
@@ -23,9 +27,8 @@ cdef inline Bounds by_nodes(const Share* tails, const double* weights) noexcept 
         masses[k], rises[k] = mass_between(tails[0], tails[k]), weights[k] - weights[0]
     cdef Series mass = series_through(masses), rise = series_through(rises)
     cdef double value = masses[last] * weights[0] + integral_against(&rise, &mass)
-    cdef double error = fabs(series_error(&mass) * rises[last]) + fabs(
-        series_error(&rise) * masses[last]
-    )
+    cdef double error = fabs(series_error(&mass) * rises[last])
+    error += fabs(series_error(&rise) * masses[last])
     cdef Bounds certain = by_ends(masses[last], weights[0], weights[last])
     return Bounds(
         min(max(value - error, certain.lower), certain.upper),
