@@ -4,14 +4,16 @@
 """Python entries to the numerical routines that only other kernels call."""
 
 from libc.math cimport INFINITY, NAN
-from libc.stdlib cimport free, malloc
+from libc.stdint cimport uint64_t
 
-from idmfast._kernels.runtime.batch cimport Scratch, run_parallel
+from idmfast._kernels.runtime.batch cimport (
+    Mark, Scratch, give_back, mark, run_parallel, take_items,
+)
+from idmfast._kernels.runtime.heap cimport Heap, Ranked, pop, push, replace_first
+from idmfast._kernels.runtime.sorting cimport sort_keys
 from idmfast._kernels.special cimport search
 
 MAX_PANELS = search.MAX_PANELS
-cdef double GUARD = -12345.0
-cdef Py_ssize_t GUARD_COUNT = 64
 
 
 # An exception in a callback is unraisable, which pytest turns into a failure.
@@ -66,25 +68,77 @@ cdef search.Relaxation call_relax(double* low, double* high, void* problem) noex
     )
 
 
+cdef class ThreadScratch:
+    """Valid while the callback that was given it runs. Its `take` must not run out of memory."""
+
+    cdef Scratch* scratch
+    cdef Mark marked
+
+    def take(self, size_t count, size_t item_size):
+        """The array's address."""
+        return <size_t>take_items(self.scratch, count, item_size)
+
+    def mark(self):
+        self.marked = mark(self.scratch)
+
+    def give_back(self):
+        give_back(self.scratch, self.marked)
+
+
+cdef void lend(void* f, Scratch* scratch) noexcept with gil:
+    cdef ThreadScratch lent = ThreadScratch()
+    lent.scratch = scratch
+    (<object>f)(lent)
+
+
+cdef bint lend_scratch(void* f, Py_ssize_t start, Py_ssize_t stop, Scratch* own) noexcept nogil:
+    lend(f, own)
+    return False
+
+
+def call_with_scratch(f):
+    run_parallel(lend_scratch, <void*>f, 1, 1, 0)
+
+
 def branch_and_bound(
     relax, Py_ssize_t variables, *, double top, double tolerance, Py_ssize_t steps,
     double bound=-INFINITY, double attained=INFINITY,
 ):
     """The bound and the value attained. `relax` takes the lists of a box's low and high ends."""
-    cdef Py_ssize_t i, size = search.branching_scratch(variables, steps)
-    cdef search.Minimum found, known = search.Minimum(bound=bound, attained=attained)
-    cdef double* scratch = <double*>malloc((size + GUARD_COUNT) * sizeof(double))
-    if scratch == NULL:
-        raise MemoryError
-    problem = relax, variables
-    try:
-        for i in range(size + GUARD_COUNT):
-            scratch[i] = GUARD
-        found = search.branch_and_bound(
-            call_relax, <void*>problem, variables, top, known, tolerance, steps, scratch
+    cdef search.Minimum known = search.Minimum(bound=bound, attained=attained)
+    problem, results = (relax, variables), []
+
+    def minimise(ThreadScratch lent):
+        cdef search.Minimum found = search.branch_and_bound(
+            call_relax, <void*>problem, variables, top, known, tolerance, steps, lent.scratch
         )
-        for i in range(size, size + GUARD_COUNT):
-            assert scratch[i] == GUARD, "the search wrote beyond the scratch that it asked for"
-    finally:
-        free(scratch)
-    return found.bound, found.attained
+        results.append((found.bound, found.attained))
+
+    call_with_scratch(minimise)
+    return results.pop()
+
+
+cdef bint take_doubles(void* count, Py_ssize_t start, Py_ssize_t stop, Scratch* own) noexcept nogil:
+    take_items(own, (<size_t*>count)[0], sizeof(double))
+    return False
+
+
+def take_in_loop(size_t count, Py_ssize_t items, double item_ns):
+    run_parallel(take_doubles, &count, items, item_ns, 0)
+
+
+def through_heap(entries, replacements):
+    """Pushes all (key, item) entries, lets each replacement oust the first, and pops the rest."""
+    cdef unsigned char[::1] space = bytearray(len(entries) * sizeof(Ranked))
+    cdef Heap heap = Heap(entries=<Ranked*>&space[0], count=0)
+    for key, item in entries:
+        push(&heap, Ranked(key=key, item=item))
+    for key, item in replacements:
+        replace_first(&heap, Ranked(key=key, item=item))
+    popped = [pop(&heap) for _ in entries]
+    return [(entry["key"], entry["item"]) for entry in popped]
+
+
+def sort_in_place(uint64_t[::1] keys, int low_bit):
+    cdef uint64_t[::1] spare = keys.copy()
+    sort_keys(&keys[0], len(keys), low_bit, &spare[0])

@@ -155,7 +155,7 @@ def test_the_kernel_solves_degenerate_games_as_highs_does(rng, monkeypatch):
             patch.setattr(decisions, "best_mixture", None)
             found = answers(IDM(counts), utilities)
         with monkeypatch.context() as patch:
-            patch.setattr(decisions, "mixtures", Mock(admissible=unsolved, maximin=unsolved))
+            patch.setattr(decisions, "deciding", Mock(admissible=unsolved, maximin=unsolved))
             assert_close(found, answers(IDM(counts), utilities), atol=1e-9)
 
 

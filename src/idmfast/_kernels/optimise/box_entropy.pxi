@@ -1,4 +1,4 @@
-"""The entropy of the distributions between a lower and an upper vector, in nats.
+"""The entropy over a box of distributions (boxes.pxi), in nats.
 
 - It is greatest with the coordinates levelled as far as their bounds allow.
 - It is least at a vertex, and finding which is NP-hard. If one coordinate has both bounds at least
@@ -8,22 +8,32 @@
   sum of the chords is least at a greedy point, where only one term is off its chord: branch there.
 """
 
-cdef double TOLERANCE = 1e-10  # the gap at which branching stops
+cdef double ENTROPY_GAP = 1e-10  # the gap at which branching stops
 cdef double ROUNDING = 16 * DBL_EPSILON  # of an entropy H, as a share of 1 + H
 cdef double OFF_SIMPLEX = 4 * DBL_EPSILON  # how far rounded bounds can sum past 1
 # One set gets about this many terms in all, which take a few tenths of a second.
-cdef Py_ssize_t WORK = 2**21, FEWEST_STEPS = 2, MOST_STEPS = 20_000
+cdef Py_ssize_t MOST_TERMS = 2**21, FEWEST_STEPS = 2, MOST_STEPS = 20_000
 
-ctypedef struct Search:
+ctypedef struct EntropySearch:
     const double* lower  # sorted by falling upper bound, then by falling lower bound
     const double* upper
     Py_ssize_t size
-    double* slopes
-    double* taken
-    double* scratch
+    double* slopes  # of the chords on the current box
+    double* room  # its widths
+    double* taken  # of those, by the greedy point
+    double* point  # the latest that was tried
+    Scratch* scratch
+
+ctypedef struct EntropyQuery:
+    Box box
+    double unit
+
+ctypedef struct BracketsOut:
+    BoundsOut inner
+    BoundsOut outer
 
 
-cdef inline double term(double p) noexcept nogil:
+cdef inline double entropy_term(double p) noexcept nogil:
     return -p * log(p) if 0 < p < 1 else 0
 
 
@@ -31,11 +41,11 @@ cdef double entropy_of(const double* point, Py_ssize_t size) noexcept nogil:
     cdef DoubleDouble total = widen(0)
     cdef Py_ssize_t k
     for k in range(size):
-        accumulate(&total, term(point[k]))
+        accumulate(&total, entropy_term(point[k]))
     return rounded(total)
 
 
-cdef void level(
+cdef void flatten(
     const double* lower, const double* upper, Py_ssize_t size, double* point
 ) noexcept nogil:
     """Each pass levels the free coordinates, and pins those on the side that is breached more.
@@ -48,7 +58,9 @@ cdef void level(
     for k in range(size):
         point[k] = -1  # free
     while free and pinned and not (size > 1000 and stopping()):
-        height, surplus, pinned = rounded(mass) / free, widen(0), 0
+        height = rounded(mass) / free
+        surplus = widen(0)
+        pinned = 0
         for k in range(size):
             if point[k] < 0:
                 accumulate(&surplus, min(max(height, lower[k]), upper[k]) - height)
@@ -64,7 +76,8 @@ cdef void level(
 
 
 cdef void flattest_item(Item* item) noexcept nogil:
-    level(item.rows[0].values, item.rows[1].values, item.rows[0].size, item.out[0])
+    cdef const Box* box = <Box*>item.inputs
+    flatten(box.lower.values, box.upper.values, box.lower.size, only_output(item))
 
 
 def flattest(lower, upper):
@@ -73,21 +86,21 @@ def flattest(lower, upper):
     return Batch((lower, upper), (), (width,)).by_items(flattest_item, 30 * width)
 
 
-cdef inline bint precedes(const Search* search, Py_ssize_t k) noexcept nogil:
+cdef inline bint outranks_next(const EntropySearch* search, Py_ssize_t k) noexcept nogil:
     """Whether coordinate k may be taken to be at least the next one."""
     return search.lower[k] >= search.lower[k + 1]
 
 
-cdef bint narrow(const Search* search, double* low, double* high) noexcept nogil:
+cdef bint narrow(const EntropySearch* search, double* low, double* high) noexcept nogil:
     """Cut a box down to the ordered points of the set. False if it has none."""
     cdef Py_ssize_t k, size = search.size
     for k in range(size):
         high[k] = min(high[k], search.upper[k])
-        if k and precedes(search, k - 1):
+        if k and outranks_next(search, k - 1):
             high[k] = min(high[k], high[k - 1])
     for k in range(size - 1, -1, -1):
         low[k] = max(low[k], search.lower[k])
-        if k + 1 < size and precedes(search, k):
+        if k + 1 < size and outranks_next(search, k):
             low[k] = max(low[k], low[k + 1])
         if low[k] > high[k] + OFF_SIMPLEX:
             return False
@@ -97,31 +110,33 @@ cdef bint narrow(const Search* search, double* low, double* high) noexcept nogil
     return True
 
 
-cdef Relaxation relax(double* low, double* high, void* context) noexcept nogil:
-    cdef const Search* search = <Search*>context
+cdef Relaxation relax_entropy(double* low, double* high, void* context) noexcept nogil:
+    cdef const EntropySearch* search = <EntropySearch*>context
     cdef Py_ssize_t k, size = search.size
-    cdef double* point = search.taken
+    cdef double* slopes = search.slopes
+    cdef double* room = search.room
+    cdef double* taken = search.taken
+    cdef double* point = search.point
     if not narrow(search, low, high):
         return Relaxation(bound=INFINITY, attained=INFINITY, variable=-1, split=0)
     for k in range(size):
-        point[k] = max(high[k] - low[k], 0.0)
-        search.slopes[k] = (term(high[k]) - term(low[k])) / point[k] if point[k] else 0
-    cdef Py_ssize_t free = allot(
-        search.slopes, point, size, remaining(low, size), point, search.scratch
-    )
-    cdef double chord = term(low[free]) + search.slopes[free] * point[free] if free >= 0 else 0
+        room[k] = max(high[k] - low[k], 0.0)
+        slopes[k] = (entropy_term(high[k]) - entropy_term(low[k])) / room[k] if room[k] else 0
+    cdef DoubleDouble spare = remaining(low, size)
+    cdef Py_ssize_t free = allot(slopes, room, size, spare, taken, search.scratch)
     for k in range(size):
-        point[k] += low[k]
+        point[k] = low[k] + taken[k]
     cdef double attained = entropy_of(point, size)
     if free < 0:
         return Relaxation(bound=attained, attained=attained, variable=-1, split=0)
+    cdef double chord = entropy_term(low[free]) + slopes[free] * taken[free]
     return Relaxation(
-        bound=attained - (term(point[free]) - chord), attained=attained, variable=free,
+        bound=attained - (entropy_term(point[free]) - chord), attained=attained, variable=free,
         split=point[free],
     )
 
 
-cdef Minimum least_entropy(Search* search, Py_ssize_t steps, double* scratch) noexcept nogil:
+cdef Minimum least_entropy(EntropySearch* search, Py_ssize_t steps) noexcept nogil:
     cdef Py_ssize_t k, size = search.size
     cdef DoubleDouble spare = remaining(search.lower, size)
     cdef bint is_ordered = True
@@ -129,40 +144,40 @@ cdef Minimum least_entropy(Search* search, Py_ssize_t steps, double* scratch) no
     for k in range(size):
         extra = min(search.upper[k] - search.lower[k], max(rounded(spare), 0.0))
         accumulate(&spare, -extra)
-        search.taken[k] = search.lower[k] + extra
-        is_ordered = is_ordered and (k == 0 or precedes(search, k - 1))
-    cdef double in_order = entropy_of(search.taken, size)
+        search.point[k] = search.lower[k] + extra
+        is_ordered = is_ordered and (k == 0 or outranks_next(search, k - 1))
+    cdef double in_order = entropy_of(search.point, size)
     if is_ordered:
         return Minimum(bound=in_order, attained=in_order)
     return branch_and_bound(
-        relax, search, size, 1, Minimum(bound=0, attained=in_order), TOLERANCE, steps, scratch
+        relax_entropy, search, size, 1, Minimum(bound=0, attained=in_order), ENTROPY_GAP, steps,
+        search.scratch,
     )
 
 
 cdef void entropy_item(Item* item) noexcept nogil:
-    cdef Py_ssize_t size = item.rows[0].size
-    cdef Arena space = Arena(item.old_scratch)
-    cdef double* slopes = take(&space, size)
-    cdef double* taken = take(&space, size)
-    cdef Search search = Search(
-        lower=item.rows[0].values, upper=item.rows[1].values, size=size, slopes=slopes, taken=taken,
-        scratch=take(&space, allot_scratch(size)),
+    cdef const EntropyQuery* query = <EntropyQuery*>item.inputs
+    cdef const BracketsOut* out = <BracketsOut*>item.outputs
+    cdef Py_ssize_t size = query.box.lower.size, steps = (<Py_ssize_t*>item.context)[0]
+    cdef EntropySearch search = EntropySearch(
+        lower=query.box.lower.values, upper=query.box.upper.values, size=size,
+        slopes=take(item.scratch, size), room=take(item.scratch, size),
+        taken=take(item.scratch, size), point=take(item.scratch, size), scratch=item.scratch,
     )
-    cdef Minimum least = least_entropy(&search, (<Py_ssize_t*>item.context)[0], space.free)
-    level(search.lower, search.upper, size, taken)
-    cdef double most = max(entropy_of(taken, size), least.attained), unit = item.numbers[0]
-    item.out[0][0], item.out[1][0] = least.attained / unit, most / unit
-    item.out[2][0] = max(least.bound - ROUNDING * (1 + least.bound), 0.0) / unit
-    item.out[3][0] = (most + ROUNDING * (1 + most)) / unit
+    cdef Minimum least = least_entropy(&search, steps)
+    flatten(search.lower, search.upper, size, search.point)
+    cdef double most = max(entropy_of(search.point, size), least.attained)
+    out.inner.lower[0], out.inner.upper[0] = least.attained / query.unit, most / query.unit
+    out.outer.lower[0] = max(least.bound - ROUNDING * (1 + least.bound), 0.0) / query.unit
+    out.outer.upper[0] = (most + ROUNDING * (1 + most)) / query.unit
 
 
 def entropy(lower, upper, double unit):
     """The least and the greatest entropy found, and then two that no distribution passes."""
     cdef Py_ssize_t width = last_axis(lower)
-    cdef Py_ssize_t steps = min(max(WORK // width, FEWEST_STEPS), MOST_STEPS)
+    cdef Py_ssize_t steps = min(max(MOST_TERMS // width, FEWEST_STEPS), MOST_STEPS)
     order = np.lexsort((-lower, -upper))
     rows = np.take_along_axis(lower, order, -1), np.take_along_axis(upper, order, -1)
     cdef Batch batch = Batch(rows, (unit,), (None,) * 4)
     batch.context = &steps
-    batch.scratch = 2 * width + allot_scratch(width) + branching_scratch(width, steps)
     return batch.by_items(entropy_item, 200 * width * min(width, steps))

@@ -6,13 +6,13 @@ cimport numpy as cnp
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport INFINITY, NAN, fabs
 
-from idmfast._kernels.runtime.arena cimport Arena, take
 from idmfast._kernels.runtime.batch cimport (
-    Batch, Item, ItemKernel, Row, column_at, contents, row_length, stopping,
+    Batch, Item, ItemKernel, Row, Scratch, column_at, contents, only_output, row_length, stopping,
+    take, take_indices, take_items,
 )
 from idmfast._kernels.runtime.vector cimport loops
 from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, rounded, widen
-from idmfast._kernels.special.knapsack cimport Margin, Offer, allot, allot_scratch, buy_cheapest
+from idmfast._kernels.special.knapsack cimport Margin, Offer, allot, buy_cheapest
 
 cnp.import_array()
 

@@ -8,17 +8,18 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, log, nextafter
 from libc.string cimport memcpy
 
-from idmfast._kernels.runtime.arena cimport Arena, take
-from idmfast._kernels.runtime.batch cimport Batch, Item, last_axis, ordered, put_bounds, stopping
+from idmfast._kernels.runtime.batch cimport (
+    Batch, Bounds, BoundsOut, Item, Mark, Row, Scratch, give_back, last_axis, mark, only_output,
+    ordered, put_bounds, stopping, take,
+)
 from idmfast._kernels.special.double_double cimport (
     DoubleDouble, accumulate, minus, plus, rounded, widen,
 )
-from idmfast._kernels.special.knapsack cimport allot, allot_scratch
-from idmfast._kernels.special.search cimport (
-    Minimum, Relaxation, branch_and_bound, branching_scratch,
-)
+from idmfast._kernels.special.knapsack cimport allot
+from idmfast._kernels.special.search cimport Minimum, Relaxation, branch_and_bound
 
 cnp.import_array()
 
 include "boxes.pxi"
+include "box_vertices.pxi"
 include "box_entropy.pxi"

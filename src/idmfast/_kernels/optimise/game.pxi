@@ -31,7 +31,7 @@ ctypedef struct Tableau:
     const Game* game
     Py_ssize_t lines, places
     double* rates
-    double* costs  # the line of v, after the others
+    double* costs  # the line of v, which is the last line of `rates`
     double* values  # of the basic variables
     double* directions  # by place: 1 for a variable at 0, and -1 for one at its cap
     Py_ssize_t* basic
@@ -40,23 +40,16 @@ ctypedef struct Tableau:
     Py_ssize_t* bidders  # the places that made them
 
 
-cdef Py_ssize_t game_scratch(Py_ssize_t rows, Py_ssize_t columns) noexcept nogil:
-    return (rows + 6) * (columns + 1) + 2 * rows
-
-
-cdef Tableau tableau_in(const Game* game, double* scratch) noexcept nogil:
-    cdef Arena space = Arena(scratch)
-    cdef Tableau table
-    table.game, table.lines, table.places = game, game.rows, game.columns + 1
-    table.rates = take(&space, table.lines * table.places)
-    table.costs = take(&space, table.places)
-    table.values = take(&space, table.lines)
-    table.directions = take(&space, table.places)
-    table.basic = <Py_ssize_t*>take(&space, table.lines)
-    table.nonbasic = <Py_ssize_t*>take(&space, table.places)
-    table.offers = <Offer*>take(&space, 2 * table.places)
-    table.bidders = <Py_ssize_t*>take(&space, table.places)
-    return table
+cdef Tableau new_tableau(const Game* game, Scratch* scratch) noexcept nogil:
+    cdef Py_ssize_t lines = game.rows, places = game.columns + 1
+    cdef double* rates = take(scratch, (lines + 1) * places)
+    return Tableau(
+        game=game, lines=lines, places=places, rates=rates, costs=rates + lines * places,
+        values=take(scratch, lines), directions=take(scratch, places),
+        basic=take_indices(scratch, lines), nonbasic=take_indices(scratch, places),
+        offers=<Offer*>take_items(scratch, places, sizeof(Offer)),
+        bidders=take_indices(scratch, places),
+    )
 
 
 cdef inline double cap_of(const Game* game, Py_ssize_t variable) noexcept nogil:
@@ -84,12 +77,14 @@ cdef Py_ssize_t start_from_safest_row(Tableau* table) noexcept nogil:
         line = table.rates + row * table.places
         for k in range(columns):
             line[k] = -1 if row == safest else (own[k] - game.payoffs[row * columns + k]) * scale
-        line[columns], table.values[row], table.basic[row] = row != safest, 0, columns + row
-    table.values[safest], table.basic[safest] = 1, columns + game.rows
+        line[columns] = row != safest
+        table.basic[row], table.values[row] = columns + row, 0
+    table.basic[safest], table.values[safest] = columns + game.rows, 1
     for k in range(columns):
-        table.costs[k], table.directions[k], table.nonbasic[k] = (own[k] - secured) * scale, 1, k
-    table.costs[columns], table.directions[columns] = 1, 1
-    table.nonbasic[columns] = columns + safest
+        table.nonbasic[k], table.directions[k] = k, 1
+        table.costs[k] = (own[k] - secured) * scale
+    table.nonbasic[columns], table.directions[columns] = columns + safest, 1
+    table.costs[columns] = 1
     return safest
 
 
@@ -123,7 +118,7 @@ cdef inline Offer offer_at(
     )
 
 
-cdef inline void move(Tableau* table, Py_ssize_t place, double change) noexcept nogil:
+cdef inline void move_nonbasic(Tableau* table, Py_ssize_t place, double change) noexcept nogil:
     cdef Py_ssize_t line
     for line in range(table.lines):
         table.values[line] += change * table.rates[line * table.places + place]
@@ -131,7 +126,8 @@ cdef inline void move(Tableau* table, Py_ssize_t place, double change) noexcept 
 
 cdef inline void flip(Tableau* table, Py_ssize_t place) noexcept nogil:
     """To its other bound."""
-    move(table, place, table.directions[place] * cap_of(table.game, table.nonbasic[place]))
+    cdef double cap = cap_of(table.game, table.nonbasic[place])
+    move_nonbasic(table, place, table.directions[place] * cap)
     table.directions[place] *= -1
 
 
@@ -182,7 +178,7 @@ cdef void exchange(
     cdef double bound = cap_of(table.game, table.basic[leaving]) if to_cap else 0
     cdef double change = (bound - table.values[leaving]) * reciprocal
     cdef Py_ssize_t line, k, places = table.places
-    move(table, place, change)
+    move_nonbasic(table, place, change)
     table.values[leaving] = resting_value(table, place) + change
     table.directions[place] = -1 if to_cap else 1
     table.basic[leaving], table.nonbasic[place] = table.nonbasic[place], table.basic[leaving]
@@ -204,7 +200,8 @@ cdef bint read_strategies(const Tableau* table, double* mixture, double* reply) 
     cdef Py_ssize_t i, variable
     cdef double share, mixed = 0, replied = 0
     for i in range(game.rows):
-        mixture[i], variable = 0, table.basic[i]
+        mixture[i] = 0
+        variable = table.basic[i]
         if variable < game.columns:
             share = table.values[i] if table.values[i] > FEASIBLE else 0
             reply[variable] = min(share, cap_of(game, variable))
@@ -223,10 +220,10 @@ cdef bint read_strategies(const Tableau* table, double* mixture, double* reply) 
 
 
 cdef bint solve_game(
-    const Game* game, double* mixture, double* reply, double* scratch
+    const Game* game, double* mixture, double* reply, Scratch* scratch
 ) noexcept nogil:
     """Whether it ended with a distribution over the rows, and a reply within the caps."""
-    cdef Tableau table = tableau_in(game, scratch)
+    cdef Tableau table = new_tableau(game, scratch)
     cdef Py_ssize_t _, place, line = start_from_safest_row(&table)
     cdef double need
     for _ in range(STEPS_PER_LINE * (game.rows + game.columns)):
@@ -234,7 +231,7 @@ cdef bint solve_game(
         place = entering_place(&table, table.rates + line * table.places, need)
         if place < 0 or (table.lines * table.places > LONG_STEP and stopping()):
             break
-        exchange(&table, line, place, need < 0)
+        exchange(&table, line, place, to_cap=need < 0)
         line = worst_line(&table)
         if line < 0:
             break

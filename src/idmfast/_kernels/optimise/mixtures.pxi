@@ -1,48 +1,54 @@
 """Mixtures of the maximal actions, in the game against whoever places the free mass s.
 
-The scores are those of `decision.maximal_scores`. An answer is given only if the two strategies
-prove it in the game itself, whatever the solver's rounding was. Otherwise it is NaN.
+The sums and doubts are those of `maximal_scores` in actions.pxi, and game.pxi solves the game. An
+answer is given only if the two strategies prove it in the game itself, whatever the solver's
+rounding was. Otherwise it is NaN.
 """
 
 # The share of the payoffs in play by which a strategy may miss: the rounding of a long solve.
 cdef double TIE = 1e-12
 
-ctypedef struct MixtureProblem:
+ctypedef struct PureActions:
     const double* utilities
-    const double* worst  # of each action; only for the maximin
-    Py_ssize_t actions
+    const double* worst  # of each; only for the maximin
+    Py_ssize_t count
     Py_ssize_t width
-    Py_ssize_t most_maximal  # in any one model
-    bint limited
+    bint limited  # if not, a query's room is only a stand-in
 
+ctypedef struct MaximinQuery:
+    Row sums
+    Row room
+    double s
+
+ctypedef struct AdmissibleQuery:
+    Row sums
+    Row doubts
+    Row room
+    double s
+    double action
+
+# A game while its rows are added, and the two strategies once it is solved.
 ctypedef struct Match:
     Game game
     double* payoffs
     double* mixture
     double* reply
-    double* earnings  # of the mixture, by column
-    double* scratch
 
 
-cdef Match new_match(Item* item) noexcept nogil:
-    """Without rows as yet."""
-    cdef const MixtureProblem* problem = <MixtureProblem*>item.context
-    cdef Arena space = Arena(item.old_scratch)
-    cdef Py_ssize_t k, width = problem.width
-    cdef double s = item.numbers[0]
-    cdef double* caps = take(&space, width)
-    cdef Match match
-    match.payoffs = take(&space, problem.most_maximal * width)
-    match.mixture = take(&space, problem.most_maximal)
-    match.reply = take(&space, width)
-    match.earnings = take(&space, width)
-    match.scratch = space.free
-    match.game = Game(payoffs=match.payoffs, caps=NULL, rows=0, columns=width)
-    if problem.limited:
-        match.game.caps = caps
+cdef Match new_match(
+    const PureActions* actions, Py_ssize_t most_rows, Row room, double s, Scratch* scratch
+) noexcept nogil:
+    cdef Py_ssize_t k, width = actions.width
+    cdef double* payoffs = take(scratch, most_rows * width)
+    cdef double* caps = NULL
+    if actions.limited:
+        caps = take(scratch, width)
         for k in range(width):
-            caps[k] = min(item.rows[1].values[k], s) / s
-    return match
+            caps[k] = min(room.values[k], s) / s
+    return Match(
+        game=Game(payoffs=payoffs, caps=caps, rows=0, columns=width), payoffs=payoffs,
+        mixture=take(scratch, most_rows), reply=take(scratch, width),
+    )
 
 
 cdef void add_row(Match* match, const double* own, const double* other, double lead) noexcept nogil:
@@ -54,10 +60,10 @@ cdef void add_row(Match* match, const double* own, const double* other, double l
     match.game.rows += 1
 
 
-cdef double secured(const Match* match) noexcept nogil:
+cdef double secured(const Match* match, Scratch* scratch) noexcept nogil:
     """The least that the mixture earns against any reply."""
     cdef Py_ssize_t row, k, width = match.game.columns
-    cdef double* earnings = match.earnings
+    cdef double* earnings = take(scratch, width)
     cdef double least = INFINITY
     for k in range(width):
         earnings[k] = 0
@@ -69,8 +75,8 @@ cdef double secured(const Match* match) noexcept nogil:
         for k in range(width):
             least = min(least, earnings[k])
         return least
-    cdef double* shares = match.scratch
-    allot(earnings, match.game.caps, width, widen(1), shares, shares + width)
+    cdef double* shares = take(scratch, width)
+    allot(earnings, match.game.caps, width, widen(1), shares, scratch)
     least = 0
     for k in range(width):
         least += shares[k] * earnings[k]
@@ -99,101 +105,105 @@ cdef Py_ssize_t count_maximal(const double* sums, Py_ssize_t actions) noexcept n
     return count
 
 
-cdef void admissible_item(Item* item) noexcept nogil:
+cdef double admissibility(
+    const PureActions* actions, const AdmissibleQuery* query, Scratch* scratch
+) noexcept nogil:
     """An action is best under some prior unless a mixture beats it under all of them."""
-    cdef const MixtureProblem* problem = <MixtureProblem*>item.context
-    cdef const double* sums = item.rows[0].values
-    cdef const double* doubts = item.rows[1 + problem.limited].values
-    cdef Py_ssize_t rival, action = <Py_ssize_t>item.numbers[1], width = problem.width
-    cdef double s = item.numbers[0]
-    item.out[0][0] = sums[action] > -INFINITY
+    cdef const double* sums = query.sums.values
+    cdef const double* doubts = query.doubts.values
+    cdef Py_ssize_t rival, action = <Py_ssize_t>query.action, width = actions.width
+    if not sums[action] > -INFINITY:
+        return 0
+    cdef Py_ssize_t rivals = count_maximal(sums, actions.count) - 1
     # Of two maximal actions each is best somewhere, or the other would beat it.
-    if not item.out[0][0] or s == 0 or count_maximal(sums, problem.actions) <= 2:
-        return
-    cdef Match match = new_match(item)
-    for rival in range(problem.actions):
+    if query.s == 0 or rivals <= 1:
+        return 1
+    cdef Match match = new_match(actions, rivals, query.room, query.s, scratch)
+    for rival in range(actions.count):
         if rival != action and sums[rival] > -INFINITY:
             add_row(
-                &match, problem.utilities + rival * width, problem.utilities + action * width,
-                (sums[rival] - sums[action] - doubts[rival] - doubts[action]) / s,
+                &match, actions.utilities + rival * width, actions.utilities + action * width,
+                (sums[rival] - sums[action] - doubts[rival] - doubts[action]) / query.s,
             )
-    if not solve_game(&match.game, match.mixture, match.reply, match.scratch):
-        item.out[0][0] = NAN
-    elif not holds_down_to(&match, 0):
-        item.out[0][0] = 0 if secured(&match) > 0 else NAN
+    if not solve_game(&match.game, match.mixture, match.reply, scratch):
+        return NAN
+    if holds_down_to(&match, 0):
+        return 1
+    return 0 if secured(&match, scratch) > 0 else NAN
 
 
-cdef Py_ssize_t safest_action(const MixtureProblem* problem, const double* sums, double s) noexcept nogil:
+cdef void admissible_item(Item* item) noexcept nogil:
+    only_output(item)[0] = admissibility(
+        <PureActions*>item.context, <AdmissibleQuery*>item.inputs, item.scratch
+    )
+
+
+cdef Py_ssize_t safest_action(
+    const PureActions* actions, const double* sums, double s
+) noexcept nogil:
     cdef Py_ssize_t action, safest = 0
-    for action in range(problem.actions):
-        if sums[action] + s * problem.worst[action] > sums[safest] + s * problem.worst[safest]:
+    for action in range(actions.count):
+        if sums[action] + s * actions.worst[action] > sums[safest] + s * actions.worst[safest]:
             safest = action
     return safest
 
 
 cdef void maximin_item(Item* item) noexcept nogil:
-    cdef const MixtureProblem* problem = <MixtureProblem*>item.context
-    cdef const double* sums = item.rows[0].values
-    cdef double* strategy = item.out[0]
-    cdef Py_ssize_t action, row = 0, width = problem.width
-    cdef double s = item.numbers[0]
-    for action in range(problem.actions):
+    cdef const PureActions* actions = <PureActions*>item.context
+    cdef const MaximinQuery* query = <MaximinQuery*>item.inputs
+    cdef const double* sums = query.sums.values
+    cdef double* strategy = only_output(item)
+    cdef Py_ssize_t action, row = 0, maximal = count_maximal(sums, actions.count)
+    cdef double s = query.s
+    for action in range(actions.count):
         strategy[action] = sums[action] > -INFINITY
-    if count_maximal(sums, problem.actions) == 1:
+    if maximal == 1:
         return
     # Payoffs are counted from the best pure action's worst, so that a large common part cannot
     # pass for a tie.
-    cdef Py_ssize_t safest = safest_action(problem, sums, s)
-    cdef double origin = problem.worst[safest]
-    cdef Match match = new_match(item)
-    for action in range(problem.actions):
-        if strategy[action]:
+    cdef Py_ssize_t safest = safest_action(actions, sums, s)
+    cdef double origin = actions.worst[safest]
+    cdef Match match = new_match(actions, maximal, query.room, s, item.scratch)
+    for action in range(actions.count):
+        if sums[action] > -INFINITY:
             add_row(
-                &match, problem.utilities + action * width, NULL,
+                &match, actions.utilities + action * actions.width, NULL,
                 (sums[action] - sums[safest]) / s - origin,
             )
     cdef double rounding = 4 * DBL_EPSILON * (fabs(origin) + fabs(sums[safest]) / s)
     cdef bint proved = (
-        solve_game(&match.game, match.mixture, match.reply, match.scratch)
-        and holds_down_to(&match, secured(&match) + rounding)
+        solve_game(&match.game, match.mixture, match.reply, item.scratch)
+        and holds_down_to(&match, secured(&match, item.scratch) + rounding)
     )
-    for action in range(problem.actions):
-        if strategy[action]:
+    for action in range(actions.count):
+        if sums[action] > -INFINITY:
             strategy[action] = match.mixture[row] if proved else NAN
             row += 1
 
 
-cdef MixtureProblem problem_of(utilities, sums, room, list held) except *:
-    actions, width = utilities.shape
-    return MixtureProblem(
-        utilities=<double*>contents(utilities, cnp.NPY_DOUBLE, held), worst=NULL, actions=actions,
-        width=width, most_maximal=(sums > -INFINITY).sum(-1).max(initial=1),
-        limited=room is not None,
+cdef play_games(Batch batch, ItemKernel kernel, sums, utilities, worst, bint limited):
+    cdef list held = []
+    count, width = utilities.shape
+    cdef PureActions actions = PureActions(
+        utilities=<double*>contents(utilities, cnp.NPY_DOUBLE, held), worst=NULL, count=count,
+        width=width, limited=limited,
     )
-
-
-cdef double prepare(Batch batch, MixtureProblem* problem) except -1:
-    """Returns the rough time of one game."""
-    cdef Py_ssize_t rows = problem.most_maximal, width = problem.width
-    batch.context = problem
-    batch.scratch = (rows + 3) * width + rows + game_scratch(rows, width)
-    return 200 + (rows + 20.0) * width * min(rows, width)
+    if worst is not None:
+        actions.worst = <double*>contents(worst, cnp.NPY_DOUBLE, held)
+    cdef Py_ssize_t rows = (sums > -INFINITY).sum(-1).max(initial=1)
+    batch.context = &actions
+    return batch.by_items(kernel, 200 + (rows + 20.0) * actions.width * min(rows, actions.width))
 
 
 def admissible(sums, doubts, s, room, utilities):
     """Per action: 1 if it is E-admissible, and 0 if not."""
-    cdef list held = []
-    cdef MixtureProblem problem = problem_of(utilities, sums, room, held)
-    rows = tuple(x[..., None, :] for x in (sums, room, doubts) if x is not None)
-    numbers = np.asarray(s)[..., None], np.arange(problem.actions, dtype=float)
+    rows = tuple([x[..., None, :] for x in (sums, doubts, sums if room is None else room)])
+    numbers = np.asarray(s)[..., None], np.arange(len(utilities), dtype=float)
     cdef Batch batch = Batch(rows, numbers, (None,))
-    return batch.by_items(admissible_item, prepare(batch, &problem))
+    return play_games(batch, admissible_item, sums, utilities, worst=None, limited=room is not None)
 
 
 def maximin(sums, s, room, utilities):
     """The probabilities of the actions that make the lower expected utility greatest."""
-    cdef list held = []
-    cdef MixtureProblem problem = problem_of(utilities, sums, room, held)
-    problem.worst = <double*>contents(utilities.min(-1), cnp.NPY_DOUBLE, held)
-    cdef Batch batch = Batch((sums,) if room is None else (sums, room), (s,), (problem.actions,))
-    return batch.by_items(maximin_item, prepare(batch, &problem))
+    cdef Batch batch = Batch((sums, sums if room is None else room), (s,), (len(utilities),))
+    return play_games(batch, maximin_item, sums, utilities, utilities.min(-1), room is not None)

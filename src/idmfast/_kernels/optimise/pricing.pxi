@@ -3,7 +3,7 @@
 For any price p, p s + sum_k max_z (f_k(x_k + z) - p z) bounds it from above. Each pass:
 
 1. spends s on the steepest chords between the samples, which gives a point and a price;
-2. bounds each term's maximum at that price from its samples (`sandwich.pxd`);
+2. bounds each term's maximum at that price from its samples (sandwich.pxi);
 3. asks for one more sample of each term whose bound is loose.
 
 The bound is valid after any pass, however well the samples were chosen. Most terms of a long row
@@ -22,15 +22,36 @@ cdef int MOST_PASSES = 120, LAST_WAKING = 60
 cdef int HULL_PASSES = 24, SCATTERED_PASSES = 8  # for unknown shapes
 cdef Py_ssize_t FEWEST_WOKEN = 256
 
+# At x, two just above it, one well inside, and at x + s. They are placed by sampling.pxi.
+ctypedef struct FirstSamples:
+    Sample start, nearest, near, probe, top
+
+# The search in one row.
+ctypedef struct Market:
+    double s
+    double floor  # the lowest vertex
+    double ceiling
+    double tolerance
+    double price
+    double swing  # how far it has lately moved in a pass
+    Margin margin
+    double first_alarm  # the highest of the sleepers' alarms
+    double asleep  # the sum of their bounds
+    Py_ssize_t awake
+    Py_ssize_t disproved  # the term that breaks its shape, or -1
+    bint is_stalled  # whether those awake have nothing more to gain
+    bint is_done
+
 # The arrays have one cell for each term of the batch.
-ctypedef struct Job:
+ctypedef struct Pricing:
     Py_ssize_t width
     double sign
     bint is_concave
     int passes
     const double* counts
     const double* at_counts
-    const double* at_near[2]
+    const double* at_nearest
+    const double* at_near
     const double* at_probe
     const double* at_top
     const double* noise
@@ -41,114 +62,108 @@ ctypedef struct Job:
     double* asleep  # a bound on its surplus until then
     double* means
     Term* terms  # those awake come first in each row
-    Model* models
-
-ctypedef struct Model:
-    double s
-    double floor  # the lowest vertex
-    double ceiling
-    double tolerance
-    double price
-    double swing  # how far it has lately moved in a pass
-    Margin margin
-    double first_alarm
-    double asleep
-    Py_ssize_t awake
-    Py_ssize_t disproved  # the term that breaks its shape, or -1
-    bint is_stalled  # whether those awake have nothing more to gain
-    bint is_done
+    Market* markets  # one for each row
 
 
-cdef inline void first_samples(
-    const Job* job, Py_ssize_t cell, double s, Sample* samples
+cdef inline FirstSamples first_samples(
+    const Pricing* pricing, Py_ssize_t cell, double s
 ) noexcept nogil:
-    """At x, two just above it, one well inside, and at x + s."""
-    cdef double x = job.counts[cell]
-    cdef int i
-    samples[0] = Sample(at=x, value=job.sign * job.at_counts[cell], slope=NAN)
-    for i in range(1, 3):
-        samples[i] = Sample(
-            at=near_of(x, s, job.width, i), value=job.sign * job.at_near[i - 1][cell], slope=NAN
-        )
-    samples[3] = Sample(at=probe_of(x, s, 0, 0), value=job.sign * job.at_probe[cell], slope=NAN)
-    samples[4] = Sample(at=top_of(x, s), value=job.sign * job.at_top[cell], slope=NAN)
+    cdef double x = pricing.counts[cell], sign = pricing.sign
+    return FirstSamples(
+        start=Sample(x, sign * pricing.at_counts[cell], slope=NAN),
+        nearest=Sample(near_of(x, s, pricing.width, 1), sign * pricing.at_nearest[cell], slope=NAN),
+        near=Sample(near_of(x, s, pricing.width, 2), sign * pricing.at_near[cell], slope=NAN),
+        probe=Sample(probe_of(x, s, 0, 0), sign * pricing.at_probe[cell], slope=NAN),
+        top=Sample(top_of(x, s), sign * pricing.at_top[cell], slope=NAN),
+    )
 
 
-cdef inline void put_to_sleep(const Job* job, Py_ssize_t cell, double s) noexcept nogil:
+cdef inline void put_to_sleep(const Pricing* pricing, Py_ssize_t cell, double s) noexcept nogil:
     """At a price above the first chord's slope, the surplus is greatest before that chord ends.
 
     There the second chord bounds it. A term whose samples leave any doubt of this wakes at once.
     """
-    cdef Sample first[5]
-    first_samples(job, cell, s, first)
-    cdef double x = first[0].at, start = first[0].value, doubt = doubt_of(start, job.noise[cell])
-    cdef double slope = (first[1].value - start + 3 * doubt) / (first[1].at - x)
-    cdef double to_probe = (first[3].value - start) / (first[3].at - x)
-    cdef double to_top = (first[4].value - start) / (first[4].at - x)
-    cdef double ratio = (first[1].at - x) / (first[2].at - first[1].at)
-    cdef double fall = first[1].value - first[2].value + 2 * doubt
-    cdef double bound = first[1].value + doubt + fall * ratio
-    if not job.is_concave:
+    cdef FirstSamples first = first_samples(pricing, cell, s)
+    cdef double x = first.start.at, start = first.start.value
+    cdef double doubt = doubt_of(start, pricing.noise[cell])
+    cdef double slope = (first.nearest.value - start + 3 * doubt) / (first.nearest.at - x)
+    cdef double to_probe = (first.probe.value - start) / (first.probe.at - x)
+    cdef double to_top = (first.top.value - start) / (first.top.at - x)
+    cdef double ratio = (first.nearest.at - x) / (first.near.at - first.nearest.at)
+    cdef double fall = first.nearest.value - first.near.value + 2 * doubt
+    cdef double bound = first.nearest.value + doubt + fall * ratio
+    if not pricing.is_concave:
         slope, bound = max(slope, to_probe, to_top), start
     elif not (
         bound - start <= ROUNDING_GAP * doubt + FINEST / 2 * fabs(slope * x) and to_probe <= slope
-        and sag(first[0], first[3], first[4]) <= 2 * doubt_of(first[3].value, doubt)
+        and sag(first.start, first.probe, first.top) <= 2 * doubt_of(first.probe.value, doubt)
     ):
         slope = INFINITY
-    job.alarm[cell] = slope if isfinite(slope) else INFINITY
-    job.asleep[cell] = max(bound, start + doubt)
+    pricing.alarm[cell] = slope if isfinite(slope) else INFINITY
+    pricing.asleep[cell] = max(bound, start + doubt)
 
 
-cdef inline void add(const Job* job, Model* model, Term* term, Sample new) noexcept nogil:
-    if not job.is_concave:
-        add_to_hull(term, new, model.price)
-    elif not add_concave(term, new, model.price):
-        model.disproved = term.column
+cdef inline void add_sample(
+    const Pricing* pricing, Market* market, Term* term, Sample new
+) noexcept nogil:
+    if not pricing.is_concave:
+        add_to_hull(term, new, market.price)
+    elif not add_concave(term, new, market.price):
+        market.disproved = term.column
 
 
-cdef void wake(const Job* job, Py_ssize_t row, double price, Offer* offers) noexcept nogil:
+cdef void wake(
+    const Pricing* pricing, Py_ssize_t row, double price, Scratch* scratch
+) noexcept nogil:
     """Wake the steepest of the sleepers above this price: a few times as many as are awake."""
-    cdef Model* model = job.models + row
-    cdef Py_ssize_t k, count = 0, start = row * job.width
-    cdef Py_ssize_t most = max(FEWEST_WOKEN, job.width // 64, 4 * model.awake)
-    cdef double* alarm = job.alarm + start
+    cdef Market* market = pricing.markets + row
+    cdef Py_ssize_t k, count = 0, start = row * pricing.width
+    cdef Py_ssize_t most = max(FEWEST_WOKEN, pricing.width // 64, 4 * market.awake)
+    cdef double* alarm = pricing.alarm + start
     cdef DoubleDouble asleep = widen(0)
-    cdef Sample first[5]
+    cdef FirstSamples first
     cdef Term* term
-    cdef int i
-    if job.passes < LAST_WAKING and job.width - model.awake > most:
-        for k in range(job.width):
+    cdef Mark before = mark(scratch)
+    cdef Offer* offers
+    if pricing.passes < LAST_WAKING and pricing.width - market.awake > most:
+        offers = <Offer*>take_items(scratch, pricing.width, sizeof(Offer))
+        for k in range(pricing.width):
             offers[count] = Offer(price=-alarm[k], amount=1)
             count += alarm[k] >= price
         if count > most:
             price = -buy_cheapest(offers, count, widen(most)).price
-    model.first_alarm = -INFINITY
-    for k in range(job.width):
+        give_back(scratch, before)
+    market.first_alarm = -INFINITY
+    for k in range(pricing.width):
         if alarm[k] < price:
-            add_term(&asleep, job.asleep[start + k])
-            model.first_alarm = max(model.first_alarm, alarm[k])
+            add_term(&asleep, pricing.asleep[start + k])
+            market.first_alarm = max(market.first_alarm, alarm[k])
         elif not isnan(alarm[k]):
-            term = job.terms + start + model.awake
-            model.awake += 1
+            term = pricing.terms + start + market.awake
+            market.awake += 1
             alarm[k] = NAN
-            first_samples(job, start + k, model.s, first)
-            term.samples[0], term.samples[1], term.count, term.best = first[0], first[4], 2, 0
-            term.noise, term.column, term.is_asking = job.noise[start + k], k, False
-            for i in range(3, 0, -1):
-                add(job, model, term, first[i])
+            first = first_samples(pricing, start + k, market.s)
+            term.samples[0], term.samples[1] = first.start, first.top
+            term.count, term.best = 2, 0
+            term.noise = pricing.noise[start + k]
+            term.column = k
+            term.is_asking = False
+            add_sample(pricing, market, term, first.probe)
+            add_sample(pricing, market, term, first.near)
+            add_sample(pricing, market, term, first.nearest)
             draw_chords(term)
-    model.asleep = rounded(asleep)
+    market.asleep = rounded(asleep)
 
 
 cdef bint price_between(
-    Model* model, const Term* terms, double low, double high, Offer* offers
+    Market* market, const Term* terms, double low, double high, Offer* offers
 ) noexcept nogil:
     """Find the slope of the last chord that gets some of s, if it is in this range."""
-    cdef DoubleDouble left = widen(model.s)
+    cdef DoubleDouble left = widen(market.s)
     cdef double slope, length, steep
     cdef Py_ssize_t j, count = 0
     cdef int i
-    for j in range(model.awake):
+    for j in range(market.awake):
         steep = 0
         for i in range(terms[j].count - 1):
             slope = terms[j].chords[i]
@@ -159,20 +174,23 @@ cdef bint price_between(
         accumulate(&left, -steep)
     if not count or rounded(left) <= 0:
         return False
-    model.margin = buy_cheapest(offers, count, left)
-    model.price = -model.margin.price
-    return model.margin.wanted <= model.margin.offered
+    market.margin = buy_cheapest(offers, count, left)
+    market.price = -market.margin.price
+    return market.margin.wanted <= market.margin.offered
 
 
-cdef void set_price(Model* model, const Term* terms, Offer* offers) noexcept nogil:
+cdef void set_price(Market* market, const Term* terms, Scratch* scratch) noexcept nogil:
     """Prices settle, so in a long row it pays to try the chords near the last one first."""
-    cdef double last = model.price, reach = 4 * model.swing
-    if not (
-        model.awake > FEWEST_WOKEN and isfinite(last + reach)
-        and price_between(model, terms, last - reach, last + reach, offers)
-    ):
-        price_between(model, terms, -INFINITY, INFINITY, offers)
-    model.swing = fmax(fabs(model.price - last), model.swing / 2 if isfinite(reach) else 0)
+    cdef double last = market.price, reach = 4 * market.swing
+    cdef Mark before = mark(scratch)
+    cdef Offer* offers = <Offer*>take_items(scratch, (SAMPLES - 1) * market.awake, sizeof(Offer))
+    cdef bint is_found = False
+    if market.awake > FEWEST_WOKEN and isfinite(last + reach):
+        is_found = price_between(market, terms, last - reach, last + reach, offers)
+    if not is_found:
+        price_between(market, terms, -INFINITY, INFINITY, offers)
+    give_back(scratch, before)
+    market.swing = fmax(fabs(market.price - last), market.swing / 2 if isfinite(reach) else 0)
 
 
 cdef inline int chords_above(const Term* term, double price, bint or_equal) noexcept nogil:
@@ -190,123 +208,127 @@ cdef inline double edge_of_domain(const Term* term, double price) noexcept nogil
     return term.samples[i].at + (term.samples[i + 1].at - term.samples[i].at) / 2
 
 
-cdef void bound_and_ask(const Job* job, Py_ssize_t row) noexcept nogil:
-    cdef Model* model = job.models + row
+cdef void bound_and_ask(const Pricing* pricing, Py_ssize_t row) noexcept nogil:
+    cdef Market* market = pricing.markets + row
     cdef Term* term
     cdef Surplus surplus
-    cdef double price = model.price if isfinite(model.price) else 0, x, point
-    cdef double allowed = model.tolerance / (2 * model.awake), gap = 0
-    cdef double scattered = fmod(0.618034 * (job.passes + 1), 1) ** (1 + job.passes % 2 * 3)
-    cdef bint is_scattering = not job.is_concave and job.passes < SCATTERED_PASSES
-    cdef DoubleDouble total = widen(model.asleep)
-    cdef Py_ssize_t j, asking = 0, start = row * job.width
-    for j in range(model.awake):
-        term = job.terms + start + j
+    cdef double price = market.price if isfinite(market.price) else 0, x, point
+    cdef double allowed = market.tolerance / (2 * market.awake), gap = 0
+    # Golden-ratio steps spread evenly. Every other pass crowds them towards x.
+    cdef double scattered = fmod(0.618034 * (pricing.passes + 1), 1) ** (1 + pricing.passes % 2 * 3)
+    cdef bint is_scattering = not pricing.is_concave and pricing.passes < SCATTERED_PASSES
+    cdef DoubleDouble total = widen(market.asleep)
+    cdef Py_ssize_t j, asking = 0, start = row * pricing.width
+    for j in range(market.awake):
+        term = pricing.terms + start + j
         x = term.samples[0].at
-        term.best = chords_above(term, model.price, model.price == INFINITY)
-        surplus = surplus_of(term, price, exact_sum(x, model.s).low)
+        term.best = chords_above(term, market.price, or_equal=market.price == INFINITY)
+        surplus = surplus_of(term, price, exact_sum(x, market.s).low)
         add_term(&total, surplus.bound)
         gap += surplus.bound - surplus.found
         point = surplus.next_point
         if is_scattering:
-            point = x + scattered * model.s
-        elif not isfinite(model.price):
-            point = edge_of_domain(term, model.price)
+            point = x + scattered * market.s
+        elif not isfinite(market.price):
+            point = edge_of_domain(term, market.price)
         elif surplus.bound - surplus.found <= max(allowed, ROUNDING_GAP * surplus.doubt):
             point = NAN
         term.is_asking = not isnan(point)
         if term.is_asking:
-            job.points[start + term.column] = point
+            pricing.points[start + term.column] = point
             asking += 1
     # Sleepers are bounded only from their alarm up. A higher price lowers every other surplus.
-    cdef double spent = max(price, model.first_alarm) * model.s, bound = rounded(total) + spent
-    cdef double found = rounded(total) - gap + price * model.s, tolerance = 0
-    bound += 2 * DBL_EPSILON * (fabs(rounded(total)) + fabs(spent) + fabs(model.asleep))
-    if isfinite(found) and isfinite(model.price):
-        tolerance = min(OF_VALUE * fabs(found), OF_RANGE * fabs(found - model.floor))
+    cdef double spent = max(price, market.first_alarm) * market.s, bound = rounded(total) + spent
+    cdef double found = rounded(total) - gap + price * market.s, tolerance = 0
+    bound += 2 * DBL_EPSILON * (fabs(rounded(total)) + fabs(spent) + fabs(market.asleep))
+    if isfinite(found) and isfinite(market.price):
+        tolerance = min(OF_VALUE * fabs(found), OF_RANGE * fabs(found - market.floor))
         tolerance = max(tolerance, FINEST * fabs(found))
-    model.is_stalled = not is_scattering and (
-        gap <= tolerance or (not asking and model.tolerance <= 2 * tolerance)
+    market.is_stalled = not is_scattering and (
+        gap <= tolerance or (not asking and market.tolerance <= 2 * tolerance)
     )
-    model.is_done = model.is_stalled and spent - price * model.s <= tolerance / 2
-    model.tolerance, model.ceiling = tolerance, INFINITY if isnan(bound) else bound
+    market.is_done = market.is_stalled and spent - price * market.s <= tolerance / 2
+    market.tolerance = tolerance
+    market.ceiling = INFINITY if isnan(bound) else bound
 
 
-cdef bint begin_rows(void* data, Py_ssize_t start, Py_ssize_t stop, Scratch* own) noexcept nogil:
-    cdef double* scratch = <double*>own.kept
-    cdef const Job* job = <Job*>data
+cdef bint begin_rows(
+    void* data, Py_ssize_t start, Py_ssize_t stop, Scratch* scratch
+) noexcept nogil:
+    cdef const Pricing* pricing = <Pricing*>data
     cdef Py_ssize_t row, cell
     for row in range(start, stop):
-        if job.models[row].is_done:
+        if pricing.markets[row].is_done:
             continue
-        for cell in range(row * job.width, (row + 1) * job.width):
-            put_to_sleep(job, cell, job.models[row].s)
-        wake(job, row, -INFINITY, <Offer*>scratch)
-    return pass_rows(data, start, stop, own)
+        for cell in range(row * pricing.width, (row + 1) * pricing.width):
+            put_to_sleep(pricing, cell, pricing.markets[row].s)
+        wake(pricing, row, -INFINITY, scratch)
+    return pass_rows(data, start, stop, scratch)
 
 
-cdef bint pass_rows(void* data, Py_ssize_t start, Py_ssize_t stop, Scratch* own) noexcept nogil:
-    cdef double* scratch = <double*>own.kept
-    cdef const Job* job = <Job*>data
-    cdef Model* model
+cdef bint pass_rows(void* data, Py_ssize_t start, Py_ssize_t stop, Scratch* scratch) noexcept nogil:
+    cdef const Pricing* pricing = <Pricing*>data
+    cdef Market* market
     cdef Term* terms
     cdef Py_ssize_t row, j, cell
     cdef double slope = NAN, before
     for row in range(start, stop):
-        model, terms = job.models + row, job.terms + row * job.width
-        if model.is_done:
+        market, terms = pricing.markets + row, pricing.terms + row * pricing.width
+        if market.is_done:
             continue
-        for j in range(model.awake):
+        for j in range(market.awake):
             if terms[j].is_asking:
-                cell = row * job.width + terms[j].column
-                if job.slopes:
-                    slope = job.sign * job.slopes[cell] if isfinite(job.slopes[cell]) else NAN
-                add(job, model, terms + j, Sample(
-                    at=job.points[cell], value=job.sign * job.values[cell], slope=slope
+                cell = row * pricing.width + terms[j].column
+                if pricing.slopes:
+                    slope = pricing.sign * pricing.slopes[cell]
+                add_sample(pricing, market, terms + j, Sample(
+                    at=pricing.points[cell], value=pricing.sign * pricing.values[cell],
+                    slope=slope if isfinite(slope) else NAN,
                 ))
                 draw_chords(terms + j)
-        if model.disproved >= 0:
-            model.is_done = True
+        if market.disproved >= 0:
+            market.is_done = True
             continue
-        before = model.price
-        set_price(model, terms, <Offer*>scratch)
+        before = market.price
+        set_price(market, terms, scratch)
         # Coarse samples give a low price, which would wake far too many: wait until it settles.
-        if (model.first_alarm - model.price) * model.s > model.tolerance / 2 and (
-            model.is_stalled or job.passes >= LAST_WAKING or model.price == -INFINITY
-            or fabs(model.price - before) <= 0.1 * (model.first_alarm - model.price)
+        if (market.first_alarm - market.price) * market.s > market.tolerance / 2 and (
+            market.is_stalled or pricing.passes >= LAST_WAKING or market.price == -INFINITY
+            or fabs(market.price - before) <= 0.1 * (market.first_alarm - market.price)
         ):
-            wake(job, row, model.price, <Offer*>scratch)
-            set_price(model, terms, <Offer*>scratch)
-        bound_and_ask(job, row)
+            wake(pricing, row, market.price, scratch)
+            set_price(market, terms, scratch)
+        bound_and_ask(pricing, row)
     return False
 
 
 cdef bint spend_rows(void* data, Py_ssize_t start, Py_ssize_t stop, Scratch* _) noexcept nogil:
     """Chords at the price share what is left. On a hull only their ends are real, so they queue."""
-    cdef const Job* job = <Job*>data
-    cdef const Model* model
+    cdef const Pricing* pricing = <Pricing*>data
+    cdef const Market* market
     cdef const Term* term
     cdef double* means
     cdef DoubleDouble total
     cdef double wanted, whole, level, share
     cdef Py_ssize_t row, j
     for row in range(start, stop):
-        model, means, total = job.models + row, job.means + row * job.width, widen(0)
-        wanted = model.margin.wanted
-        for j in range(model.awake):
-            term = job.terms + row * job.width + j
-            whole = term.samples[chords_above(term, model.price, False)].at
-            level = term.samples[chords_above(term, model.price, True)].at - whole
-            if job.is_concave:
-                share = min(wanted / model.margin.offered, 1.0) * level
+        market, means = pricing.markets + row, pricing.means + row * pricing.width
+        total = widen(0)
+        wanted = market.margin.wanted
+        for j in range(market.awake):
+            term = pricing.terms + row * pricing.width + j
+            whole = term.samples[chords_above(term, market.price, or_equal=False)].at
+            level = term.samples[chords_above(term, market.price, or_equal=True)].at - whole
+            if pricing.is_concave:
+                share = min(wanted / market.margin.offered, 1.0) * level
             else:
                 share = min(wanted, level)
                 wanted -= share
             means[term.column] = (whole - term.samples[0].at) + share
             accumulate(&total, means[term.column])
         if rounded(total) > 0:
-            for j in range(model.awake):
-                means[job.terms[row * job.width + j].column] /= rounded(total)
+            for j in range(market.awake):
+                means[pricing.terms[row * pricing.width + j].column] /= rounded(total)
         else:
             means[0] = 1
     return False
@@ -316,7 +338,7 @@ cdef bint spend_rows(void* data, Py_ssize_t start, Py_ssize_t stop, Scratch* _) 
 cdef class PriceSearch:
     """Maximises `sign` times the sum. While `is_open`, `advance` with the terms at `points`."""
 
-    cdef Job job
+    cdef Pricing pricing
     cdef Py_ssize_t rows
     cdef list held
     cdef readonly object points
@@ -324,43 +346,47 @@ cdef class PriceSearch:
     def __init__(
         self, counts, s, tuple samples, noise, floor, skipped, double sign, bint is_concave
     ):
-        """`samples` has the terms at x, both near points, the probe and the top."""
-        cdef Job* job = &self.job
         cdef Py_ssize_t row, cells = counts.size
-        self.held, self.rows, self.points = [], cells // last_axis(counts), counts.copy()
-        job.width, job.sign, job.is_concave = last_axis(counts), sign, is_concave
-        job.counts, job.noise = self.hold(counts), self.hold(noise)
-        job.at_counts, job.at_top = self.hold(samples[0]), self.hold(samples[4])
-        job.at_near[0], job.at_near[1] = self.hold(samples[1]), self.hold(samples[2])
-        job.at_probe, job.points = self.hold(samples[3]), self.hold(self.points)
-        job.alarm, job.asleep = self.hold(np.empty(cells)), self.hold(np.empty(cells))
-        job.terms = <Term*>self.hold(np.empty(cells * sizeof(Term) // sizeof(double) + 1))
-        job.models = <Model*>self.hold(np.zeros(self.rows * sizeof(Model) // sizeof(double) + 1))
+        at_counts, at_nearest, at_near, at_probe, at_top = samples
+        self.held = []
+        self.rows = cells // last_axis(counts)
+        self.points = counts.copy()
+        self.pricing = Pricing(
+            width=last_axis(counts), sign=sign, is_concave=is_concave, passes=0,
+            counts=self.hold(counts), at_counts=self.hold(at_counts),
+            at_nearest=self.hold(at_nearest), at_near=self.hold(at_near),
+            at_probe=self.hold(at_probe), at_top=self.hold(at_top), noise=self.hold(noise),
+            values=NULL, slopes=NULL, points=self.hold(self.points), means=NULL,
+            alarm=self.hold(np.empty(cells)), asleep=self.hold(np.empty(cells)),
+            terms=<Term*>self.hold(np.empty(cells * sizeof(Term) // sizeof(double) + 1)),
+            markets=<Market*>self.hold(np.empty(self.rows * sizeof(Market) // sizeof(double) + 1)),
+        )
         cdef const double* strengths = self.hold(np.broadcast_to(s, batch_shape(counts)))
         cdef const double* floors = self.hold(floor)
         cdef const double* is_skipped = self.hold(skipped)
         for row in range(self.rows):
-            job.models[row].s, job.models[row].floor = strengths[row], floors[row]
-            job.models[row].price, job.models[row].ceiling = NAN, INFINITY
-            job.models[row].disproved, job.models[row].is_done = -1, is_skipped[row] != 0
-        self.run(begin_rows)
+            self.pricing.markets[row] = Market(
+                s=strengths[row], floor=floors[row], ceiling=INFINITY, tolerance=0, price=NAN,
+                swing=0, margin=Margin(price=0, wanted=0, offered=0), first_alarm=0, asleep=0,
+                awake=0, disproved=-1, is_stalled=False, is_done=is_skipped[row] != 0,
+            )
+        self.on_rows(begin_rows)
 
     cdef double* hold(self, array) except NULL:
         return <double*>contents(array, cnp.NPY_DOUBLE, self.held)
 
-    cdef int run(self, Task task) except -1:
-        cdef Py_ssize_t width = self.job.width
-        return run_parallel(task, &self.job, self.rows, 100 * width, 2 * SAMPLES * width)
+    cdef int on_rows(self, Task task) except -1:
+        return run_parallel(task, &self.pricing, self.rows, 100 * self.pricing.width, 0)
 
     @property
     def most_passes(self):
-        return MOST_PASSES if self.job.is_concave else HULL_PASSES
+        return MOST_PASSES if self.pricing.is_concave else HULL_PASSES
 
     @property
     def is_open(self):
         cdef Py_ssize_t row
         for row in range(self.rows):
-            if not self.job.models[row].is_done:
+            if not self.pricing.markets[row].is_done:
                 return True
         return False
 
@@ -369,25 +395,28 @@ cdef class PriceSearch:
         """The flat position of a term whose samples break its shape, or -1."""
         cdef Py_ssize_t row
         for row in range(self.rows):
-            if self.job.models[row].disproved >= 0:
-                return row * self.job.width + self.job.models[row].disproved
+            if self.pricing.markets[row].disproved >= 0:
+                return row * self.pricing.width + self.pricing.markets[row].disproved
         return -1
 
     def advance(self, values, slopes):
         cdef list held = []
-        self.job.values, self.job.slopes = <double*>contents(values, cnp.NPY_DOUBLE, held), NULL
+        self.pricing.values = <double*>contents(values, cnp.NPY_DOUBLE, held)
+        self.pricing.slopes = NULL
         if slopes is not None:
-            self.job.slopes = <double*>contents(slopes, cnp.NPY_DOUBLE, held)
-        self.job.passes += 1
-        self.run(pass_rows)
+            self.pricing.slopes = <double*>contents(slopes, cnp.NPY_DOUBLE, held)
+        self.pricing.passes += 1
+        self.on_rows(pass_rows)
 
     def result(self):
         """The best prior means, and for concave terms a value that each sum cannot exceed."""
         means, ceilings = np.zeros(self.points.shape), np.empty(batch_shape(self.points))
         cdef double* ceiling = self.hold(ceilings)
         cdef Py_ssize_t row
-        self.job.means = self.hold(means)
-        self.run(spend_rows)
+        self.pricing.means = self.hold(means)
+        self.on_rows(spend_rows)
         for row in range(self.rows):
-            ceiling[row] = self.job.models[row].ceiling if self.job.is_concave else INFINITY
+            ceiling[row] = self.pricing.markets[row].ceiling
+        if not self.pricing.is_concave:
+            ceilings.fill(INFINITY)
         return means, ceilings

@@ -56,7 +56,7 @@ cdef inline bint is_gross(double breach, double least, double most, double noise
     return breach > 1e-6 * (most - least) + 100 * doubt_of(max(most, -least), noise)
 
 
-cdef inline void remove(Term* term, int place) noexcept nogil:
+cdef inline void remove_sample(Term* term, int place) noexcept nogil:
     cdef int i
     term.count -= 1
     for i in range(place, term.count):
@@ -79,13 +79,13 @@ cdef inline int least_needed(const Term* term, Sample new, double price) noexcep
     return SAMPLES - 2
 
 
-cdef inline int insert(Term* term, Sample new, double price) noexcept nogil:
+cdef inline int insert_sample(Term* term, Sample new, double price) noexcept nogil:
     """Returns its place, or 0 if it is not new."""
     cdef int i, place
     if not term.samples[0].at < new.at < term.samples[term.count - 1].at:
         return 0
     if term.count == SAMPLES:
-        remove(term, least_needed(term, new, price))
+        remove_sample(term, least_needed(term, new, price))
     place = 1
     while term.samples[place].at < new.at:
         place += 1
@@ -105,7 +105,7 @@ cdef inline double above_tangent(Sample touching, Sample other) noexcept nogil:
 
 cdef inline bint add_concave(Term* term, Sample new, double price) noexcept nogil:
     """False if the samples disprove the shape. A slight breach shows rounding, and counts as it."""
-    cdef int i, place = insert(term, new, price)
+    cdef int i, place = insert_sample(term, new, price)
     cdef const Sample* samples = term.samples
     cdef double breach = 0, least = INFINITY, most = -INFINITY, found
     if not place:
@@ -134,10 +134,10 @@ cdef inline void add_to_hull(Term* term, Sample new, double price) noexcept nogi
     cdef const Sample* samples = term.samples
     cdef int i = 1
     if new.value < INFINITY:
-        insert(term, new, price)
+        insert_sample(term, new, price)
     while i < term.count - 1:
         if sag(samples[i - 1], samples[i], samples[i + 1]) > 0:
-            remove(term, i)
+            remove_sample(term, i)
             i = max(i - 1, 1)
         else:
             i += 1
@@ -153,7 +153,8 @@ cdef inline void draw_chords(Term* term) noexcept nogil:
     cdef double* slopes = term.chords
     cdef int i, j, start
     for i in range(term.count - 1):
-        slopes[i], start = chord(samples, i, i + 1), i
+        slopes[i] = chord(samples, i, i + 1)
+        start = i
         if isnan(slopes[i]):  # between two infinite values
             slopes[i] = INFINITY if i == 0 or slopes[i - 1] == INFINITY else -INFINITY
         while start and slopes[start - 1] < slopes[i]:
@@ -178,7 +179,9 @@ cdef inline double climb(const Net* net, int start, int step, double length) noe
     )
     if by_tangent < rise:
         rise = by_tangent
-    return 0 if rise <= 0 else rise if rise < INFINITY else INFINITY
+    if isnan(rise):
+        return INFINITY
+    return rise if rise > 0 else 0
 
 
 cdef inline double bound_between(const Net* net, int i) noexcept nogil:
@@ -210,9 +213,7 @@ cdef inline double point_between(const Net* net, int i) noexcept nogil:
     cdef double start = net.samples[near].at, length = fabs(net.samples[far].at - start)
     cdef double fall = (net.value[near] - net.value[far]) / length, move = length / 2
     cdef double other, rise, steeper, peak
-    if not isfinite(fall):
-        pass
-    elif 0 <= back < net.count and net.value[back] > -INFINITY:
+    if isfinite(fall) and 0 <= back < net.count and net.value[back] > -INFINITY:
         other = fabs(start - net.samples[back].at)
         rise = (net.value[near] - net.value[back]) / other
         if rise + fall > 4 * net.doubt[near] / min(length, other):  # else it may be straight
@@ -220,7 +221,7 @@ cdef inline double point_between(const Net* net, int i) noexcept nogil:
             peak = max(peak, min(max(other, sqrt(other * length) / 8), length / 8))
             # Near zero, where slopes are often infinite, halve the gap in the logarithm.
             move = min(peak, move, 2 * sqrt(max(other, start) * length))
-    elif 0 <= beyond < net.count:
+    elif isfinite(fall) and 0 <= beyond < net.count:
         other = fabs(net.samples[beyond].at - net.samples[far].at)
         steeper = (net.value[far] - net.value[beyond]) / other - fall
         if steeper > 4 * net.doubt[near] / min(length, other):
@@ -237,7 +238,8 @@ cdef inline Surplus surplus_of(const Term* term, double price, double beyond) no
     cdef int i, step, worst = -1, best = term.best, last = term.count - 1
     cdef double bound = -INFINITY, own, width = term.samples[last].at - term.samples[0].at
     net.samples = &term.samples[0]
-    net.count, net.price = term.count, price
+    net.count = term.count
+    net.price = price
     for i in range(term.count):
         net.value[i] = term.samples[i].value - price * (term.samples[i].at - term.samples[0].at)
         # The second part covers that product.
@@ -250,7 +252,8 @@ cdef inline Surplus surplus_of(const Term* term, double price, double beyond) no
         while 0 <= i + step <= last:
             own = bound_between(&net, min(i, i + step))
             if not own <= bound:
-                bound, worst = own if own < INFINITY else INFINITY, min(i, i + step)
+                bound = INFINITY if isnan(own) else own
+                worst = min(i, i + step)
             if net.value[i + step] + net.doubt[i + step] < net.value[i] - net.doubt[i]:
                 break
             i += step

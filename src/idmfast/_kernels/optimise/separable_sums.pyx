@@ -7,9 +7,9 @@ cimport numpy as cnp
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, fabs, fmax, fmod, hypot, isfinite, isnan, nextafter, sqrt
 
-from idmfast._kernels.runtime.arena cimport Arena, take
 from idmfast._kernels.runtime.batch cimport (
-    Batch, Item, Scratch, Task, batch_shape, contents, last_axis, run_parallel,
+    Batch, Item, Mark, Row, Scratch, Task, batch_shape, contents, give_back, last_axis, mark,
+    only_output, run_parallel, take, take_items,
 )
 from idmfast._kernels.special.double_double cimport (
     DoubleDouble, accumulate, exact_sum, rounded, widen,
@@ -19,5 +19,6 @@ from idmfast._kernels.special.knapsack cimport Margin, Offer, buy_cheapest
 cnp.import_array()
 
 include "sandwich.pxi"
-include "terms.pxi"
+include "sampling.pxi"
+include "vertex_sums.pxi"
 include "pricing.pxi"

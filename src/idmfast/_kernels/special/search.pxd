@@ -1,3 +1,5 @@
+from idmfast._kernels.runtime.batch cimport Scratch
+
 ctypedef double (*Function)(double x, void* context) noexcept nogil
 
 cdef double find_root(
@@ -71,8 +73,7 @@ ctypedef struct Minimum:
     double bound
     double attained
 
-cdef Py_ssize_t branching_scratch(Py_ssize_t variables, Py_ssize_t steps) noexcept nogil
 cdef Minimum branch_and_bound(
     Relax relax, void* context, Py_ssize_t variables, double top, Minimum known, double tolerance,
-    Py_ssize_t steps, double* scratch,
+    Py_ssize_t steps, Scratch* scratch,
 ) noexcept nogil

@@ -2,8 +2,10 @@
 
 from libc.math cimport M_PI, ceil, cos, fabs
 
-from idmfast._kernels.runtime.arena cimport Arena, take
-from idmfast._kernels.runtime.batch cimport give_up, stopping
+from idmfast._kernels.runtime.batch cimport (
+    Mark, Scratch, give_back, give_up, mark, stopping, take, take_items,
+)
+from idmfast._kernels.runtime.heap cimport Heap, Ranked, pop, push
 
 include "roots_and_peaks.pxi"
 include "quadrature.pxi"

@@ -5,10 +5,10 @@ tabulated there, as Taylor polynomials. Beyond the table a gain is taken as a st
 keeps its digits however large the count.
 """
 
-# G(a) = a psi(a + 1) near a count.
+# What every gain from one count starts from.
 ctypedef struct Count:
     double count
-    double bare  # psi(count + 1)
+    double psi  # psi(count + 1)
     double height  # G(count)
 
 ctypedef struct Curve:
@@ -45,24 +45,27 @@ cdef double hurwitz_zeta(int k, double z) noexcept nogil:
     return total + power * series
 
 
-cdef void tabulate() noexcept nogil:
+cdef void tabulate_polynomials() noexcept nogil:
     """The k-th Taylor coefficient of psi at z is -(-1)^k zeta(k + 1, z)."""
     cdef double zetas[PER_COUNT][DEGREE + 1]
     cdef double a, power, earlier, coefficient
     cdef double* zeta
     cdef int i, k
     for i in range(CENTRES - 1, -1, -1):
-        a, zeta = <double>i / PER_COUNT, zetas[i % PER_COUNT]
-        earlier, power = polygammas(a + 1).digamma, 1 / (a + 1)
+        a = <double>i / PER_COUNT
+        zeta = zetas[i % PER_COUNT]  # as the centre at a + 1 left them
+        earlier = polygammas(a + 1).digamma
+        power = 1 / (a + 1)
         polynomials[i][0] = a * earlier
         for k in range(1, DEGREE + 1):
             power /= a + 1
             zeta[k] = zeta[k] + power if i + PER_COUNT < CENTRES else hurwitz_zeta(k + 1, a + 1)
             coefficient = zeta[k] if k % 2 else -zeta[k]
-            polynomials[i][k], earlier = a * coefficient + earlier, coefficient
+            polynomials[i][k] = a * coefficient + earlier
+            earlier = coefficient
 
 
-tabulate()
+tabulate_polynomials()
 
 
 cdef inline Curve tabulated(double a) noexcept nogil:
@@ -84,18 +87,18 @@ cdef inline Curve from_polygammas(double a, Polygammas at, double gain) noexcept
     )
 
 
-# and sets the curve there
 cdef Count count_of(double count, Curve* curve) noexcept nogil:
+    """Also sets the curve there, with nothing added."""
     cdef double height
     if count < TABLE_END:
         curve[0] = tabulated(count)
-        height, curve.gain = curve.gain, 0
-        return Count(
-            count=count, bare=height / count if count > 1e-100 else curve.slope, height=height
-        )
+        height = curve.gain
+        curve.gain = 0
+        # Near 0 the quotient may underflow, and G' is psi.
+        return Count(count, psi=height / count if count > 1e-100 else curve.slope, height=height)
     cdef Polygammas at = polygammas(count + 1)
     curve[0] = from_polygammas(count, at, 0)
-    return Count(count=count, bare=at.digamma, height=count * at.digamma)
+    return Count(count=count, psi=at.digamma, height=count * at.digamma)
 
 
 cdef double gain_at(const Count* start, double added) noexcept nogil:
@@ -104,7 +107,7 @@ cdef double gain_at(const Count* start, double added) noexcept nogil:
         return 0
     if a < TABLE_END:
         return tabulated(a).gain - start.height
-    return added * start.bare + a * digamma_step(start.count + 1, added)
+    return added * start.psi + a * digamma_step(start.count + 1, added)
 
 
 cdef Curve curve_at(const Count* start, double added) noexcept nogil:

@@ -8,13 +8,13 @@ a matching the gains are a sum of h(t) = gain(cell, t) - gain(row, t) - gain(col
 With a price on strength, each cell takes the t that pays best, and the Hungarian method finds the
 best matching. Every price gives a bound. At the price where just s is taken, it is attained; where
 the demand jumps past s instead, a gap is left. Equal cells, which multiply the boxes of a
-branching, cost nothing here.
+branching, cost nothing here. G and its gains are those of entropy_term.pxi.
 """
 
-cdef int MOST_STEPS = 60  # enough halvings for any double
+cdef int MOST_PEAK_STEPS = 60  # enough halvings for any double
 cdef double LEAST_RISE = 1e-13  # as a share of s; what a cell may forgo, which the bound allows for
 
-ctypedef struct Offer:
+ctypedef struct Bid:
     double strength
     double profit  # at least the greatest h(t) - price t
 
@@ -30,18 +30,10 @@ ctypedef struct Market:
     const Count* terms  # the cells, then the rows, then the columns
     Py_ssize_t rows, columns, owners, line_count
     double s
-    Offer* offers
+    Bid* bids  # of each cell, at the current price
     Line* lines
     double* owner_potentials
     Minimum known  # of minus the gains
-
-
-cdef inline Py_ssize_t doubles_in_line() noexcept nogil:
-    return sizeof(Line) // sizeof(double) + 1
-
-
-cdef Py_ssize_t matching_scratch(Py_ssize_t rows, Py_ssize_t columns) noexcept nogil:
-    return 2 * rows * columns + (doubles_in_line() + 1) * max(rows, columns)
 
 
 cdef inline Py_ssize_t cell_of(
@@ -63,12 +55,12 @@ cdef Curve net_curve(const Market* market, Py_ssize_t cell, double strength) noe
     )
 
 
-cdef Offer offer_of(const Market* market, Py_ssize_t cell, double price) noexcept nogil:
+cdef Bid bid_of(const Market* market, Py_ssize_t cell, double price) noexcept nogil:
     """By log-convexity h is convex and then concave. So the best t is 0, s or its one peak."""
     cdef double low = 0, high = market.s, t = high, profit = INFINITY, rise, slope
     cdef Curve at
     cdef int _
-    for _ in range(MOST_STEPS):
+    for _ in range(MOST_PEAK_STEPS):
         at = net_curve(market, cell, t)
         slope = at.slope - price
         if at.bend > 0 or slope > 0:
@@ -83,7 +75,7 @@ cdef Offer offer_of(const Market* market, Py_ssize_t cell, double price) noexcep
         t -= slope / at.bend
         if at.bend > 0 or not low < t < high:
             t = 0.5 * (low + high)
-    return Offer(strength=t, profit=profit) if profit > 0 else Offer(strength=0, profit=0)
+    return Bid(strength=t, profit=profit) if profit > 0 else Bid(strength=0, profit=0)
 
 
 cdef void assign(Market* market, Py_ssize_t newcomer) noexcept nogil:
@@ -98,7 +90,7 @@ cdef void assign(Market* market, Py_ssize_t newcomer) noexcept nogil:
         for j in range(market.line_count):
             if lines[j].is_reached:
                 continue
-            cost = -market.offers[cell_of(market, owner, j)].profit
+            cost = -market.bids[cell_of(market, owner, j)].profit
             cost -= market.owner_potentials[owner] + lines[j].potential
             if cost < lines[j].distance:
                 lines[j].distance, lines[j].previous = cost, last
@@ -126,16 +118,17 @@ cdef double strength_left(double price, void* context) noexcept nogil:
     cdef double demand = 0, gains = 0, bound = price * market.s
     cdef Py_ssize_t j, cell
     for cell in range(market.rows * market.columns):
-        market.offers[cell] = offer_of(market, cell, price)
+        market.bids[cell] = bid_of(market, cell, price)
     for j in range(market.line_count):
-        market.lines[j].potential, market.lines[j].owner, market.owner_potentials[j] = 0, -1, 0
+        market.lines[j].potential, market.lines[j].owner = 0, -1
+    memset(market.owner_potentials, 0, market.owners * sizeof(double))
     for j in range(market.owners):
         assign(market, j)
     for j in range(market.line_count):
         if market.lines[j].owner >= 0:
             cell = cell_of(market, market.lines[j].owner, j)
-            demand += market.offers[cell].strength
-            bound += market.offers[cell].profit
+            demand += market.bids[cell].strength
+            bound += market.bids[cell].profit
     if -bound > market.known.bound:
         market.known.bound = -bound
     if demand > 0:
@@ -143,7 +136,7 @@ cdef double strength_left(double price, void* context) noexcept nogil:
             if market.lines[j].owner >= 0:
                 cell = cell_of(market, market.lines[j].owner, j)
                 gains += net_curve(
-                    market, cell, market.s * (market.offers[cell].strength / demand)
+                    market, cell, market.s * (market.bids[cell].strength / demand)
                 ).gain
         market.known.attained = min(market.known.attained, -gains)
     return market.s - demand
@@ -151,18 +144,19 @@ cdef double strength_left(double price, void* context) noexcept nogil:
 
 cdef Minimum best_matching(
     const Count* terms, Py_ssize_t rows, Py_ssize_t columns, double s, Minimum known,
-    double* scratch,
+    Scratch* scratch,
 ) noexcept nogil:
     """Improves on what is `known` of the least of minus the gains, which includes a vertex."""
-    cdef Arena space = Arena(scratch)
-    cdef Py_ssize_t longer = max(rows, columns)
+    cdef Mark before = mark(scratch)
+    cdef Py_ssize_t shorter = min(rows, columns), longer = max(rows, columns)
     cdef Market market = Market(
-        terms=terms, rows=rows, columns=columns, owners=min(rows, columns), line_count=longer, s=s,
-        offers=<Offer*>take(&space, 2 * rows * columns),
-        lines=<Line*>take(&space, doubles_in_line() * longer),
-        owner_potentials=take(&space, longer), known=known,
+        terms=terms, rows=rows, columns=columns, owners=shorter, line_count=longer, s=s,
+        bids=<Bid*>take_items(scratch, rows * columns, sizeof(Bid)),
+        lines=<Line*>take_items(scratch, longer, sizeof(Line)),
+        owner_potentials=take(scratch, shorter), known=known,
     )
     # No h rises faster than -G'(0), which is Euler's constant. The low end only limits the search.
     find_root(strength_left, &market, -known.attained / s - 2, 0.58, 1e-9)
+    give_back(scratch, before)
     market.known.bound = min(market.known.bound, market.known.attained)
     return market.known

@@ -18,7 +18,7 @@ ctypedef struct Column:
     Py_ssize_t totals[MOST_PACKED_STATES]  # of each row of bits
     bint is_complete  # whether those count every observation
 
-ctypedef struct Job:
+ctypedef struct PairCounting:
     const Column* columns
     const Py_ssize_t* pairs
     Py_ssize_t length, words
@@ -45,7 +45,7 @@ cdef Py_ssize_t shared_bits(
 
 
 cdef void count_bits(
-    const Job* job, const Column* down, const Column* across, double* table
+    const Column* down, const Column* across, Py_ssize_t words, double* table
 ) noexcept nogil:
     """The last state of a complete column takes what the others leave."""
     cdef Py_ssize_t i, j, count, row_left
@@ -60,44 +60,44 @@ cdef void count_bits(
             elif across.is_complete and j == across.states - 1:
                 count = row_left
             else:
-                count = shared_bits(
-                    down.bits + i * job.words, across.bits + j * job.words, job.words
-                )
+                count = shared_bits(down.bits + i * words, across.bits + j * words, words)
             table[i * across.states + j] = count
             row_left -= count
             column_left[j] -= count
 
 
 cdef void count_codes(
-    const Job* job, const Column* down, const Column* across, double* table, Py_ssize_t* padded
+    const Column* down, const Column* across, Py_ssize_t length, double* table, Scratch* scratch
 ) noexcept nogil:
-    """`padded` has room for a further row and column, of the missing."""
-    cdef Py_ssize_t i, j, length = job.length, width = across.states + 1
-    for i in range((down.states + 1) * width):
-        padded[i] = 0
+    """The missing are counted too, in a first row and column, which saves a test."""
+    cdef Mark before = mark(scratch)
+    cdef Py_ssize_t i, j, width = across.states + 1
+    cdef Py_ssize_t* padded = take_indices(scratch, (down.states + 1) * width)
+    memset(padded, 0, (down.states + 1) * width * sizeof(Py_ssize_t))
     for i in range(length):
         padded[down.codes[i] * width + across.codes[i]] += 1
     for i in range(down.states):
         for j in range(across.states):
             table[i * across.states + j] = padded[(i + 1) * width + j + 1]
+    give_back(scratch, before)
 
 
-cdef bint count_task(
-    void* context, Py_ssize_t start, Py_ssize_t stop, Scratch* own
+cdef bint count_pairs(
+    void* context, Py_ssize_t start, Py_ssize_t stop, Scratch* scratch
 ) noexcept nogil:
-    cdef double* scratch = <double*>own.kept
-    cdef const Job* job = <Job*>context
+    cdef const PairCounting* counting = <PairCounting*>context
     cdef const Column* down
     cdef const Column* across
     cdef double* table
     cdef Py_ssize_t pair
     for pair in range(start, stop):
-        down, across = &job.columns[job.pairs[2 * pair]], &job.columns[job.pairs[2 * pair + 1]]
-        table = job.tables + pair * down.states * across.states
+        down = &counting.columns[counting.pairs[2 * pair]]
+        across = &counting.columns[counting.pairs[2 * pair + 1]]
+        table = counting.tables + pair * down.states * across.states
         if down.bits != NULL and across.bits != NULL:
-            count_bits(job, down, across, table)
+            count_bits(down, across, counting.words, table)
         else:
-            count_codes(job, down, across, table, <Py_ssize_t*>scratch)
+            count_codes(down, across, counting.length, table, scratch)
     return False
 
 
@@ -112,7 +112,9 @@ cdef class CodedColumns:
 
     def __init__(self, columns, states, Py_ssize_t length):
         cdef unsigned char[::1] space = np.zeros(len(states) * sizeof(Column), np.uint8)
-        self.held, self.columns, self.states = [space], <Column*>&space[0], states
+        self.held = [space]
+        self.columns = <Column*>&space[0]
+        self.states = states
         self.length, self.words = length, length // 64 + 1
         needs_codes = states.max() > MOST_PACKED_STATES
         for place, positions in zip(range(len(states)), columns, strict=True):
@@ -151,12 +153,9 @@ cdef class CodedColumns:
         rows, columns = shapes[0]
         result = np.empty((len(pairs), rows, columns))
         cdef double[:, :, ::1] tables = result
-        cdef Job job = Job(
+        cdef PairCounting counting = PairCounting(
             columns=self.columns, pairs=&places[0, 0], length=self.length, words=self.words,
             tables=&tables[0, 0, 0],
         )
-        run_parallel(
-            count_task, &job, len(pairs), 0.5 * self.length + 5 * rows * columns,
-            (rows + 1) * (columns + 1),
-        )
+        run_parallel(count_pairs, &counting, len(pairs), 0.5 * self.length + 5 * rows * columns, 0)
         return result

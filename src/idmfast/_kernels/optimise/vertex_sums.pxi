@@ -1,0 +1,80 @@
+"""The least and the greatest sum of one term per category, over the vertices.
+
+A vertex differs from x in one place, so the terms at x and at x + s give all K values. Each is the
+sum before that place, the raised term and the sum after it. Nothing is subtracted, so a huge or
+infinite term does not spoil the vertex that replaces it.
+"""
+
+ctypedef struct ScanQuery:
+    Row counts
+    Row at_counts
+    Row at_top
+    Row noise
+    double s
+
+ctypedef struct VertexOut:
+    double* value
+    double* bound
+    double* place
+
+ctypedef struct ScanOut:
+    VertexOut lowest
+    VertexOut highest
+
+
+cdef inline void add_term(DoubleDouble* total, double term) noexcept nogil:
+    """A compensated sum that may become infinite."""
+    if isfinite(total.high + term):
+        accumulate(total, term)
+    else:
+        total[0] = DoubleDouble(total.high + term, 0)
+
+
+cdef void scan_item(Item* item) noexcept nogil:
+    cdef const ScanQuery* query = <ScanQuery*>item.inputs
+    cdef const ScanOut* out = <ScanOut*>item.outputs
+    cdef const double* x = query.counts.values
+    cdef const double* at_counts = query.at_counts.values
+    cdef const double* at_top = query.at_top.values
+    cdef const double* noise = query.noise.values
+    cdef Py_ssize_t k, lowest = 0, highest = 0, size = query.counts.size
+    cdef double* after = take(item.scratch, size)
+    cdef double* doubt_after = take(item.scratch, size)
+    cdef DoubleDouble total = widen(0), top
+    cdef double s = query.s, doubts = 0, raised, value, doubt, gain
+    cdef double low = INFINITY, high = -INFINITY, floor = INFINITY, ceiling = -INFINITY
+    for k in range(size - 1, -1, -1):
+        after[k], doubt_after[k] = rounded(total), doubts
+        add_term(&total, at_counts[k])
+        doubts += doubt_of(at_counts[k], noise[k])
+    total, doubts = widen(0), 0
+    for k in range(size):
+        top = exact_sum(x[k], s)
+        gain = fabs(at_top[k] - at_counts[k])
+        raised = at_top[k] if top.high > x[k] else at_counts[k]
+        value = rounded(total) + raised + after[k]
+        if isnan(value):
+            low = high = floor = ceiling = NAN
+            lowest = highest = k
+            break
+        doubt = doubts + doubt_of(raised, noise[k]) + doubt_after[k]
+        if top.low and isfinite(gain):  # f was asked at x + s rounded
+            doubt += 2 * gain * (fabs(top.low) / (top_of(x[k], s) - x[k]))
+        if value < low:
+            low, lowest = value, k
+        if value > high:
+            high, highest = value, k
+        floor, ceiling = min(floor, value - doubt), max(ceiling, value + doubt)
+        add_term(&total, at_counts[k])
+        doubts += doubt_of(at_counts[k], noise[k])
+    out.lowest.value[0], out.lowest.bound[0], out.lowest.place[0] = low, floor, lowest
+    out.highest.value[0], out.highest.bound[0], out.highest.place[0] = high, ceiling, highest
+
+
+def scan(counts, s, at_counts, at_top, noise):
+    """The lowest vertex's value, a bound that allows for rounding, and its place; then the highest.
+
+    The values are NaN where a vertex has infinite terms of both signs.
+    """
+    cdef Batch batch = Batch((counts, at_counts, at_top, noise), (s,), (None,) * 6)
+    return batch.by_items(scan_item, 10 * last_axis(counts))
