@@ -70,8 +70,8 @@ cdef void probability_item(Item* item) noexcept nogil:
     cdef const double* inside = query.values.values
     cdef DoubleDouble least = widen(0), most = widen(0)
     cdef DoubleDouble least_left = widen(1), most_left = widen(1)  # by the other categories
-    cdef Py_ssize_t k
-    for k in range(query.values.size):
+    cdef Py_ssize_t k, size = query.values.size
+    for k in range(size):
         if inside[k]:
             accumulate(&least, lower[k])
             accumulate(&most, upper[k])
@@ -92,34 +92,29 @@ def probability(lower, upper, columns):
     return batch.by_items(probability_item, 4 * len(inside))
 
 
-cdef inline double extreme_expectation(
-    const BoxAndValues* query, DoubleDouble spare, double sign, Scratch* scratch
-) noexcept nogil:
-    """The expectation where `sign` times it is least."""
+cdef void expectation_item(Item* item) noexcept nogil:
+    cdef const BoxAndValues* query = <BoxAndValues*>item.inputs
     cdef const double* lower = query.box.lower.values
     cdef const double* upper = query.box.upper.values
     cdef const double* values = query.values.values
     cdef Py_ssize_t k, size = query.values.size
-    cdef Mark before = mark(scratch)
-    cdef double* prices = take(scratch, size)
-    cdef double* room = take(scratch, size)
-    cdef double* taken = take(scratch, size)
-    cdef DoubleDouble total = widen(0)
+    cdef double* prices = take(item.scratch, size)
+    cdef double* room = take(item.scratch, size)
+    cdef double* taken = take(item.scratch, size)
+    cdef DoubleDouble spare = remaining(lower, size), total
+    cdef double ends[2]
+    cdef int is_upper
     for k in range(size):
-        prices[k], room[k] = sign * values[k], upper[k] - lower[k]
-    allot(prices, room, size, spare, taken, scratch)
-    for k in range(size):
-        accumulate(&total, (lower[k] + taken[k]) * values[k])
-    give_back(scratch, before)
-    return rounded(total)
-
-
-cdef void expectation_item(Item* item) noexcept nogil:
-    cdef const BoxAndValues* query = <BoxAndValues*>item.inputs
-    cdef DoubleDouble spare = remaining(query.box.lower.values, query.box.lower.size)
-    cdef double least = extreme_expectation(query, spare, 1, item.scratch)
-    cdef double most = extreme_expectation(query, spare, -1, item.scratch)
-    put_bounds(item, Bounds(min(least, most), most))
+        room[k] = upper[k] - lower[k]
+    for is_upper in range(2):
+        for k in range(size):
+            prices[k] = -values[k] if is_upper else values[k]
+        allot(prices, room, size, spare, taken, item.scratch)
+        total = widen(0)
+        for k in range(size):
+            accumulate(&total, (lower[k] + taken[k]) * values[k])
+        ends[is_upper] = rounded(total)
+    put_bounds(item, Bounds(min(ends[0], ends[1]), ends[1]))
 
 
 def expectation(lower, upper, values):
