@@ -7,7 +7,8 @@ from libc.math cimport INFINITY, exp, fabs, isnan, log, log1p, nextafter, sqrt
 
 from idmfast._kernels.comparison.variables cimport MemberList, Members, beta_variable
 from idmfast._kernels.runtime.batch cimport (
-    Batch, Bounds, Item, Run, by_distinct_items, by_distinct_runs, operand, ordered, put_bounds,
+    Batch, Bounds, Item, Operand, Run, by_distinct_items, by_distinct_runs, number_in, ordered,
+    put_bounds, put_in,
 )
 from idmfast._kernels.runtime.vector cimport BETA_LANES, loops
 from idmfast._kernels.special.distributions cimport (
@@ -18,7 +19,9 @@ from idmfast._kernels.special.double_double cimport exact_sum, minus, widen
 from idmfast._kernels.special.search cimport find_root
 
 include "bounds.pxi"
-include "blocks.pxi"
+include "lanes.pxi"
+include "tails.pxi"
+include "quantiles.pxi"
 include "shortest_newton.pxi"
 include "shortest.pxi"
 include "ratio.pxi"

@@ -1,4 +1,16 @@
-"""Bounds on the distribution of one event's chance. Arguments: inside, outside, s, then a query."""
+"""The bounds on one event's chance, a row at a time: tails, quantiles, variance and members."""
+
+ctypedef struct ChanceQuery:
+    EventCounts counts
+    double value  # a threshold, a probability or a level
+
+ctypedef struct MembersQuery:
+    EventCounts counts
+    double place  # in the batch
+
+ctypedef struct MomentOperands:
+    Operand inside, outside, s
+    Operand lower, upper
 
 
 cdef Chance chance_of(double inside, double outside, double s) noexcept nogil:
@@ -67,11 +79,15 @@ cdef Bounds variance_bounds(double inside, double outside, double s) noexcept no
 
 
 cdef bint variance_run(Run* run) noexcept nogil:
+    cdef MomentOperands operands = (<MomentOperands*>run.operands)[0]
     cdef Bounds ends
     cdef Py_ssize_t i
     for i in range(run.count):
-        ends = variance_bounds(operand(run, 0, i)[0], operand(run, 1, i)[0], operand(run, 2, i)[0])
-        operand(run, 3, i)[0], operand(run, 4, i)[0] = ends.lower, ends.upper
+        ends = variance_bounds(
+            number_in(operands.inside, i), number_in(operands.outside, i), number_in(operands.s, i)
+        )
+        put_in(operands.lower, i, ends.lower)
+        put_in(operands.upper, i, ends.upper)
     return False
 
 
@@ -82,8 +98,9 @@ def variance(inside, outside, s):
 
 
 cdef void members_item(Item* item) noexcept nogil:
-    cdef Chance chance = chance_in(item)
-    (<Members*>item.context)[<Py_ssize_t>item.numbers[3]] = Members(
+    cdef const MembersQuery* query = <MembersQuery*>item.inputs
+    cdef Chance chance = chance_given(query.counts)
+    (<Members*>item.context)[<Py_ssize_t>query.place] = Members(
         least=beta_variable(chance.low), greatest=beta_variable(chance.high), support=Bounds(0, 1)
     )
 

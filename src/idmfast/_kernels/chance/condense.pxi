@@ -21,8 +21,8 @@ ctypedef struct Points:
 
 cdef enum:
     NODES = 10
-    FEWEST = 3 * NODES  # a shorter run is not worth a rule
-    MANY = 400  # fewer values in all cost less than the path of the integral does
+    SHORTEST_RUN = 3 * NODES  # a shorter run is not worth a rule
+    MANY_VALUES = 400  # fewer values in all cost less than the path of the integral does
     MOST_HALVINGS = 60
 
 cdef double DAMPING = 10
@@ -30,14 +30,14 @@ cdef double DAMPING = 10
 cdef double MOST_WEIGHT = 1e8
 cdef double LEAST_COUPLING = 0.03  # below it, the run is a few clusters, and the rule is unstable
 
-ctypedef struct Job:
+ctypedef struct Condenser:
     Points* points
-    Py_ssize_t kept
+    Py_ssize_t kept  # the points so far, which overwrite those that have been read
     double least, greatest
-    double* scratch
+    Scratch* scratch
 
 # On [-1, 1].
-ctypedef struct Run:
+ctypedef struct ValueRun:
     Py_ssize_t size
     const double* weights
     const double* values
@@ -48,10 +48,10 @@ ctypedef struct Run:
     double couplings[NODES]
 
 
-cdef bint find_recurrence(Run* run, double* scratch) noexcept nogil:
+cdef bint find_recurrence(ValueRun* run, Scratch* scratch) noexcept nogil:
     """By Stieltjes' procedure. Says whether the run may be condensed."""
-    cdef double* here = scratch
-    cdef double* before = scratch + run.size
+    cdef double* here = take(scratch, run.size)  # each polynomial at the values
+    cdef double* before = take(scratch, run.size)
     cdef double x, norm, moment, scale = 1 / run.half, shrink = 1
     cdef DoubleDouble weight = DoubleDouble(0, 0), total = weight
     cdef Py_ssize_t i
@@ -66,7 +66,8 @@ cdef bint find_recurrence(Run* run, double* scratch) noexcept nogil:
         return False
     cdef double centre, coupling
     for k in range(1, NODES):
-        norm, moment, centre, coupling = 0, 0, run.centres[k - 1], run.couplings[k - 1]
+        norm = moment = 0
+        centre, coupling = run.centres[k - 1], run.couplings[k - 1]
         for i in range(run.size):
             x = (run.values[i] - run.middle) * scale
             here[i], before[i] = (
@@ -81,7 +82,7 @@ cdef bint find_recurrence(Run* run, double* scratch) noexcept nogil:
     return True
 
 
-cdef bint find_rule(const Run* run, double* nodes, double* shares) noexcept nogil:
+cdef bint find_rule(const ValueRun* run, double* nodes, double* shares) noexcept nogil:
     """Bisects for all nodes at once, by Sturm's count. Says whether the first moments came out."""
     cdef double pivots[NODES]
     cdef double below[NODES]
@@ -89,7 +90,7 @@ cdef bint find_rule(const Run* run, double* nodes, double* shares) noexcept nogi
     cdef int j, k
     for j in range(NODES):
         nodes[j] = 0
-    for _ in range(54):
+    for _ in range(54):  # the bits of a double
         step /= 2
         for j in range(NODES):
             pivots[j], below[j] = 1, 0
@@ -115,51 +116,60 @@ cdef bint find_rule(const Run* run, double* nodes, double* shares) noexcept nogi
     return fabs(total - 1) + fabs(mean) + fabs(variance - run.couplings[1] ** 2) < 1e-13
 
 
-cdef inline void keep(Job* job, double weight, DoubleDouble value) noexcept nogil:
-    cdef Points* points = job.points
-    points.weights[job.kept], points.values[job.kept] = weight, value.high
-    points.errors[job.kept] = value.low
-    job.kept += 1
+cdef inline void keep(Condenser* condenser, double weight, DoubleDouble value) noexcept nogil:
+    cdef Points* points = condenser.points
+    cdef Py_ssize_t i = condenser.kept
+    points.weights[i], points.values[i], points.errors[i] = weight, value.high, value.low
+    condenser.kept = i + 1
 
 
-cdef void condense_run(Job* job, Py_ssize_t start, Py_ssize_t stop, int halvings) noexcept nogil:
+cdef void condense_run(
+    Condenser* condenser, Py_ssize_t start, Py_ssize_t stop, int halvings
+) noexcept nogil:
     cdef double nodes[NODES]
     cdef double shares[NODES]
-    cdef const double* values = job.points.values
+    cdef const double* values = condenser.points.values
     cdef Py_ssize_t i
-    if stop - start < FEWEST or halvings == MOST_HALVINGS or values[start] == values[stop - 1]:
+    if (
+        stop - start < SHORTEST_RUN or halvings == MOST_HALVINGS
+        or values[start] == values[stop - 1]
+    ):
         for i in range(start, stop):
-            keep(job, job.points.weights[i], DoubleDouble(values[i], 0))
+            keep(condenser, condenser.points.weights[i], DoubleDouble(values[i], 0))
         return
-    cdef Run run
-    run.size, run.weights, run.values = stop - start, job.points.weights + start, values + start
+    cdef ValueRun run
+    run.size = stop - start
+    run.weights, run.values = condenser.points.weights + start, values + start
     run.half = (values[stop - 1] - values[start]) / 2
     run.middle = values[start] + run.half
-    if (
-        2 * run.half <= min(values[start] - job.least, job.greatest - values[stop - 1])
-        and find_recurrence(&run, job.scratch) and find_rule(&run, nodes, shares)
-    ):
+    cdef Mark before = mark(condenser.scratch)
+    cdef bint has_rule = (
+        2 * run.half <= min(values[start] - condenser.least, condenser.greatest - values[stop - 1])
+        and find_recurrence(&run, condenser.scratch) and find_rule(&run, nodes, shares)
+    )
+    give_back(condenser.scratch, before)
+    if has_rule:
         for i in range(NODES):
-            keep(job, run.weight * shares[i], exact_sum(run.middle, run.half * nodes[i]))
+            keep(condenser, run.weight * shares[i], exact_sum(run.middle, run.half * nodes[i]))
         return
     i = start + 1
     while i < stop - 1 and values[i] < run.middle:
         i += 1
-    condense_run(job, start, i, halvings + 1)
-    condense_run(job, i, stop, halvings + 1)
+    condense_run(condenser, start, i, halvings + 1)
+    condense_run(condenser, i, stop, halvings + 1)
 
 
-# In place, and only if the values ascend. The errors must be 0. `scratch` has twice the size.
-cdef void condense(Points* points, double* scratch) noexcept nogil:
+cdef void condense(Points* points, Scratch* scratch) noexcept nogil:
+    """In place, and only if the values ascend. The errors must be 0."""
     cdef Py_ssize_t i
-    if points.size < MANY:
+    if points.size < MANY_VALUES:
         return
     for i in range(1, points.size):
         if points.values[i] < points.values[i - 1]:
             return
-    cdef Job job = Job(
+    cdef Condenser condenser = Condenser(
         points=points, kept=0, least=points.values[0], greatest=points.values[points.size - 1],
         scratch=scratch,
     )
-    condense_run(&job, 0, points.size, 0)
-    points.size = job.kept
+    condense_run(&condenser, 0, points.size, 0)
+    points.size = condenser.kept

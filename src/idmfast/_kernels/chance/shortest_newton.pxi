@@ -12,15 +12,16 @@ ctypedef struct Stretch:
     double x
     double y
 
-# Width is measured in x ** exponent: 1 for a chance or a rate, and -1 for a rate's reciprocal.
-ctypedef struct Problem:
+# What an interval must cover. Its width is measured in x ** exponent: 1 for a chance or a rate,
+# and -1 for a rate's reciprocal.
+ctypedef struct Coverage:
     Chance chance
     double level
     int exponent
 
-cdef int MAX_STEPS = 20  # three to six are usual
+cdef int MOST_SPAN_STEPS = 20  # three to six are usual
 # The error is squared, so one more step of this many deviations is exact.
-cdef double LAST_STEP = 5e-8
+cdef double LAST_SPAN_STEP = 5e-8
 cdef double SHORT_STEP = 0.1  # up to which the third order is under 0.2% of a step
 cdef double ROUNDING = 1e-15  # of a point, in log-odds
 # Below this level the ends are so close that the equations for them are nearly the same.
@@ -31,7 +32,7 @@ cdef double MOST_COUNT = 1e20
 cdef double EDGE = 1e-280
 # The series gains two bits a term within this share of the distance to 0 or 1.
 cdef double SERIES_REACH = 0.25
-cdef int MAX_TERMS = 60
+cdef int MOST_CARRY_TERMS = 60
 
 # One Beta at one point.
 ctypedef struct Probe:
@@ -46,7 +47,7 @@ ctypedef struct Cover:
     Probe end
 
 # Changes of log-odds.
-ctypedef struct Step:
+ctypedef struct SpanStep:
     double start
     double end
 
@@ -67,10 +68,10 @@ cdef inline Stretch stretch_of(Span span) noexcept nogil:
 
 
 cdef inline double log_height_ratio(
-    const Problem* problem, const Beta* beta, Stretch stretch
+    const Coverage* goal, const Beta* beta, Stretch stretch
 ) noexcept nogil:
     """The log of the density at the start of a span over that at its end."""
-    return (beta.b.high - 1) * stretch.y - (beta.a.high - problem.exponent) * stretch.x
+    return (beta.b.high - 1) * stretch.y - (beta.a.high - goal.exponent) * stretch.x
 
 
 cdef Probe probe_at(const Beta* beta, Share point) noexcept nogil:
@@ -91,7 +92,7 @@ cdef Probe carried(const Beta* beta, Probe probe, Share old, Share new) noexcept
         return probe_at(beta, new)
     cdef double earlier = 0, term = 1, density = 1, mass = 1, reciprocal = 1
     cdef int k
-    for k in range(MAX_TERMS):
+    for k in range(MOST_CARRY_TERMS):
         earlier, term = term, (
             (slope - k * skew) * reciprocal * term + (k + 1 - total) * bend * reciprocal * earlier
         )
@@ -108,22 +109,22 @@ cdef Probe carried(const Beta* beta, Probe probe, Share old, Share new) noexcept
     )
 
 
-cdef inline Equation reaching_level(const Problem* problem, const Cover* cover) noexcept nogil:
+cdef inline Equation reaching_level(const Coverage* goal, const Cover* cover) noexcept nogil:
     """By the log of the probability outside, which is nearer to linear."""
     cdef double outside = cover.start.tails.x + cover.end.tails.y
     return Equation(
         start=-cover.start.kernel, end=cover.end.kernel,
-        value=outside * log(outside / (1 - problem.level)),
+        value=outside * log(outside / (1 - goal.level)),
     )
 
 
 cdef inline Equation equal_heights(
-    const Problem* problem, const Cover* cover, Span span, Stretch stretch
+    const Coverage* goal, const Cover* cover, Span span, Stretch stretch
 ) noexcept nogil:
     return Equation(
-        start=cover.start.excess + problem.exponent * span.start.y - span.start.x,
-        end=span.end.x - problem.exponent * span.end.y - cover.end.excess,
-        value=log_height_ratio(problem, cover.beta, stretch),
+        start=cover.start.excess + goal.exponent * span.start.y - span.start.x,
+        end=span.end.x - goal.exponent * span.end.y - cover.end.excess,
+        value=log_height_ratio(goal, cover.beta, stretch),
     )
 
 
@@ -131,34 +132,34 @@ cdef inline double determinant(Equation one, Equation other) noexcept nogil:
     return one.start * other.end - one.end * other.start
 
 
-cdef inline Step solution(Equation one, Equation other) noexcept nogil:
+cdef inline SpanStep solution(Equation one, Equation other) noexcept nogil:
     cdef double scale = 1 / determinant(one, other)
-    return Step(
+    return SpanStep(
         start=(one.value * other.end - one.end * other.value) * scale,
         end=(one.start * other.value - one.value * other.start) * scale,
     )
 
 
-cdef inline double remainder(Equation equation, Step step) noexcept nogil:
+cdef inline double residual(Equation equation, SpanStep step) noexcept nogil:
     return equation.value - equation.start * step.start - equation.end * step.end
 
 
-cdef Step next_step(
-    const Problem* problem, const Cover* low, const Cover* high, Span span
+cdef SpanStep next_step(
+    const Coverage* goal, const Cover* low, const Cover* high, Span span
 ) noexcept nogil:
     cdef Stretch stretch = stretch_of(span)
-    cdef Equation high_level = reaching_level(problem, high)
-    cdef Equation high_heights = equal_heights(problem, high, span, stretch)
-    if problem.chance.precise:
+    cdef Equation high_level = reaching_level(goal, high)
+    cdef Equation high_heights = equal_heights(goal, high, span, stretch)
+    if goal.chance.precise:
         return solution(high_level, high_heights)
-    cdef Equation low_level = reaching_level(problem, low)
+    cdef Equation low_level = reaching_level(goal, low)
     if determinant(high_level, low_level) <= 0:  # the Betas differ only by rounding
         return solution(high_level, high_heights)
-    cdef Step crossing = solution(high_level, low_level)
-    if high.beta.b.high > 1 and remainder(high_heights, crossing) > 0:
+    cdef SpanStep crossing = solution(high_level, low_level)
+    if high.beta.b.high > 1 and residual(high_heights, crossing) > 0:
         return solution(high_level, high_heights)
-    cdef Equation low_heights = equal_heights(problem, low, span, stretch)
-    if low.beta.a.high > 1 and remainder(low_heights, crossing) < 0:
+    cdef Equation low_heights = equal_heights(goal, low, span, stretch)
+    if low.beta.a.high > 1 and residual(low_heights, crossing) < 0:
         return solution(low_level, low_heights)
     return crossing
 
@@ -176,22 +177,22 @@ cdef Share guessed_end(double a, double b, int exponent, double deviate) noexcep
     return shifted(mode, t * (1 + t * ((mode.x - mode.y) / 6 + t * (1 - mode.x * mode.y) / 36)))
 
 
-cdef Span first_guess(const Problem* problem) noexcept nogil:
+cdef Span guess_span(const Coverage* goal) noexcept nogil:
     """Each end is that of a Beta between the two: the middle one, if they are close."""
-    cdef double a = problem.chance.low.a.high, b = problem.chance.high.b.high
-    cdef double s = minus(problem.chance.high.a, problem.chance.low.a).high
-    cdef double tail = 0.5 * (1 - problem.level), z = normal_deviate(tail)
+    cdef double a = goal.chance.low.a.high, b = goal.chance.high.b.high
+    cdef double s = minus(goal.chance.high.a, goal.chance.low.a).high
+    cdef double tail = 0.5 * (1 - goal.level), z = normal_deviate(tail)
     cdef double apart = s * sqrt(1 / (a + 0.5 * s) + 1 / (b + 0.5 * s))  # in deviations
     cdef double inward = 0.5 * s / (1 + apart * (0.5 + 0.25 * apart))
     cdef Span span = Span(
-        start=guessed_end(a + inward, b + (s - inward), problem.exponent, z),
-        end=guessed_end(a + (s - inward), b + inward, problem.exponent, -z),
+        start=guessed_end(a + inward, b + (s - inward), goal.exponent, z),
+        end=guessed_end(a + (s - inward), b + inward, goal.exponent, -z),
     )
     # A density with a pole holds so much near it that its own quantile is the better guess.
     if a < 1:
-        span.start = beta_quantile(&problem.chance.low, share(tail))
+        span.start = beta_quantile(&goal.chance.low, share(tail))
     if b < 1:
-        span.end = beta_quantile(&problem.chance.high, flipped(share(tail)))
+        span.end = beta_quantile(&goal.chance.high, flipped(share(tail)))
     return span
 
 
@@ -216,38 +217,40 @@ cdef inline bint is_inside(Span span) noexcept nogil:
     return span.start.x > EDGE and span.end.y > EDGE and distance(span.start, span.end) > 0
 
 
-cdef inline bint is_near_level(const Problem* problem, const Cover* cover) noexcept nogil:
+cdef inline bint is_near_level(const Coverage* goal, const Cover* cover) noexcept nogil:
     """A Beta whose density has underflowed at both ends has no say in a step, and fails this."""
-    return cover.start.tails.x + cover.end.tails.y < 1.001 * (1 - problem.level)
+    return cover.start.tails.x + cover.end.tails.y < 1.001 * (1 - goal.level)
 
 
-cdef bint newton_span(const Problem* problem, Span* span) noexcept nogil:
+cdef bint newton_span(const Coverage* goal, Span* span) noexcept nogil:
     """Whether it found the interval. Both counts must be positive."""
-    cdef const Chance* chance = &problem.chance
+    cdef const Chance* chance = &goal.chance
     if not (
-        chance.high.a.high > problem.exponent and chance.low.b.high > 1  # else it touches 0 or 1
-        and problem.level >= LEAST_LEVEL and min(chance.high.a.high, chance.low.b.high) < MOST_COUNT
+        chance.high.a.high > goal.exponent and chance.low.b.high > 1  # else it touches 0 or 1
+        and goal.level >= LEAST_LEVEL and min(chance.high.a.high, chance.low.b.high) < MOST_COUNT
     ):
         return False
-    span[0] = first_guess(problem)
+    span[0] = guess_span(goal)
     if not is_inside(span[0]):
         return False
     cdef Cover high = cover_of(&chance.high, span[0])
     cdef Cover low = high if chance.precise else cover_of(&chance.low, span[0])
     cdef Span old
-    cdef Step step
-    cdef double length
+    cdef SpanStep step
+    cdef double length, deviations
     cdef int _
-    for _ in range(MAX_STEPS):
-        old, step = span[0], next_step(problem, &low, &high, span[0])
+    for _ in range(MOST_SPAN_STEPS):
+        old = span[0]
+        step = next_step(goal, &low, &high, old)
         length = fabs(step.start) + fabs(step.end)
         if not length < -log(EDGE):
             return False
         span[0] = Span(stepped(old.start, step.start), stepped(old.end, step.end))
         if not is_inside(span[0]):
             return False
-        if length < ROUNDING or length * (1 + high.end.excess - high.start.excess) < LAST_STEP:
-            return chance.precise or is_near_level(problem, &low)
+        deviations = length * (1 + high.end.excess - high.start.excess)
+        if length < ROUNDING or deviations < LAST_SPAN_STEP:
+            return chance.precise or is_near_level(goal, &low)
         carry(&high, old, span[0])
         if not chance.precise:
             carry(&low, old, span[0])

@@ -5,16 +5,17 @@ is the greatest unless j / m is near the event's own share. There Newton's metho
 """
 
 cdef enum:
-    INSIDE, OUTSIDE, S, DRAWS, HITS, LOWER, UPPER  # the operands
-
-cdef enum:
     ALL_INSIDE, ALL_OUTSIDE, PEAK, PRIORS  # the priors that are tried, and their number
 
 cdef enum:
     BLOCK = CHUNK // 2  # a round of Newton's method takes two steps for each
 
+ctypedef struct EventOperands:
+    Operand inside, outside, s, m, j
+    Operand lower, upper
+
 # Each pair is the event and its complement.
-ctypedef struct Query:
+ctypedef struct EventQuery:
     double counts[2]
     double future[2]
     double added[2]  # the shares of s at the peak
@@ -23,7 +24,7 @@ ctypedef struct Query:
     bint has_peak
 
 
-cdef inline bint always_gains(const Query* query, int side) noexcept nogil:
+cdef inline bint always_gains(const EventQuery* query, int side) noexcept nogil:
     """Whether moving s to this side raises the probability all the way.
 
     The slope of a side's term, psi(a + j) - psi(a), is at least log(1 + j / a), and for a > 1/2 at
@@ -36,11 +37,13 @@ cdef inline bint always_gains(const Query* query, int side) noexcept nogil:
     )
 
 
-cdef inline void read(const Run* run, Py_ssize_t member, Query* query) noexcept nogil:
-    cdef double m = operand(run, DRAWS, member)[0], j = operand(run, HITS, member)[0]
-    query.counts[0] = operand(run, INSIDE, member)[0]
-    query.counts[1] = operand(run, OUTSIDE, member)[0]
-    query.future[0], query.future[1], query.s = j, m - j, operand(run, S, member)[0]
+cdef inline void read_query(
+    const EventOperands* operands, Py_ssize_t i, EventQuery* query
+) noexcept nogil:
+    cdef double m = number_in(operands.m, i), j = number_in(operands.j, i)
+    query.counts[0], query.counts[1] = number_in(operands.inside, i), number_in(operands.outside, i)
+    query.future[0], query.future[1] = j, m - j
+    query.s = number_in(operands.s, i)
     query.added[0] = query.added[1] = 0.5 * query.s
     query.is_possible = 0 <= j <= m and j == floor(j)
     query.has_peak = query.is_possible and query.s > 0 and not (
@@ -48,7 +51,7 @@ cdef inline void read(const Run* run, Py_ssize_t member, Query* query) noexcept 
     )
 
 
-cdef bint climb(Query* query, const double* digamma_steps) noexcept nogil:
+cdef bint climb(EventQuery* query, const double* digamma_steps) noexcept nogil:
     """Moves the shares to where the two tangents meet. Returns whether they have settled."""
     cdef Tangent inside = tangent_at(
         query.counts[0] + query.added[0], query.future[0], digamma_steps[0]
@@ -64,10 +67,10 @@ cdef bint climb(Query* query, const double* digamma_steps) noexcept nogil:
     return move == 0 or is_settled(rate * (move / min(inside.value, outside.value)) ** 2)
 
 
-cdef void find_peaks(Query* queries, Py_ssize_t count) noexcept nogil:
+cdef void find_peaks(EventQuery* queries, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t unsettled[BLOCK]
     cdef Py_ssize_t i, left = 0
-    cdef const Query* query
+    cdef const EventQuery* query
     cdef Steps steps
     cdef int side, _
     for i in range(count):
@@ -82,7 +85,8 @@ cdef void find_peaks(Query* queries, Py_ssize_t count) noexcept nogil:
             for side in range(2):
                 add_step(&steps, query.counts[side] + query.added[side] + 1, query.future[side], i)
         loops().digamma_steps(steps.starts, steps.lengths, steps.count, steps.values)
-        count, left = left, 0
+        count = left
+        left = 0
         for i in range(count):
             unsettled[left] = unsettled[i]
             left += not climb(queries + unsettled[i], steps.values + 2 * i)
@@ -90,45 +94,55 @@ cdef void find_peaks(Query* queries, Py_ssize_t count) noexcept nogil:
         give_up("the search for the likeliest prior")
 
 
-cdef inline void try_priors(const Query* query, Sums* sums, Py_ssize_t first) noexcept nogil:
-    cdef Problem problem = Problem(
+cdef inline void try_priors(
+    const EventQuery* query, LogSums* sums, Py_ssize_t first
+) noexcept nogil:
+    cdef Forecast forecast = Forecast(
         counts=&query.counts[0], future=&query.future[0], size=2, s=query.s, is_open=False
     )
     cdef double[2] all_inside = [query.s, 0]
     cdef double[2] all_outside = [0, query.s]
-    start_log_probability(&problem, all_inside, 0, sums, first + ALL_INSIDE)
+    start_log_probability(&forecast, all_inside, 0, sums, first + ALL_INSIDE)
     if query.s > 0:
-        start_log_probability(&problem, all_outside, 0, sums, first + ALL_OUTSIDE)
+        start_log_probability(&forecast, all_outside, 0, sums, first + ALL_OUTSIDE)
     if query.has_peak:
-        start_log_probability(&problem, query.added, 0, sums, first + PEAK)
+        start_log_probability(&forecast, query.added, 0, sums, first + PEAK)
+
+
+cdef inline Bounds bounds_over_priors(
+    const EventQuery* query, const LogSums* sums, Py_ssize_t first
+) noexcept nogil:
+    if not query.is_possible:
+        return Bounds(0, 0)
+    cdef double one = log_in(sums, first + ALL_INSIDE)
+    cdef double other = log_in(sums, first + ALL_OUTSIDE) if query.s > 0 else one
+    cdef double greatest = max(one, other)
+    if query.has_peak:
+        greatest = max(greatest, log_in(sums, first + PEAK))
+    return Bounds(exp(min(one, other)), exp(greatest))
 
 
 cdef bint pmf_run(Run* run) noexcept nogil:
-    cdef Query queries[BLOCK]
+    cdef EventOperands operands = (<EventOperands*>run.operands)[0]
+    cdef EventQuery queries[BLOCK]
     cdef DoubleDouble logs[BLOCK * PRIORS]
     cdef Py_ssize_t i, count, start = 0
-    cdef double one, other, lower, upper
-    cdef Sums sums
+    cdef Bounds ends
+    cdef LogSums sums
     sums.steps.count, sums.logs = 0, logs
     while start < run.count:
         count = min(run.count - start, BLOCK)
         for i in range(count):
-            read(run, start + i, queries + i)
+            read_query(&operands, start + i, queries + i)
         find_peaks(queries, count)
         for i in range(count):
             if queries[i].is_possible:
                 try_priors(queries + i, &sums, i * PRIORS)
         finish_sums(&sums)
         for i in range(count):
-            lower = upper = 0
-            if queries[i].is_possible:
-                one = log_in(&sums, i * PRIORS + ALL_INSIDE)
-                other = log_in(&sums, i * PRIORS + ALL_OUTSIDE) if queries[i].s > 0 else one
-                lower, upper = min(one, other), max(one, other)
-                if queries[i].has_peak:
-                    upper = max(upper, log_in(&sums, i * PRIORS + PEAK))
-                lower, upper = exp(lower), exp(upper)
-            operand(run, LOWER, start + i)[0], operand(run, UPPER, start + i)[0] = lower, upper
+            ends = bounds_over_priors(queries + i, &sums, i * PRIORS)
+            put_in(operands.lower, start + i, ends.lower)
+            put_in(operands.upper, start + i, ends.upper)
         start += count
     return False
 

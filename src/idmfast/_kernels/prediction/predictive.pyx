@@ -2,11 +2,10 @@
 
 from libc.math cimport INFINITY, exp, floor, log, log1p
 
-from idmfast._kernels.chance.betas cimport Chance, chance_in
-from idmfast._kernels.runtime.arena cimport Arena, take
+from idmfast._kernels.chance.betas cimport Chance, EventCounts, chance_given
 from idmfast._kernels.runtime.batch cimport (
-    Batch, Bounds, Item, Run, by_distinct_items, by_distinct_runs, give_up, last_axis, operand,
-    ordered, put_bounds, stopping,
+    Batch, Bounds, Item, Operand, Row, Run, Scratch, by_distinct_items, by_distinct_runs, give_up,
+    last_axis, number_in, ordered, put_bounds, put_in, stopping, take,
 )
 from idmfast._kernels.runtime.vector cimport CHUNK, Steps, add_step, loops
 from idmfast._kernels.special.distributions cimport (

@@ -1,8 +1,16 @@
 """Tails and limits for the number J of the next m observations that fall in an event.
 
 J <= j exactly when the (j + 1)th smallest of m uniform numbers, a Beta(j + 1, m - j), exceeds the
-event's chance. So the time does not grow with m. Arguments: inside, outside, s, m, then a query.
+event's chance. So the time does not grow with m.
 """
+
+ctypedef struct TailQuery:
+    EventCounts counts
+    double m, j
+
+ctypedef struct LimitsQuery:
+    EventCounts counts
+    double m, level
 
 
 cdef Share count_tails(const Beta* chance, double m, double j) noexcept nogil:
@@ -15,11 +23,10 @@ cdef Share count_tails(const Beta* chance, double m, double j) noexcept nogil:
 
 
 cdef void tails_item(Item* item) noexcept nogil:
-    cdef Chance chance = chance_in(item)
-    cdef Share low = count_tails(&chance.low, item.numbers[3], item.numbers[4])
-    cdef Share high = low
-    if not chance.precise:
-        high = count_tails(&chance.high, item.numbers[3], item.numbers[4])
+    cdef const TailQuery* query = <TailQuery*>item.inputs
+    cdef Chance chance = chance_given(query.counts)
+    cdef Share low = count_tails(&chance.low, query.m, query.j)
+    cdef Share high = low if chance.precise else count_tails(&chance.high, query.m, query.j)
     cdef Tail tail = (<Tail*>item.context)[0]
     put_bounds(item, ordered(tail_of(low, tail), tail_of(high, tail)))
 
@@ -34,20 +41,23 @@ cdef double count_quantile(const Beta* chance, double m, double tail, Tail side)
     """The least j whose lower tail reaches `tail`, or whose upper tail is down to it."""
     cdef double too_few = -1, enough = m, middle
     cdef Share tails
+    cdef bint is_enough
     while True:
         middle = floor(0.5 * (too_few + enough))
         if not too_few < middle < enough or stopping():
             return enough
         tails = count_tails(chance, m, middle)
-        if has_fallen_to(tails.y, tail) if side == ABOVE else has_risen_to(tails.x, tail):
+        is_enough = has_fallen_to(tails.y, tail) if side == ABOVE else has_risen_to(tails.x, tail)
+        if is_enough:
             enough = middle
         else:
             too_few = middle
 
 
 cdef void limits_item(Item* item) noexcept nogil:
-    cdef Chance chance = chance_in(item)
-    cdef double m = item.numbers[3], tail = 0.5 * (1 - item.numbers[4])
+    cdef const LimitsQuery* query = <LimitsQuery*>item.inputs
+    cdef Chance chance = chance_given(query.counts)
+    cdef double m = query.m, tail = 0.5 * (1 - query.level)
     put_bounds(item, Bounds(
         count_quantile(&chance.low, m, tail, BELOW), count_quantile(&chance.high, m, tail, ABOVE)
     ))

@@ -9,8 +9,13 @@ the totals.
 
 cdef enum:
     MOST_ROUNDS = 50  # only a guard; Newton's method takes a handful
+    # Up to here log-gammas are near 1e3, and plain doubles hold them to 1e-13.
+    MOST_PLAIN_DRAWS = 200
 
-ctypedef struct Problem:
+cdef double LEAST_VECTOR_STRENGTH = 1e-200
+
+# The counts so far, and the future ones whose probability is asked for.
+ctypedef struct Forecast:
     const double* counts
     const double* future
     Py_ssize_t size
@@ -18,7 +23,7 @@ ctypedef struct Problem:
     bint is_open  # a further category has no count, past or future
 
 # Log probabilities whose terms wait for the vector loop. Each step's owner is its place in `logs`.
-ctypedef struct Sums:
+ctypedef struct LogSums:
     Steps steps
     double signs[CHUNK]
     DoubleDouble* logs
@@ -28,19 +33,13 @@ ctypedef struct Tangent:
     double value
     double rate
 
-cdef enum:
-    # Up to here log-gammas are near 1e3, and plain doubles hold them to 1e-13.
-    MOST_PLAIN_DRAWS = 200
-
-cdef double LEAST_VECTOR_STRENGTH = 1e-200
-
 cdef double LOG_FACTORIALS[MOST_PLAIN_DRAWS + 1]
 cdef int whole
 for whole in range(MOST_PLAIN_DRAWS + 1):
     LOG_FACTORIALS[whole] = precise_log_gamma(widen(whole + 1)).high
 
 
-cdef inline double log_in(const Sums* sums, Py_ssize_t place) noexcept nogil:
+cdef inline double log_in(const LogSums* sums, Py_ssize_t place) noexcept nogil:
     return min(rounded(sums.logs[place]), 0.0)
 
 
@@ -49,7 +48,7 @@ cdef inline bint is_settled(double progress) noexcept nogil:
     return not progress > 1e-14
 
 
-cdef void finish_sums(Sums* sums) noexcept nogil:
+cdef void finish_sums(LogSums* sums) noexcept nogil:
     cdef Steps* steps = &sums.steps
     cdef Py_ssize_t i
     cdef double ways
@@ -61,7 +60,7 @@ cdef void finish_sums(Sums* sums) noexcept nogil:
 
 
 cdef inline void add_few_ways(
-    double strength, double j, double sign, Sums* sums, Py_ssize_t place
+    double strength, double j, double sign, LogSums* sums, Py_ssize_t place
 ) noexcept nogil:
     if strength < LEAST_VECTOR_STRENGTH:
         accumulate(sums.logs + place, sign * (log_rising(strength, j) - LOG_FACTORIALS[<int>j]))
@@ -78,31 +77,31 @@ cdef double log_negative_binomial(DoubleDouble strength, DoubleDouble j, Share x
 
 
 cdef void add_many_draws(
-    const Problem* problem, const double* added, double aside, DoubleDouble* result
+    const Forecast* forecast, const double* added, double aside, DoubleDouble* result
 ) noexcept nogil:
     """The totals, the categories with many draws, and the powers of x for the others."""
     cdef DoubleDouble strength, total = widen(aside), draws = widen(0), few_strength = widen(aside)
     cdef double few_draws = 0
     cdef Py_ssize_t k
-    for k in range(problem.size):
-        total = plus(total, exact_sum(problem.counts[k], added[k]))
-        draws = plus(draws, widen(problem.future[k]))
+    for k in range(forecast.size):
+        total = plus(total, exact_sum(forecast.counts[k], added[k]))
+        draws = plus(draws, widen(forecast.future[k]))
     cdef Share x = share_of(total.high, draws.high)
     x.x = max(x.x, 1e-300)
-    for k in range(problem.size):
-        strength = exact_sum(problem.counts[k], added[k])
-        if problem.future[k] > MOST_PLAIN_DRAWS:
-            accumulate(result, log_negative_binomial(strength, widen(problem.future[k]), x))
+    for k in range(forecast.size):
+        strength = exact_sum(forecast.counts[k], added[k])
+        if forecast.future[k] > MOST_PLAIN_DRAWS:
+            accumulate(result, log_negative_binomial(strength, widen(forecast.future[k]), x))
         else:
             accumulate(&few_strength, strength.high)
-            few_draws += problem.future[k]
+            few_draws += forecast.future[k]
     accumulate(result, rounded(few_strength) * (log(x.x) if x.x < x.y else log1p(-x.y)))
     accumulate(result, few_draws * (log(x.y) if x.y < x.x else log1p(-x.x)))
     accumulate(result, -log_negative_binomial(total, draws, x))
 
 
 cdef void start_log_probability(
-    const Problem* problem, const double* added, double aside, Sums* sums, Py_ssize_t place
+    const Forecast* forecast, const double* added, double aside, LogSums* sums, Py_ssize_t place
 ) noexcept nogil:
     """With these strengths added to the counts, and `aside` on a category without a future.
 
@@ -111,19 +110,19 @@ cdef void start_log_probability(
     cdef DoubleDouble total = widen(aside)
     cdef double strength, draws = 0
     cdef Py_ssize_t k
-    for k in range(problem.size):
-        strength = problem.counts[k] + added[k]
-        if strength == 0 and problem.future[k] > 0:
+    for k in range(forecast.size):
+        strength = forecast.counts[k] + added[k]
+        if strength == 0 and forecast.future[k] > 0:
             sums.logs[place] = widen(-INFINITY)
             return
         accumulate(&total, strength)
-        draws += problem.future[k]
+        draws += forecast.future[k]
     sums.logs[place] = widen(0)
-    for k in range(problem.size):
-        if 0 < problem.future[k] <= MOST_PLAIN_DRAWS:
-            add_few_ways(problem.counts[k] + added[k], problem.future[k], 1, sums, place)
+    for k in range(forecast.size):
+        if 0 < forecast.future[k] <= MOST_PLAIN_DRAWS:
+            add_few_ways(forecast.counts[k] + added[k], forecast.future[k], 1, sums, place)
     if draws > MOST_PLAIN_DRAWS:
-        add_many_draws(problem, added, aside, sums.logs + place)
+        add_many_draws(forecast, added, aside, sums.logs + place)
     elif draws > 0:
         add_few_ways(rounded(total), draws, -1, sums, place)
 

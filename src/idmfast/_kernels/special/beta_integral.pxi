@@ -12,17 +12,18 @@ beyond, which callers add.
 """
 
 cdef double LAST_LOG_ODDS = 690
+cdef double LEAST_ERROR = 1e-320  # that an integral aims at
 # A climb narrower than this share of the density's scale gets cuts of its own, 6 widths to each
 # side. A much narrower one could hide its exponential tails from the next panel's first node, so
 # it is cut again where those are spent.
-cdef double NARROW = 0.3
-cdef double VERY_NARROW = 0.03
+cdef double NARROW_CLIMB = 0.3
+cdef double VERY_NARROW_CLIMB = 0.03
 cdef double TRAPEZOID_STEP = 0.9  # in deviations, for an error of 3e-11 on a normal bell
 # Within this step of the centre, a point's rounding could matter beside its distance from it.
-cdef double CLOSE = 1e-3
+cdef double CLOSE_TO_CENTRE = 1e-3
 
 cdef enum:
-    MARKS = 7
+    HINTED_CUTS = 7
 
 ctypedef struct Integrand:
     const Beta* beta
@@ -51,7 +52,7 @@ cdef inline double density_at(Integrand* integrand, double step, Node* node) noe
     cdef const Beta* beta = integrand.beta
     cdef Share centre = integrand.centre
     cdef double excess
-    node[0] = Node(point=shifted(centre, step), offset=0, is_close=fabs(step) < CLOSE)
+    node[0] = Node(point=shifted(centre, step), offset=0, is_close=fabs(step) < CLOSE_TO_CENTRE)
     if node.is_close:
         node.offset = centre.x * centre.y * expm1(step) / (1 + centre.x * expm1(step))
         excess = integrand.excess + (beta.a.high + beta.b.high) * node.offset
@@ -85,18 +86,18 @@ cdef double by_trapezoids(Integrand* integrand, double spacing, double tolerance
     return total
 
 
-cdef double stretch(
+cdef double by_panels(
     Integrand* integrand, double low, double high, const double* marks, double tolerance,
-    double total,
+    double total_so_far,
 ) noexcept nogil:
     """From low to high, with cuts at those of the marks that lie between."""
-    cdef double cuts[MARKS + 2]
+    cdef double cuts[HINTED_CUTS + 2]
     cdef int i, count = 2
     cuts[0], cuts[1] = low, high
-    for i in range(MARKS):
+    for i in range(HINTED_CUTS):
         count = add_cut(cuts, count, marks[i])
     return integrate(
-        integrand_at, integrand, cuts, count, tolerance, max(tolerance * total, 1e-320)
+        integrand_at, integrand, cuts, count, tolerance, max(tolerance * total_so_far, LEAST_ERROR)
     )
 
 
@@ -110,33 +111,33 @@ cdef double integrate_beta(
     )
     cdef double spread = spread_of(beta), origin = log(centre.x / centre.y)
     cdef double spacing = TRAPEZOID_STEP / hypot(1 / spread, 1 / hints.width)
-    if hints.smooth and hints.width > NARROW * spread:
+    if hints.smooth and hints.width > NARROW_CLIMB * spread:
         return by_trapezoids(&integrand, spacing, hints.tolerance)
 
-    cdef double step = hints.step - origin if hints.width < NARROW * spread else NAN
-    cdef double far = 36 * hints.width if hints.width < VERY_NARROW * spread else NAN
-    cdef double[MARKS] marks = [
+    cdef double step = hints.step - origin if hints.width < NARROW_CLIMB * spread else NAN
+    cdef double far = 36 * hints.width if hints.width < VERY_NARROW_CLIMB * spread else NAN
+    cdef double[HINTED_CUTS] marks = [
         0, hints.kink - origin,
         step, step - 6 * hints.width, step + 6 * hints.width, step - far, step + far,
     ]
-    cdef int i
-    cdef double reach = 5 * spread, total = 0
-    total = stretch(&integrand, -reach, reach, marks, hints.tolerance, total)
+    cdef double reach = 5 * spread
+    cdef double total = by_panels(&integrand, -reach, reach, marks, hints.tolerance, 0)
     # Outwards in growing stretches, for as long as the mass that is left could matter.
-    cdef double last, further, sign
+    cdef double last, further
+    cdef int sign
     cdef bint growing = True
     cdef Node node
     while growing:
         growing = False
-        for i in range(2):
-            sign = 2 * i - 1
+        for sign in range(-1, 2, 2):
             last = LAST_LOG_ODDS - sign * origin
             if reach >= last:
                 continue
             density_at(&integrand, sign * reach, &node)
             if integrand.beyond > 0.1 * hints.tolerance * total:
-                growing, further = True, sign * min(2 * reach, last)
-                total += stretch(
+                growing = True
+                further = sign * min(2 * reach, last)
+                total += by_panels(
                     &integrand, min(sign * reach, further), max(sign * reach, further), marks,
                     hints.tolerance, total,
                 )

@@ -6,10 +6,9 @@ The tails come from the vector loops, a block of nodes at a time.
 """
 
 cdef enum:
-    MAX_NODES = 512
+    MOST_OVERLAP_NODES = 512
 
-cdef double TOLERANCE = 1e-12  # relative
-cdef double LEAST_ERROR = 1e-320
+cdef double OVERLAP_TOLERANCE = 1e-12  # relative
 # Beyond these log-odds a point's square leaves the range of doubles.
 cdef double LAST_OVERLAP_LOG_ODDS = 300
 # With both parameters above this, rounding moves a node by over 1e-12 of a deviation.
@@ -20,7 +19,7 @@ cdef double LEAST_IN_VECTOR = 0.1
 cdef double FINITE_IN_VECTOR = 1e11  # their unscaled terms stay finite below this
 
 # The part of one variable's range that is in the overlap.
-ctypedef struct Span:
+ctypedef struct Overlap:
     const Beta* beta
     double before, width, after
 
@@ -29,57 +28,62 @@ ctypedef struct OverlapNode:
     double mass
     Share tails
 
-ctypedef struct Rule:
-    Span own, other
+ctypedef struct OverlapRule:
+    Overlap own, other
     Tail side
     double centre, step
     double total
     int count
-    OverlapNode nodes[MAX_NODES]
+    OverlapNode nodes[MOST_OVERLAP_NODES]
 
 
-cdef inline Share point_in(const Span* span, Share place) noexcept nogil:
-    return Share(span.before + span.width * place.x, span.after + span.width * place.y)
+cdef inline double allowed_error(const OverlapRule* rule) noexcept nogil:
+    return max(OVERLAP_TOLERANCE * rule.total, LEAST_ERROR)
+
+
+cdef inline Share point_in(const Overlap* part, Share place) noexcept nogil:
+    return Share(part.before + part.width * place.x, part.after + part.width * place.y)
 
 
 cdef inline double plain_excess(const Beta* beta, Share point) noexcept nogil:
     return beta.b.high * point.x - beta.a.high * point.y
 
 
-cdef inline double sharpness_at(const Span* span, Share place) noexcept nogil:
+cdef inline double sharpness_at(const Overlap* part, Share place) noexcept nogil:
     """The curvature of the log-density over the log-odds of the place, with its Jacobian."""
-    cdef Share point = point_in(span, place)
-    cdef double speed = span.width * place.x * place.y, left = speed / point.x
+    cdef Share point = point_in(part, place)
+    cdef double speed = part.width * place.x * place.y, left = speed / point.x
     cdef double right = speed / point.y, turn = place.y - place.x
     return 2 * place.x * place.y + fabs(
-        (span.beta.a.high - 1) * left * (left - turn)
-        + (span.beta.b.high - 1) * right * (right + turn)
+        (part.beta.a.high - 1) * left * (left - turn)
+        + (part.beta.b.high - 1) * right * (right + turn)
     )
 
 
-cdef Share centre_in(const Span* span) noexcept nogil:
+cdef Share centre_in(const Overlap* part) noexcept nogil:
     """The mode of the place's log-odds, were the Beta normal. So it is inside the overlap."""
-    cdef Share centre = centre_of(span.beta)
-    cdef double variance = (spread_of(span.beta) * centre.x * centre.y) ** 2
+    cdef Share centre = centre_of(part.beta)
+    cdef double variance = (spread_of(part.beta) * centre.x * centre.y) ** 2
     return share_of(
-        positive_gap(centre.x - span.before, variance),
-        positive_gap(centre.y - span.after, variance)
+        positive_gap(centre.x - part.before, variance),
+        positive_gap(centre.y - part.after, variance)
     )
 
 
-cdef void fill_tails(const Span* span, OverlapNode* nodes) noexcept nogil:
+cdef void fill_tails(const Overlap* part, OverlapNode* nodes) noexcept nogil:
     """For one block."""
     cdef double[BETA_LANES] a, b, x, y, excesses, log_kernels, slopes
-    cdef double first = span.beta.a.high, second = span.beta.b.high, kernel, shift
+    cdef double first = part.beta.a.high, second = part.beta.b.high, kernel, shift
     cdef Share point, tails
     cdef int i
     if not (LEAST_IN_VECTOR <= min(first, second) and 1 <= max(first, second) < FINITE_IN_VECTOR):
         for i in range(BETA_LANES):
-            nodes[i].tails = beta_tails(span.beta, point_in(span, nodes[i].place))
+            nodes[i].tails = beta_tails(part.beta, point_in(part, nodes[i].place))
         return
     for i in range(BETA_LANES):
-        point = point_in(span, nodes[i].place)
-        a[i], b[i], x[i], y[i] = first + (first < 1), second + (second < 1), point.x, point.y
+        point = point_in(part, nodes[i].place)
+        a[i], b[i] = first + (first < 1), second + (second < 1)
+        x[i], y[i] = point.x, point.y
         excesses[i] = b[i] * x[i] - a[i] * y[i]
     loops().beta_tails(a, b, x, y, excesses, log_kernels, slopes)
     for i in range(BETA_LANES):
@@ -91,12 +95,12 @@ cdef void fill_tails(const Span* span, OverlapNode* nodes) noexcept nogil:
         nodes[i].tails = tails
 
 
-cdef bint add_block(Rule* rule, int first, int direction) noexcept nogil:
+cdef bint add_block(OverlapRule* rule, int first, int direction) noexcept nogil:
     """Nodes from number `first` on. False if there is no room or range for them."""
     cdef OverlapNode* nodes = rule.nodes + rule.count
     cdef Share place, point
     cdef int i
-    if rule.count + BETA_LANES > MAX_NODES or not (
+    if rule.count + BETA_LANES > MOST_OVERLAP_NODES or not (
         fabs(rule.centre) + (fabs(first) + BETA_LANES) * rule.step < LAST_OVERLAP_LOG_ODDS
     ):
         return False
@@ -114,16 +118,16 @@ cdef bint add_block(Rule* rule, int first, int direction) noexcept nogil:
     return True
 
 
-cdef bint finish_side(Rule* rule, int direction, double* last_weight) noexcept nogil:
+cdef bint finish_side(OverlapRule* rule, int direction, double* last_weight) noexcept nogil:
     """Whether the rest, beyond the latest node, is negligible or has been added in closed form.
 
-    `last_weight` is the tail at that end of the overlap, or -1 until it is needed.
+    `last_weight` is the tail at that end of the overlap, or NaN until it is needed.
     """
     cdef const OverlapNode* node = &rule.nodes[rule.count - 1]
     cdef const Beta* beta = rule.own.beta
     cdef Share place = node.place, point = point_in(&rule.own, place)
     cdef double weight = tail_of(node.tails, rule.side)
-    cdef double allowed = max(TOLERANCE * rule.total, LEAST_ERROR)
+    cdef double allowed = allowed_error(rule)
     # The mass beyond a point past the mean is at most the kernel over the excess.
     cdef double excess = direction * plain_excess(beta, point), beyond = 1
     if excess > 0:
@@ -131,7 +135,7 @@ cdef bint finish_side(Rule* rule, int direction, double* last_weight) noexcept n
         beyond = min(beyond / (rule.step * rule.own.width * excess), 1.0)
     if beyond * (weight if (direction > 0) == (rule.side == ABOVE) else 1) <= allowed:
         return True
-    if last_weight[0] < 0:
+    if isnan(last_weight[0]):
         last_weight[0] = tail_of(
             beta_tails(rule.other.beta, point_in(&rule.other, share(direction > 0))), rule.side
         )
@@ -142,7 +146,9 @@ cdef bint finish_side(Rule* rule, int direction, double* last_weight) noexcept n
     # Near the end the masses are a geometric series, but for a drift that shrinks with the place.
     cdef double near = beta.a.high, far = beta.b.high, cut = rule.own.before
     if direction > 0:
-        near, far, cut, place, point = far, near, rule.own.after, flipped(place), flipped(point)
+        near, far = far, near
+        place, point = flipped(place), flipped(point)
+        cut = rule.own.after
     cdef double drift = place.x * (
         2 + fabs(near - 1) * (rule.own.width / point.x if cut else 1)
         + fabs(far - 1) * rule.own.width / point.y
@@ -154,8 +160,8 @@ cdef bint finish_side(Rule* rule, int direction, double* last_weight) noexcept n
     return True
 
 
-cdef bint walk(Rule* rule, int direction) noexcept nogil:
-    cdef double last_weight = -1
+cdef bint add_side(OverlapRule* rule, int direction) noexcept nogil:
+    cdef double last_weight = NAN
     cdef int first = 0 if direction > 0 else -1
     while add_block(rule, first, direction):
         if finish_side(rule, direction, &last_weight):
@@ -164,9 +170,9 @@ cdef bint walk(Rule* rule, int direction) noexcept nogil:
     return False
 
 
-cdef double needed_step(const Rule* rule) noexcept nogil:
+cdef double needed_step(const OverlapRule* rule) noexcept nogil:
     """The density is one bell, and its product with the lesser tail is a sharper one."""
-    cdef double sharpness, height, most = 0, error = max(TOLERANCE * rule.total, LEAST_ERROR)
+    cdef double sharpness, height, most = 0, error = allowed_error(rule)
     cdef const OverlapNode* node
     cdef int i
     for i in range(rule.count):
@@ -197,12 +203,12 @@ cdef double tail_over_overlap(
         and max(min(own.a.high, own.b.high), min(other.a.high, other.b.high)) < MOST_PARAMETER
     ):
         return NAN
-    cdef Rule rule
+    cdef OverlapRule rule
     rule.side = side
-    rule.own = Span(
+    rule.own = Overlap(
         beta=own, before=start, width=width, after=max(-line.short_of_one / line.slope, 0.0)
     )
-    rule.other = Span(
+    rule.other = Overlap(
         beta=other, before=max(line.at_zero, 0.0), width=width * line.slope,
         after=max(line.short_of_one, 0.0),
     )
@@ -210,7 +216,8 @@ cdef double tail_over_overlap(
     cdef double sharpness = sharpness_at(&rule.own, centre) + min(
         sharpness_at(&rule.other, centre_in(&rule.other)), 4 * sharpness_at(&rule.other, centre) + 4
     )
-    rule.centre, rule.step = log(centre.x / centre.y), fitting_step((sqrt(28 * sharpness) + 7) ** 2)
+    rule.centre = log(centre.x / centre.y)
+    rule.step = fitting_step((sqrt(28 * sharpness) + 7) ** 2)
     # Outside the overlap, the tail is 1 on one side.
     cdef Share outside = beta_tails(own, point_in(&rule.own, share(side != ABOVE)))
     cdef double sure = outside.x if side == ABOVE else outside.y
@@ -218,7 +225,7 @@ cdef double tail_over_overlap(
     cdef int _, rising = -1 if side == ABOVE else 1
     for _ in range(3):
         rule.count, rule.total = 0, sure
-        if not (walk(&rule, rising) and walk(&rule, -rising)):
+        if not (add_side(&rule, rising) and add_side(&rule, -rising)):
             break
         needed = needed_step(&rule)
         if rule.step <= needed:

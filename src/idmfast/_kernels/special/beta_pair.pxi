@@ -5,8 +5,8 @@
   b or c takes away g / b or g / c; we step until h vanishes. The recurrences are those of Cook
   (2005), Exact calculation of beta inequalities.
 - Otherwise, and for P(X > line(Y)) with any rising line, it is one integral. That runs over the
-  narrower of the two, on whose scale the other's tail is smooth. `beta_overlap` has a quick rule
-  for it, and the extreme parameters that it declines get adaptive panels.
+  narrower of the two, on whose scale the other's tail is smooth. beta_overlap.pxi has a quick
+  rule for it, and the extreme parameters that it declines get adaptive panels.
 """
 
 cdef int MAX_ORDER_TERMS = 20000  # about the cost of the integral
@@ -14,7 +14,6 @@ cdef double NEGLIGIBLE_TERM = 1e-17
 # A Beta with both parameters above this shows the rounding of a point in its tail.
 cdef double RESOLVE_FROM = 1e6
 cdef double TRAPEZOID_TOLERANCE = 1e-7  # the best that the rule gives on skewed bells
-cdef double MISLED = 0.9  # a probability above this would cost its complement a digit
 
 # A tail of `beta`, as a function of the variable of integration.
 ctypedef struct TailWeight:
@@ -107,7 +106,7 @@ cdef double expected_tail(
     const Beta* own, const Beta* other, Line line, Tail side, Hints hints
 ) noexcept nogil:
     cdef double total = tail_over_overlap(own, other, line, side)
-    if total == total:
+    if not isnan(total):
         return total
     cdef Share centre = centre_of(own)
     cdef DoubleDouble place = widen(centre.x) if centre.x <= centre.y else exact_sum(1, -centre.y)
@@ -137,7 +136,7 @@ cdef double above_line(
 
 
 cdef double sum_of_steps(double a, double b, double c, double d) noexcept nogil:
-    """h / g, or -1 if the sum does not end in time."""
+    """h / g, or NaN if the sum does not end in time."""
     cdef double n = a + b + c + d, g = 1, total = 0, term, ratio
     cdef int _, terms = 0
     # With the margins of the table [[a, b], [c, d]] fixed, the terms are hypergeometric.
@@ -152,7 +151,7 @@ cdef double sum_of_steps(double a, double b, double c, double d) noexcept nogil:
             return total
         terms += 1
         if terms > MAX_ORDER_TERMS:
-            return -1
+            return NAN
     # A fraction is left. Raising b and c in turn shrinks the terms fourfold in the end.
     for _ in range(MAX_ORDER_TERMS // 4):
         term = g / b
@@ -164,18 +163,20 @@ cdef double sum_of_steps(double a, double b, double c, double d) noexcept nogil:
         b, c, n = b + 1, c + 1, n + 2
         if term < NEGLIGIBLE_TERM * total * (1 - ratio):
             return total
-    return -1
+    return NAN
 
 
-cdef inline double log_kernel(const Beta* beta, Share point) noexcept nogil:
+cdef inline double log_kernel_of(const Beta* beta, Share point) noexcept nogil:
     return log_kernel_at(beta, point, excess_at(beta, point))
 
 
 cdef double log_g(const Beta* first, const Beta* second) noexcept nogil:
     """As a ratio of densities at the pooled mean, where nothing large cancels."""
     cdef Beta pooled = beta_of(plus(first.a, second.a), plus(first.b, second.b))
-    cdef Share point = share_of(max(pooled.a.high, 1.0), max(pooled.b.high, 1.0))
-    return log_kernel(first, point) + log_kernel(second, point) - log_kernel(&pooled, point)
+    cdef Share point = centre_of(&pooled)
+    return (
+        log_kernel_of(first, point) + log_kernel_of(second, point) - log_kernel_of(&pooled, point)
+    )
 
 
 cdef double exceeds(const Beta* first, const Beta* second) noexcept nogil:
@@ -195,6 +196,6 @@ cdef Share beta_order(const Beta* first, const Beta* second) noexcept nogil:
     if swap:
         first, second = second, first
     cdef Share result = share(exceeds(first, second))
-    if result.x > MISLED:  # the means misled, as they can with tiny parameters
+    if spoils_complement(result.x):  # the means misled, as they can with tiny parameters
         result = flipped(share(exceeds(second, first)))
     return flipped(result) if swap else result

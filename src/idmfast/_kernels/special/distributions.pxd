@@ -1,7 +1,9 @@
 from libc.math cimport M_PI, sqrt
 
-from idmfast._kernels.runtime.arena cimport Arena, take
+from idmfast._kernels.runtime.batch cimport Scratch
 from idmfast._kernels.special.double_double cimport DoubleDouble
+
+# The gamma function.
 
 ctypedef struct Polygammas:
     double digamma
@@ -17,6 +19,8 @@ cdef double deviance(double a, double total, double share, double excess) noexce
 cdef DoubleDouble precise_log(DoubleDouble x) noexcept nogil
 cdef DoubleDouble precise_log_gamma(DoubleDouble x) noexcept nogil
 cdef DoubleDouble precise_log_rising(DoubleDouble x, DoubleDouble h) noexcept nogil
+
+# One Beta distribution, and the normal one.
 
 # The parameters are double-double, since a count of 1e18 plus s is no double.
 ctypedef struct Beta:
@@ -43,6 +47,16 @@ cdef inline Share flipped(Share point) noexcept nogil:
 cdef inline Share share_of(double part, double rest) noexcept nogil:
     return Share(part / (part + rest), rest / (part + rest))
 
+cdef inline double tail_of(Share tails, Tail tail) noexcept nogil:
+    return tails.x if tail == BELOW else tails.y
+
+cdef inline Tail other_tail(Tail tail) noexcept nogil:
+    return ABOVE if tail == BELOW else BELOW
+
+cdef inline bint spoils_complement(double probability) noexcept nogil:
+    """Whether 1 minus it would lose a digit, so that the complement must be computed itself."""
+    return probability > 0.9
+
 cdef Beta beta_of(DoubleDouble a, DoubleDouble b) noexcept nogil
 cdef double excess_at(const Beta* beta, Share point) noexcept nogil
 cdef double log_kernel_at(const Beta* beta, Share point, double excess) noexcept nogil
@@ -52,11 +66,7 @@ cdef Share beta_tails(const Beta* beta, Share point) noexcept nogil
 cdef Share beta_quantile(const Beta* beta, Share tails) noexcept nogil
 cdef double normal_deviate(double tail) noexcept nogil
 
-cdef inline double tail_of(Share tails, Tail tail) noexcept nogil:
-    return tails.x if tail == BELOW else tails.y
-
-cdef inline Tail other_tail(Tail tail) noexcept nogil:
-    return ABOVE if tail == BELOW else BELOW
+# Integrals against a Beta density.
 
 # A point of integration. `offset`, its distance from the centre, resolves what `point` cannot.
 ctypedef struct Node:
@@ -93,6 +103,8 @@ cdef inline double positive_gap(double gap, double variance) noexcept nogil:
     cdef double root = sqrt(gap * gap + 4 * variance)
     return 0.5 * (gap + root) if gap > 0 else 2 * variance / (root - gap)
 
+# Two independent Betas.
+
 # The map x -> at_zero + slope * x. short_of_one is 1 minus its value at 1, given to full precision.
 ctypedef struct Line:
     double slope
@@ -111,8 +123,7 @@ cdef double above_line(
 ) noexcept nogil
 cdef Share beta_order(const Beta* first, const Beta* second) noexcept nogil
 
-cdef enum:
-    GAMMA_SUM_ARRAYS = 5
+# Sums of Gamma variables.
 
 # The sum of (slope + slope_error) * Gamma(shape) over independent terms.
 ctypedef struct GammaSum:
@@ -120,21 +131,11 @@ ctypedef struct GammaSum:
     double* shapes
     double* slopes
     double* slope_errors
-    double* near_shapes  # work space
-    double* near_slopes
 
-cdef inline GammaSum empty_gamma_sum(double* scratch, Py_ssize_t room) noexcept nogil:
-    """`scratch` has GAMMA_SUM_ARRAYS times the room."""
-    cdef Arena space = Arena(scratch)
-    return GammaSum(
-        size=0, shapes=take(&space, room), slopes=take(&space, room),
-        slope_errors=take(&space, room), near_shapes=take(&space, room),
-        near_slopes=take(&space, room),
-    )
+cdef GammaSum empty_gamma_sum(Scratch* scratch, Py_ssize_t room) noexcept nogil
+cdef double chance_of_positive(GammaSum* terms, Scratch* scratch) noexcept nogil
 
 cdef inline void add_term(GammaSum* terms, double shape, double slope, double error) noexcept nogil:
     cdef Py_ssize_t i = terms.size
     terms.shapes[i], terms.slopes[i], terms.slope_errors[i] = shape, slope, error
     terms.size = i + 1
-
-cdef double chance_of_positive(GammaSum* terms) noexcept nogil

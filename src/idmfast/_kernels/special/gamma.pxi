@@ -20,7 +20,7 @@ cdef extern from "stirling.h" nogil:
 cdef double STIRLING_FROM = 10
 cdef double TINY_ARGUMENT = 1e-200
 # Within this distance of 0, log(1 + t) - t would lose a digit, and eight terms of atanh suffice.
-cdef double SERIES_WITHIN = 0.2
+cdef double LOG_SERIES_WITHIN = 0.2
 
 cdef DoubleDouble LOG_TWO = DoubleDouble(0.6931471805599453, 2.3190468138462996e-17)
 cdef DoubleDouble PRECISE_HALF_LOG_TWO_PI = DoubleDouble(
@@ -39,7 +39,7 @@ for term in range(PRECISE_TERMS):
 
 cdef double log1p_minus(double t) noexcept nogil:
     """log(1 + t) - t."""
-    if fabs(t) > SERIES_WITHIN:
+    if fabs(t) > LOG_SERIES_WITHIN:
         return log1p(t) - t
     cdef double z = t / (2 + t), series = 0
     cdef int k
@@ -57,12 +57,12 @@ cdef double stirling_beyond_first(double x) noexcept nogil:
     return r * series
 
 
-cdef inline double remainder(double x) noexcept nogil:
+cdef inline double stirling_remainder(double x) noexcept nogil:
     return STIRLING[0] / x + stirling_beyond_first(x)
 
 
 cdef double remainder_step(double x, double h) noexcept nogil:
-    """remainder(x + h) - remainder(x), by a divided difference that keeps a tiny h."""
+    """Its change from x to x + h, by a divided difference that keeps a tiny h."""
     cdef double p = 1 / (x + h), q = 1 / x, at_q = 0, slope = 0
     cdef int k
     for k in range(STIRLING_TERMS - 1, -1, -1):
@@ -80,7 +80,7 @@ cdef double log_gamma(double x) noexcept nogil:
             skipped *= x
             x += 1
         result -= log(skipped)
-    return result + (x - 0.5) * log(x) - x + remainder(x)
+    return result + (x - 0.5) * log(x) - x + stirling_remainder(x)
 
 
 cdef double log_rising(double x, double h) noexcept nogil:
@@ -140,7 +140,7 @@ cdef double log_peak(double a) noexcept nogil:
     """a log(a) - a - log Gamma(a)."""
     if a < STIRLING_FROM:
         return a * log(a) - a - log_gamma(a)
-    return 0.5 * log(a) - HALF_LOG_TWO_PI - remainder(a)
+    return 0.5 * log(a) - HALF_LOG_TWO_PI - stirling_remainder(a)
 
 
 cdef double deviance(double a, double total, double share, double excess) noexcept nogil:
@@ -166,7 +166,7 @@ cdef DoubleDouble twice_atanh(DoubleDouble z) noexcept nogil:
 
 cdef DoubleDouble precise_log(DoubleDouble x) noexcept nogil:
     cdef int exponent
-    if frexp(x.high, &exponent) < 0.7071067811865476:
+    if frexp(x.high, &exponent) < M_SQRT1_2:
         exponent -= 1
     x = DoubleDouble(ldexp(x.high, -exponent), ldexp(x.low, -exponent))
     return plus(

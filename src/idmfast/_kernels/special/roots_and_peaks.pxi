@@ -26,7 +26,8 @@ cdef double find_root(
 ) noexcept nogil:
     """Where f turns from negative to positive; the nearer end if it does not do so between them.
 
-    Chandrupatla's method: inverse quadratic steps where they are safe, and halving elsewhere.
+    The root lies between `new` and `across`, and `old` is the point that was dropped last. `step`
+    is a share of the way across: inverse quadratic where that is safe, and else a half.
     """
     cdef double new = low, f_new = f(low, context)
     if f_new >= 0:
@@ -37,7 +38,8 @@ cdef double find_root(
     cdef double old, f_old, x, f_x, least_step, spacing, rise, step = 0.5
     cdef int steps = 0
     while True:
-        x, steps = new + step * (across - new), steps + 1
+        x = new + step * (across - new)
+        steps += 1
         if steps > HALVING_FROM and not min(new, across) < x < max(new, across):
             break
         f_x = f(x, context)
@@ -89,9 +91,9 @@ cdef double refine_peak(
             continue
         rise, fall = (best.value - left.value) * after, (best.value - right.value) * before
         step = 0.5 * (rise * after - fall * before) / (rise + fall)
-        if count % 3 == 2:
+        if count % 3 == 2:  # three steps must halve the bracket
             if before + after > 0.5 * width:
-                step = before + after
+                step = before + after  # out of range, and so golden
             width = before + after
         if not -before < step < after:
             step = GOLDEN * (after if after > before else -before)
@@ -127,7 +129,8 @@ cdef double refine_end(
             end.value - probe.value > 8 * share * share * (end.value - outer.value)
         ):
             break
-        outer, share = probe, CLOSER
+        outer = probe
+        share = CLOSER
     return end.value
 
 

@@ -17,7 +17,7 @@ B - 1 stands for B. That removes the pole at 0, so this path may cross anywhere 
 cdef enum:
     MOST_NODES = 50 * LANES  # which reach 1e15 times as far as the nearest pole
     TAYLOR_TERMS = 12
-    MAX_STEPS = 40
+    MOST_NEWTON_STEPS = 40
 
 # The strip reaches about ANGLE to either side, so the error is near exp(-2 pi ANGLE / STEP).
 cdef double ANGLE = 0.5, STEP = 0.09
@@ -29,7 +29,19 @@ cdef double HALF_DIGITS = 3e-6
 cdef double MOST_CANCELLED = 1e4
 cdef double NEAR_SADDLE = 0.1  # any crossing is exact; a near one only avoids cancellation
 cdef double LAST_LOG_ODDS = 16  # of c within the gap to the first pole, whose digits it uses up
+cdef double LAST_LOG_BELOW = 600  # of -c, which is then near overflow
 cdef double LINEAR_BELOW = 1e-30  # B - 1 is proportional to a lesser s, and could underflow
+
+ctypedef struct Integrand:
+    const Hazard* hazard
+    double x
+    double pole
+    double excess_s  # unless 0, the transform has one more factor: B - 1 for Beta(pole, this)
+
+# What a saddle point is sought for.
+cdef enum Given:
+    PLACE
+    LOG_TAIL
 
 cdef Complex[MOST_NODES] NODES, WEIGHTS  # for A = 1
 
@@ -45,16 +57,6 @@ cdef void place_nodes() noexcept:
 
 place_nodes()
 
-ctypedef struct Integrand:
-    const Hazard* hazard
-    double x
-    double pole
-    double excess_s  # unless 0, the transform has one more factor: B - 1 for Beta(pole, this)
-
-cdef enum Given:
-    PLACE
-    LOG_TAIL
-
 
 cdef inline double place_of(Tilt tilt) noexcept nogil:
     """The x whose saddle point this is."""
@@ -67,15 +69,17 @@ cdef Tilt find_saddle(
 ) noexcept nogil:
     """Newton's method within a bracket, on the log of -c, or the log-odds of c below the pole.
 
-    It starts from the saddle of a normal tail at so many deviations.
+    It starts from the saddle of a normal tail at so many deviations. Out of steps, it gives the
+    last point: any crossing is exact, and `sum_nodes` refuses one that cancels.
     """
-    cdef double at = log((deviations + sqrt(deviations * deviations + 4)) / 2 / sqrt(rough.sums[2]))
-    cdef double low = -INFINITY, high = LAST_LOG_ODDS if side == ABOVE else 600
-    cdef double odds, bend, excess, slope
-    cdef Tilt tilt
-    at = min(at, high - 1)
-    for _ in range(MAX_STEPS):
-        odds = exp(at)
+    cdef double normal = (deviations + sqrt(deviations * deviations + 4)) / 2 / sqrt(rough.sums[2])
+    cdef double last = LAST_LOG_ODDS if side == ABOVE else LAST_LOG_BELOW
+    cdef double odds, bend, excess, slope, step
+    cdef Tilt tilt = Tilt(c=NAN, value=NAN, slope=NAN, curvature=NAN)
+    cdef Newton search = newton_from(min(log(normal), last - 1), -INFINITY, last, MOST_NEWTON_STEPS)
+    search.resolution = 1e-6
+    while can_step(&search):
+        odds = exp(search.x)
         tilt = tilt_at(hazard, rough.least * (odds / (1 + odds) if side == ABOVE else -odds))
         bend = tilt.curvature + 1
         if given == LOG_TAIL:  # by the saddle-point approximation
@@ -87,16 +91,14 @@ cdef Tilt find_saddle(
         else:
             excess = log(target / place_of(tilt)) * (1 - tilt.slope) / sqrt(bend)
             slope = sqrt(bend)
-        if not fabs(excess) > NEAR_SADDLE or high - low < 1e-6 or is_interrupted(hazard):
+        if not fabs(excess) > NEAR_SADDLE or has_closed(&search) or is_interrupted(hazard):
             break
-        low, high = (at, high) if excess < 0 else (low, at)
-        at -= max(min(excess / slope * (1 + odds if side == ABOVE else 1), 3.0), -30.0)
-        if not low < at < high:
-            at = 0.5 * (low + high)
+        step = -excess / slope * (1 + odds if side == ABOVE else 1)
+        take_step(&search, excess, min(max(step, -3.0), 30.0))
     return tilt
 
 
-cdef inline Complex excess_at(const Integrand* integrand, Complex z) noexcept nogil:
+cdef inline Complex beta_minus_one(const Integrand* integrand, Complex z) noexcept nogil:
     return exp_minus_one(log_beta_transform(integrand.pole, integrand.excess_s, z))
 
 
@@ -108,8 +110,9 @@ cdef bint sum_nodes(Integrand integrand, Tilt tilt, int terms, double* taylor) n
         MOST_GAPS * min(clearance, gap),
         MOST_WIDTHS * fabs(c) / sqrt(tilt.curvature + (c / clearance) ** 2),
     )
-    cdef double inverse, even = 0, spread = 0, last = 0, relative = size / c
+    cdef double inverse, term, even = 0, spread = 0, last = 0, relative = size / c
     cdef double weight = relative if integrand.excess_s else fabs(relative)
+    cdef Complex node
     cdef Complex offsets[LANES]
     cdef Complex values[LANES]
     cdef Complex places[LANES]  # z / c
@@ -120,15 +123,14 @@ cdef bint sum_nodes(Integrand integrand, Tilt tilt, int terms, double* taylor) n
         if is_interrupted(integrand.hazard):
             return False
         for k in range(LANES):
-            offsets[k] = NODES[chunk * LANES + k]
-            places[k] = Complex(1 + relative * offsets[k].re, relative * offsets[k].im)
-            offsets[k] = Complex(size * offsets[k].re, size * offsets[k].im)
+            node = NODES[chunk * LANES + k]
+            places[k] = Complex(1 + relative * node.re, relative * node.im)
+            offsets[k] = Complex(size * node.re, size * node.im)
         transform_at(integrand.hazard, c, integrand.x, offsets, values)
         if integrand.excess_s:
             for k in range(LANES):
-                values[k] = product(
-                    values[k], excess_at(&integrand, Complex(c + offsets[k].re, offsets[k].im))
-                )
+                node = Complex(c + offsets[k].re, offsets[k].im)
+                values[k] = product(values[k], beta_minus_one(&integrand, node))
         for k in range(LANES):
             inverse = weight / (places[k].re * places[k].re + places[k].im * places[k].im)
             values[k] = product(
@@ -139,24 +141,24 @@ cdef bint sum_nodes(Integrand integrand, Tilt tilt, int terms, double* taylor) n
             spread += last
             even += 0 if k % 2 else 2 * values[k].im
         for j in range(terms):
-            inverse = 0
+            term = 0
             for k in range(LANES):
-                inverse += values[k].im
+                term += values[k].im
                 values[k] = product(values[k], places[k])
-            taylor[j] += inverse
+            taylor[j] += term
         if not last > NEGLIGIBLE * fabs(taylor[0]):
             break
-    inverse = 1
+    cdef double coefficient = 1  # of exp(-t)
     for j in range(1, terms):
-        inverse /= -j
-        taylor[j] *= inverse
+        coefficient /= -j
+        taylor[j] *= coefficient
     return (
         last <= NEGLIGIBLE * taylor[0] and spread < MOST_CANCELLED * taylor[0]
         and fabs(even - taylor[0]) < HALF_DIGITS * taylor[0]
     )
 
 
-cdef double integral(Integrand integrand, Tilt tilt) noexcept nogil:
+cdef double tail_integral(Integrand integrand, Tilt tilt) noexcept nogil:
     cdef double total, log_bound = tilt.value - tilt.c * integrand.x  # Chernoff's
     if -INFINITY < log_bound < -746:
         return 0
@@ -173,7 +175,7 @@ cdef double contour_tail(
     cdef Tilt tilt = find_saddle(
         hazard, rough, side, max(deviations if side == ABOVE else -deviations, 0.0), PLACE, x
     )
-    return integral(Integrand(hazard=hazard, x=x, pole=rough.least, excess_s=0), tilt)
+    return tail_integral(Integrand(hazard=hazard, x=x, pole=rough.least, excess_s=0), tilt)
 
 
 cdef inline Tilt tilt_before_pole(const Integrand* integrand, double log_gap) noexcept nogil:
@@ -188,8 +190,8 @@ cdef double left_of_saddle(double log_gap, void* context) noexcept nogil:
     return log(integrand.x / (tilt.slope / tilt.c + exp(-log_gap)))
 
 
-# What the Beta adds to the upper tail of the exponentials alone.
 cdef double contour_excess(const Hazard* hazard, double x) noexcept nogil:
+    """What the Beta adds to the upper tail of the exponentials alone."""
     cdef Hazard deaths = hazard[0]
     deaths.s = 0
     cdef Integrand integrand = Integrand(
@@ -201,44 +203,50 @@ cdef double contour_excess(const Hazard* hazard, double x) noexcept nogil:
     cdef double log_gap = find_root(
         left_of_saddle, &integrand, least, least + log(terms), NEAR_SADDLE / sqrt(terms)
     )
-    cdef double excess = integral(integrand, tilt_before_pole(&integrand, log_gap))
+    cdef double excess = tail_integral(integrand, tilt_before_pole(&integrand, log_gap))
     return excess * (hazard.s / integrand.excess_s)
 
 
-cdef double taylor_root(const double* taylor, double target, double t) noexcept nogil:
-    """By Newton's method from t. NaN if the series does not reach that far."""
-    cdef double value, slope, step
+cdef double taylor_root(const double* taylor, double target, double guess) noexcept nogil:
+    """The series falls. NaN if it does not reach that far."""
+    cdef Newton search = newton_from(guess, -INFINITY, INFINITY, MOST_NEWTON_STEPS)
+    cdef double value, slope, step, root, last_terms
     cdef int j
-    for _ in range(MAX_STEPS):
-        value, slope = 0, 0
+    while can_step(&search):
+        value = slope = 0
         for j in reversed(range(TAYLOR_TERMS)):
-            value, slope = value * t + taylor[j], slope * t + value
+            slope = slope * search.x + value
+            value = value * search.x + taylor[j]
         step = (target - value) / slope
-        t += step
         if not fabs(step * taylor[1]) > 1e-8 * target:
-            value = fabs(taylor[TAYLOR_TERMS - 1] * t) + fabs(taylor[TAYLOR_TERMS - 2])
-            return t if value * fabs(t) ** (TAYLOR_TERMS - 2) < 1e-12 * target else NAN
+            root = search.x + step
+            last_terms = fabs(taylor[TAYLOR_TERMS - 1] * root) + fabs(taylor[TAYLOR_TERMS - 2])
+            return root if last_terms * fabs(root) ** (TAYLOR_TERMS - 2) < 1e-12 * target else NAN
+        take_step(&search, target - value, step)
     return NAN
 
 
 cdef double contour_quantile(
     const Hazard* hazard, const Cumulants* rough, Tail side, double tail
 ) noexcept nogil:
+    """Newton's method on the log of the tail, until the quantile is within the series' reach."""
     cdef double taylor[TAYLOR_TERMS]
-    cdef double target, guess, root, log_tail = log(tail)
+    cdef double x, step, target, guess, root, log_tail = log(tail)
     cdef Tilt tilt = find_saddle(
         hazard, rough, side, fabs(normal_deviate(tail)), LOG_TAIL, log_tail
     )
-    cdef double x = place_of(tilt)
+    cdef Newton search = newton_from(place_of(tilt), 0, INFINITY, MOST_NEWTON_STEPS)
     cdef Integrand integrand
-    for _ in range(MAX_STEPS):
+    while can_step(&search):
+        x = search.x
         integrand = Integrand(hazard=hazard, x=x, pole=rough.least, excess_s=0)
         if not sum_nodes(integrand, tilt, TAYLOR_TERMS, taylor):
             break
         target = exp(log_tail - (tilt.value - tilt.c * x))
         guess = log(target / taylor[0]) * taylor[0] / taylor[1]
         root = taylor_root(taylor, target, guess)
-        if root == root:
+        if not isnan(root):
             return x + root / tilt.c
-        x = max(x + guess / tilt.c, x / 4)
+        step = guess / tilt.c
+        take_step(&search, -step, max(step, -0.75 * x))
     return NAN

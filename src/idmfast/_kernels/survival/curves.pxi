@@ -3,6 +3,9 @@
 Queries broadcast the numbers of groups, as floats, against times or levels.
 """
 
+cdef double SEARCH_NS = 60
+cdef double WHOLE_FLOATS = 2.0 ** 24  # from here on, every float32 is whole
+
 # Group g has the steps from starts[g] up to starts[g + 1]. Its first is before any time.
 ctypedef struct Steps:
     const Py_ssize_t* starts
@@ -14,8 +17,16 @@ ctypedef struct Steps:
     double* alive  # the upper survival
     double* dead  # 1 minus that, which would lose a small one
 
-cdef double SEARCH_NS = 60
-cdef double WHOLE_FLOATS = 2.0 ** 24  # from here on, every float32 is whole
+ctypedef struct CurveQuery:
+    double group
+    double value  # a time or a level
+
+ctypedef struct CurveOperands:
+    Operand group, t
+
+ctypedef struct StateOut:
+    double* step
+    double* outliving
 
 
 cdef inline Py_ssize_t step_at(const Steps* steps, Py_ssize_t group, double t) noexcept nogil:
@@ -54,14 +65,14 @@ cdef class Curves:
 
     def state(self, groups, t):
         """The step that t has reached, and how many are known to outlive t."""
-        return answer(self, state_item, groups, t)
+        return query_curves(self, state_item, groups, t)
 
     def survival(self, groups, t):
-        return answer(self, survival_item, groups, t)
+        return query_curves(self, survival_item, groups, t)
 
     def quantile(self, groups, q):
         """The time at which each curve first falls to 1 - q, or infinity."""
-        return answer(self, quantile_item, groups, q)
+        return query_curves(self, curve_quantile_item, groups, q)
 
     def nearly_meets(self, groups, t):
         """Whether any t is a float32 with a fraction, and a step beside it rounds to it."""
@@ -72,19 +83,18 @@ cdef class Curves:
         return batch.by_runs(near_miss_run, 5)
 
 
-cdef object answer(Curves curves, ItemKernel kernel, groups, query):
+cdef object query_curves(Curves curves, ItemKernel kernel, groups, values):
     """One query skips the batch, which would cost several times its search."""
-    cdef Item item
+    cdef CurveQuery query
     cdef Bounds ends
-    cdef double numbers[2]
-    cdef double* outputs[2]
-    if type(groups) is float and type(query) is float:
-        numbers[0], numbers[1], outputs[0], outputs[1] = groups, query, &ends.lower, &ends.upper
-        item.context, item.inputs, item.outputs = &curves.steps, numbers, outputs
-        item.numbers, item.out = numbers, outputs  # OLD
+    cdef BoundsOut out = BoundsOut(&ends.lower, &ends.upper)
+    cdef Item item
+    if type(groups) is float and type(values) is float:
+        query = CurveQuery(group=groups, value=values)
+        item.inputs, item.outputs, item.context = &query, &out, &curves.steps
         kernel(&item)
         return ends.lower, ends.upper
-    cdef Batch batch = Batch((), (groups, query), (None, None))
+    cdef Batch batch = Batch((), (groups, values), (None, None))
     batch.context = &curves.steps
     return batch.by_items(kernel, SEARCH_NS)
 
@@ -109,14 +119,18 @@ cdef inline double outliving(const Steps* steps, Py_ssize_t step, double t) noex
 
 cdef void state_item(Item* item) noexcept nogil:
     cdef const Steps* steps = <Steps*>item.context
-    cdef Py_ssize_t step = step_at(steps, <Py_ssize_t>item.numbers[0], item.numbers[1])
-    item.out[0][0], item.out[1][0] = step, outliving(steps, step, item.numbers[1])
+    cdef const CurveQuery* query = <CurveQuery*>item.inputs
+    cdef Py_ssize_t step = step_at(steps, <Py_ssize_t>query.group, query.value)
+    cdef const StateOut* out = <StateOut*>item.outputs
+    out.step[0] = step
+    out.outliving[0] = outliving(steps, step, query.value)
 
 
 cdef void survival_item(Item* item) noexcept nogil:
     cdef const Steps* steps = <Steps*>item.context
-    cdef double t = item.numbers[1]
-    cdef Py_ssize_t group = <Py_ssize_t>item.numbers[0], step = step_at(steps, group, t)
+    cdef const CurveQuery* query = <CurveQuery*>item.inputs
+    cdef double t = query.value
+    cdef Py_ssize_t group = <Py_ssize_t>query.group, step = step_at(steps, group, t)
     cdef double upper = steps.alive[step], left = outliving(steps, step, t)
     # Everyone outlives a negative time.
     put_bounds(item, Bounds(1 if t < 0 else upper * (left / (left + steps.s[group])), upper))
@@ -141,11 +155,12 @@ cdef double first_time(const Steps* steps, Py_ssize_t group, double s, double q)
     return steps.times[step] if has_fallen(steps, step, s, q) else INFINITY
 
 
-cdef void quantile_item(Item* item) noexcept nogil:
+cdef void curve_quantile_item(Item* item) noexcept nogil:
     cdef const Steps* steps = <Steps*>item.context
-    cdef Py_ssize_t group = <Py_ssize_t>item.numbers[0]
-    item.out[0][0] = first_time(steps, group, steps.s[group], item.numbers[1])
-    item.out[1][0] = first_time(steps, group, 0, item.numbers[1])
+    cdef const CurveQuery* query = <CurveQuery*>item.inputs
+    cdef Py_ssize_t group = <Py_ssize_t>query.group
+    cdef double earliest = first_time(steps, group, steps.s[group], query.value)
+    put_bounds(item, Bounds(earliest, first_time(steps, group, 0, query.value)))
 
 
 cdef inline bint rounds_to(double time, double t) noexcept nogil:
@@ -163,11 +178,10 @@ cdef bint is_near_miss(const Steps* steps, Py_ssize_t group, double t) noexcept 
 
 
 cdef bint near_miss_run(Run* run) noexcept nogil:
-    cdef Py_ssize_t i
+    cdef CurveOperands operands = (<CurveOperands*>run.operands)[0]
+    cdef Py_ssize_t i, group
     for i in range(run.count):
-        if is_near_miss(
-            <Steps*>run.context, <Py_ssize_t>run.operands[0].data[i * run.operands[0].step],
-            run.operands[1].data[i * run.operands[1].step],
-        ):
+        group = <Py_ssize_t>number_in(operands.group, i)
+        if is_near_miss(<Steps*>run.context, group, number_in(operands.t, i)):
             return True
     return False

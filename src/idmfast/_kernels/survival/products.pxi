@@ -4,18 +4,18 @@ With a whole number of deaths d, -log Beta(a, d) is a sum of exponentials with r
 So minus the log of the product, its hazard, is such a sum. The lower end has one more factor,
 Beta(at risk, s). The first of three methods that passes its own checks gives a tail or a quantile:
 
-1. Edgeworth's series (survival_series.pyx), for many deaths with many still at risk.
-2. A fixed rule along a contour (survival_contour.pyx), for nearly all else. For the upper tail at a
+1. Edgeworth's series (edgeworth.pxi), for many deaths with many still at risk.
+2. A fixed rule along a contour (contour.pxi), for nearly all else. For the upper tail at a
    small s, it takes the exponentials and what the further factor adds to them apart.
-3. The adaptive contour of contour.pyx, inside an integral over the further factor unless that is a
-   sum of exponentials too. It is hundreds of times slower, and is left with the extremes.
+3. The adaptive contour of special/gamma_sum.pxi, inside an integral over the further factor unless
+   that is a sum of exponentials too. It is hundreds of times slower, and is left with the extremes.
 
 A quantile that the first two cannot give directly is a root of the tail.
 """
 
 # A Gamma of this shape, scaled down, is a constant to all digits.
 cdef double CONSTANT = 2.0 ** 120
-cdef double MISLED = 0.9  # a tail above this would cost the other a digit
+cdef double LAST_HAZARD = 800  # beyond it, the chance underflows
 
 ctypedef struct Product:
     Hazard hazard
@@ -25,31 +25,50 @@ ctypedef struct Product:
     # For the adaptive method:
     const Beta* factor  # a further Beta, or NULL
     double x
-    double* scratch
+    Scratch* scratch
 
 ctypedef struct Moments:
     double mean
     double deviation
 
-ctypedef struct Job:
+# The first operands of every query, which takes `deaths` of the rates from `first`.
+ctypedef struct Factors:
+    double first, deaths, at_risk, s
+
+ctypedef struct ProductTailQuery:
+    Factors factors
+    double u
+
+ctypedef struct ProductQuantileQuery:
+    Factors factors
+    Share tails
+
+ctypedef struct ProductMembersQuery:
+    Factors factors
+    double place  # in the batch
+
+ctypedef struct ProductContext:
     const double* rates
     const Checkpoint* checkpoints
-    Tail tail
-    Members* members
+    Tail tail  # for `chance_tail`
+    Members* members  # for `chance_members`, as are the tables
     Table* tables
 
 
 cdef double sum_tail(const Product* product, double x) noexcept nogil:
     """The sum passes x where the sum minus x is positive, and x is one more Gamma."""
     cdef Py_ssize_t i, count = product.hazard.deaths + extra_rates(&product.hazard)
-    cdef GammaSum terms = empty_gamma_sum(product.scratch, count + 1)
     cdef double sign = 1 if product.side == ABOVE else -1
     if x <= 1e-250 or is_interrupted(&product.hazard):
         return product.side == ABOVE
+    cdef Mark before = mark(product.scratch)
+    cdef GammaSum terms = empty_gamma_sum(product.scratch, count + 1)
     for i in range(count):
         add_term(&terms, 1, sign / rate_at(&product.hazard, i), 0)
     add_term(&terms, CONSTANT, -sign * x / CONSTANT, 0)
-    return chance_of_positive(&terms)
+    cdef double chance = chance_of_positive(&terms, product.scratch)
+    give_back(product.scratch, before)
+    return chance
 
 
 cdef inline double minus_log(Share point) noexcept nogil:
@@ -71,8 +90,8 @@ cdef Moments moments_of(const Product* product) noexcept nogil:
     return Moments(mean=mean, deviation=sqrt(variance))
 
 
-cdef inline double log_odds_at(double minus_log) noexcept nogil:
-    return -minus_log - log(-expm1(-minus_log)) if minus_log > 0 else NAN
+cdef inline double log_odds_at(double hazard) noexcept nogil:
+    return -hazard - log(-expm1(-hazard)) if hazard > 0 else NAN
 
 
 cdef Hints hints_for(const Product* product) noexcept nogil:
@@ -102,7 +121,7 @@ cdef double overshoot(double log_x, void* context) noexcept nogil:
     return -tail if product.side == ABOVE else tail
 
 
-cdef inline Beta beta_in(const Product* product) noexcept nogil:
+cdef inline Beta factor_of(const Product* product) noexcept nogil:
     return beta_of(widen(product.hazard.at_risk), widen(product.hazard.s))
 
 
@@ -125,9 +144,9 @@ cdef double hazard_tail(Product* product, double x) noexcept nogil:
     if not isnan(tail):
         return tail
     tail = contour_tail(&product.hazard, &product.rough, other_tail(product.side), x)
-    if tail < MISLED:
+    if not (isnan(tail) or spoils_complement(tail)):
         return 1 - tail
-    cdef Beta factor = beta_in(product)
+    cdef Beta factor = factor_of(product)
     product.factor = &factor if has_factor(&product.hazard) else NULL
     return adaptive_tail(product, x)
 
@@ -139,12 +158,12 @@ cdef Share product_tails(Share point, void* context) noexcept nogil:
     if point.x <= 0 or point.y <= 0 or not (product.hazard.deaths or product.hazard.s):
         return share(point.y <= 0)
     if not product.hazard.deaths:
-        factor = beta_in(product)
+        factor = factor_of(product)
         return beta_tails(&factor, point)
     cdef double x = minus_log(point)
     product.side = ABOVE if x > product.rough.mean else BELOW
     cdef double tail = hazard_tail(product, x)
-    if tail > MISLED:
+    if spoils_complement(tail):
         product.side = other_tail(product.side)
         tail = hazard_tail(product, x)
     return share(tail) if product.side == ABOVE else flipped(share(tail))
@@ -166,24 +185,25 @@ cdef double quantile_by_root(Product* product) noexcept nogil:
     """Of the hazard."""
     if not has_factor(&product.hazard):
         return sum_quantile(product)
-    cdef Beta factor = beta_in(product)
+    cdef Beta factor = factor_of(product)
     cdef double tail = product.tail, alone = factor_quantile(product, &factor)
-    if alone > 800:
+    if alone > LAST_HAZARD:
         return alone
     # The quantile of a sum is beyond each term's, and within the sum of those for a looser level.
     cdef Product deaths = without_factor(product[0])
     cdef double least = max(sum_quantile(&deaths), alone)
     deaths.tail = tail / 2 if product.side == ABOVE else sqrt(tail)
     cdef double most = sum_quantile(&deaths) + factor_quantile(&deaths, &factor)
-    return exp(find_root(overshoot, product, log(least), log(min(most, 800.0)), 1e-10))
+    return exp(find_root(overshoot, product, log(least), log(min(most, LAST_HAZARD)), 1e-10))
 
 
 cdef Share product_quantile(Product* product, Share tails) noexcept nogil:
     cdef Beta factor
     if not product.hazard.deaths:
-        factor = beta_in(product)
+        factor = factor_of(product)
         return beta_quantile(&factor, tails) if product.hazard.s else share(1)
-    product.side, product.tail = ABOVE if tails.x <= 0.5 else BELOW, min(tails.x, tails.y)
+    product.side = ABOVE if tails.x <= 0.5 else BELOW
+    product.tail = min(tails.x, tails.y)
     cdef double x = series_quantile(&product.hazard, &product.rough, product.side, product.tail)
     if isnan(x):
         x = contour_quantile(&product.hazard, &product.rough, product.side, product.tail)
@@ -192,104 +212,110 @@ cdef Share product_quantile(Product* product, Share tails) noexcept nogil:
     return Share(exp(-x), -expm1(-x))
 
 
-cdef Product product_in(const Item* item, double s) noexcept nogil:
-    """The operands are the first and the number of deaths, those at risk, and s.
-
-    An `s` of 0 gives the greatest member. For the least, someone must be at risk.
-    """
-    cdef const Job* job = <Job*>item.context
-    cdef Py_ssize_t first = <Py_ssize_t>item.numbers[0]
+cdef Product member_of(
+    const ProductContext* context, Factors factors, End end, Scratch* scratch
+) noexcept nogil:
+    """For the least member, someone must be at risk."""
+    cdef Py_ssize_t first = <Py_ssize_t>factors.first
     cdef Product product
     product.hazard = Hazard(
-        rates=job.rates + first, checkpoints=job.checkpoints + first // BLOCK,
-        deaths=<Py_ssize_t>item.numbers[1], at_risk=item.numbers[2], s=s,
+        rates=context.rates + first, checkpoints=context.checkpoints + first // BLOCK,
+        deaths=<Py_ssize_t>factors.deaths, at_risk=factors.at_risk,
+        s=factors.s if end == LEAST else 0,
     )
-    product.factor, product.scratch = NULL, item.old_scratch
+    product.factor = NULL
+    product.scratch = scratch
     if product.hazard.deaths:
         find_cumulants(&product.hazard, 2, &product.rough)
     return product
 
 
-cdef inline bint may_be_zero(const Item* item) noexcept nogil:
-    return item.numbers[2] == 0 and item.numbers[3] > 0
+cdef inline bint may_be_zero(Factors factors) noexcept nogil:
+    return factors.at_risk == 0 and factors.s > 0
 
 
 cdef void product_quantile_item(Item* item) noexcept nogil:
-    cdef Share tails = Share(item.numbers[4], item.numbers[5])
-    cdef Product product
-    cdef Share point
-    cdef Bounds around
-    if not tails.x or not tails.y or may_be_zero(item):
-        item.out[0][0] = not tails.y
-    else:
-        product = product_in(item, item.numbers[3])
-        point = product_quantile(&product, tails)
-        around = span_of(point, point)
-        item.out[0][0] = around.lower if item.numbers[3] else around.upper
+    cdef const ProductQuantileQuery* query = <ProductQuantileQuery*>item.inputs
+    if query.tails.x == 0 or query.tails.y == 0 or may_be_zero(query.factors):
+        only_output(item)[0] = query.tails.y == 0
+        return
+    cdef End end = LEAST if query.factors.s else GREATEST
+    cdef Product product = member_of(
+        <ProductContext*>item.context, query.factors, end, item.scratch
+    )
+    cdef Share point = product_quantile(&product, query.tails)
+    cdef Bounds around = span_of(point, point)
+    only_output(item)[0] = around.lower if end == LEAST else around.upper
 
 
-cdef void tails_item(Item* item) noexcept nogil:
-    cdef Share point = share(item.numbers[4]), low = share(point.x > 0)
-    cdef Tail tail = (<Job*>item.context).tail
-    cdef Product product = product_in(item, 0)
+cdef void product_tails_item(Item* item) noexcept nogil:
+    cdef const ProductTailQuery* query = <ProductTailQuery*>item.inputs
+    cdef const ProductContext* context = <ProductContext*>item.context
+    cdef Share point = share(query.u), low = share(point.x > 0)
+    cdef Product product = member_of(context, query.factors, GREATEST, item.scratch)
     cdef Share high = product_tails(point, &product)
-    if not may_be_zero(item):
-        product = product_in(item, item.numbers[3])
+    if not may_be_zero(query.factors):
+        product = member_of(context, query.factors, LEAST, item.scratch)
         low = product_tails(point, &product)
-    put_bounds(item, ordered(tail_of(low, tail), tail_of(high, tail)))
+    put_bounds(item, ordered(tail_of(low, context.tail), tail_of(high, context.tail)))
 
 
 cdef void tabulate_product(Product product, End end, Table* table, Variable* out) noexcept nogil:
     cdef const Cumulants* rough = &product.rough
-    out.span, out.table = Bounds(0 if product.hazard.deaths or product.hazard.s else 1, 1), table
+    out.span = Bounds(0 if product.hazard.deaths or product.hazard.s else 1, 1)
+    out.table = table
     if product.hazard.deaths:
         tabulate(
             table, end, product_tails, &product, log_odds_at(rough.mean),
             min(sqrt(rough.sums[2]) / rough.least / -expm1(-rough.mean), 50.0),
         )
     elif product.hazard.s:
-        out[0] = beta_variable(beta_in(&product))
+        out[0] = beta_variable(factor_of(&product))
 
 
-cdef void members_item(Item* item) noexcept nogil:
-    cdef Py_ssize_t place = <Py_ssize_t>item.numbers[4]
-    cdef Members* members = (<Job*>item.context).members + place
-    cdef Table* tables = (<Job*>item.context).tables + 2 * place
-    members.support = Bounds(item.numbers[3] == 0, 1)
-    tabulate_product(product_in(item, 0), GREATEST, tables, &members.greatest)
-    if may_be_zero(item):
+cdef void product_members_item(Item* item) noexcept nogil:
+    cdef const ProductMembersQuery* query = <ProductMembersQuery*>item.inputs
+    cdef const ProductContext* context = <ProductContext*>item.context
+    cdef Members* members = context.members + <Py_ssize_t>query.place
+    cdef Table* tables = context.tables + 2 * <Py_ssize_t>query.place
+    cdef Product product = member_of(context, query.factors, GREATEST, item.scratch)
+    members.support = Bounds(query.factors.s == 0, 1)
+    tabulate_product(product, GREATEST, tables, &members.greatest)
+    if may_be_zero(query.factors):
         members.least.span, members.least.table = Bounds(0, 0), tables + 1
     else:
-        tabulate_product(product_in(item, item.numbers[3]), LEAST, tables + 1, &members.least)
+        product = member_of(context, query.factors, LEAST, item.scratch)
+        tabulate_product(product, LEAST, tables + 1, &members.least)
 
 
-cdef object run(
-    ItemKernel kernel, double tails, Rates rates, tuple numbers, int outputs, Job* job
+cdef object over_products(
+    Batch batch, ItemKernel kernel, double tails, Rates rates, ProductContext* context
 ):
-    """A query takes `deaths` of the rates from `first`."""
-    cdef Batch batch = Batch((), numbers, (None,) * outputs)
-    cdef Py_ssize_t most = int(np.max(numbers[1], initial=0))
-    job.rates, job.checkpoints = rates.rates, rates.checkpoints
-    batch.context, batch.scratch = job, GAMMA_SUM_ARRAYS * (most + MOST_EXTRA + 1)
+    """Each member costs about so many tails."""
+    context.rates, context.checkpoints = rates.rates, rates.checkpoints
+    batch.context = context
     return batch.by_items(kernel, 5000 * tails)
 
 
 def chance_tail(rates, first, deaths, at_risk, s, u, Tail side):
-    cdef Job job
-    job.tail = side
-    return run(tails_item, 2, rates, (first, deaths, at_risk, s, u), 2, &job)
+    cdef Batch batch = Batch((), (first, deaths, at_risk, s, u), (None, None))
+    cdef ProductContext context
+    context.tail = side
+    return over_products(batch, product_tails_item, 2, rates, &context)
 
 
 def chance_quantile(rates, first, deaths, at_risk, s, below, above):
     """Of the least member, or with an `s` of 0 of the greatest, given both tails. Outwards."""
-    cdef Job job
-    return run(product_quantile_item, 1, rates, (first, deaths, at_risk, s, below, above), 1, &job)
+    cdef Batch batch = Batch((), (first, deaths, at_risk, s, below, above), (None,))
+    cdef ProductContext context
+    return over_products(batch, product_quantile_item, 1, rates, &context)
 
 
 def chance_members(rates, first, deaths, at_risk, s, places):
     """`places` numbers the batch."""
     cdef MemberList found = MemberList(np.size(places), True)
-    cdef Job job
-    job.members, job.tables = found.members, found.tables
-    run(members_item, 400, rates, (first, deaths, at_risk, s, places), 1, &job)
+    cdef Batch batch = Batch((), (first, deaths, at_risk, s, places), (None,))
+    cdef ProductContext context
+    context.members, context.tables = found.members, found.tables
+    over_products(batch, product_members_item, 400, rates, &context)
     return found

@@ -7,8 +7,16 @@ Each death gives a factor 1 / (1 - z / rate).
 - Beta(a, s) gives G(a - z) G(a + s) / (G(a) G(a + s - z)) in Gamma functions, by Stirling's series.
 """
 
+cdef extern from "stirling.h" nogil:
+    const double* STIRLING
+
+cdef double FAR = 4  # leaves 4^-25 / 25 = 4e-17 of a death's term beyond the last power
+cdef double LARGE = 1e100  # a running product is moved into a logarithm before it can overflow
+
 cdef enum:
     LANES = 8
+    REMAINDER_TERMS = 6
+    STIRLING_FROM = 14  # at this distance from the poles, the next term is below 1e-17
 
 # K = log M at a real c. The derivatives are multiplied by powers of c, so that none can overflow.
 ctypedef struct Tilt:
@@ -17,15 +25,6 @@ ctypedef struct Tilt:
     double slope  # c K'(c)
     double curvature  # c^2 K''(c), roughly
 
-cdef extern from "stirling.h" nogil:
-    const double* STIRLING
-
-cdef double FAR = 4  # leaves 4^-25 / 25 = 4e-17 of a death's term beyond the last power
-cdef double LARGE = 1e100  # a running product is moved into a logarithm before it can overflow
-
-cdef enum:
-    REMAINDER_TERMS = 6
-    STIRLING_FROM = 14  # at this distance from the poles, the next term is below 1e-17
 ctypedef struct Lanes:
     double re[LANES]
     double im[LANES]
@@ -61,17 +60,20 @@ cdef inline Complex stirling_fall(Complex w, double s) noexcept nogil:
     )
 
 
-# Of minus the log of Beta(a, s). It keeps its relative precision as s vanishes.
 cdef Complex log_beta_transform(double a, double s, Complex z) noexcept nogil:
-    """The large parts of the four log-gammas are cancelled by hand."""
+    """Of minus the log of Beta(a, s). The large parts of the four log-gammas are cancelled by hand,
+    so it keeps its relative precision as s vanishes.
+    """
     cdef Complex part, shifted = Complex(1, 0), growth = Complex(0, 0)  # which is shifted - 1
     cdef double ratio
     for _ in range(STIRLING_FROM):
         if a >= STIRLING_FROM and max(a - z.re, fabs(z.im)) >= STIRLING_FROM:
             break
-        part, ratio = quotient(shifted, Complex(a - z.re, -z.im)), a / (a + s)
+        part = quotient(shifted, Complex(a - z.re, -z.im))
+        ratio = a / (a + s)
         shifted = product(part, Complex(ratio * (a - z.re + s), -ratio * z.im))
-        part, ratio = product(part, z), s / (a + s)
+        part = product(part, z)
+        ratio = s / (a + s)
         growth = Complex(growth.re + ratio * part.re, growth.im + ratio * part.im)
         a += 1
 
@@ -117,7 +119,8 @@ cdef Tilt tilt_at(const Hazard* hazard, double c) noexcept nogil:
         tilt.slope += c * inverse
         tilt.curvature += (c * inverse) * (c * inverse)
         if not 1 / LARGE < near < LARGE:
-            tilt.value, near = tilt.value + log(near), 1
+            tilt.value += log(near)
+            near = 1
     tilt.value += log(near)
     if has_factor(hazard):
         gap = hazard.at_risk - c
@@ -175,10 +178,10 @@ cdef Lanes near_product(
     return total
 
 
-# M(z) exp(-z x) at z = c + offset, over its value at c, for LANES offsets of growing size.
 cdef void transform_at(
     const Hazard* hazard, double c, double x, const Complex* offsets, Complex* out
 ) noexcept nogil:
+    """M(z) exp(-z x) at z = c + offset, over its value at c, for LANES offsets of growing size."""
     cdef Complex beta, last = offsets[LANES - 1]
     cdef double size, radius = sqrt((c + last.re) * (c + last.re) + last.im * last.im)
     cdef Py_ssize_t blocks = far_blocks(hazard, max(radius, fabs(c)))

@@ -20,9 +20,11 @@ cdef enum:
     FEW_POWERS = 18  # both even
     MOST_POWERS = 54
     MANY_TERMS = 64
+    SLOW_FROM = 1000  # near terms, from which each node looks for Ctrl-C
 
 cdef double LEAST_CLIMB = 0.35  # keeps the path clear of the poles, which are all real
-cdef double NEGLIGIBLE = 1e-13
+cdef double NEGLIGIBLE_REST = 1e-13
+cdef double FIRST_RADIUS = 4  # of the power series, in units of the saddle point
 cdef double HUGE = 1e300
 # Slopes may differ by more than doubles span. A term with |c z| above PURE is a power of z, so its
 # slope can be cut and a constant factor kept instead. That is done once any reaches FAR_OUT.
@@ -44,7 +46,7 @@ cdef double LEAST_TRACE = 1e-200  # the subtracted integrand is proportional to 
 cdef double SADDLE_TOLERANCE = 0.003  # any start is exact; a near one only avoids cancellation
 cdef int MAX_SEGMENTS = 3000  # enough to cross the whole range of doubles
 
-cdef enum Series:
+cdef enum SeriesOf:
     VALUE
     DERIVATIVE
 
@@ -85,6 +87,13 @@ ctypedef struct Terrain:
     double ahead  # the sum of max(shape, 1) |c z| over the others
 
 
+cdef GammaSum empty_gamma_sum(Scratch* scratch, Py_ssize_t room) noexcept nogil:
+    return GammaSum(
+        size=0, shapes=take(scratch, room), slopes=take(scratch, room),
+        slope_errors=take(scratch, room),
+    )
+
+
 cdef double saddle_equation(double log_odds, void* context) noexcept nogil:
     cdef const Path* path = <Path*>context
     cdef double z = 1 / (path.top_slope * (1 + exp(-log_odds))), x
@@ -103,7 +112,9 @@ cdef void split_terms(Path* path, double radius) noexcept nogil:
     cdef DoubleDouble linear = DoubleDouble(0, 0), part
     cdef Py_ssize_t k
     cdef int m
-    path.radius, path.near_count, path.far_pull = radius, 0, 0
+    path.radius = radius
+    path.near_count = 0
+    path.far_pull = 0
     for m in range(path.powers + 1):
         path.power_sums[m] = 0
     for k in range(terms.size):
@@ -128,13 +139,14 @@ cdef void split_terms(Path* path, double radius) noexcept nogil:
     path.degree = 1
     for m in range(1, path.powers + 1):
         path.coefficients[m] = path.power_sums[m] / m
-        path.degree = m if fabs(path.coefficients[m]) > 1e-18 else path.degree
+        if fabs(path.coefficients[m]) > 1e-18:
+            path.degree = m
 
 
-cdef inline Complex series_at(const Path* path, Complex z, Series series) noexcept nogil:
+cdef inline Complex far_series(const Path* path, Complex z, SeriesOf kind) noexcept nogil:
     """The far terms' part of log M, or z times its derivative."""
     cdef const double* terms = &path.coefficients[0]
-    if series == DERIVATIVE:
+    if kind == DERIVATIVE:
         terms = &path.power_sums[0]
     cdef double re = z.re / path.radius, im = z.im / path.radius
     cdef Complex square = product(Complex(re, im), Complex(re, im))
@@ -159,7 +171,7 @@ cdef inline void divide_by_power(Complex* logarithm, Complex base, double shape)
 
 cdef Complex log_m(const Path* path, Complex z) noexcept nogil:
     """Up to a multiple of 2 pi i."""
-    cdef Complex factor, shared = Complex(1, 0), total = series_at(path, z, VALUE)
+    cdef Complex factor, shared = Complex(1, 0), total = far_series(path, z, VALUE)
     cdef Py_ssize_t k
     for k in range(path.near_count):
         factor = Complex(1 - path.near_slopes[k] * z.re, -path.near_slopes[k] * z.im)
@@ -202,7 +214,7 @@ cdef Complex trace_share(const Path* path, Complex z) noexcept nogil:
     return Complex(-total.re / unit, -total.im / unit)
 
 
-cdef inline Complex numerator(const Path* path, Complex z) noexcept nogil:
+cdef inline Complex path_numerator(const Path* path, Complex z) noexcept nogil:
     cdef Complex value = relative_m(path, z)
     return product(value, trace_share(path, z)) if path.trace else value
 
@@ -218,18 +230,18 @@ cdef double pure_rest(const Path* path, Complex z, double passed) noexcept nogil
 
 cdef double along_segment(double t, void* context) noexcept nogil:
     cdef const Path* path = <Path*>context
-    if path.near_count > 1000 and stopping():
+    if path.near_count > SLOW_FROM and stopping():
         return 0
     cdef Complex z = point_on(path, t)
     if path.stride:
-        return path.stride * numerator(path, z).im
-    return product(numerator(path, z), quotient(path.step, z)).im
+        return path.stride * path_numerator(path, z).im
+    return product(path_numerator(path, z), quotient(path.step, z)).im
 
 
 cdef Terrain survey(const Path* path, Complex z) noexcept nogil:
-    cdef double distance = hypot(z.re, z.im), size, shape
+    cdef double distance = hypot(z.re, z.im), size, shape, pull
     cdef Terrain terrain = Terrain(
-        gradient=series_at(path, z, DERIVATIVE), curvature=1, clearance=1, passed=0, unsettled=0,
+        gradient=far_series(path, z, DERIVATIVE), curvature=1, clearance=1, passed=0, unsettled=0,
         reach=1, behind=INFINITY, weight_behind=0, ahead=path.far_pull * (distance / path.radius),
     )
     cdef Complex x
@@ -250,11 +262,11 @@ cdef Terrain survey(const Path* path, Complex z) noexcept nogil:
         terrain.reach = max(terrain.reach, size)
         x = Complex(path.near_slopes[k] * z.re, path.near_slopes[k] * z.im)
         x = quotient(x, Complex(1 - x.re, -x.im))
-        size = x.re * x.re + x.im * x.im
+        pull = x.re * x.re + x.im * x.im
         terrain.gradient.re += shape * x.re
         terrain.gradient.im += shape * x.im
-        terrain.curvature += shape * size
-        terrain.clearance = min(terrain.clearance, 1 / sqrt(size))
+        terrain.curvature += shape * pull
+        terrain.clearance = min(terrain.clearance, 1 / sqrt(pull))
     return terrain
 
 
@@ -299,11 +311,11 @@ cdef Complex draw_in(Path* path, Complex z) noexcept nogil:
         else:
             terms.slopes[k] *= distance
             terms.slope_errors[k] *= distance
-    split_terms(path, 4)
+    split_terms(path, FIRST_RADIUS)
     return Complex(z.re / distance, z.im / distance)
 
 
-cdef double follow(Path* path) noexcept nogil:
+cdef double along_path(Path* path) noexcept nogil:
     """The integral over M at the saddle."""
     cdef double[2] unit = [0, 1]
     cdef double total = 0, size, distance
@@ -311,12 +323,13 @@ cdef double follow(Path* path) noexcept nogil:
     cdef Terrain terrain
     cdef int _
     for _ in range(MAX_SEGMENTS):
-        value, terrain = numerator(path, z), survey(path, z)
+        value = path_numerator(path, z)
+        terrain = survey(path, z)
         size, distance = hypot(value.re, value.im), hypot(z.re, z.im)
-        if not size > NEGLIGIBLE * fabs(total) or stopping():
+        if not size > NEGLIGIBLE_REST * fabs(total) or stopping():
             return total
         if path.near_count == path.terms.size and (
-            size * (terrain.unsettled / terrain.passed) < NEGLIGIBLE * fabs(total)
+            size * (terrain.unsettled / terrain.passed) < NEGLIGIBLE_REST * fabs(total)
             or (terrain.ahead == 0 and terrain.behind > PURE)
         ):
             return total + pure_rest(path, z, terrain.passed)
@@ -356,13 +369,13 @@ cdef double rescale(GammaSum* terms, int shift) noexcept nogil:
             slope = -steepest
             cut = log(-terms.slopes[k]) + (shift - PURE_EXPONENT) * M_LN2
             log_factor -= terms.shapes[k] * cut
-        terms.slopes[k] = slope if slope else copysign(5e-324, slope)
+        terms.slopes[k] = slope if slope else copysign(LEAST_DOUBLE, slope)
         terms.slope_errors[k] = ldexp(terms.slope_errors[k], shift)
     return log_factor
 
 
-cdef double chance_of_positive(GammaSum* terms) noexcept nogil:
-    """For slopes of both signs, which it rescales in place."""
+cdef double chance_of_positive(GammaSum* terms, Scratch* scratch) noexcept nogil:
+    """For slopes of both signs, which it rescales in place. The caller gives back the scratch."""
     cdef Path path
     cdef double rising = 0, falling = 0, top = 0
     cdef int exponent
@@ -376,18 +389,18 @@ cdef double chance_of_positive(GammaSum* terms) noexcept nogil:
     path.top_slope = ldexp(frexp(top, &exponent), TOP_EXPONENT)
     cdef double log_bound = rescale(terms, TOP_EXPONENT - exponent)
     path.terms = terms
-    path.near_shapes, path.near_slopes = terms.near_shapes, terms.near_slopes
+    path.near_shapes, path.near_slopes = take(scratch, terms.size), take(scratch, terms.size)
     cdef double log_odds = find_root(
         saddle_equation, &path, -log(rising + 1), 18, SADDLE_TOLERANCE
     )
     path.saddle = 1 / (path.top_slope * (1 + exp(-log_odds)))
     path.powers = MOST_POWERS if terms.size >= MANY_TERMS else FEW_POWERS
     path.far = 0.5 ** (<double>MOST_POWERS / path.powers)
-    split_terms(&path, 4)
+    split_terms(&path, FIRST_RADIUS)
     path.log_peak = log_m(&path, Complex(1, 0)).re
     log_bound += path.log_peak
     if log_bound < -745:  # M bounds the probability
         return 0
     find_trace(&path, rising, falling)
-    cdef double chance = exp(log_bound) * (follow(&path) * (path.trace or 1)) / M_PI
+    cdef double chance = exp(log_bound) * (along_path(&path) * (path.trace or 1)) / M_PI
     return min(chance, 1.0) if chance > 0 else 0

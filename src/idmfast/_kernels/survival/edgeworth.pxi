@@ -9,20 +9,20 @@ Hermite polynomial. The series is asymptotic, so an answer counts only if its la
 cdef enum:
     MOST_ORDERS = POWERS - 2
     MOST_DEGREE = 3 * MOST_ORDERS
-    MAX_SERIES_STEPS = 8
+    MOST_SERIES_STEPS = 8
 
 cdef double LEAST_REACH = 4.5  # below it, even the last order is too large at the usual levels
-cdef double SETTLED = 1e-12  # the last two orders, as a share of the tail
-cdef double LAST_STEP = 1e-5  # in deviations: Halley's method leaves about its cube
+cdef double SETTLED_ORDERS = 1e-12  # the last two orders, as a share of the tail
+cdef double LAST_SERIES_STEP = 1e-5  # in deviations: Halley's method leaves about its cube
 
-ctypedef struct Series:
+ctypedef struct Edgeworth:
     int orders
     double mean
     double deviation  # negative for the lower tail, which is the upper one of the mirror image
     double terms[MOST_ORDERS + 1][MOST_ORDERS + 1]  # [j][k] belongs to order j and t^(j + 2k)
     double by_degree[MOST_DEGREE + 1]
 
-ctypedef struct Point:
+ctypedef struct EdgeworthAt:
     double tail
     double density
     double fall  # minus the derivative of the density
@@ -30,8 +30,8 @@ ctypedef struct Point:
     double hermite[MOST_DEGREE + 2]
 
 
-cdef bint expand(
-    const Hazard* hazard, const Cumulants* rough, Tail side, Series* series
+cdef bint expand_series(
+    const Hazard* hazard, const Cumulants* rough, Tail side, Edgeworth* series
 ) noexcept nogil:
     """Says whether the series is worth trying."""
     cdef double reach = sqrt(rough.sums[2])
@@ -42,7 +42,8 @@ cdef bint expand(
     cdef double weights[MOST_ORDERS + 1]
     find_cumulants(hazard, orders + 2, &cumulants)
     reach = reach if side == ABOVE else -reach
-    series.orders, series.mean, series.deviation = orders, rough.mean, reach / rough.least
+    series.orders = orders
+    series.mean, series.deviation = rough.mean, reach / rough.least
     cdef double weight, scale = 1 / rough.sums[2]
     for k in range(3 * orders + 1):
         series.by_degree[k] = 0
@@ -64,12 +65,13 @@ cdef bint expand(
     return True
 
 
-cdef void evaluate(const Series* series, double y, Point* out) noexcept nogil:
+cdef void evaluate_series(const Edgeworth* series, double y, EdgeworthAt* out) noexcept nogil:
     cdef double tail = 0, density = 1, fall = y, before = y, here = y * y - 1, after
     cdef int n
     out.hermite[1] = y
     for n in range(2, 3 * series.orders + 1):
-        out.hermite[n], after = here, y * here - n * before
+        out.hermite[n] = here
+        after = y * here - n * before
         tail += series.by_degree[n] * before
         density += series.by_degree[n] * here
         fall += series.by_degree[n] * after
@@ -79,7 +81,7 @@ cdef void evaluate(const Series* series, double y, Point* out) noexcept nogil:
     out.density, out.fall = out.normal * density, out.normal * fall
 
 
-cdef bint has_settled(const Series* series, const Point* point) noexcept nogil:
+cdef bint has_settled(const Edgeworth* series, const EdgeworthAt* point) noexcept nogil:
     """Two orders, since either may happen to pass through zero here."""
     cdef double order, error = 0
     cdef int j, k
@@ -88,18 +90,18 @@ cdef bint has_settled(const Series* series, const Point* point) noexcept nogil:
         for k in range(1, j + 1):
             order += series.terms[j][k] * point.hermite[j + 2 * k - 1]
         error += fabs(order)
-    return point.normal > 1e-290 and error * point.normal < SETTLED * point.tail
+    return point.normal > 1e-290 and error * point.normal < SETTLED_ORDERS * point.tail
 
 
 # Both give NaN where the series does not settle. `rough` needs only the second cumulant.
 cdef double series_tail(
     const Hazard* hazard, const Cumulants* rough, Tail side, double x
 ) noexcept nogil:
-    cdef Series series
-    cdef Point point
-    if not expand(hazard, rough, side, &series):
+    cdef Edgeworth series
+    cdef EdgeworthAt point
+    if not expand_series(hazard, rough, side, &series):
         return NAN
-    evaluate(&series, (x - series.mean) / series.deviation, &point)
+    evaluate_series(&series, (x - series.mean) / series.deviation, &point)
     return point.tail if has_settled(&series, &point) else NAN
 
 
@@ -107,18 +109,22 @@ cdef double series_quantile(
     const Hazard* hazard, const Cumulants* rough, Tail side, double tail
 ) noexcept nogil:
     """By Halley's method on the log of the tail, from a normal quantile corrected for skew."""
-    cdef Series series
-    cdef Point point
-    if not expand(hazard, rough, side, &series):
+    cdef Edgeworth series
+    cdef EdgeworthAt point
+    if not expand_series(hazard, rough, side, &series):
         return NAN
-    cdef double step, slope, y = fabs(normal_deviate(tail))
-    y += series.by_degree[3] * (y * y - 1)
-    for _ in range(MAX_SERIES_STEPS):
-        evaluate(&series, y, &point)
+    cdef double error, step, slope, y = fabs(normal_deviate(tail))
+    cdef Newton search = newton_from(
+        y + series.by_degree[3] * (y * y - 1), -INFINITY, INFINITY, MOST_SERIES_STEPS
+    )
+    while can_step(&search):
+        evaluate_series(&series, search.x, &point)
+        error = -log(point.tail / tail)
         slope = point.density / point.tail
-        step = log(point.tail / tail) / slope
-        step /= 1 + 0.5 * step * (slope - point.fall / point.density)
-        y += step
-        if fabs(step) < LAST_STEP:
-            return series.mean + series.deviation * y if has_settled(&series, &point) else NAN
+        step = halley_step(-error / slope, slope - point.fall / point.density)
+        if fabs(step) < LAST_SERIES_STEP:
+            if not has_settled(&series, &point):
+                return NAN
+            return series.mean + series.deviation * (search.x + step)
+        take_step(&search, error, step)
     return NAN

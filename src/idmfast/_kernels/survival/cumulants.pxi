@@ -7,9 +7,15 @@ an answer does not depend on the other groups.
 cdef enum:
     BLOCK = 16  # deaths from one checkpoint to the next
     POWERS = 24
-    MOST_EXTRA = 64
+    MOST_EXTRA = 64  # a whole s up to this is taken as so many more deaths
     MANY_AT_RISK = 20  # from here on, `find_cumulants` is exact
     MANY_DEATHS = 1000  # from which a look for Ctrl-C costs under 1% of a pass over them
+    CORRECTIONS = 4
+
+# A lesser rate, from a tiny s, puts every quantile at 0 just the same, and could overflow.
+cdef double LEAST_RATE = 1e-100
+# B(2k) / (2k)!, for the Euler-Maclaurin formula. From 20 at risk, the next term is below 1e-13.
+cdef double[CORRECTIONS] BERNOULLI = [1.0 / 12, -1.0 / 720, 1.0 / 30240, -1.0 / 1209600]
 
 # Sums over the rates of a group's deaths, from the first up to the end of a block.
 ctypedef struct Checkpoint:
@@ -29,14 +35,6 @@ ctypedef struct Cumulants:
     double least  # the least rate, and so the first pole of the transform
     double mean
     double sums[POWERS + 1]  # cumulant m, times least^m / (m - 1)!, from m = 2
-
-# A lesser rate, from a tiny s, puts every quantile at 0 just the same, and could overflow.
-cdef double LEAST_RATE = 1e-100
-
-cdef enum:
-    CORRECTIONS = 4
-# B(2k) / (2k)!, for the Euler-Maclaurin formula. From 20 at risk, the next term is below 1e-13.
-cdef double[CORRECTIONS] BERNOULLI = [1.0 / 12, -1.0 / 720, 1.0 / 30240, -1.0 / 1209600]
 
 
 cdef inline Py_ssize_t extra_rates(const Hazard* hazard) noexcept nogil:
@@ -101,7 +99,8 @@ cdef double add_powers(
         terms[i] = ratios[i] = least / rates[i]
         mean += ratios[i]
     for m in range(2, powers + 1):
-        scale, total = scale * ratio, 0
+        scale *= ratio
+        total = 0
         for i in range(count):
             terms[i] *= ratios[i]
             total += terms[i]
@@ -130,7 +129,8 @@ cdef void add_beta(double a, double s, int powers, Cumulants* out) noexcept nogi
         gaps[m] = gaps[1] + ratio * gaps[m - 1]
     scale = out.least * inverse
     for m in range(2, powers + 1):
-        total, weight = gaps[m] / 2 + a * gaps[m - 1] / (m - 1), m * inverse
+        total = gaps[m] / 2 + a * gaps[m - 1] / (m - 1)
+        weight = m * inverse
         for k in range(CORRECTIONS):
             total += BERNOULLI[k] * weight * gaps[m + 2 * k + 1]
             weight *= (m + 2 * k + 1) * (m + 2 * k + 2) * inverse * inverse

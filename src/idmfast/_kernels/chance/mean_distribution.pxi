@@ -1,20 +1,43 @@
 """The distribution of a mean, sum(value * chance), with s on the least or the greatest value.
 
-It is at most u when sum((value - u) * Gamma(count)) is not positive, which contour.pyx integrates.
+It is at most u when sum((value - u) * Gamma(count)) is not positive: see special/gamma_sum.pxi.
 Only the smaller tail is integrated, so both keep their relative precision. A quantile is a root in
 the log-odds of its place within the values' span, where the distribution is near a normal one.
-Many values are first condensed into a few hundred (condense.pyx).
-Arguments: counts, values, the least and the greatest value, s, then a query.
+Many values are first condensed into a few hundred (condense.pxi).
 """
 
-cdef double MISLED = 0.9  # a tail above this would cost the other a digit, so that is integrated
 cdef double LAST_LOG_ODDS = 3000  # a walk this far has left the range of doubles, from any centre
+
+# Tiny counts can put much probability within a search's tolerance, or within one ulp.
+cdef enum Rounding:
+    DOWNWARDS = -1
+    NEAREST = 0
+    UPWARDS = 1
+
+# The first operands of every query.
+ctypedef struct Sample:
+    Row counts, values
+    Bounds support  # the least and the greatest value
+    double s
+
+ctypedef struct TailQuery:
+    Sample sample
+    double u
+
+ctypedef struct QuantilesQuery:
+    Sample sample
+    double below_start
+    Share end_tails
+
+ctypedef struct MembersQuery:
+    Sample sample
+    double place  # in the batch
 
 # One precise distribution: the values that have weight.
 ctypedef struct Mean:
     Points points
     Bounds span
-    double* scratch
+    Scratch* scratch
 
 ctypedef struct Inversion:
     const Mean* mean
@@ -23,27 +46,17 @@ ctypedef struct Inversion:
     double scale
 
 
-cdef inline Bounds support_in(const Item* item) noexcept nogil:
-    return Bounds(item.numbers[0], item.numbers[1])
-
-
-cdef inline double s_in(const Item* item) noexcept nogil:
-    return item.numbers[2]
-
-
-cdef Mean mean_in(const Item* item) noexcept nogil:
+cdef Mean counted_mean(const Sample* sample, Scratch* scratch) noexcept nogil:
     """Of the counts alone, with room for s."""
-    cdef Row row = item.rows[0]
-    cdef Py_ssize_t i, room = row.size + 1
-    cdef Arena space = Arena(item.old_scratch)
-    cdef Mean mean
-    mean.points = Points(
-        size=0, weights=take(&space, room), values=take(&space, room), errors=take(&space, room)
+    cdef Row counts = sample.counts
+    cdef Py_ssize_t i, room = counts.size + 1
+    cdef Points points = Points(
+        size=0, weights=take(scratch, room), values=take(scratch, room), errors=take(scratch, room)
     )
-    mean.span, mean.scratch = Bounds(INFINITY, -INFINITY), take(&space, GAMMA_SUM_ARRAYS * room)
-    for i in range(row.size):
-        mean = with_value(mean, row.values[i], item.rows[1].values[column_at(row, i)])
-    condense(&mean.points, mean.scratch)
+    cdef Mean mean = Mean(points=points, span=Bounds(INFINITY, -INFINITY), scratch=scratch)
+    for i in range(counts.size):
+        mean = with_value(mean, counts.values[i], sample.values.values[column_at(counts, i)])
+    condense(&mean.points, scratch)
     return mean
 
 
@@ -58,6 +71,7 @@ cdef inline Mean with_value(Mean mean, double weight, double value) noexcept nog
 
 
 cdef double one_tail(const Mean* mean, DoubleDouble u, Tail tail) noexcept nogil:
+    cdef Mark before = mark(mean.scratch)
     cdef GammaSum terms = empty_gamma_sum(mean.scratch, mean.points.size)
     cdef double sign = 1 if tail == ABOVE else -1
     cdef DoubleDouble slope
@@ -66,7 +80,9 @@ cdef double one_tail(const Mean* mean, DoubleDouble u, Tail tail) noexcept nogil
         slope = minus(DoubleDouble(mean.points.values[i], mean.points.errors[i]), u)
         if slope.high != 0:
             add_term(&terms, mean.points.weights[i], sign * slope.high, sign * slope.low)
-    return chance_of_positive(&terms)
+    cdef double chance = chance_of_positive(&terms, mean.scratch)
+    give_back(mean.scratch, before)
+    return chance
 
 
 cdef Share mean_tails(const Mean* mean, double u) noexcept nogil:
@@ -83,26 +99,27 @@ cdef Share inner_tails(const Mean* mean, DoubleDouble u) noexcept nogil:
         drift += mean.points.weights[i] * (mean.points.values[i] - u.high - u.low)
     cdef Tail side = BELOW if drift > 0 else ABOVE
     cdef double tail = one_tail(mean, u, side)
-    if tail > MISLED:  # by skew
+    if spoils_complement(tail):  # the drift misled, by skew
         side = other_tail(side)
         tail = one_tail(mean, u, side)
     return share(tail) if side == BELOW else flipped(share(tail))
 
 
 cdef void tails_item(Item* item) noexcept nogil:
-    cdef Bounds support = support_in(item)
-    cdef double u = item.numbers[3]
+    cdef const TailQuery* query = <TailQuery*>item.inputs
+    cdef Bounds support = query.sample.support
+    cdef double s = query.sample.s, u = query.u
     cdef Tail tail = (<Tail*>item.context)[0]
-    cdef bint precise = s_in(item) == 0
+    cdef bint precise = s == 0
     cdef Share low = share(0), high = share(0)
     cdef Mean mean, counted
     # Every prior gives each value some chance, so the mean is above the least for sure.
     if precise or not u <= support.lower < support.upper:
-        counted = mean_in(item)
-        mean = with_value(counted, s_in(item), support.lower)
+        counted = counted_mean(&query.sample, item.scratch)
+        mean = with_value(counted, s, support.lower)
         low = high = mean_tails(&mean, u)
         if not precise:
-            mean = with_value(counted, s_in(item), support.upper)
+            mean = with_value(counted, s, support.upper)
             high = mean_tails(&mean, u)
     put_bounds(item, ordered(tail_of(low, tail), tail_of(high, tail)))
 
@@ -149,10 +166,7 @@ cdef Inversion inversion_of(const Mean* mean, Share tails) noexcept nogil:
     )
 
 
-cdef double mean_quantile(const Mean* mean, Share tails, int outwards) noexcept nogil:
-    """Rounded down if `outwards` is -1, and up if it is 1: tiny counts can put much probability
-    within the search's tolerance, or within one ulp.
-    """
+cdef double mean_quantile(const Mean* mean, Share tails, Rounding rounding) noexcept nogil:
     if mean.span.lower == mean.span.upper or tails.x == 0 or tails.y == 0:
         return mean.span.lower if tails.x == 0 else mean.span.upper
     cdef Inversion inversion = inversion_of(mean, tails)
@@ -169,29 +183,31 @@ cdef double mean_quantile(const Mean* mean, Share tails, int outwards) noexcept 
     cdef double root = find_root(
         overshoot, &inversion, min(near, near + step), max(near, near + step), tolerance
     )
-    if not outwards:
+    if rounding == NEAREST:
         return place_at(&inversion, root)
     return nextafter(
-        place_at(&inversion, root + outwards * (tolerance + 5e-16 * fabs(root))),
-        mean.span.upper if outwards > 0 else mean.span.lower,
+        place_at(&inversion, root + <int>rounding * (tolerance + 5e-16 * fabs(root))),
+        mean.span.upper if rounding == UPWARDS else mean.span.lower,
     )
 
 
 cdef void quantiles_item(Item* item) noexcept nogil:
-    cdef Share start_tails = share(item.numbers[3])
-    cdef Share end_tails = Share(item.numbers[4], item.numbers[5])
-    cdef Bounds support = support_in(item)
-    cdef bint precise = s_in(item) == 0
-    cdef Mean counted = mean_in(item), mean = with_value(counted, s_in(item), support.lower)
+    cdef const QuantilesQuery* query = <QuantilesQuery*>item.inputs
+    cdef Share start_tails = share(query.below_start), end_tails = query.end_tails
+    cdef Bounds support = query.sample.support
+    cdef double s = query.sample.s
+    cdef bint precise = s == 0
+    cdef Mean counted = counted_mean(&query.sample, item.scratch)
+    cdef Mean mean = with_value(counted, s, support.lower)
     cdef double start, end
     if precise and start_tails.x == end_tails.x:
-        start = end = mean_quantile(&mean, start_tails, 0)
+        start = end = mean_quantile(&mean, start_tails, NEAREST)
     elif not precise and (end_tails.x == 0 or start_tails.y == 0):
         start = end = support.upper if start_tails.y == 0 else support.lower
     else:
-        start = mean_quantile(&mean, start_tails, -1)
-        mean = with_value(counted, s_in(item), support.upper)
-        end = mean_quantile(&mean, end_tails, 1)
+        start = mean_quantile(&mean, start_tails, DOWNWARDS)
+        mean = with_value(counted, s, support.upper)
+        end = mean_quantile(&mean, end_tails, UPWARDS)
     put_bounds(item, ordered(start, end))
 
 
@@ -213,36 +229,42 @@ cdef void tabulate_member(Mean mean, End end, Table* table, Variable* out) noexc
 
 
 cdef void members_item(Item* item) noexcept nogil:
-    cdef Py_ssize_t place = <Py_ssize_t>item.numbers[3]
+    cdef const MembersQuery* query = <MembersQuery*>item.inputs
+    cdef Py_ssize_t place = <Py_ssize_t>query.place
     cdef Members* members = (<MemberList>item.context).members + place
     cdef Table* tables = (<MemberList>item.context).tables + 2 * place
-    cdef Bounds support = support_in(item)
-    cdef Mean counted = mean_in(item), mean = with_value(counted, s_in(item), support.lower)
+    cdef Bounds support = query.sample.support
+    cdef double s = query.sample.s
+    cdef Mean counted = counted_mean(&query.sample, item.scratch)
+    cdef Mean mean = with_value(counted, s, support.lower)
     members.support = support
     tabulate_member(mean, LEAST, tables, &members.least)
-    mean = with_value(counted, s_in(item), support.upper)
+    mean = with_value(counted, s, support.upper)
     tabulate_member(mean, GREATEST, tables + 1, &members.greatest)
 
 
-cdef object run(ItemKernel kernel, double integrals, counts, values, tuple numbers, void* context):
+cdef object over_samples(
+    ItemKernel kernel, double integrals, counts, values, tuple numbers, void* context
+):
     cdef Batch batch = Batch(
         (counts, values), (values.min(-1), values.max(-1), *numbers), (None, None)
     )
-    batch.context, batch.scratch = context, (3 + GAMMA_SUM_ARRAYS) * (longest_row(counts) + 1)
+    batch.context = context
     return batch.by_items(kernel, integrals * (3e4 + 100 * row_length(counts)))
 
 
 def tail(counts, values, s, u, Tail tail):
-    return run(tails_item, 2, counts, values, (s, u), &tail)
+    return over_samples(tails_item, 2, counts, values, (s, u), &tail)
 
 
 def quantiles(counts, values, s, below_start, below_end, above_end):
     """The quantile with s on the least value, and that with s on the greatest, given both tails."""
-    return run(quantiles_item, 20, counts, values, (s, below_start, below_end, above_end), NULL)
+    numbers = (s, below_start, below_end, above_end)
+    return over_samples(quantiles_item, 20, counts, values, numbers, NULL)
 
 
 def members(counts, values, s, places):
     """`places` numbers the batch."""
     cdef MemberList found = MemberList(np.size(places), True)
-    run(members_item, 400, counts, values, (s, places), <void*>found)
+    over_samples(members_item, 400, counts, values, (s, places), <void*>found)
     return found

@@ -1,1 +1,0 @@
-"""The step of the trapezoid rule over log-odds, where an integrand is a sum of smooth bells."""
