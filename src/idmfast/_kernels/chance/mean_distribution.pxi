@@ -222,7 +222,8 @@ cdef Share tails_at_place(Share place, void* context) noexcept nogil:
 
 cdef void tabulate_member(Mean mean, End end, Table* table, Variable* out) noexcept nogil:
     cdef Inversion guess
-    out.span, out.table = mean.span, table
+    out.span = mean.span
+    out.table = table
     if mean.span.lower < mean.span.upper:
         guess = inversion_of(&mean, share(0.5))
         tabulate(table, end, tails_at_place, &mean, guess.centre, guess.scale)

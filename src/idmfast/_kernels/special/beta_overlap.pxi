@@ -71,7 +71,7 @@ cdef Share centre_in(const Overlap* part) noexcept nogil:
 
 
 cdef void fill_tails(const Overlap* part, OverlapNode* nodes) noexcept nogil:
-    """For one block."""
+    """For one block. A parameter below 1 is raised by 1, and the tails are then stepped back."""
     cdef double[BETA_LANES] a, b, x, y, excesses, log_kernels, slopes
     cdef double first = part.beta.a.high, second = part.beta.b.high, kernel, shift
     cdef Share point, tails

@@ -31,10 +31,16 @@ cdef double PRECISE_STIRLING_FROM = 16
 cdef enum:
     PRECISE_TERMS = 10  # of the series for atanh; doubles suffice for as many again
 
-cdef DoubleDouble odd_reciprocals[PRECISE_TERMS]
-cdef int term
-for term in range(PRECISE_TERMS):
-    odd_reciprocals[term] = over(widen(1), widen(2 * term + 1))
+cdef DoubleDouble ODD_RECIPROCALS[PRECISE_TERMS]
+
+
+cdef void fill_odd_reciprocals() noexcept:
+    cdef int k
+    for k in range(PRECISE_TERMS):
+        ODD_RECIPROCALS[k] = over(widen(1), widen(2 * k + 1))
+
+
+fill_odd_reciprocals()
 
 
 cdef double log1p_minus(double t) noexcept nogil:
@@ -160,7 +166,7 @@ cdef DoubleDouble twice_atanh(DoubleDouble z) noexcept nogil:
     for term in range(2 * PRECISE_TERMS, PRECISE_TERMS - 1, -1):
         series.high = series.high * square.high + 1.0 / (2 * term + 1)
     for term in range(PRECISE_TERMS - 1, -1, -1):
-        series = plus(times(series, square), odd_reciprocals[term])
+        series = plus(times(series, square), ODD_RECIPROCALS[term])
     return times(series, DoubleDouble(2 * z.high, 2 * z.low))
 
 

@@ -50,7 +50,8 @@ cdef void place_nodes() noexcept:
     cdef int k
     cdef double u, weight
     for k in range(MOST_NODES):
-        u, weight = k * STEP, STEP / M_PI * (1 if k else 0.5)
+        u = k * STEP
+        weight = STEP / M_PI * (1 if k else 0.5)
         NODES[k] = Complex(2 * sin(ANGLE) * sinh(u / 2) ** 2, cos(ANGLE) * sinh(u))
         WEIGHTS[k] = Complex(weight * sin(ANGLE) * sinh(u), weight * cos(ANGLE) * cosh(u))
 

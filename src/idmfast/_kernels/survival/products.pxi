@@ -282,7 +282,8 @@ cdef void product_members_item(Item* item) noexcept nogil:
     members.support = Bounds(query.factors.s == 0, 1)
     tabulate_product(product, GREATEST, tables, &members.greatest)
     if may_be_zero(query.factors):
-        members.least.span, members.least.table = Bounds(0, 0), tables + 1
+        members.least.span = Bounds(0, 0)
+        members.least.table = tables + 1
     else:
         product = member_of(context, query.factors, LEAST, item.scratch)
         tabulate_product(product, LEAST, tables + 1, &members.least)
