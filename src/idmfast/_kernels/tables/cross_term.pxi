@@ -51,6 +51,7 @@ cdef double TOWARDS_POLE = 0.9
 # thousandth of the error; at the second, it is all of it.
 cdef double LITTLE_CANCELLED = 29, MOST_CANCELLED = 36
 
+# W, and the places at which its tails are summed.
 ctypedef struct Mixture:
     double shapes[SHAPES]  # a, b, c and their total
     double log_peaks  # of those, as they enter M
@@ -71,7 +72,7 @@ ctypedef struct ContourLine:
     double drift  # the part of the phase that is linear in Im z
 
 cdef double[SHAPES] DIRECTIONS = [-1, 1, 1, 1]  # of z in each Gamma function
-cdef double[SHAPES] POWERS = [1, 1, 1, -1]
+cdef double[SHAPES] POWERS = [1, 1, 1, -1]  # of each in M
 
 
 cdef inline CrossTerm cross_term(double a, double b, double c) noexcept nogil:
@@ -146,7 +147,7 @@ cdef Flank best_flank(const Mixture* mixture, double start, double step) noexcep
     return best
 
 
-cdef ContourLine line_at(const Mixture* mixture, double tilt) noexcept nogil:
+cdef ContourLine contour_at(const Mixture* mixture, double tilt) noexcept nogil:
     cdef ContourLine line
     cdef double growth = 1
     cdef int i
@@ -267,7 +268,9 @@ cdef double mixed_tail(
     cdef Complex terms[MAX_TERMS]
     cdef int i
     mixture.shapes[:] = [term.a, term.b, term.c, term.total]
-    mixture.atoms, mixture.count, mixture.log_error, mixture.log_peaks = atoms, count, log(error), 0
+    mixture.atoms, mixture.count = atoms, count
+    mixture.log_error = log(error)
+    mixture.log_peaks = 0
     for i in range(SHAPES):
         mixture.log_peaks += POWERS[i] * log_peak(mixture.shapes[i])
 
@@ -290,7 +293,7 @@ cdef double mixed_tail(
     cdef double tilt = middle.tilt, height = middle.height
     cdef double period = max(left.height / (tilt - left.tilt), right.height / (right.tilt - tilt))
     cdef double spacing = 2 * M_PI / period
-    cdef ContourLine line = line_at(&mixture, tilt)
+    cdef ContourLine line = contour_at(&mixture, tilt)
     cdef int length = fill_terms(&line, tilt, spacing, 10 * exp(-height), terms)
     if not (length and height < MOST_CANCELLED):
         return NAN

@@ -1,7 +1,7 @@
 """The association rate of the first cell of a 2 x 2 table, under one Dirichlet.
 
 rate + 1 = X / (p X + (1 - p) Y). So the rate exceeds a threshold r when Y < k X, where
-k = (1 - r odds(p)) / (1 + r). At r = 0 that is X > Y; otherwise `rate_series` has a quick answer.
+k = (1 - r odds(p)) / (1 + r). At r = 0 that is X > Y; otherwise `rate_series.pxi` is quick.
 For the extreme counts that it declines, we integrate that probability over p.
 """
 
@@ -11,13 +11,13 @@ ctypedef struct Cut:
     Beta first  # X, the chance of the first column within it
     Beta second  # Y, the same within the second row
 
-cdef double TOLERANCE = 1e-6  # of both integrals; their Kronrod values are far better than that
+cdef double INTEGRAL_TOLERANCE = 1e-6  # of both; their Kronrod values are far better than that
 cdef double MISLED = 0.9  # a tail above this would cost the other a digit, so that is integrated
 # For a negative threshold, k grows with the odds of p. Beyond these odds, P(Y > k X) rests on the
 # far left of X alone, and falls as k^-a. Tiny parameters keep that from being negligible.
 cdef double LAST_ODDS = 1e200
 
-ctypedef struct Question:
+ctypedef struct TailQuery:
     const Cut* cut
     double threshold
     Tail side
@@ -35,18 +35,18 @@ cdef double given_odds(const Cut* cut, double r, Tail side, double odds) noexcep
     if side == ABOVE:
         return above_line(&cut.first, &cut.second, Line(
             slope=1 / k, at_zero=0, short_of_one=-short_of_one / k
-        ), TOLERANCE)
+        ), INTEGRAL_TOLERANCE)
     return above_line(&cut.second, &cut.first, Line(
         slope=k, at_zero=0, short_of_one=short_of_one
-    ), TOLERANCE)
+    ), INTEGRAL_TOLERANCE)
 
 
-cdef double given_far_odds(const Question* question, double log_fall) noexcept nogil:
+cdef double given_far_odds(const TailQuery* query, double log_fall) noexcept nogil:
     """Where P(Y > k X) is exp(log_fall) times what it is at the last odds."""
-    cdef double below = given_odds(question.cut, question.threshold, BELOW, LAST_ODDS)
-    if question.side == BELOW:
+    cdef double below = given_odds(query.cut, query.threshold, BELOW, LAST_ODDS)
+    if query.side == BELOW:
         return below * exp(log_fall)
-    return given_odds(question.cut, question.threshold, ABOVE, LAST_ODDS) - below * expm1(log_fall)
+    return given_odds(query.cut, query.threshold, ABOVE, LAST_ODDS) - below * expm1(log_fall)
 
 
 cdef inline double log_fall_at(const Cut* cut, Share row) noexcept nogil:
@@ -54,11 +54,11 @@ cdef inline double log_fall_at(const Cut* cut, Share row) noexcept nogil:
 
 
 cdef double given_row(const Node* node, void* context) noexcept nogil:
-    cdef const Question* question = <Question*>context
+    cdef const TailQuery* query = <TailQuery*>context
     cdef double odds = node.point.x / node.point.y
-    if odds > LAST_ODDS and question.threshold < 0:
-        return given_far_odds(question, log_fall_at(question.cut, node.point))
-    return given_odds(question.cut, question.threshold, question.side, min(odds, LAST_ODDS))
+    if odds > LAST_ODDS and query.threshold < 0:
+        return given_far_odds(query, log_fall_at(query.cut, node.point))
+    return given_odds(query.cut, query.threshold, query.side, min(odds, LAST_ODDS))
 
 
 cdef double log_spread(const Beta* beta) noexcept nogil:
@@ -72,28 +72,29 @@ cdef Hints hints_for(const Cut* cut, double r) noexcept nogil:
     cdef Share row = centre_of(&cut.row)
     cdef double width = hypot(log_spread(&cut.first), log_spread(&cut.second)) * typical
     return Hints(
-        tolerance=TOLERANCE, kink=-log(r) if r > 0 else NAN, step=log(odds) if odds > 0 else NAN,
+        tolerance=INTEGRAL_TOLERANCE, kink=-log(r) if r > 0 else NAN,
+        step=log(odds) if odds > 0 else NAN,
         width=width * (1 + r) / (fabs(r) * max(odds, row.x / row.y)),
         smooth=are_smooth(&cut.first, &cut.second),
     )
 
 
 cdef double by_nested_integrals(const Cut* cut, double threshold, Tail side) noexcept nogil:
-    cdef Question question = Question(cut=cut, threshold=threshold, side=side)
+    cdef TailQuery query = TailQuery(cut=cut, threshold=threshold, side=side)
     cdef Node end = Node(point=last_point(), offset=0, is_close=False)
     cdef double total = 0, beyond = beta_tails(&cut.row, end.point).x
     if beyond:
-        total += beyond * given_row(&end, &question)
+        total += beyond * given_row(&end, &query)
     end.point = flipped(end.point)
     beyond = beta_tails(&cut.row, end.point).y
     if beyond and threshold > 0:
-        total += beyond * given_row(&end, &question)
+        total += beyond * given_row(&end, &query)
     elif beyond:  # further out, the log-odds of p are exponential, which averages the fall
         total += beyond * given_far_odds(
-            &question, log_fall_at(cut, end.point) - log1p(cut.first.a.high / cut.row.b.high)
+            &query, log_fall_at(cut, end.point) - log1p(cut.first.a.high / cut.row.b.high)
         )
     if cut.row.a.high and cut.row.b.high:
-        total += integrate_beta(&cut.row, given_row, &question, hints_for(cut, threshold))
+        total += integrate_beta(&cut.row, given_row, &query, hints_for(cut, threshold))
     return min(total, 1.0)
 
 
@@ -123,16 +124,3 @@ cdef Share rate_tails(const Cut* cut, double threshold) noexcept nogil:
         side = other_tail(side)
         tail = one_side(cut, threshold, side)
     return share(tail) if side == ABOVE else flipped(share(tail))
-
-
-cdef double rate_bound(const Cut* cut, double threshold, Tail side, double tail) noexcept nogil:
-    """The least (for ABOVE) or greatest rate that matters to the threshold, once each of the three
-    Betas has lost this much of its adverse tail. The rate is monotone in each.
-    """
-    cdef Share low = share(tail), high = flipped(low)
-    cdef bint above = side == ABOVE
-    cdef Share row = beta_quantile(&cut.row, high if above == (threshold > 0) else low)
-    return rate_at(
-        row.x, row.y, beta_quantile(&cut.first, low if above else high).x,
-        beta_quantile(&cut.second, high if above else low).x,
-    )

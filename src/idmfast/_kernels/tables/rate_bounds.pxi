@@ -2,19 +2,15 @@
 
 Moving strength from a or d of the pooled table [[a, b], [c, d]] to b or c lowers the rate. So the
 rate is likeliest to be high with s shared between a and d, and to be low with s between b and c.
-The best share is often inside, and is searched for. Arguments: a, b, c, d, s, then the query.
+The best share is often inside, and is searched for.
 
 A cell's strength acts through its logarithm, so for a large s the peak can lie a few counts from an
 end. A place on an edge is therefore the log of the ratio of its two cells, counted from the start.
 """
 
-# An implication whose doubt is provably below this is reported without quadrature.
-cdef double CERTAIN = 1e-9
 # The log-odds of a probability whose complement has underflowed.
 cdef double SURE_LOG_ODDS = 744
-
-# A rule whose log-odds pass this is sure to ten digits, so its search stops.
-cdef double SURE_ENOUGH = 25
+cdef double LEAST_DOUBLE = 5e-324
 # On an edge this short no cell grows by a tenth, and its ends are grid enough.
 cdef double SHORT_EDGE = 0.1
 
@@ -33,15 +29,10 @@ ctypedef struct Edge:
     Share best  # the probability of the edge's side, and 1 minus it
     double best_log_odds
 
-ctypedef struct EdgeSearch:
+ctypedef struct RateQuery:
     Cells counts
     double s
     double threshold
-
-
-cdef inline EdgeSearch question_in(Item* item) noexcept nogil:
-    cdef const double* x = item.numbers
-    return EdgeSearch(counts=Cells(a=x[0], b=x[1], c=x[2], d=x[3]), s=x[4], threshold=x[5])
 
 
 cdef Cut cut_of(Cells counts, double one, double other, Tail side) noexcept nogil:
@@ -72,7 +63,7 @@ cdef double lift_of(Cells counts, double s) noexcept nogil:
     for count in (counts.a, counts.b, counts.c, counts.d):
         if count > 0:
             least = min(least, count)
-    return max(0.25 * max(least, 1e-12 * unit), 5e-324)
+    return max(0.25 * max(least, 1e-12 * unit), LEAST_DOUBLE)
 
 
 cdef inline double strength_at(double place, double own, double other, double s) noexcept nogil:
@@ -109,31 +100,31 @@ cdef double log_odds_on(double place, void* context) noexcept nogil:
     cdef Share raised = rate_tails(&cut, edge.threshold)
     if edge.side == BELOW:
         raised = flipped(raised)
-    cdef double value = log(max(raised.x, 5e-324)) - log(max(raised.y, 5e-324))
+    cdef double value = log(max(raised.x, LEAST_DOUBLE)) - log(max(raised.y, LEAST_DOUBLE))
     if value > edge.best_log_odds:
         edge.best, edge.best_log_odds = raised, value
     return value
 
 
-cdef Share extreme(EdgeSearch question, Tail side, double enough) noexcept nogil:
+cdef Share greatest_chance(RateQuery query, Tail side, double enough) noexcept nogil:
     """The greatest probability of a side, or the first whose log-odds are `enough`."""
-    cdef Cells counts = question.counts
-    cdef double s = question.s, lift = lift_of(counts, s)
+    cdef Cells counts = query.counts
+    cdef double s = query.s, lift = lift_of(counts, s)
     cdef double first = counts.a, second = counts.d, least_other = min(counts.b, counts.c)
     if side == BELOW:
         first, second, least_other = counts.b, counts.c, min(counts.a, counts.d)
-    if question.threshold == 0 and least_other == 0:
+    if query.threshold == 0 and least_other == 0:
         return share(1)
     first, second = first + lift, second + lift
     cdef Edge edge = Edge(
-        counts=counts, s=s, threshold=question.threshold, side=side, first=first, second=second,
+        counts=counts, s=s, threshold=query.threshold, side=side, first=first, second=second,
         length=log1p(s / first) + log1p(s / second), best=share(0), best_log_odds=-INFINITY,
     )
     # A finite sum is cheap and exact. Other thresholds cost a hundred times as much.
-    cdef double spacing = min(0.5 * edge.length, 0.7 if question.threshold == 0 else 1.5)
-    if question.threshold != 0 and edge.length < SHORT_EDGE:
+    cdef double spacing = min(0.5 * edge.length, 0.7 if query.threshold == 0 else 1.5)
+    if query.threshold != 0 and edge.length < SHORT_EDGE:
         spacing = edge.length
-    cdef double precision = 1e-8 if question.threshold == 0 else 2e-5
+    cdef double precision = 1e-8 if query.threshold == 0 else 2e-5
     find_peak(log_odds_on, &edge, 0, edge.length, PeakSearch(
         spacing=spacing, likely=likely_place(&edge), tolerance=sqrt(precision) * spacing,
         absolute=precision, relative=precision, enough=min(enough, SURE_LOG_ODDS),
@@ -142,9 +133,10 @@ cdef Share extreme(EdgeSearch question, Tail side, double enough) noexcept nogil
 
 
 cdef void association_item(Item* item) noexcept nogil:
+    cdef RateQuery query = (<RateQuery*>item.inputs)[0]
     cdef Tail side = (<Tail*>item.context)[0]
-    cdef Share most = extreme(question_in(item), side, INFINITY)
-    cdef Share opposite = extreme(question_in(item), other_tail(side), INFINITY)
+    cdef Share most = greatest_chance(query, side, INFINITY)
+    cdef Share opposite = greatest_chance(query, other_tail(side), INFINITY)
     put_bounds(item, ordered(opposite.y, most.x))
 
 
@@ -152,71 +144,3 @@ def association(tuple cells, s, threshold, Tail side):
     cdef Batch batch = Batch((), (*cells, s, threshold), (None, None))
     batch.context = &side
     return batch.by_items(association_item, 3e5 if np.any(threshold) else 3e4)
-
-
-cdef inline Share beyond_mean(double a, double b, double deviations) noexcept nogil:
-    """The point that many deviations above the mean of Beta(a, b), kept within [0, 1]."""
-    cdef Share mean = share_of(a, b)
-    cdef double step = deviations * sqrt(mean.x) * sqrt(mean.y / (a + b + 1))
-    step = min(max(step, -mean.x), mean.y)
-    return Share(mean.x + step, mean.y - step)
-
-
-cdef bint is_plainly_hopeless(EdgeSearch question, double tail) noexcept nogil:
-    """As `rate_bound` shows, but with Cantelli's inequality in place of the quantiles."""
-    cdef Cells x = question.counts
-    cdef double a = x.a + 0.5 * question.s, d = x.d + 0.5 * question.s
-    cdef double deviations = sqrt((1 - tail) / tail)
-    cdef Share row = beyond_mean(a + x.b, x.c + d, -deviations)
-    cdef double first = beyond_mean(a, x.b, -deviations).x
-    cdef double second = beyond_mean(x.c, d, deviations).x
-    return rate_at(row.x, row.y, first, second) > question.threshold + 1e-12
-
-
-cdef void screen_item(Item* item) noexcept nogil:
-    cdef EdgeSearch question = question_in(item)
-    cdef double s = question.s, threshold = question.threshold, guarantee = item.numbers[6]
-    cdef double doubt = min(CERTAIN, 1 - guarantee)
-    # One prior under which the rate is high too often settles a hopeless rule.
-    cdef double tail = (<double*>item.context)[0]
-    item.out[0][0] = -1
-    if is_plainly_hopeless(question, tail):
-        return
-    cdef Cut cut = cut_of(question.counts, 0.5 * s, 0.5 * s, ABOVE)
-    if rate_bound(&cut, threshold, ABOVE, tail) > threshold:
-        return
-    item.out[0][0] = 0
-    # A rule is certain if it holds with each Beta at its worst over all priors. A negative rate
-    # rises towards 0 with the chance of the first row.
-    cut = cut_of(question.counts, s, s, ABOVE)
-    cut.row = cut_of(question.counts, s, 0, ABOVE).row
-    if rate_bound(&cut, threshold, BELOW, doubt / 3) < threshold:
-        item.out[0][0] = 1 - doubt
-
-
-def screen_rules(tuple cells, s, threshold, guarantee):
-    """For P(rate < threshold <= 0): -1 if its lower bound surely misses the guarantee, a number
-    just under that bound if it is nearly 1, and otherwise 0.
-    """
-    # All three Betas avoid a tail of this size with probability 1 - guarantee.
-    cdef double tail = 1 - (1 - guarantee) ** (1.0 / 3)
-    cdef Batch batch = Batch((), (*cells, s, threshold, guarantee), (None,))
-    batch.context = &tail
-    return batch.by_items(screen_item, 1000)
-
-
-cdef void rule_item(Item* item) noexcept nogil:
-    cdef EdgeSearch question = question_in(item)
-    cdef double upper, guarantee = item.numbers[6]
-    cdef double hopeless = log((1 - guarantee) / guarantee) + 1e-9
-    cdef double lower = extreme(question, ABOVE, hopeless).y
-    if lower < guarantee:
-        put_bounds(item, Bounds(0, 0))
-        return
-    upper = extreme(question, BELOW, SURE_ENOUGH).x
-    put_bounds(item, ordered(lower, 1 if upper > 1 - 1e-10 else upper))
-
-
-def rule_bounds(tuple cells, s, threshold, guarantee):
-    """Bounds on P(rate < threshold); zeros as soon as the lower is seen to miss the guarantee."""
-    return Batch((), (*cells, s, threshold, guarantee), (None, None)).by_items(rule_item, 3e5)
