@@ -15,8 +15,6 @@ class RowKind(enum.IntEnum):
 @final
 class Tables:
     def __init__(self, parents: list[list[int]], rows: list[Any]) -> None: ...
-    @property
-    def has_zeros(self) -> bool: ...
 
 class Observation(enum.IntEnum):
     UNOBSERVED = -1

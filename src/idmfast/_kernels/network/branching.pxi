@@ -4,17 +4,19 @@ The extremes lie at vertices, and a fixed row cannot choose by context. The row 
 that gained most from doing so. Where that explains little of the gap, a better member is sought.
 """
 
+cdef double SMALL_GAP = 3e-3, WIDE_GAP = 0.017
+cdef double EXPLAINED = 0.7  # if regrets are a smaller share of a gap, a better member is sought
+
 # On the least ratio. A member attains the one, and none is below the other.
 ctypedef struct Ends:
     double attained
     double bound
 
-# Branching may spend `work` on any gap above the tolerance. One above `small_gap` may have up to
-# `wide_work`, in proportion to its square until that reaches `wide_gap`.
+# Branching may spend `work` on any gap above the tolerance. One above `SMALL_GAP` may have up to
+# `wide_work`, in proportion to its square until that reaches `WIDE_GAP`.
 ctypedef struct Effort:
-    double tolerance, work
-    double small_gap, wide_gap, wide_work
-    Py_ssize_t steps
+    double tolerance, work, wide_work
+    Py_ssize_t steps  # negative for no limit
 
 # It fixes one row more than its parent does. Box 0 fixes none.
 ctypedef struct Box:
@@ -23,12 +25,12 @@ ctypedef struct Box:
     CredalRow fixed
     CredalRow whole
 
-ctypedef struct Search:
+ctypedef struct BoxSearch:
     Workspace* space
     Pool pool
     Box* boxes
     Py_ssize_t count, room
-    Heap open
+    GrowingHeap open  # boxes, by their bounds
     double* regrets
     double start  # the work done before
     double closed  # the least bound of the boxes that are done with
@@ -43,27 +45,31 @@ cdef inline double gap_of(Ends ends) noexcept nogil:
 
 
 cdef inline double work_for(Effort effort, Ends ends) noexcept nogil:
-    cdef double gap = gap_of(ends), share = min(gap / effort.wide_gap, 1.0)
+    cdef double gap = gap_of(ends), share = min(gap / WIDE_GAP, 1.0)
     if not gap > effort.tolerance:
         return 0
-    return max(effort.work, effort.wide_work * share * share if gap > effort.small_gap else 0)
+    return max(effort.work, effort.wide_work * share * share if gap > SMALL_GAP else 0)
 
 
-cdef void set_rows(Search* search, int box, bint is_fixed) noexcept nogil:
+cdef inline void set_row(Workspace* space, int number, CredalRow row) noexcept nogil:
+    space.rows[number] = row
+    space.has_likelihoods = False
+
+
+cdef void set_rows(BoxSearch* search, int box, bint is_fixed) noexcept nogil:
     cdef const Box* own
     while box:
         own = search.boxes + box
-        search.space.rows[own.row] = own.fixed if is_fixed else own.whole
-        search.space.has_likelihoods, box = False, own.parent
+        set_row(search.space, own.row, own.fixed if is_fixed else own.whole)
+        box = own.parent
 
 
-cdef int add_box(Search* search, Box box, double bound) except -1 nogil:
+cdef int add_box(BoxSearch* search, Box box, double bound) except -1 nogil:
     if search.count == search.room:
-        search.boxes = <Box*>enlarged(&search.pool, search.boxes, search.count, sizeof(Box))
-        search.room = 2 * search.count + 8
+        search.boxes = <Box*>enlarged(&search.pool, search.boxes, &search.room, sizeof(Box))
     search.boxes[search.count] = box
     search.count += 1
-    return push(&search.pool, &search.open, Ranked(bound, search.count - 1, 0))
+    return enqueue(&search.pool, &search.open, Ranked(bound, search.count - 1))
 
 
 cdef inline double level_to_close(double attained, double tolerance) noexcept nogil:
@@ -72,7 +78,7 @@ cdef inline double level_to_close(double attained, double tolerance) noexcept no
     return min(max(as_probability(attained) - tolerance / 2, 0.0) / above, attained)
 
 
-cdef int worst_row(Search* search, double* total) noexcept nogil:
+cdef int worst_row(BoxSearch* search, double* total) noexcept nogil:
     """The row to branch on, or -1. If rounding hides every regret, any row that is not fixed."""
     cdef Py_ssize_t row, found = -1
     cdef double regret, greatest = -1
@@ -85,7 +91,7 @@ cdef int worst_row(Search* search, double* total) noexcept nogil:
     return found
 
 
-cdef int divide_box(Search* search, Ranked box, int row, double level) except -1 nogil:
+cdef int divide_box(BoxSearch* search, Ranked box, int row, double level) except -1 nogil:
     """The rows are those of the box."""
     cdef Workspace* space = search.space
     cdef Box child = Box(parent=box.item, row=row, fixed=space.rows[row], whole=space.rows[row])
@@ -99,18 +105,28 @@ cdef int divide_box(Search* search, Ranked box, int row, double level) except -1
         if not vertex_at(&child.whole, number, vertex):
             continue
         child.fixed.lower = child.fixed.upper = vertex
-        space.rows[row], space.has_likelihoods = child.fixed, False
+        set_row(space, row, child.fixed)
         bound = prove(space, level, box.key)
         if bound >= level * (1 - 5 * space.layout.relaxed.rounding):
             search.closed = min(search.closed, bound)
         else:
             add_box(search, child, bound)
             vertex = doubles(&search.pool, child.whole.states)
-    space.rows[row], space.has_likelihoods = child.whole, False
+    set_row(space, row, child.whole)
     return 0
 
 
-cdef int explore(Search* search, Ranked box, Effort effort, Ends* ends) except -1 nogil:
+cdef inline double cost_to_divide(const Workspace* space, int number) noexcept nogil:
+    cdef const CredalRow* row = space.rows + number
+    cdef double cost = vertex_numbers(row) * space.layout.relaxed.cells
+    return cost / row.states if row.kind == RowKind.INTERVALS else cost  # few numbers are vertices
+
+
+cdef inline double least_open(const BoxSearch* search) noexcept nogil:
+    return search.open.heap.entries[0].key if search.open.heap.count else INFINITY
+
+
+cdef int explore(BoxSearch* search, Ranked box, Effort effort, Ends* ends) except -1 nogil:
     cdef Workspace* space = search.space
     cdef double regret, found, level = level_to_close(ends.attained, effort.tolerance)
     cdef double rounding = 2 * space.layout.relaxed.rounding
@@ -119,42 +135,37 @@ cdef int explore(Search* search, Ranked box, Effort effort, Ends* ends) except -
         return 0
     find_regrets(space, search.regrets)
     cdef int row = worst_row(search, &regret)
-    if not box.item or not regret > 0.7:
+    if not box.item or not regret > EXPLAINED:
         evaluate(space)
         found = descend(space, space.work + 10 * space.layout.precise.cells)
         if found < ends.attained * (1 - 1e-9):
             ends.attained = found
-            return push(&search.pool, &search.open, box)
-    cdef double cost = vertex_numbers(
-        space.rows + row
-    ) * space.layout.relaxed.cells if row >= 0 else 0
-    if row >= 0 and space.rows[row].kind == RowKind.INTERVALS:  # few of its numbers are vertices
-        cost /= space.rows[row].states
-    if row < 0 or space.work + cost > search.start + work_for(effort, ends[0]):
+            return enqueue(&search.pool, &search.open, box)
+    cdef double most_work = search.start + work_for(effort, ends[0])
+    if row < 0 or space.work + cost_to_divide(space, row) > most_work:
         search.closed = min(search.closed, prove(space, level, box.key))
         return 0
     return divide_box(search, box, row, level)
 
 
 cdef int branch(Workspace* space, Effort effort, Ends* ends) except -1 nogil:
-    cdef Search search = Search(
-        space=space, pool=Pool(NULL, NULL, 0), boxes=NULL, count=0, room=0, open=Heap(NULL, 0, 0),
-        regrets=NULL, start=space.work, closed=INFINITY,
+    cdef BoxSearch search = BoxSearch(
+        space=space, pool=Pool(NULL, NULL, 0), boxes=NULL, count=0, room=0,
+        open=GrowingHeap(Heap(NULL, 0), 0), regrets=NULL, start=space.work, closed=INFINITY,
     )
     cdef Ranked box
     try:
         search.regrets = doubles(&search.pool, space.layout.rows)
         add_box(&search, Box(parent=0, row=0, fixed=space.rows[0], whole=space.rows[0]), ends.bound)
-        while effort.steps and search.open.count and search.open.entries[0].key < search.closed:
+        while effort.steps and least_open(&search) < search.closed:
             if space.work - search.start >= work_for(effort, ends[0]) or stopping():
                 break
-            box, effort.steps = pop(&search.open), effort.steps - 1
-            set_rows(&search, box.item, True)
+            box = pop(&search.open.heap)
+            effort.steps -= 1
+            set_rows(&search, box.item, is_fixed=True)
             explore(&search, box, effort, ends)
-            set_rows(&search, box.item, False)
-            ends.bound = min(
-                search.closed, search.open.entries[0].key if search.open.count else INFINITY
-            )
+            set_rows(&search, box.item, is_fixed=False)
+            ends.bound = min(search.closed, least_open(&search))
     finally:
         release(&search.pool)
     return 0

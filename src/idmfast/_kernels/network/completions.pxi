@@ -14,79 +14,94 @@ cdef double SCATTER_COST = 4
 # Smaller blocks are done before Ctrl-C could matter.
 cdef Py_ssize_t LONG_BLOCK = 4096
 
-ctypedef struct Job:
-    const Py_ssize_t* cases  # by case and axis, sorted, with -1 for a missing state
+ctypedef struct Cases:
+    const Py_ssize_t* states  # by case and axis, sorted, with -1 for a missing state
     const double* weights
     const Py_ssize_t* shape
     const Py_ssize_t* strides  # in cells
     Py_ssize_t count, axes
-    double* table
+    double* table  # that they are added to
+
+ctypedef struct IncompleteRow:
+    Row counts
+    Row possible  # by state, and then without one
+    double s
 
 
-cdef inline Py_ssize_t state_of(const Job* job, Py_ssize_t case, Py_ssize_t axis) noexcept nogil:
-    return job.cases[case * job.axes + axis]
+cdef inline Py_ssize_t state_of(
+    const Cases* cases, Py_ssize_t case, Py_ssize_t axis
+) noexcept nogil:
+    return cases.states[case * cases.axes + axis]
 
 
 cdef bint reach_few_cells(
-    const Job* job, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t axis
+    const Cases* cases, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t axis
 ) noexcept nogil:
     """Whether scattering these cases over the axes from this one on is the quicker way."""
-    cdef double cells, left = job.shape[axis] * job.strides[axis] / SCATTER_COST
+    cdef double cells, left = cases.shape[axis] * cases.strides[axis] / SCATTER_COST
     cdef Py_ssize_t case, later
     for case in range(start, stop):
         cells = 1
-        for later in range(axis, job.axes):
-            cells *= job.shape[later] if state_of(job, case, later) < 0 else 1
+        for later in range(axis, cases.axes):
+            cells *= cases.shape[later] if state_of(cases, case, later) < 0 else 1
         left -= cells
         if left < 0:
             return False
     return True
 
 
-cdef void scatter(const Job* job, Py_ssize_t case, Py_ssize_t axis, double* block) noexcept nogil:
+cdef void scatter(
+    const Cases* cases, Py_ssize_t case, Py_ssize_t axis, double* block
+) noexcept nogil:
     cdef Py_ssize_t state
-    while axis < job.axes and state_of(job, case, axis) >= 0:
-        block += state_of(job, case, axis) * job.strides[axis]
+    while axis < cases.axes and state_of(cases, case, axis) >= 0:
+        block += state_of(cases, case, axis) * cases.strides[axis]
         axis += 1
-    if axis == job.axes:
-        block[0] += job.weights[case]
+    if axis == cases.axes:
+        block[0] += cases.weights[case]
         return
-    for state in range(job.shape[axis]):
-        scatter(job, case, axis + 1, block + state * job.strides[axis])
+    for state in range(cases.shape[axis]):
+        scatter(cases, case, axis + 1, block + state * cases.strides[axis])
 
 
 cdef void add_cases(
-    const Job* job, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t axis, double* block, double* spare
+    const Cases* cases, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t axis, double* block,
+    Scratch* scratch,
 ) noexcept nogil:
     """For cases that agree on the earlier axes. `block` has the axes from this one on."""
     cdef Py_ssize_t case, cell, end, state, stride
-    if axis == job.axes:
+    cdef double* spare
+    cdef Mark before
+    if axis == cases.axes:
         for case in range(start, stop):
-            block[0] += job.weights[case]
+            block[0] += cases.weights[case]
         return
-    stride = job.strides[axis]
+    stride = cases.strides[axis]
     while start < stop and not (stride >= LONG_BLOCK and stopping()):
-        state, end = state_of(job, start, axis), start + 1
-        while end < stop and state_of(job, end, axis) == state:
+        state = state_of(cases, start, axis)
+        end = start + 1
+        while end < stop and state_of(cases, end, axis) == state:
             end += 1
-        if state >= 0 or job.shape[axis] == 1:
-            add_cases(job, start, end, axis + 1, block + max(state, 0) * stride, spare)
-        elif reach_few_cells(job, start, end, axis):
+        if state >= 0 or cases.shape[axis] == 1:
+            add_cases(cases, start, end, axis + 1, block + max(state, 0) * stride, scratch)
+        elif reach_few_cells(cases, start, end, axis):
             for case in range(start, end):
-                scatter(job, case, axis, block)
+                scatter(cases, case, axis, block)
         else:
+            before = mark(scratch)
+            spare = take(scratch, stride)
             memset(spare, 0, stride * sizeof(double))
-            add_cases(job, start, end, axis + 1, spare, spare + stride)
-            for state in range(job.shape[axis]):
+            add_cases(cases, start, end, axis + 1, spare, scratch)
+            for state in range(cases.shape[axis]):
                 for cell in range(stride):
                     block[state * stride + cell] += spare[cell]
+            give_back(scratch, before)
         start = end
 
 
-cdef bint spread_task(void* context, Py_ssize_t _, Py_ssize_t stop, Scratch* own) noexcept nogil:
-    cdef double* spare = <double*>own.kept
-    cdef const Job* job = <Job*>context
-    add_cases(job, 0, job.count, 0, job.table, spare)
+cdef bint spread_task(void* job, Py_ssize_t _, Py_ssize_t stop, Scratch* scratch) noexcept nogil:
+    cdef const Cases* cases = <Cases*>job
+    add_cases(cases, 0, cases.count, 0, cases.table, scratch)
     return False
 
 
@@ -99,26 +114,28 @@ def spread(cases, weights, shape):
     cdef const Py_ssize_t[::1] sizes = np.array(shape, np.intp)
     cdef const Py_ssize_t[::1] strides = table.size // np.cumprod(sizes)
     cdef double[::1] cells = table.reshape(-1)
-    cdef Job job = Job(
-        cases=&states[0, 0], weights=&amounts[0], shape=&sizes[0], strides=&strides[0],
+    cdef Cases in_order = Cases(
+        states=&states[0, 0], weights=&amounts[0], shape=&sizes[0], strides=&strides[0],
         count=len(order), axes=len(shape), table=&cells[0],
     )
-    run_parallel(spread_task, &job, 1, 10.0 * (table.size + cases.size), table.size)
+    run_parallel(spread_task, &in_order, 1, 10.0 * (table.size + cases.size), 0)
     return table
 
 
 cdef void intervals_item(Item* item) noexcept nogil:
-    cdef const double* counts = item.rows[0].values
-    cdef const double* named = item.rows[1].values
-    cdef Py_ssize_t k, size = item.rows[0].size
-    cdef double free = item.numbers[0] + named[size], total = free, all_named = 0
+    cdef const IncompleteRow* row = <IncompleteRow*>item.inputs
+    cdef const BoundsOut* out = <BoundsOut*>item.outputs
+    cdef const double* counts = row.counts.values
+    cdef const double* named = row.possible.values
+    cdef Py_ssize_t k, size = row.counts.size
+    cdef double free = row.s + named[size], total = free, all_named = 0
     for k in range(size):
         total += counts[k]
         all_named += named[k]
     for k in range(size):
-        item.out[0][k] = counts[k] / (total + (all_named - named[k]))
-        item.out[1][k] = min((counts[k] + named[k] + free) / (total + named[k]), 1)
-    tighten_row(item.out[0], item.out[1], size)
+        out.lower[k] = counts[k] / (total + (all_named - named[k]))
+        out.upper[k] = min((counts[k] + named[k] + free) / (total + named[k]), 1)
+    tighten_row(out.lower, out.upper, size)
 
 
 def intervals(counts, possible, s):
@@ -126,5 +143,5 @@ def intervals(counts, possible, s):
 
     `possible` has the weight of the cases that each row could have: by state, and then without one.
     """
-    width = counts.shape[counts.ndim - 1]
+    width = last_axis(counts)
     return Batch((counts, possible), (s,), (width, width)).by_items(intervals_item, 15 * width)

@@ -31,6 +31,11 @@ cdef enum:
     MOST_SCANNED_STATES = 24  # of intervals, which are filled by a scan for each state
 
 cdef double FAINT = 1e-130
+cdef double VERTEX_SLACK = 1e-15  # how far rounding may leave the free entry outside its bounds
+
+
+cdef inline int states_of(const Network* network, Py_ssize_t node) noexcept nogil:
+    return network.tables[node].first.states
 
 
 cdef inline double dot(const double* one, const double* other, Py_ssize_t size) noexcept nogil:
@@ -39,23 +44,6 @@ cdef inline double dot(const double* one, const double* other, Py_ssize_t size) 
     for k in range(size):
         total += one[k] * other[k]
     return total
-
-
-cdef inline double least_expectation(
-    const CredalRow* row, const double* values, double* member
-) noexcept nogil:
-    worst_member(row, values, member)
-    return dot(member, values, row.states)
-
-
-cdef inline double greatest_expectation(
-    const CredalRow* row, double* values, double* member
-) noexcept nogil:
-    """It leaves the values negated."""
-    cdef Py_ssize_t k
-    for k in range(row.states):
-        values[k] = -values[k]
-    return -least_expectation(row, values, member)
 
 
 cdef bint has_faint(const double* values, Py_ssize_t size) noexcept nogil:
@@ -93,10 +81,6 @@ cdef class Tables:
             table.parent_count = len(parents[node])
             self.network.has_zeros |= not upper.all()
 
-    @property
-    def has_zeros(self):
-        return self.network.has_zeros
-
 
 cdef void fill_cheapest(const CredalRow* row, const double* values, double* member) noexcept nogil:
     """From the lower bounds, the spare mass goes to the least values first."""
@@ -121,37 +105,35 @@ cdef inline double rank_of(double value) noexcept nogil:
     return value if value == value else INFINITY
 
 
-cdef double last_value_filled(
-    const CredalRow* row, const double* values, double* states, double* spare
-) noexcept nogil:
-    """By quickselect. `states` is scratch, and `spare` keeps what the lesser values leave."""
+cdef void fill_many(const CredalRow* row, const double* values, double* member) noexcept nogil:
+    """As `fill_cheapest`, in linear time. Quickselect finds the last value that gets any mass."""
+    cdef double* undecided = member  # states; the member is not written until they are decided
     cdef Py_ssize_t i, k, kept, count = row.states
-    cdef double pivot, value, below, level
+    cdef double last, value, below, level, spare = row.spare
     cdef bint is_below
     for k in range(count):
-        states[k] = k
-    while True:  # each round drops the pivot
-        pivot, below, level = rank_of(values[<Py_ssize_t>states[count // 2]]), 0, 0
+        undecided[k] = k
+    while True:  # each round drops its pivot
+        last = rank_of(values[<Py_ssize_t>undecided[count // 2]])
+        below = level = 0
         for i in range(count):
-            k = <Py_ssize_t>states[i]
+            k = <Py_ssize_t>undecided[i]
             value = rank_of(values[k])
-            below += (row.upper[k] - row.lower[k]) * (value < pivot)
-            level += (row.upper[k] - row.lower[k]) * (value == pivot)
-        is_below, kept = spare[0] < below, 0
-        for i in range(count if is_below or spare[0] > below + level else 0):
-            states[kept], value = states[i], rank_of(values[<Py_ssize_t>states[i]])
-            kept += value < pivot if is_below else value > pivot
+            below += (row.upper[k] - row.lower[k]) * (value < last)
+            level += (row.upper[k] - row.lower[k]) * (value == last)
+        is_below = spare < below
+        kept = 0
+        if is_below or spare > below + level:
+            for i in range(count):
+                value = rank_of(values[<Py_ssize_t>undecided[i]])
+                undecided[kept] = undecided[i]
+                kept += value < last if is_below else value > last
         if not kept:
-            spare[0] -= below
-            return pivot
-        spare[0], count = spare[0] if is_below else spare[0] - (below + level), kept
-
-
-cdef void fill_many(const CredalRow* row, const double* values, double* member) noexcept nogil:
-    """As `fill_cheapest`, in linear time."""
-    cdef double spare = row.spare
-    cdef double last = last_value_filled(row, values, member, &spare)
-    cdef Py_ssize_t k
+            break
+        if not is_below:
+            spare -= below + level
+        count = kept
+    spare -= below
     for k in range(row.states):
         member[k] = row.upper[k] if rank_of(values[k]) < last else row.lower[k]
         if rank_of(values[k]) == last and spare > 0:
@@ -159,8 +141,8 @@ cdef void fill_many(const CredalRow* row, const double* values, double* member) 
             spare -= row.upper[k] - row.lower[k]
 
 
-# All that a bound asks of a row: the member with the least expectation of these values.
 cdef void worst_member(const CredalRow* row, const double* values, double* member) noexcept nogil:
+    """All that a bound asks of a row: the member with the least expectation of these values."""
     cdef Py_ssize_t k, best = 0
     cdef double value, least = INFINITY
     if row.kind == RowKind.SCALAR:
@@ -168,7 +150,8 @@ cdef void worst_member(const CredalRow* row, const double* values, double* membe
     elif row.kind == RowKind.VERTICES:
         for k in range(row.vertex_count):
             value = dot(row.vertices + k * row.states, values, row.states)
-            best, least = (k, value) if value < least else (best, least)
+            if value < least:
+                best, least = k, value
         vertex_at(row, best, member)
     elif row.kind == RowKind.INTERVALS and row.states > MOST_SCANNED_STATES:
         fill_many(row, values, member)
@@ -182,16 +165,33 @@ cdef void worst_member(const CredalRow* row, const double* values, double* membe
             fill_cheapest(row, values, member)
 
 
-# One that gives a chance to every state that any member does.
+cdef inline double least_expectation(
+    const CredalRow* row, const double* values, double* member
+) noexcept nogil:
+    worst_member(row, values, member)
+    return dot(member, values, row.states)
+
+
+cdef inline double greatest_expectation(
+    const CredalRow* row, double* values, double* member
+) noexcept nogil:
+    """It leaves the values negated."""
+    cdef Py_ssize_t k
+    for k in range(row.states):
+        values[k] = -values[k]
+    return -least_expectation(row, values, member)
+
+
 cdef void central_member(const CredalRow* row, double* member) noexcept nogil:
+    """One that gives a chance to every state that any member does."""
     cdef Py_ssize_t k, v
-    cdef double room = 0
+    cdef double share, room = 0
     if row.kind == RowKind.SCALAR:
         member[0] = 0.5 * (row.lower[0] + row.upper[0])
     elif row.kind == RowKind.SIMPLEX:
-        room = row.spare / row.states
+        share = row.spare / row.states
         for k in range(row.states):
-            member[k] = row.lower[k] + room
+            member[k] = row.lower[k] + share
     elif row.kind == RowKind.VERTICES:
         for k in range(row.states):
             member[k] = 0
@@ -200,13 +200,13 @@ cdef void central_member(const CredalRow* row, double* member) noexcept nogil:
     else:
         for k in range(row.states):
             room += row.upper[k] - row.lower[k]
-        room = min(row.spare / room, 1.0) if room else 0
+        share = min(row.spare / room, 1.0) if room else 0
         for k in range(row.states):
-            member[k] = row.lower[k] + room * (row.upper[k] - row.lower[k])
+            member[k] = row.lower[k] + share * (row.upper[k] - row.lower[k])
 
 
-# For branching, the vertices are numbered below this, with gaps. It is 0 if they are too many.
 cdef Py_ssize_t vertex_numbers(const CredalRow* row) noexcept nogil:
+    """For branching, the vertices are numbered below this, with gaps. 0 if they are too many."""
     if row.kind == RowKind.SCALAR:
         return 2 * (row.lower[0] < row.upper[0])
     if row.kind == RowKind.VERTICES:
@@ -228,7 +228,7 @@ cdef bint vertex_of_intervals(
             return False
         rest -= member[k] - row.lower[k]
     member[free] = min(member[free] + max(rest, 0.0), row.upper[free])
-    return -1e-15 <= rest <= row.upper[free] - row.lower[free] + 1e-15
+    return -VERTEX_SLACK <= rest <= row.upper[free] - row.lower[free] + VERTEX_SLACK
 
 
 cdef bint vertex_at(const CredalRow* row, Py_ssize_t number, double* member) noexcept nogil:

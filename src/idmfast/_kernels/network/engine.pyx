@@ -1,4 +1,9 @@
-"""Bounds on the queries of a credal network. docs/methods/networks.md derives them."""
+"""Bounds on the queries of a credal network. docs/methods/networks.md derives them.
+
+Planning turns a pattern of evidence into two trees of steps. The precise tree serves the inner
+search and the second-order bound, and the relaxed one the other outer bound and branching.
+`solving.pxi` puts them together.
+"""
 
 import numpy as np
 
@@ -6,22 +11,29 @@ cimport cython
 cimport numpy as cnp
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from libc.float cimport DBL_EPSILON
+from libc.limits cimport INT_MAX
 from libc.math cimport INFINITY, NAN, fabs, frexp, ldexp, pow
 from libc.string cimport memcpy, memset
 
-from idmfast._kernels.runtime.batch cimport contents, stopping
+from idmfast._kernels.runtime.batch cimport IDMFAST_SANITIZE, contents, stopping
+from idmfast._kernels.runtime.heap cimport Heap, Ranked, pop, push
 
 cnp.import_array()
 
 include "pool.pxi"
 include "credal_rows.pxi"
 include "potentials.pxi"
-include "ordering.pxi"
 include "plans.pxi"
+include "parts.pxi"
+include "ordering.pxi"
+include "steps.pxi"
+include "planning.pxi"
 include "workspace.pxi"
+include "precise.pxi"
 include "inner.pxi"
 include "relaxed.pxi"
 include "ranges.pxi"
 include "second_order.pxi"
+include "regrets.pxi"
 include "branching.pxi"
 include "solving.pxi"

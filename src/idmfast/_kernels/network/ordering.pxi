@@ -1,85 +1,37 @@
-"""Which nodes a query needs, and the order in which to sum them out.
+"""The order in which to sum out the hidden nodes of a part.
 
 The order is greedy: next comes the node that adds the least weight of new links between its
 neighbours, and among those the one with the smallest potential.
 """
 
-# A case has a code for each node: its state, or one of these.
-cpdef enum Observation:
-    UNOBSERVED = -1
-    SEVERAL = -2  # it is known to be in a set of states
-
-# The nodes that are not observed in one state, and whose tables have any of them in common.
-ctypedef struct Part:
-    List nodes  # with the observed ones whose tables belong here
-    List hidden
-
 # Past so many cells the links are not counted. It would be slow, and the potential is hopeless.
 cdef double HOPELESS = 1e12
 cdef Py_ssize_t MANY_NEIGHBOURS = 64
+cdef double COUNTLESS = 1e30  # nor are cells counted past this
+cdef double GONE = -1  # the cost of a node that is summed out
 
+ctypedef enum Ordering:
+    FREE  # but the target, if any, is kept to the end
+    CHILDREN_FIRST
+    # Children first, and favouring the nodes near the target. That sums out sooner what makes the
+    # signed potential large, at the price of more cells.
+    NEAR_FIRST
+
+# Its arrays are by hidden node.
 ctypedef struct Graph:
     Pool* pool
-    List* near  # this and the rest are by hidden node
+    List* near
     double* states
     int* children  # how many still hold it back
-    int* versions  # of its entry in the heap; -1 once it is gone
-    Py_ssize_t* marks
-    Py_ssize_t stamp
-    Heap heap
-    bint counts_cells  # in place of the new links
+    double* costs  # an entry of the queue with another key is out of date
     double* biases  # factors on the costs
+    Py_ssize_t* marks
+    Py_ssize_t stamp  # the mark that counts
+    GrowingHeap queue
+    bint counts_cells  # in place of the new links
 
 
-cdef inline int find_root(int* leaders, int node) noexcept nogil:
-    while leaders[node] != node:
-        leaders[node] = leaders[leaders[node]]
-        node = leaders[node]
-    return node
-
-
-cdef int divide(
-    Pool* pool, const Network* network, int target, const int* case, Part* near, Part* apart
-) except -1 nogil:
-    """The ancestors of the target and the evidence: those that bear on the target, and the others.
-
-    An observed node tells its children all, so its links to them are cut.
-    """
-    cdef int* leaders = ints(pool, network.nodes)  # -1 for a node that is no ancestor
-    cdef List pending = List(NULL, 0, 0)
-    cdef const Table* table
-    cdef Py_ssize_t i
-    cdef int node, parent, root
-    for node in range(network.nodes):
-        leaders[node] = -1
-        if node == target or case[node] != Observation.UNOBSERVED:
-            leaders[node] = node
-            append(pool, &pending, node)
-    while pending.count:
-        pending.count -= 1
-        node = pending.items[pending.count]
-        table = network.tables + node
-        for i in range(table.parent_count):
-            parent = table.parents[i]
-            if leaders[parent] < 0:
-                leaders[parent] = parent
-                append(pool, &pending, parent)
-            if case[parent] < 0:
-                root = find_root(leaders, parent)
-                leaders[root] = find_root(leaders, node)
-    cdef Part* part
-    near[0] = apart[0] = Part(List(NULL, 0, 0), List(NULL, 0, 0))
-    root = find_root(leaders, target)
-    for node in range(network.nodes):
-        if leaders[node] >= 0:
-            part = near if find_root(leaders, node) == root else apart
-            append(pool, &part.nodes, node)
-            if case[node] < 0:
-                append(pool, &part.hidden, node)
-    return 0
-
-
-cdef inline void mark(Graph* graph, const List* nodes) noexcept nogil:
+cdef inline void mark_nodes(Graph* graph, const List* nodes) noexcept nogil:
     cdef Py_ssize_t i
     graph.stamp += 1
     for i in range(nodes.count):
@@ -116,36 +68,40 @@ cdef inline double cells_of(const Graph* graph, int node) noexcept nogil:
     cdef double cells = graph.states[node]
     cdef Py_ssize_t i
     if graph.near[node].count > MANY_NEIGHBOURS:
-        return 1e30 * graph.near[node].count
+        return COUNTLESS * graph.near[node].count
     for i in range(graph.near[node].count):
         cells *= graph.states[graph.near[node].items[i]]
-    return min(cells, 1e30)
+    return min(cells, COUNTLESS)
+
+
+cdef inline double new_links(Graph* graph, const List* near) noexcept nogil:
+    """The weight of those that are missing between these nodes."""
+    cdef double fill = 0
+    cdef Py_ssize_t i, j
+    cdef int node
+    for i in range(1, near.count):
+        node = near.items[i]
+        if graph.near[node].count <= MANY_NEIGHBOURS:
+            mark_nodes(graph, graph.near + node)
+            for j in range(i):
+                if graph.marks[near.items[j]] != graph.stamp:
+                    fill += graph.states[node] * graph.states[near.items[j]]
+        else:
+            for j in range(i):
+                if not are_linked(graph, node, near.items[j]):
+                    fill += graph.states[node] * graph.states[near.items[j]]
+    return fill
 
 
 cdef int offer(Graph* graph, int node) except -1 nogil:
-    """Puts it in the heap at its present cost, unless it has to wait."""
-    if graph.children[node] or graph.versions[node] < 0:
+    """Puts it in the queue at its present cost, unless it has to wait."""
+    if graph.children[node] or graph.costs[node] == GONE:
         return 0
-    cdef const List* near = graph.near + node
-    cdef double cells = cells_of(graph, node), fill = 0
-    cdef Py_ssize_t i, j
-    for i in range(1, near.count if cells < HOPELESS else 0):
-        if graph.near[near.items[i]].count <= MANY_NEIGHBOURS:
-            mark(graph, graph.near + near.items[i])
-            for j in range(i):
-                if graph.marks[near.items[j]] != graph.stamp:
-                    fill += graph.states[near.items[i]] * graph.states[near.items[j]]
-        else:
-            for j in range(i):
-                if not are_linked(graph, near.items[i], near.items[j]):
-                    fill += graph.states[near.items[i]] * graph.states[near.items[j]]
-    graph.versions[node] += 1
-    cdef double cost = (
-        fill + cells / (cells + 1e4) if cells < HOPELESS and not graph.counts_cells else cells
-    )
-    return push(
-        graph.pool, &graph.heap, Ranked(cost * graph.biases[node], node, graph.versions[node])
-    )
+    cdef double cells = cells_of(graph, node), cost = cells
+    if cells < HOPELESS and not graph.counts_cells:  # the cells, as less than 1, break ties
+        cost = new_links(graph, graph.near + node) + cells / (cells + 1e4)
+    graph.costs[node] = cost * graph.biases[node]
+    return enqueue(graph.pool, &graph.queue, Ranked(graph.costs[node], node))
 
 
 cdef int eliminate(Graph* graph, int node, List* touched) except -1 nogil:
@@ -153,9 +109,11 @@ cdef int eliminate(Graph* graph, int node, List* touched) except -1 nogil:
     cdef List near = graph.near[node]
     cdef List* theirs
     cdef Py_ssize_t i, j
-    graph.versions[node], touched.count = -1, 0
+    graph.costs[node] = GONE
+    touched.count = 0
     for i in range(near.count):
-        theirs, j = graph.near + near.items[i], 0
+        theirs = graph.near + near.items[i]
+        j = 0
         while theirs.items[j] != node:
             j += 1
         theirs.count -= 1
@@ -163,10 +121,12 @@ cdef int eliminate(Graph* graph, int node, List* touched) except -1 nogil:
         append(graph.pool, touched, near.items[i])
     if not link_all(graph, &near):
         return 0
-    mark(graph, &near)
+    mark_nodes(graph, &near)
     for i in range(near.count):
         theirs = graph.near + near.items[i]
-        for j in range(theirs.count if theirs.count <= MANY_NEIGHBOURS else 0):
+        if theirs.count > MANY_NEIGHBOURS:
+            continue
+        for j in range(theirs.count):
             if graph.marks[theirs.items[j]] != graph.stamp:
                 graph.marks[theirs.items[j]] = graph.stamp
                 append(graph.pool, touched, theirs.items[j])
@@ -178,12 +138,14 @@ cdef int favour_near(Graph* graph, int target, Py_ssize_t count) except -1 nogil
     cdef int* queue = ints(graph.pool, count)
     cdef Py_ssize_t i, head = 0, tail = 1
     cdef int node
-    queue[0], graph.biases[target] = target, 1
+    queue[0] = target
+    graph.biases[target] = 1
     while head < tail:
         for i in range(graph.near[queue[head]].count):
             node = graph.near[queue[head]].items[i]
             if not graph.biases[node]:
-                graph.biases[node], queue[tail] = min(2 * graph.biases[queue[head]], 1e9), node
+                graph.biases[node] = min(2 * graph.biases[queue[head]], 1e9)
+                queue[tail] = node
                 tail += 1
         head += 1
     return 0
@@ -191,32 +153,32 @@ cdef int favour_near(Graph* graph, int target, Py_ssize_t count) except -1 nogil
 
 cdef double order_hidden(
     Pool* pool, const Network* network, const int* case, const Part* part, int target,
-    bint children_first, int variant, int* order,
+    Ordering ordering, int variant, int* order,
 ) except -1 nogil:
-    """Returns the cells of all its potentials. Variants other than 0 give other orders.
+    """Returns the cells of all its potentials. Variants other than 0 give other free orders.
 
-    A free order keeps the target, if any, to the end, and is given up once it is hopeless. With
-    children first, the other variant favours the nodes near the target. That sums out sooner what
-    makes the signed potential large, at the price of more cells.
+    A free order is given up once it is hopeless.
     """
+    cdef bint children_first = ordering != FREE
     cdef Py_ssize_t i, k, done = 0, count = part.hidden.count
     cdef int* numbers = ints(pool, network.nodes)
     cdef Graph graph = Graph(
-        pool=pool, near=<List*>zeroed(pool, count, sizeof(List)),
-        states=<double*>zeroed(pool, count, sizeof(double)),
+        pool=pool, near=<List*>zeroed(pool, count, sizeof(List)), states=doubles(pool, count),
         children=<int*>zeroed(pool, count, sizeof(int)),
-        versions=<int*>zeroed(pool, count, sizeof(int)),
-        marks=<Py_ssize_t*>zeroed(pool, count, sizeof(Py_ssize_t)), stamp=0, heap=Heap(NULL, 0, 0),
-        counts_cells=variant % 3 == 2, biases=<double*>zeroed(pool, count, sizeof(double)),
+        costs=<double*>zeroed(pool, count, sizeof(double)),
+        biases=<double*>zeroed(pool, count, sizeof(double)),
+        marks=<Py_ssize_t*>zeroed(pool, count, sizeof(Py_ssize_t)), stamp=0,
+        queue=GrowingHeap(Heap(NULL, 0), 0), counts_cells=variant % 3 == 2,
     )
-    cdef List family = List(NULL, 0, 0)
+    cdef List family = List(NULL, 0, 0), touched = List(NULL, 0, 0)
     cdef const Table* table
-    cdef int node, last = -1 if children_first else target
+    cdef int node
     for i in range(count):
         numbers[part.hidden.items[i]] = i
         graph.states[i] = network.tables[part.hidden.items[i]].first.states
     for i in range(part.nodes.count):
-        node, family.count = part.nodes.items[i], 0
+        node = part.nodes.items[i]
+        family.count = 0
         table = network.tables + node
         for k in range(table.parent_count):
             if case[table.parents[k]] < 0:
@@ -225,9 +187,10 @@ cdef double order_hidden(
         if case[node] < 0:
             append(pool, &family, numbers[node])
         link_all(&graph, &family)
-    if last >= 0:
-        graph.children[numbers[last]], order[count - 1] = 1, last
-    if children_first and variant:
+    if ordering == FREE and target != NO_TARGET:
+        graph.children[numbers[target]] = 1  # which holds it back for good
+        order[count - 1] = target
+    if ordering == NEAR_FIRST:
         favour_near(&graph, numbers[target], count)
     else:
         for i in range(count):  # by a hash, from 1 to 2
@@ -237,17 +200,19 @@ cdef double order_hidden(
 
     cdef Ranked best
     cdef double cells = 0
-    while graph.heap.count and (children_first or cells < HOPELESS):
-        best = pop(&graph.heap)
-        if best.version != graph.versions[best.item]:
+    while graph.queue.heap.count and (children_first or cells < HOPELESS):
+        best = pop(&graph.queue.heap)
+        if best.key != graph.costs[best.item]:
             continue
         order[done] = node = part.hidden.items[best.item]
-        done, cells = done + 1, cells + cells_of(&graph, best.item)
-        eliminate(&graph, best.item, &family)
-        table = network.tables + node
-        for k in range(table.parent_count if children_first else 0):
-            if case[table.parents[k]] < 0:
-                graph.children[numbers[table.parents[k]]] -= 1
-        for i in range(family.count):
-            offer(&graph, family.items[i])
+        done += 1
+        cells += cells_of(&graph, best.item)
+        eliminate(&graph, best.item, &touched)
+        if children_first:
+            table = network.tables + node
+            for k in range(table.parent_count):
+                if case[table.parents[k]] < 0:
+                    graph.children[numbers[table.parents[k]]] -= 1
+        for i in range(touched.count):
+            offer(&graph, touched.items[i])
     return cells

@@ -1,6 +1,8 @@
-"""Plans and workspaces are built without the GIL, from many small arrays of unknown sizes."""
+"""Memory that is handed out piece by piece and freed at once, and the arrays that grow within it.
 
-# Memory that is handed out piece by piece and freed at once, and what grows within it.
+Unlike scratch space, a pool may outlive a call, as plans do, and its users may raise exceptions.
+The sanitiser build gives each piece a block of its own, so that it sees one overrun another.
+"""
 
 ctypedef struct Pool:
     void* blocks  # the latest, which begins with the address of the one before
@@ -11,17 +13,42 @@ ctypedef struct List:
     int* items
     Py_ssize_t count, room
 
-ctypedef struct Ranked:
-    double key
-    int item
-    int version
+ctypedef struct GrowingHeap:
+    Heap heap
+    Py_ssize_t room
 
-# The least key comes first, and of equal ones the least item.
-ctypedef struct Heap:
-    Ranked* entries
-    Py_ssize_t count, room
+cdef enum:
+    LEAST_BLOCK = 1 << 15  # bytes
+    ALIGNMENT = 16
 
-cdef size_t BLOCK = 1 << 15, ALIGNMENT = 16
+
+cdef char* new_block(Pool* pool, size_t size) except NULL nogil:
+    cdef char* block = <char*>PyMem_RawMalloc(ALIGNMENT + size)
+    if block == NULL:
+        with gil:
+            raise MemoryError
+    (<void**>block)[0] = pool.blocks
+    pool.blocks = block
+    return block + ALIGNMENT
+
+
+cdef inline int reserve(Pool* pool, size_t size) except -1 nogil:
+    """The next pieces, up to so many bytes, will lie side by side."""
+    if size > pool.left and not IDMFAST_SANITIZE:
+        size = max(size, <size_t>LEAST_BLOCK)
+        pool.free = new_block(pool, size)
+        pool.left = size
+    return 0
+
+
+cdef inline void* allocate(Pool* pool, size_t count, size_t item_size) except NULL nogil:
+    cdef size_t size = (count * item_size // ALIGNMENT + 1) * ALIGNMENT
+    if IDMFAST_SANITIZE or size > max(pool.left, <size_t>LEAST_BLOCK):
+        return new_block(pool, count * item_size)
+    reserve(pool, size)
+    pool.free += size
+    pool.left -= size
+    return pool.free - size
 
 
 cdef inline double* doubles(Pool* pool, size_t count) except NULL nogil:
@@ -32,40 +59,8 @@ cdef inline int* ints(Pool* pool, size_t count) except NULL nogil:
     return <int*>allocate(pool, count, sizeof(int))
 
 
-cdef inline int append(Pool* pool, List* own, int item) except -1 nogil:
-    if own.count == own.room:
-        own.items = <int*>enlarged(pool, own.items, own.count, sizeof(int))
-        own.room = 2 * own.count + 8
-    own.items[own.count] = item
-    own.count += 1
-    return 0
-
-
-cdef void* allocate(Pool* pool, size_t count, size_t item_size) except NULL nogil:
-    cdef size_t size = (count * item_size // ALIGNMENT + 1) * ALIGNMENT
-    cdef char* block
-    if size > pool.left:
-        block = <char*>PyMem_RawMalloc(max(size, BLOCK) + ALIGNMENT)
-        if block == NULL:
-            with gil:
-                raise MemoryError
-        (<void**>block)[0], pool.blocks = pool.blocks, block
-        if size >= BLOCK:
-            return block + ALIGNMENT
-        pool.free, pool.left = block + ALIGNMENT, BLOCK
-    pool.free += size
-    pool.left -= size
-    return pool.free - size
-
-
 cdef void* zeroed(Pool* pool, size_t count, size_t item_size) except NULL nogil:
     return memset(allocate(pool, count, item_size), 0, count * item_size)
-
-
-cdef void* enlarged(Pool* pool, void* items, Py_ssize_t count, size_t item_size) except NULL nogil:
-    """A copy with room for 2 count + 8."""
-    cdef void* copy = allocate(pool, 2 * count + 8, item_size)
-    return memcpy(copy, items, count * item_size) if count else copy
 
 
 cdef void release(Pool* pool) noexcept nogil:
@@ -76,33 +71,24 @@ cdef void release(Pool* pool) noexcept nogil:
     pool.left = 0
 
 
-cdef inline bint precedes(Ranked one, Ranked other) noexcept nogil:
-    return one.key < other.key or (one.key == other.key and one.item < other.item)
+cdef void* enlarged(Pool* pool, void* items, Py_ssize_t* room, size_t item_size) except NULL nogil:
+    """A copy of a full array, with more room."""
+    cdef Py_ssize_t count = room[0]
+    room[0] = 2 * count + 8
+    cdef void* copy = allocate(pool, room[0], item_size)
+    return memcpy(copy, items, count * item_size) if count else copy
 
 
-cdef int push(Pool* pool, Heap* heap, Ranked entry) except -1 nogil:
-    cdef Py_ssize_t at = heap.count
-    if heap.count == heap.room:
-        heap.entries = <Ranked*>enlarged(pool, heap.entries, heap.count, sizeof(Ranked))
-        heap.room = 2 * heap.count + 8
-    while at and precedes(entry, heap.entries[(at - 1) // 2]):
-        heap.entries[at] = heap.entries[(at - 1) // 2]
-        at = (at - 1) // 2
-    heap.entries[at] = entry
-    heap.count += 1
+cdef inline int append(Pool* pool, List* own, int item) except -1 nogil:
+    if own.count == own.room:
+        own.items = <int*>enlarged(pool, own.items, &own.room, sizeof(int))
+    own.items[own.count] = item
+    own.count += 1
     return 0
 
 
-cdef Ranked pop(Heap* heap) noexcept nogil:
-    heap.count -= 1
-    cdef Ranked first = heap.entries[0], last = heap.entries[heap.count]
-    cdef Py_ssize_t at = 0, child = 1
-    while child < heap.count:
-        if child + 1 < heap.count and precedes(heap.entries[child + 1], heap.entries[child]):
-            child += 1
-        if not precedes(heap.entries[child], last):
-            break
-        heap.entries[at] = heap.entries[child]
-        at, child = child, 2 * child + 1
-    heap.entries[at] = last
-    return first
+cdef int enqueue(Pool* pool, GrowingHeap* own, Ranked entry) except -1 nogil:
+    if own.heap.count == own.room:
+        own.heap.entries = <Ranked*>enlarged(pool, own.heap.entries, &own.room, sizeof(Ranked))
+    push(&own.heap, entry)
+    return 0

@@ -1,15 +1,20 @@
 """Keeps potentials within the range of doubles. Every factor is a power of two, and so exact.
 
+A potential is known only up to a positive factor, and is kept near 1. Long evidence can part its
+cells by more than the range of doubles. Each cell then gets a scale: a power of `unit()`.
+
 A value is at least 2^-290, or if scaled 2^-128 and 2^-512 once aligned. So its product with
 another, or with a probability above 1e-150, does not underflow. The terms that meet a table with
 fainter probabilities are lifted, until they are at least 1.
 """
 
-# Potentials are known only up to a positive factor, and are kept near 1. Long evidence can part
-# their cells by more than the range of doubles. Each cell then gets a scale: a power of `unit()`.
+# The numbers in a cell: one in the precise tree, and a `Pair` in the relaxed one.
+ctypedef enum Width:
+    SINGLE = 1
+    PAIRED = 2
 
 ctypedef struct Potential:
-    double* values  # one for each cell, or a `Pair`
+    double* values
     int* scales
     double* weights  # what a backward pass finds, laid out as the values
     Py_ssize_t size
@@ -25,7 +30,7 @@ ctypedef struct Pair:
 cdef double LEAST_UNSCALED = 2.0 ** -290
 cdef double NEAR = 65536  # within this factor of 1, a potential is left as it is
 cdef int REACH = 3  # a term may lie so many scales below the largest
-cdef int LIFT = 7, LIFTED_REACH = 6
+cdef int LIFT = 7, LIFTED_REACH = 6  # in scales, for the terms that meet a faint table
 
 
 cdef inline double unit() noexcept nogil:
@@ -36,14 +41,15 @@ cdef inline int scale_at(const Potential* potential, Py_ssize_t cell) noexcept n
     return potential.scales[cell] if potential.is_scaled else 0
 
 
-cdef inline double magnitude(const double* cell, int width) noexcept nogil:
-    return cell[0] if width == 1 else max(cell[0], fabs(cell[1]))
+cdef inline double magnitude(const double* cell, Width width) noexcept nogil:
+    return cell[0] if width == SINGLE else max(cell[0], fabs(cell[1]))
 
 
 cdef inline double in_range(double value, int* scale) noexcept nogil:
     """The same number as at least `unit()`, for which its scale grows."""
     while 0 < value < unit():
-        value, scale[0] = value / unit(), scale[0] + 1
+        value /= unit()
+        scale[0] += 1
     return value
 
 
@@ -51,7 +57,7 @@ cdef double power_of_unit(int exponent) noexcept nogil:
     return ldexp(1, -128 * max(min(exponent, 9), -LIFT))
 
 
-cdef void rescale_cells(Potential* potential, int width) noexcept nogil:
+cdef void rescale_cells(Potential* potential, Width width) noexcept nogil:
     cdef Py_ssize_t i, k
     cdef double* cell
     cdef double factor
@@ -64,7 +70,7 @@ cdef void rescale_cells(Potential* potential, int width) noexcept nogil:
                 cell[k] *= factor
 
 
-cdef void settle(Potential* potential, int width) noexcept nogil:
+cdef void settle(Potential* potential, Width width) noexcept nogil:
     """After its values, and if it is scaled its scales, have been written."""
     cdef Py_ssize_t i
     cdef double size, peak = 0, least = INFINITY
@@ -87,7 +93,7 @@ cdef void settle(Potential* potential, int width) noexcept nogil:
 
 
 cdef int align(
-    double* terms, const int* scales, Py_ssize_t count, int width, bint is_signed, bint is_lifted
+    double* terms, const int* scales, Py_ssize_t count, Width width, bint is_signed, bint is_lifted
 ) noexcept nogil:
     """Brings terms to one scale, which it returns: that of the largest, unless they are lifted.
 
@@ -104,9 +110,10 @@ cdef int align(
         if magnitude(terms + i * width, width) and not (is_found and scales[i] >= common):
             common, is_found = scales[i], True
     for i in range(count):
-        term, apart = terms + i * width, max(scales[i] - common, 0)
+        term = terms + i * width
+        apart = max(scales[i] - common, 0)
         factor = power_of_unit(min(apart, reach) - lift)
         term[0] *= factor if apart <= reach else 0
-        if width == 2:
+        if width == PAIRED:
             term[1] *= factor if apart <= reach or not is_signed or term[1] < 0 else 0
     return common + lift

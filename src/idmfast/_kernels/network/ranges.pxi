@@ -8,6 +8,10 @@ ctypedef struct Span:
     double low
     double high
 
+ctypedef struct Ball:
+    double middle
+    double radius
+
 # A potential of the precise tree, over all members. Its cells are relative to those of the centre.
 ctypedef struct Range:
     double* centre
@@ -17,17 +21,29 @@ ctypedef struct Range:
     Span mean  # of the cells, weighted by their shares
     bint is_normalised  # whether it is divided by that mean, which then is 1
     double least_divisor
-    # For `second_order`.
-    double* member
-    double* slopes
+    # For `second_order.pxi`.
+    double* member  # the cells of the best member found
+    double* slopes  # by those cells
     double loss
+
+ctypedef struct Ranges:
+    Range* of  # by potential
+    # These are by cell of the step at hand.
+    Span* beyond  # how far the cell is from the mean, but for the mean's cross term
+    Span* over_mean  # the cell, if it were divided by the mean
+    Span* doubts  # about the slopes of an input that is a factor
+    double* saved_member  # by entry, while the centre is evaluated
 
 # What the cells of one output gather from their terms.
 ctypedef struct Sums:
     Span value
     Span a, b  # first-order changes, through each input
-    Span a_off, b_off  # the middles and the radii of those, less what the mean takes
+    Ball a_off, b_off  # the same, less what the mean takes
     Span cross
+
+
+cdef inline Span* spans(Pool* pool, size_t count) except NULL nogil:
+    return <Span*>allocate(pool, count, sizeof(Span))
 
 
 cdef inline Span product_span(Span a, Span b) noexcept nogil:
@@ -39,21 +55,6 @@ cdef inline Span product_span(Span a, Span b) noexcept nogil:
 
 cdef inline Span shifted(Span span, double by) noexcept nogil:
     return Span(span.low + by, span.high + by)
-
-
-cdef Range* open_ranges(Workspace* space) except NULL nogil:
-    cdef Py_ssize_t i, size, count = space.layout.precise.root + 1
-    cdef Range* ranges = <Range*>allocate(space.pool, count, sizeof(Range))
-    cdef double* numbers
-    for i in range(count):
-        size = space.precise[i].size
-        numbers = doubles(space.pool, 7 * size)
-        ranges[i] = Range(
-            centre=numbers, inverse=numbers + size, shares=numbers + 2 * size,
-            member=numbers + 3 * size, slopes=numbers + 4 * size, cells=<Span*>(numbers + 5 * size),
-            mean=Span(1, 1), is_normalised=False, least_divisor=1, loss=0,
-        )
-    return ranges
 
 
 cdef inline Span meet(Span one, Span other) noexcept nogil:
@@ -75,15 +76,37 @@ cdef inline Span minus(Span one, Span other) noexcept nogil:
 cdef inline Span divided(Span span, Span by) noexcept nogil:
     """By positive numbers."""
     return Span(
-        span.low / (by.high if span.low > 0 else by.low), span.high / (
-            by.low if span.high > 0 else by.high
-        )
+        span.low / (by.high if span.low > 0 else by.low),
+        span.high / (by.low if span.high > 0 else by.high),
     )
 
 
-cdef inline Span middle_and_radius(Span span) noexcept nogil:
-    """Of the change from 1."""
-    return Span(0.5 * (span.low + span.high) - 1, 0.5 * (span.high - span.low))
+cdef inline Ball change_from_one(Span span) noexcept nogil:
+    return Ball(0.5 * (span.low + span.high) - 1, 0.5 * (span.high - span.low))
+
+
+cdef inline double rounding_of(const Step* step) noexcept nogil:
+    """Relative to the absolute sum of its terms."""
+    return 8 * DBL_EPSILON * (step.blocks * step.block_size * step.states + 16)
+
+
+cdef int open_ranges(Pool* pool, const Workspace* space, Ranges* ranges) except -1 nogil:
+    cdef Py_ssize_t i, size, largest = 0, count = space.layout.precise.root + 1
+    for i in range(count):
+        largest = max(largest, space.precise[i].size)
+    ranges[0] = Ranges(
+        of=<Range*>allocate(pool, count, sizeof(Range)), beyond=spans(pool, largest),
+        over_mean=spans(pool, largest), doubts=spans(pool, largest),
+        saved_member=doubles(pool, space.layout.entries),
+    )
+    for i in range(count):
+        size = space.precise[i].size
+        ranges.of[i] = Range(
+            centre=doubles(pool, size), inverse=doubles(pool, size), shares=doubles(pool, size),
+            cells=spans(pool, size), mean=Span(1, 1), is_normalised=False, least_divisor=1,
+            member=doubles(pool, size), slopes=doubles(pool, size), loss=0,
+        )
+    return 0
 
 
 cdef void range_of_factor(Workspace* space, Py_ssize_t number, Range* own) noexcept nogil:
@@ -102,28 +125,29 @@ cdef void range_of_factor(Workspace* space, Py_ssize_t number, Range* own) noexc
         own.mean.high += greatest_expectation(row, space.values, space.mixture)
 
 
-cdef Span spread_of(const Range* own, Py_ssize_t size) noexcept nogil:
+cdef Ball mean_change(const Range* own, Py_ssize_t size) noexcept nogil:
     """The means of the cells' middles and radii."""
-    cdef Span total = Span(0, 0)
+    cdef Ball change, total = Ball(0, 0)
     cdef Py_ssize_t i
     for i in range(size):
-        total = plus(total, middle_and_radius(own.cells[i]), own.shares[i])
+        change = change_from_one(own.cells[i])
+        total.middle += own.shares[i] * change.middle
+        total.radius += own.shares[i] * change.radius
     return total
 
 
 cdef inline void add_term(
-    Span* change, Span* off, Span cell, double share, double weight
+    Span* change, Ball* off, Span cell, double share, double weight
 ) noexcept nogil:
-    cdef Span spread = middle_and_radius(cell)
+    cdef Ball spread = change_from_one(cell)
     change[0] = plus(change[0], shifted(cell, -1), weight)
-    off[0] = Span(
-        off.low + weight * spread.low, off.high + (fabs(weight - share) - share) * spread.high
-    )
+    off.middle += weight * spread.middle
+    off.radius += (fabs(weight - share) - share) * spread.radius
 
 
-cdef inline Span beyond_mean(Span change, Span off, Span spread, Span mean) noexcept nogil:
+cdef inline Span beyond_mean(Span change, Ball off, Ball spread, Span mean) noexcept nogil:
     """An input's first-order effect on one cell, less that on the mean."""
-    cdef double middle = off.low - spread.low, radius = off.high + spread.high
+    cdef double middle = off.middle - spread.middle, radius = off.radius + spread.radius
     return meet(Span(middle - radius, middle + radius), minus(change, shifted(mean, -1)))
 
 
@@ -149,14 +173,14 @@ cdef void through_own_row(
     sums.value.high = greatest_expectation(row, values + step.states, space.mixture)
 
 
-cdef void range_of_step(Workspace* space, Py_ssize_t number, Range* ranges) noexcept nogil:
+cdef void range_of_step(Workspace* space, Py_ssize_t number, const Ranges* ranges) noexcept nogil:
     cdef const Tree* tree = &space.layout.precise
     cdef const Step* step = tree.steps + number
-    cdef const Range* a = ranges + step.a
-    cdef const Range* b = ranges + step.b
-    cdef Range* out = ranges + tree.seed + 1 + number
-    cdef Span a_spread = spread_of(a, space.precise[step.a].size)
-    cdef Span b_spread = spread_of(b, space.precise[step.b].size)
+    cdef const Range* a = ranges.of + step.a
+    cdef const Range* b = ranges.of + step.b
+    cdef Range* out = ranges.of + output_of(tree, number)
+    cdef Ball a_spread = mean_change(a, space.precise[step.a].size)
+    cdef Ball b_spread = mean_change(b, space.precise[step.b].size)
     cdef Span total = Span(0, 0), cross = Span(0, 0), none = Span(0, 0), beyond, change
     cdef Py_ssize_t block, i, x, at_a, at_b, cell = 0
     cdef double weight, inverse, own
@@ -164,7 +188,7 @@ cdef void range_of_step(Workspace* space, Py_ssize_t number, Range* ranges) noex
     for block in range(step.blocks):
         for i in range(step.block_size):
             inverse = out.inverse[cell]
-            sums = Sums(none, none, none, none, none, none)
+            sums = Sums(none, none, none, Ball(0, 0), Ball(0, 0), none)
             for x in range(step.states):
                 at_a = step.a_blocks[block] + step.a_cells[i] + x * step.a_stride
                 at_b = step.b_blocks[block] + step.b_cells[i] + x * step.b_stride
@@ -187,28 +211,26 @@ cdef void range_of_step(Workspace* space, Py_ssize_t number, Range* ranges) noex
                 beyond_mean(sums.a, sums.a_off, a_spread, a.mean),
                 beyond_mean(sums.b, sums.b_off, b_spread, b.mean),
             )
-            # Until the means are known, two arrays that are free now hold how far it is beyond its
-            # own.
             own = out.shares[cell] * (sums.cross.high - sums.cross.low)  # which the mean has too
-            out.member[cell] = beyond.low + sums.cross.low + own
-            out.slopes[cell] = beyond.high + sums.cross.high - own
+            ranges.beyond[cell] = Span(
+                beyond.low + sums.cross.low + own, beyond.high + sums.cross.high - own
+            )
             change = plus(plus(sums.a, sums.b), sums.cross)
             out.cells[cell] = meet(sums.value, shifted(change, 1)) if inverse else none
-            total, cross = plus(total, out.cells[cell], out.shares[cell]), plus(
-                cross, sums.cross, out.shares[cell]
-            )
+            total = plus(total, out.cells[cell], out.shares[cell])
+            cross = plus(cross, sums.cross, out.shares[cell])
             cell += 1
     out.mean = meet(total, shifted(plus(plus(a.mean, b.mean), cross), -1))
-    normalise(out, cell, total, cross, 8 * DBL_EPSILON * (cell * step.states + 16))
+    normalise(ranges, out, cell, total, cross, rounding_of(step))
 
 
 cdef inline Span normalised(
-    const Range* out, Py_ssize_t i, Span total, Span cross, double rounding
+    const Range* out, Py_ssize_t i, Span beyond, Span total, Span cross, double rounding
 ) noexcept nogil:
     """Three bounds on a cell over the mean: by their distance, by both ranges, and as a share."""
     cdef Span cell = out.cells[i]
     cdef double share = out.shares[i], slack = rounding * (total.high + cell.high)
-    cdef Span beyond = minus(Span(out.member[i] - slack, out.slopes[i] + slack), cross)
+    beyond = minus(Span(beyond.low - slack, beyond.high + slack), cross)
     cdef Span found = meet(divided(cell, out.mean), shifted(divided(beyond, out.mean), 1))
     return meet(found, Span(
         cell.low / (total.high - share * (cell.high - cell.low) + slack),
@@ -217,7 +239,7 @@ cdef inline Span normalised(
 
 
 cdef void normalise(
-    Range* out, Py_ssize_t size, Span total, Span cross, double rounding
+    const Ranges* ranges, Range* out, Py_ssize_t size, Span total, Span cross, double rounding
 ) noexcept nogil:
     """If that narrows the cells on average. Either way they are widened for rounding."""
     cdef Py_ssize_t i
@@ -228,20 +250,21 @@ cdef void normalise(
         slack = rounding * (1 + out.cells[i].high) * (out.inverse[i] > 0)
         out.cells[i] = Span(max(out.cells[i].low - slack, 0.0), out.cells[i].high + slack)
         if out.mean.low > 0 and out.inverse[i]:
-            found = normalised(out, i, total, cross, 2 * rounding)
-            out.member[i], out.slopes[i] = found.low, found.high
+            found = normalised(out, i, ranges.beyond[i], total, cross, 2 * rounding)
             width += out.shares[i] * (found.high - found.low)
         else:
-            out.member[i] = out.slopes[i] = 0
+            found = Span(0, 0)
+        ranges.over_mean[i] = found
     out.is_normalised = out.mean.low > 0 and width < total.high - total.low
     out.least_divisor = out.mean.low if out.is_normalised else 1
     if out.is_normalised:
         out.mean = Span(1 - rounding, 1 + rounding)
         for i in range(size):
-            out.cells[i] = Span(out.member[i] * (1 - rounding), out.slopes[i] * (1 + rounding))
+            found = ranges.over_mean[i]
+            out.cells[i] = Span(found.low * (1 - rounding), found.high * (1 + rounding))
 
 
-cdef bint find_ranges(Workspace* space, Range* ranges) noexcept nogil:
+cdef bint find_ranges(Workspace* space, const Ranges* ranges) noexcept nogil:
     """False if the centre's messages have left the range of doubles, or the bounds have."""
     cdef const Tree* tree = &space.layout.precise
     cdef Py_ssize_t number, i
@@ -254,17 +277,18 @@ cdef bint find_ranges(Workspace* space, Range* ranges) noexcept nogil:
     differentiate(space, space.values)
     for number in range(tree.root + 1):
         for i in range(space.precise[number].size):
-            value = ranges[number].centre[i] = space.precise[number].values[i]
-            ranges[number].shares[i] = (
+            value = ranges.of[number].centre[i] = space.precise[number].values[i]
+            ranges.of[number].shares[i] = (
                 1 if number == tree.seed else value * space.precise[number].weights[i]
             )
-            ranges[number].inverse[i] = space.precise[number].gain / value if value else 0
-    ranges[tree.seed].cells[0], ranges[tree.seed].member[0] = Span(1, 1), 1
+            ranges.of[number].inverse[i] = space.precise[number].gain / value if value else 0
+    ranges.of[tree.seed].cells[0] = Span(1, 1)
+    ranges.of[tree.seed].member[0] = 1
     for number in range(tree.seed):
-        range_of_factor(space, number, ranges + number)
+        range_of_factor(space, number, ranges.of + number)
     space.work += 8 * tree.cells
     for number in range(tree.step_count):
         range_of_step(space, number, ranges)
-        if not ranges[tree.seed + 1 + number].mean.high < 1e30:
+        if not ranges.of[output_of(tree, number)].mean.high < 1e30:
             return False
     return True

@@ -6,6 +6,15 @@ the signed payoff. The others are likelihoods between two bounds, and serve ever
 """
 
 cdef int MOST_LEVELS = 30
+cdef double LEAST_LEVEL = 1e-300
+
+
+cdef inline Pair* pairs_of(const Potential* potential) noexcept nogil:
+    return <Pair*>potential.values
+
+
+cdef inline CredalRow* rows_of(Workspace* space, const Step* step) noexcept nogil:
+    return space.rows + space.layout.factors[step.a].first_row
 
 
 cdef inline Pair times(Pair a, Pair b, bint is_signed) noexcept nogil:
@@ -29,7 +38,7 @@ cdef inline Pair extremes(
     return found
 
 
-cdef inline void split(
+cdef inline void split_pairs(
     const Pair* terms, Py_ssize_t stride, Py_ssize_t count, bint is_signed, double* out
 ) noexcept nogil:
     """The lows, and after them the highs in the sign that is to be minimised."""
@@ -51,19 +60,19 @@ cdef inline Pair expectation(
             total.low += row.lower[x] * terms[x * stride].low
             total.high += row.lower[x] * terms[x * stride].high
         return total
-    split(terms, stride, states, is_signed, space.values)
+    split_pairs(terms, stride, states, is_signed, space.values)
     total.high = least_expectation(row, space.values + states, space.mixture)
     if is_signed:
         return Pair(dot(space.mixture, space.values, states), total.high)
     return Pair(least_expectation(row, space.values, space.mixture), -total.high)
 
 
-cdef void run_scaled(Workspace* space, const Step* step, Potential* out) noexcept nogil:
+cdef void relax_scaled(Workspace* space, const Step* step, Potential* out) noexcept nogil:
     cdef const Potential* a = space.relaxed + step.a
     cdef const Potential* b = space.relaxed + step.b
     cdef const Potential* source = b if step.kind == EXPECTATION_STEP else a
     cdef const CredalRow* row
-    cdef Pair* results = <Pair*>out.values
+    cdef Pair* results = pairs_of(out)
     cdef Pair* terms = <Pair*>space.terms
     cdef Py_ssize_t block, i, x, at, at_a, at_b, cell = -1
     for block in range(step.blocks):
@@ -72,19 +81,17 @@ cdef void run_scaled(Workspace* space, const Step* step, Potential* out) noexcep
             at_b = step.b_blocks[block] + step.b_cells[i]
             cell += 1
             if step.kind == PRODUCT:
-                results[cell] = times(
-                    (<Pair*>a.values)[at_a], (<Pair*>b.values)[at_b], step.is_signed
-                )
+                results[cell] = times(pairs_of(a)[at_a], pairs_of(b)[at_b], step.is_signed)
                 out.scales[cell] = scale_at(a, at_a) + scale_at(b, at_b)
                 continue
             row = rows_of(space, step) + at_a if step.kind == EXPECTATION_STEP else NULL
             for x in range(step.states):
                 at = at_a + x * step.a_stride if row == NULL else at_b + x * step.b_stride
-                terms[x], space.scales[x] = (<Pair*>source.values)[at], scale_at(source, at)
+                terms[x], space.scales[x] = pairs_of(source)[at], scale_at(source, at)
                 if row != NULL and not row.upper[x]:  # it must not set the scale
                     terms[x] = Pair(0, 0)
             out.scales[cell] = align(
-                space.terms, space.scales, step.states, 2, step.is_signed,
+                space.terms, space.scales, step.states, PAIRED, step.is_signed,
                 is_lifted=row != NULL and a.is_scaled,
             )
             if row == NULL:
@@ -93,11 +100,7 @@ cdef void run_scaled(Workspace* space, const Step* step, Potential* out) noexcep
                 results[cell] = expectation(space, row, terms, 1, step.is_signed)
 
 
-cdef inline CredalRow* rows_of(Workspace* space, const Step* step) noexcept nogil:
-    return space.rows + space.layout.factors[step.a].first_row
-
-
-cdef inline void run_block(
+cdef inline void relax_block(
     Workspace* space, const Step* step, Py_ssize_t block, bint is_signed, Pair* out
 ) noexcept nogil:
     cdef const Pair* a = <Pair*>space.relaxed[step.a].values + step.a_blocks[block]
@@ -118,23 +121,25 @@ cdef inline void run_block(
             out[i] = extremes(a + step.a_cells[i], step.a_stride, step.states, is_signed)
 
 
-cdef inline void run_steps(Workspace* space, bint is_signed) noexcept nogil:
+cdef inline void run_relaxed_steps(Workspace* space, bint is_signed) noexcept nogil:
     cdef const Tree* tree = &space.layout.relaxed
     cdef const Step* step
     cdef Potential* out
     cdef Py_ssize_t number, block
     for number in range(tree.step_count):
-        step, out = tree.steps + number, output_of(space.relaxed, tree, number)
+        step = tree.steps + number
+        out = space.relaxed + output_of(tree, number)
         if step.is_signed != is_signed:
             continue
         out.is_scaled = space.relaxed[step.a].is_scaled or (
             step.kind != EXTREMES and space.relaxed[step.b].is_scaled
         )
         if out.is_scaled:
-            run_scaled(space, step, out)
-        for block in range(0 if out.is_scaled else step.blocks):
-            run_block(space, step, block, is_signed, <Pair*>out.values + block * step.block_size)
-        settle(out, 2)
+            relax_scaled(space, step, out)
+        else:
+            for block in range(step.blocks):
+                relax_block(space, step, block, is_signed, pairs_of(out) + block * step.block_size)
+        settle(out, PAIRED)
 
 
 cdef void find_likelihoods(Workspace* space) noexcept nogil:
@@ -148,8 +153,8 @@ cdef void find_likelihoods(Workspace* space) noexcept nogil:
                 row = space.rows + factor.first_row + i
                 (<Pair*>space.relaxed[f].values)[i] = Pair(row.lower[0], row.upper[0])
             space.relaxed[f].is_scaled = False
-            settle(space.relaxed + f, 2)
-    run_steps(space, False)
+            settle(space.relaxed + f, PAIRED)
+    run_relaxed_steps(space, is_signed=False)
     space.work += space.layout.relaxed.cells - space.layout.relaxed.signed_cells
     space.has_likelihoods = True
 
@@ -164,11 +169,11 @@ cdef double try_level(Workspace* space, double level) noexcept nogil:
         find_likelihoods(space)
     for k in range(space.states):
         gain = space.payoff.numerator[k]
-        (<Pair*>seed.values)[k] = Pair(gain, gain - level * space.payoff.denominator[k])
+        pairs_of(seed)[k] = Pair(gain, gain - level * space.payoff.denominator[k])
     seed.is_scaled = not 1e-30 < level < 1e30  # one factor for all could underflow
     memset(seed.scales, 0, seed.size * sizeof(int))
-    settle(seed, 2)
-    run_steps(space, True)
+    settle(seed, PAIRED)
+    run_relaxed_steps(space, is_signed=True)
     space.work += tree.signed_cells
     cdef Pair total = (<Pair*>space.relaxed[tree.root].values)[0]
     return INFINITY if total.high >= 0 else level * (total.low / (total.low - total.high))
@@ -179,111 +184,12 @@ cdef double prove(Workspace* space, double level, double known) noexcept nogil:
     cdef double ratio, start = level, rounding = space.layout.relaxed.rounding
     for _ in range(MOST_LEVELS):
         level *= 1 - 2 * rounding
-        if not level > max(known, 1e-300) or (space.layout.relaxed.cells > 1e4 and stopping()):
+        if not level > max(known, LEAST_LEVEL):
+            break
+        if space.layout.relaxed.cells > LONG_PASS and stopping():
             break
         ratio = try_level(space, level)
         if ratio == INFINITY:
             return max(level * (1 - 2 * rounding), known)
         level = ratio * pow(ratio / start, 0.004)  # a little slack mostly saves a further round
     return known
-
-
-cdef inline void pass_through_row(
-    Workspace* space, const CredalRow* row, const double* values, double weight, double* slopes,
-    double* regret, double* weights, Py_ssize_t stride,
-) noexcept nogil:
-    """For one context, in which the row minimised these values."""
-    cdef Py_ssize_t x
-    if weight:
-        regret[0] -= weight * least_expectation(row, values, space.mixture)
-        for x in range(row.states):
-            slopes[x] += weight * values[x]
-            weights[x * stride] += weight * space.mixture[x]
-
-
-cdef void pass_relaxed_down(Workspace* space, Py_ssize_t number, double* regrets) noexcept nogil:
-    """A weight says how the total falls as a low or the signed value does, or as a high rises."""
-    cdef const Step* step = space.layout.relaxed.steps + number
-    cdef const Potential* out = output_of(space.relaxed, &space.layout.relaxed, number)
-    cdef const Pair* a
-    cdef const Pair* b
-    cdef Pair* to_a
-    cdef Pair* to_b
-    cdef Pair weight, found
-    cdef Py_ssize_t block, i, x, at, row, states = step.states, cell = 0
-    for block in range(step.blocks):
-        for i in range(step.block_size):
-            weight = (<Pair*>out.weights)[cell]
-            weight, cell = Pair(weight.low * out.gain, weight.high * out.gain), cell + 1
-            at = step.b_blocks[block] + step.b_cells[i]
-            b = <Pair*>space.relaxed[step.b].values + at
-            to_b = <Pair*>space.relaxed[step.b].weights + at
-            at = step.a_blocks[block] + step.a_cells[i]
-            if step.kind == EXPECTATION_STEP:
-                row = space.layout.factors[step.a].first_row + at
-                split(b, step.b_stride, states, step.is_signed, space.values)
-                for x in range(step.is_signed, 2):
-                    pass_through_row(
-                        space, space.rows + row, space.values + x * states,
-                        weight.high if x else weight.low,
-                        space.relaxed[step.a].weights + at * states, regrets + row,
-                        <double*>to_b + x, 2 * step.b_stride,
-                    )
-                continue
-            a = <Pair*>space.relaxed[step.a].values + at
-            to_a = <Pair*>space.relaxed[step.a].weights + at
-            if step.kind != PRODUCT:
-                found = extremes(a, step.a_stride, states, step.is_signed)
-                for x in range(states):
-                    to_a[x * step.a_stride].low += weight.low * (
-                        a[x * step.a_stride].low == found.low
-                    )
-                    to_a[x * step.a_stride].high += weight.high * (
-                        a[x * step.a_stride].high == found.high
-                    )
-            elif step.is_signed:
-                to_a.high += weight.high * (b.high if a.high < 0 else b.low)
-                to_b.low += weight.high * max(a.high, 0.0)
-                to_b.high -= weight.high * min(a.high, 0.0)
-            else:
-                to_a[0] = Pair(to_a.low + weight.low * b.low, to_a.high + weight.high * b.high)
-                to_b[0] = Pair(to_b.low + weight.low * a.low, to_b.high + weight.high * a.high)
-
-
-cdef void find_regrets(Workspace* space, double* regrets) noexcept nogil:
-    """After a level has failed: how much of the shortfall each row owes to choosing by context.
-
-    Each row's best single member goes to `space.member`. All this only guides the search, so the
-    scales of cells are ignored.
-    """
-    cdef const Layout* layout = space.layout
-    cdef const Tree* tree = &layout.relaxed
-    cdef Py_ssize_t f, i, at
-    cdef const Factor* factor
-    cdef const CredalRow* row
-    cdef const double* slopes
-    cdef Pair weight
-    cdef double slope
-    memset(regrets, 0, layout.rows * sizeof(double))
-    for f in range(tree.root + 1):
-        memset(space.relaxed[f].weights, 0, space.relaxed[f].size * sizeof(Pair))
-    space.relaxed[tree.root].weights[1] = -1 / space.relaxed[tree.root].values[1]
-    for i in reversed(range(tree.step_count)):
-        pass_relaxed_down(space, i, regrets)
-    for f in range(layout.factor_count):
-        factor = layout.factors + f
-        for i in range(factor.rows):
-            row, at = space.rows + factor.first_row + i, factor.first_entry + i * factor.states
-            if factor.kind == HIDDEN:
-                slopes = space.relaxed[f].weights + i * factor.states
-                regrets[factor.first_row + i] += least_expectation(row, slopes, space.member + at)
-            else:
-                weight = (<Pair*>space.relaxed[f].weights)[i]
-                slope = weight.low - weight.high
-                least_expectation(row, &slope, space.member + at)
-                regrets[factor.first_row + i] = (
-                    min(weight.low, weight.high) * space.relaxed[f].gain * (
-                        row.upper[0] - row.lower[0]
-                    )
-                )
-    space.work += 3 * tree.cells

@@ -2,7 +2,7 @@
 
 At that member's ratio, numerator - ratio * denominator is 0. Another member changes it, step by
 step, through each input alone and through the product of both changes. A table's own effect is
-exact, and at an optimum it is no gain. So only the products lose, and `ranges` bounds those.
+exact, and at an optimum it is no gain. So only the products lose, and `ranges.pxi` bounds those.
 """
 
 
@@ -28,8 +28,10 @@ cdef void place_member(Workspace* space, Range* ranges) noexcept nogil:
         for i in range(space.precise[number].size):
             ranges[number].member[i] = space.precise[number].values[i] * ranges[number].inverse[i]
     for number in range(tree.step_count):
-        step, out = tree.steps + number, ranges + tree.seed + 1 + number
-        a, b, cell, mean = ranges + step.a, ranges + step.b, 0, 0
+        step = tree.steps + number
+        a, b, out = ranges + step.a, ranges + step.b, ranges + output_of(tree, number)
+        cell = 0
+        mean = 0
         for block in range(step.blocks):
             for i in range(step.block_size):
                 at_a = step.a_blocks[block] + step.a_cells[i]
@@ -41,8 +43,9 @@ cdef void place_member(Workspace* space, Range* ranges) noexcept nogil:
                 out.member[cell] = total * out.inverse[cell]
                 mean += out.shares[cell] * out.member[cell]
                 cell += 1
-        for i in range(cell if out.is_normalised else 0):
-            out.member[i] /= mean
+        if out.is_normalised:
+            for i in range(cell):
+                out.member[i] /= mean
 
 
 cdef double loss_in_factor(
@@ -66,7 +69,7 @@ cdef double loss_in_factor(
                 slope += rise * doubt.low + (1 - rise) * doubt.high
                 loss += min(rise * change.low, 0.0) * (doubt.high - doubt.low)
             space.values[k] = slope * own.inverse[at]
-        least_expectation(space.rows + factor.first_row + i, space.values, space.mixture)
+        worst_member(space.rows + factor.first_row + i, space.values, space.mixture)
         for k in range(factor.states):
             loss += space.values[k] * (space.mixture[k] - member[i * factor.states + k])
     return loss
@@ -82,7 +85,7 @@ cdef void pass_slopes_down(
         step = swapped(step)
     cdef Range* a = ranges + step.a
     cdef Range* b = ranges + step.b
-    cdef Range* out = ranges + tree.seed + 1 + number
+    cdef Range* out = ranges + output_of(tree, number)
     cdef Py_ssize_t block, i, at_a, at_b, cell = 0
     cdef double slope, weight, size = 0, loss = 0
     cdef Span change
@@ -94,9 +97,11 @@ cdef void pass_slopes_down(
         for i in range(step.block_size):
             at_a = step.a_blocks[block] + step.a_cells[i]
             at_b = step.b_blocks[block] + step.b_cells[i]
-            slope, cell = out.slopes[cell] * out.inverse[cell], cell + 1
+            slope = out.slopes[cell] * out.inverse[cell]
+            cell += 1
             for _ in range(step.states):
-                weight, change = slope * a.centre[at_a] * b.centre[at_b], change_at(b, at_b)
+                weight = slope * a.centre[at_a] * b.centre[at_b]
+                change = change_at(b, at_b)
                 a.slopes[at_a] += weight * b.member[at_b]
                 b.slopes[at_b] += weight * a.member[at_a]
                 size += fabs(weight) * a.cells[at_a].high * b.cells[at_b].high
@@ -110,10 +115,10 @@ cdef void pass_slopes_down(
         a.loss = loss_in_factor(space, step.a, a, doubts)
     if step.b < tree.seed:
         b.loss = loss_in_factor(space, step.b, b, NULL)
-    out.loss = loss - 8 * DBL_EPSILON * (cell * step.states + 16) * size
+    out.loss = loss - rounding_of(&step) * size
 
 
-cdef double bound_around_member(Workspace* space, Range* ranges) noexcept nogil:
+cdef double bound_around_member(Workspace* space, Range* ranges, Span* doubts) noexcept nogil:
     """The member at hand must give both functions of the payoff a positive expectation."""
     cdef const Tree* tree = &space.layout.precise
     cdef Range* root = ranges + tree.root
@@ -133,15 +138,14 @@ cdef double bound_around_member(Workspace* space, Range* ranges) noexcept nogil:
         root.slopes[k] = root.shares[k] * (
             space.payoff.numerator[k] - ratio * space.payoff.denominator[k]
         )
-    # The relaxed tree's weights are free now, and have a pair for every entry.
     for number in reversed(range(tree.step_count)):
-        pass_slopes_down(space, number, ranges, <Span*>space.relaxed[0].weights)
+        pass_slopes_down(space, number, ranges, doubts)
     for number in range(tree.step_count):
-        out = ranges + tree.seed + 1 + number
+        out = ranges + output_of(tree, number)
         out.loss += ranges[tree.steps[number].a].loss + ranges[tree.steps[number].b].loss
         out.loss = min(out.loss, 0.0) / out.least_divisor
         by_cells = 0
-        for k in range(space.precise[tree.seed + 1 + number].size):
+        for k in range(space.precise[output_of(tree, number)].size):
             by_cells += worst_product(out.slopes[k], change_at(out, k))
         out.loss = max(out.loss, by_cells * (1 + 1e-9))
     # The two functions add up to the same in every state.

@@ -9,8 +9,7 @@ cdef double MOST_INNER_WORK = 6e8, MOST_OUTER_WORK = 6e8
 cdef double MOST_SECOND_ORDER_CELLS = 4e6  # it keeps seven numbers for each
 # Branching to the tolerance is hopeless with many rows, so only a few get this work for it.
 cdef double CLOSING_WORK = 2e5, FEW_ROWS = 40
-# A gap above the small one gets more, in full once it is wide: a fixed amount, and so many passes.
-cdef double SMALL_GAP = 3e-3, WIDE_GAP = 0.017
+# A gap above `SMALL_GAP` gets more, in full once it is wide: a fixed amount, and so many passes.
 cdef double WIDE_WORK = 3e6, WIDE_PASSES = 150, MOST_WIDE_WORK = 2e8
 cdef double MOST_OTHER_ORDER_CELLS = 1e7
 
@@ -31,7 +30,9 @@ cdef class Planned:
     def __init__(self, Tables tables, int target, const int[::1] case, double cap):
         self.tables = tables
         with nogil:
-            make_plan(&self.pool, &tables.network, target, &case[0], cap, False, &self.plan)
+            make_plan(
+                &self.pool, &tables.network, target, &case[0], cap, CHILDREN_FIRST, &self.plan
+            )
 
     def __dealloc__(self):
         release(&self.pool)
@@ -59,7 +60,7 @@ cdef class Solver:
     cdef Plan plan
     cdef const int* planned_case
     cdef Workspace near, apart
-    cdef Range* ranges
+    cdef Ranges ranges  # opened when first needed
     cdef const unsigned char** sets
     cdef Py_ssize_t states
 
@@ -70,16 +71,20 @@ cdef class Solver:
     cdef Py_ssize_t steps
     cdef double patience
 
+    # By payoff, for the case at hand.
+    cdef unsigned char[::1] wanted
+    cdef Ends* ends
+
     def __init__(self, Tables tables, int target, double cap, Planned given=None):
         """`given` is the plan of all the cases, if they have the same."""
         self.tables, self.target, self.cap, self.given = tables, target, cap, given
-        self.states = tables.network.tables[target].first.states
+        self.states = states_of(&tables.network, target)
 
     def __dealloc__(self):
         release(&self.pool)
 
     cdef int load(self, const int* case, const unsigned char* masks) except -1 nogil:
-        """Evaluates the centre. Returns whether the evidence is possible.
+        """Evaluates the centre and its posterior. Returns whether the evidence is possible.
 
         `masks` has all the states of each node that is known to be in several, in turn.
         """
@@ -87,9 +92,12 @@ cdef class Solver:
         cdef Py_ssize_t node
         if not have_one_pattern(case, self.planned_case, network.nodes):
             release(&self.pool)
-            self.planned_case, self.ranges = NULL, NULL
+            self.planned_case = NULL
+            self.ranges.of = NULL
             if self.given is None:
-                make_plan(&self.pool, network, self.target, case, self.cap, False, &self.plan)
+                make_plan(
+                    &self.pool, network, self.target, case, self.cap, CHILDREN_FIRST, &self.plan
+                )
             else:
                 self.plan = self.given.plan
             open_workspace(&self.pool, &self.plan.near, self.states, &self.near)
@@ -98,17 +106,17 @@ cdef class Solver:
             self.sets = <const unsigned char**>allocate(&self.pool, network.nodes, sizeof(void*))
             self.planned_case = case
         for node in range(network.nodes):
-            if case[node] < -1:
+            if case[node] == Observation.SEVERAL:
                 self.sets[node] = masks
-                masks += network.tables[node].first.states
+                masks += states_of(network, node)
         if self.plan.apart.factor_count:
             load_case(&self.apart, network, case, self.sets)
             evaluate_centre(&self.apart)
-            if not posterior(&self.apart, self.apart.terms):
+            if not find_posterior(&self.apart):
                 return False
         load_case(&self.near, network, case, self.sets)
         evaluate_centre(&self.near)
-        return posterior(&self.near, self.near.terms) > 0
+        return find_posterior(&self.near) > 0
 
     cdef void choose_payoff(self, Py_ssize_t number) noexcept nogil:
         cdef double* numerator = self.near.payoff.numerator
@@ -128,25 +136,29 @@ cdef class Solver:
                 lead = (k == self.pairs[number, 0]) - (k == self.pairs[number, 1])
                 numerator[k], denominator[k] = 1 + lead, 1 - lead
 
-    cdef inline bint is_open(self, Ends ends) noexcept nogil:
+    cdef inline bint is_open(self, Py_ssize_t number) noexcept nogil:
+        cdef Ends ends = self.ends[number]
         if self.question == Question.DOMINANCE and not ends.bound <= 1 < ends.attained:
             return False
-        return gap_of(ends) > self.tolerance
+        return self.wanted[number] and gap_of(ends) > self.tolerance
 
-    cdef int first_bounds(
-        self, const unsigned char* wanted, Py_ssize_t count, Ends* ends
-    ) except -1 nogil:
+    cdef inline bint is_wide(self, Py_ssize_t number) noexcept nogil:
+        return self.is_open(number) and gap_of(self.ends[number]) > SMALL_GAP
+
+    cdef int first_bounds(self) except -1 nogil:
+        cdef Ends* ends = self.ends
         cdef Workspace* space = &self.near
         cdef const Layout* layout = space.layout
         cdef Py_ssize_t i, done = 0, total = 0
-        cdef double share, start, inner_work = 0, outer_work = 0
+        cdef double share, start, bound, inner_work = 0, outer_work = 0
         cdef bint is_searched, is_central = True, has_ranges = False, tried_ranges = False
-        for i in range(count):
-            if wanted[i]:
+        for i in range(self.wanted.shape[0]):
+            if self.wanted[i]:
                 self.choose_payoff(i)
-                ends[i], total = Ends(ratio_of_member(space), 0), total + 1
-        for i in range(count):
-            if not wanted[i] or (layout.precise.cells > 1e3 and stopping()):
+                ends[i] = Ends(attained=ratio_of_member(space), bound=0)
+                total += 1
+        for i in range(self.wanted.shape[0]):
+            if not self.wanted[i] or (layout.precise.cells > 1e3 and stopping()):
                 continue
             done += 1
             if not 0 < ends[i].attained < INFINITY:  # the centre has a zero only if all members do
@@ -154,13 +166,15 @@ cdef class Solver:
                 continue
             self.choose_payoff(i)
             # What an earlier bound leaves of its share goes to the later ones.
-            share, start = done / <double>total, space.work
+            share = done / <double>total
+            start = space.work
             is_searched = inner_work + layout.precise.cells <= share * MOST_INNER_WORK
             if is_searched:
                 if not is_central:
                     evaluate_centre(space)
                 ends[i].attained = descend(space, start + share * MOST_INNER_WORK - inner_work)
-                inner_work, is_central = inner_work + space.work - start, False
+                inner_work = inner_work + space.work - start
+                is_central = False
             start = space.work
             if outer_work <= share * MOST_OUTER_WORK:
                 ends[i].bound = prove(space, ends[i].attained, 0)
@@ -170,32 +184,31 @@ cdef class Solver:
                 and outer_work + space.work - start <= share * MOST_OUTER_WORK
             ):
                 if not tried_ranges:
-                    has_ranges, tried_ranges = self.prepare_ranges(), True
+                    has_ranges = self.prepare_ranges()
+                    tried_ranges = True
                 if has_ranges:
-                    ends[i].bound = max(ends[i].bound, bound_around_member(space, self.ranges))
+                    bound = bound_around_member(space, self.ranges.of, self.ranges.doubts)
+                    ends[i].bound = max(ends[i].bound, bound)
             outer_work += space.work - start
         return 0
 
     cdef int prepare_ranges(self) except -1 nogil:
         """The member at hand stays, though its messages do not."""
         cdef Workspace* space = &self.near
-        cdef double* member = space.relaxed[0].weights  # which are free now
         cdef size_t size = space.layout.entries * sizeof(double)
-        if self.ranges == NULL:
-            self.ranges = open_ranges(space)
-        memcpy(member, space.member, size)
-        cdef bint has_ranges = find_ranges(space, self.ranges)
-        memcpy(space.member, member, size)
+        if self.ranges.of == NULL:
+            open_ranges(&self.pool, space, &self.ranges)
+        memcpy(self.ranges.saved_member, space.member, size)
+        cdef bint has_ranges = find_ranges(space, &self.ranges)
+        memcpy(space.member, self.ranges.saved_member, size)
         return has_ranges
 
-    cdef int try_other_order(
-        self, const int* case, const unsigned char* wanted, Py_ssize_t count, Ends* ends
-    ) except -1 nogil:
+    cdef int try_other_order(self, const int* case) except -1 nogil:
         """For the gaps that are wide, if the relaxed bound is affordable in that order."""
         cdef const Network* network = &self.tables.network
         cdef Py_ssize_t i, wide = 0
-        for i in range(count):
-            wide += wanted[i] > 0 and self.is_open(ends[i]) and gap_of(ends[i]) > SMALL_GAP
+        for i in range(self.wanted.shape[0]):
+            wide += self.is_wide(i)
         if not wide or self.near.layout.relaxed.cells * wide > MOST_OTHER_ORDER_CELLS:
             return 0
         cdef Pool pool = Pool(NULL, NULL, 0)
@@ -204,24 +217,22 @@ cdef class Solver:
         try:
             make_plan(
                 &pool, network, self.target, case,
-                min(self.cap, 16 * self.near.layout.relaxed.cells), True, &plan,
+                min(self.cap, 16 * self.near.layout.relaxed.cells), NEAR_FIRST, &plan,
             )
             if plan.near.relaxed.cells * wide > MOST_OTHER_ORDER_CELLS:
                 return 0
             open_workspace(&pool, &plan.near, self.states, &space)
             load_case(&space, network, case, self.sets)
             space.payoff = self.near.payoff
-            for i in range(count):
-                if wanted[i] and self.is_open(ends[i]) and gap_of(ends[i]) > SMALL_GAP:
+            for i in range(self.wanted.shape[0]):
+                if self.is_wide(i):
                     self.choose_payoff(i)
-                    ends[i].bound = prove(&space, ends[i].attained, ends[i].bound)
+                    self.ends[i].bound = prove(&space, self.ends[i].attained, self.ends[i].bound)
         finally:
             release(&pool)
         return 0
 
-    cdef int branch_all(
-        self, const unsigned char* wanted, Py_ssize_t count, Ends* ends
-    ) except -1 nogil:
+    cdef int branch_all(self) except -1 nogil:
         cdef Workspace* space = &self.near
         cdef const Layout* layout = space.layout
         cdef Py_ssize_t i, open = 0, wide = 0
@@ -229,20 +240,18 @@ cdef class Solver:
             layout.rows <= FEW_ROWS or self.patience > 1
         )
         cdef double wide_work = min(WIDE_WORK + WIDE_PASSES * layout.precise.cells, MOST_WIDE_WORK)
-        for i in range(count):
-            if wanted[i] and self.is_open(ends[i]):
-                open, wide = open + 1, wide + (gap_of(ends[i]) > SMALL_GAP)
+        for i in range(self.wanted.shape[0]):
+            open += self.is_open(i)
+            wide += self.is_wide(i)
         cdef Effort effort = Effort(
             tolerance=self.tolerance, work=INFINITY if self.steps >= 0 else work / max(open, 1),
-            small_gap=SMALL_GAP, wide_gap=WIDE_GAP, wide_work=wide_work / max(wide, 1),
-            steps=self.steps,
+            wide_work=wide_work / max(wide, 1), steps=self.steps,
         )
-        for i in range(count):
-            if not (wanted[i] and self.is_open(ends[i])):
-                continue
-            if work_for(effort, ends[i]) > 8 * layout.relaxed.cells:  # less buys no branching
+        for i in range(self.wanted.shape[0]):
+            # Work for only a few passes buys no branching.
+            if self.is_open(i) and work_for(effort, self.ends[i]) > 8 * layout.relaxed.cells:
                 self.choose_payoff(i)
-                branch(space, effort, ends + i)
+                branch(space, effort, self.ends + i)
         return 0
 
     def solve(
@@ -253,13 +262,13 @@ cdef class Solver:
         """Writes each wanted ratio that is attained, and its bound; and the centre's posterior.
 
         That is NaN where the evidence is impossible. With `steps` below 0 the default budget
-        holds, times `patience`. Call it through `parallel.each`.
+        holds, times `patience`. Call it through `batch.each`.
         """
         self.question, self.values, self.pairs = question, values, pairs
         self.tolerance, self.steps, self.patience = tolerance, steps, patience
-        cdef Py_ssize_t i, count = wanted.shape[1]
-        cdef unsigned char[::1] own = np.empty(count, np.uint8)
+        self.wanted = np.empty(wanted.shape[1], np.uint8)
         self.planned_case = NULL
+        cdef Py_ssize_t i
         with nogil:
             for i in range(cases.shape[0]):
                 if stopping():
@@ -267,11 +276,12 @@ cdef class Solver:
                 if not self.load(&cases[i, 0], &masks[i, 0]):
                     centres[i, :] = NAN
                     continue
-                posterior(&self.near, &centres[i, 0])
-                own[:] = wanted[i, :]
-                self.first_bounds(&own[0], count, <Ends*>&ends[i, 0, 0])
-                self.try_other_order(&cases[i, 0], &own[0], count, <Ends*>&ends[i, 0, 0])
-                self.branch_all(&own[0], count, <Ends*>&ends[i, 0, 0])
+                memcpy(&centres[i, 0], self.near.posterior, self.states * sizeof(double))
+                self.wanted[:] = wanted[i, :]
+                self.ends = <Ends*>&ends[i, 0, 0]
+                self.first_bounds()
+                self.try_other_order(&cases[i, 0])
+                self.branch_all()
 
     def row_widths(self, const int[::1] case, const unsigned char[::1] masks, Py_ssize_t state):
         """To first order, how far each row alone moves the probability of a state from the centre.
@@ -288,15 +298,17 @@ cdef class Solver:
         if not self.load(&case[0], &masks[0]):
             return None
         for k in range(self.states):
-            others += space.terms[k] * (k != state)
+            others += space.posterior[k] * (k != state)
         for k in range(self.states):
-            space.values[k] = others if k == state else -space.terms[state]
+            space.values[k] = others if k == state else -space.posterior[state]
         differentiate(space, space.values)
         cdef Py_ssize_t[:, ::1] places = np.zeros((2, space.layout.rows), np.intp)
         cdef double[::1] widths = np.zeros(space.layout.rows)
         for f in range(space.layout.factor_count):
             factor = space.layout.factors + f
-            for i in range(factor.rows if factor.kind != INDICATOR else 0):
+            if factor.kind == INDICATOR:
+                continue
+            for i in range(factor.rows):
                 row = factor.first_row + i
                 places[0, row], places[1, row] = factor.node, factor.source_rows[i]
                 slopes = space.precise[f].weights + i * factor.states

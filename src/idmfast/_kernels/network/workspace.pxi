@@ -8,7 +8,6 @@ ctypedef struct Payoff:
 
 # All that changes while one thread answers one case.
 ctypedef struct Workspace:
-    Pool* pool
     const Layout* layout
     Py_ssize_t states  # of the target
     CredalRow* rows
@@ -18,46 +17,47 @@ ctypedef struct Workspace:
     Potential* relaxed
     bint has_likelihoods  # whether the unsigned relaxed potentials are those of these rows
     Payoff payoff
-    double* terms  # scratch: three arrays of two numbers for each state
-    double* values
-    double* mixture
-    int* scales
-    int* path  # scratch, for each precise step
+    double* posterior  # of the target, as `find_posterior` left it
+    double* terms  # of the sum for one scaled cell
+    int* scales  # of those terms
+    double* values  # what a row is asked about: up to two numbers for each state
+    double* mixture  # the member that it answers with
+    int* path  # of a sweep: the steps from the root down
+    int* visits  # of each step on the path, to its inputs
     double work  # cells visited
 
-cdef double ZERO_AND_ONE[2]
-ZERO_AND_ONE[:] = [0, 1]
-
-
-cdef inline Potential* output_of(
-    Potential* potentials, const Tree* tree, Py_ssize_t step
-) noexcept nogil:
-    return potentials + tree.seed + 1 + step
+cdef double[2] ZERO_AND_ONE = [0, 1]  # the bounds of an indicator point here
+cdef double LONG_PASS = 1e4  # cells; beside it, a look for Ctrl-C costs nothing
 
 
 cdef Potential* potentials_of(
-    Pool* pool, const Layout* layout, const Tree* tree, Py_ssize_t seed_size, int width
+    Pool* pool, const Layout* layout, const Tree* tree, Py_ssize_t seed_size, Width width
 ) except NULL nogil:
-    """Memory that a query never touches costs nothing."""
-    cdef Py_ssize_t i, count = tree.seed + 1 + tree.step_count, total = 0
+    """Like arrays lie together, so that the kinds that a query never touches cost nothing.
+
+    The values of the factors are one array, by entry.
+    """
+    cdef Py_ssize_t i, count = output_of(tree, tree.step_count), cells = 0
     cdef Potential* potentials = <Potential*>zeroed(pool, count, sizeof(Potential))
+    cdef double* entries = doubles(pool, layout.entries * width)
+    for i in range(tree.seed):
+        potentials[i].size = layout.factors[i].rows * layout.factors[i].states
+        potentials[i].values = entries + layout.factors[i].first_entry * width
+    potentials[tree.seed].size = seed_size
+    for i in range(tree.step_count):
+        potentials[output_of(tree, i)].size = tree.steps[i].blocks * tree.steps[i].block_size
     for i in range(count):
-        if i < tree.seed:
-            potentials[i].size = layout.factors[i].rows * layout.factors[i].states
-        else:
-            potentials[i].size = seed_size if i == tree.seed else output_size(
-                tree.steps + i - tree.seed - 1
-            )
-        total += potentials[i].size
-    cdef double* values = doubles(pool, total * width)
-    cdef double* weights = doubles(pool, total * width)
-    cdef int* scales = ints(pool, total)
-    total = 0
+        potentials[i].gain = 1
+        cells += potentials[i].size
+    reserve(pool, (cells - layout.entries) * width * sizeof(double) + count * ALIGNMENT)
+    for i in range(tree.seed, count):
+        potentials[i].values = doubles(pool, potentials[i].size * width)
+    reserve(pool, cells * width * sizeof(double) + count * ALIGNMENT)
     for i in range(count):
-        potentials[i].values = values + total * width
-        potentials[i].weights = weights + total * width
-        potentials[i].scales, potentials[i].gain = scales + total, 1
-        total += potentials[i].size
+        potentials[i].weights = doubles(pool, potentials[i].size * width)
+    reserve(pool, cells * sizeof(int) + count * ALIGNMENT)
+    for i in range(count):
+        potentials[i].scales = ints(pool, potentials[i].size)
     return potentials
 
 
@@ -65,17 +65,21 @@ cdef int open_workspace(
     Pool* pool, const Layout* layout, Py_ssize_t states, Workspace* space
 ) except -1 nogil:
     """With 0 states there is no target, and no relaxed tree."""
-    cdef Py_ssize_t most = max(layout.most_states, 1)
-    space.pool, space.layout, space.states = pool, layout, states
-    space.rows = <CredalRow*>allocate(pool, layout.rows, sizeof(CredalRow))
-    space.precise = potentials_of(pool, layout, &layout.precise, 1, 1)
+    cdef Py_ssize_t most = layout.most_states, depth = layout.precise.step_count
+    space[0] = Workspace(
+        layout=layout, states=states,
+        rows=<CredalRow*>allocate(pool, layout.rows, sizeof(CredalRow)),
+        centre=doubles(pool, layout.entries), member=NULL, precise=NULL, relaxed=NULL,
+        has_likelihoods=False, payoff=Payoff(doubles(pool, states), doubles(pool, states)),
+        posterior=doubles(pool, max(states, 1)), terms=doubles(pool, 2 * most),
+        scales=ints(pool, most), values=doubles(pool, 2 * most), mixture=doubles(pool, most),
+        path=ints(pool, depth), visits=ints(pool, depth), work=0,
+    )
+    space.precise = potentials_of(pool, layout, &layout.precise, 1, SINGLE)
     space.precise[layout.precise.seed].values[0] = 1
-    space.member, space.centre = space.precise[0].values, doubles(pool, layout.entries)
-    space.relaxed = potentials_of(pool, layout, &layout.relaxed, states, 2) if states else NULL
-    space.payoff = Payoff(doubles(pool, states), doubles(pool, states))
-    space.terms, space.values = doubles(pool, 2 * most), doubles(pool, 2 * most)
-    space.mixture, space.scales = doubles(pool, 2 * most), ints(pool, most)
-    space.path = ints(pool, 2 * layout.precise.step_count + 2)
+    space.member = space.precise[0].values
+    if states:
+        space.relaxed = potentials_of(pool, layout, &layout.relaxed, states, PAIRED)
     return 0
 
 
@@ -86,21 +90,22 @@ cdef void load_case(
     cdef const Factor* factor
     cdef const Table* table
     cdef CredalRow* row
-    cdef Py_ssize_t f, i, source, first, states
-    space.has_likelihoods, space.work = False, 0
+    cdef Py_ssize_t f, i, source, first, seen, states
+    space.has_likelihoods = False
+    space.work = 0
     for f in range(space.layout.factor_count):
         factor = space.layout.factors + f
-        table, first = network.tables + factor.node, 0
+        table = network.tables + factor.node
         states = table.first.states
         if table.is_faint:  # every step that it reaches then takes care of the range
             space.precise[f].is_scaled = True
             memset(space.precise[f].scales, 0, space.precise[f].size * sizeof(int))
             if space.relaxed != NULL:
                 space.relaxed[f].is_scaled = True
+        first = 0  # the row where every hidden parent has state 0
         for i in range(table.parent_count):
-            first = first * network.tables[table.parents[i]].first.states + max(
-                case[table.parents[i]], 0
-            )
+            first = first * states_of(network, table.parents[i]) + max(case[table.parents[i]], 0)
+        seen = case[factor.node] if factor.kind == OBSERVED else 0
         for i in range(factor.rows):
             row = space.rows + factor.first_row + i
             row[0] = table.first
@@ -108,8 +113,8 @@ cdef void load_case(
                 row.lower = row.upper = ZERO_AND_ONE + (sets[factor.node][i] != 0)
             else:
                 source = first + factor.source_rows[i]
-                row.lower += source * states + (case[factor.node] if factor.kind == OBSERVED else 0)
-                row.upper += source * states + (case[factor.node] if factor.kind == OBSERVED else 0)
+                row.lower += source * states + seen
+                row.upper += source * states + seen
                 row.spare = table.spares[source]
                 if row.vertex_count:
                     row.vertices += source * states * row.vertex_count
