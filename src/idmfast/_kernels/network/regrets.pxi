@@ -23,6 +23,7 @@ cdef void pass_relaxed_down(Workspace* space, Py_ssize_t number, double* regrets
     cdef Pair* to_a
     cdef Pair* to_b
     cdef Pair weight, found
+    cdef double* slopes
     cdef Py_ssize_t block, i, x, at, row, states = step.states, cell = 0
     for block in range(step.blocks):
         for i in range(step.block_size):
@@ -36,13 +37,16 @@ cdef void pass_relaxed_down(Workspace* space, Py_ssize_t number, double* regrets
             if step.kind == EXPECTATION_STEP:
                 row = space.layout.factors[step.a].first_row + at
                 split_pairs(b, step.b_stride, states, step.is_signed, space.values)
-                for x in range(1 if step.is_signed else 0, 2):  # a signed cell has only its high
+                slopes = space.relaxed[step.a].weights + at * states
+                if not step.is_signed:
                     pass_through_row(
-                        space, space.rows + row, space.values + x * states,
-                        weight.high if x else weight.low,
-                        space.relaxed[step.a].weights + at * states, regrets + row,
-                        <double*>to_b + x, 2 * step.b_stride,
+                        space, space.rows + row, space.values, weight.low, slopes, regrets + row,
+                        &to_b.low, 2 * step.b_stride,
                     )
+                pass_through_row(
+                    space, space.rows + row, space.values + states, weight.high, slopes,
+                    regrets + row, &to_b.high, 2 * step.b_stride,
+                )
                 continue
             a = <Pair*>space.relaxed[step.a].values + at
             to_a = <Pair*>space.relaxed[step.a].weights + at

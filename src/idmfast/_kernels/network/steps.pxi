@@ -146,7 +146,7 @@ cdef int start_tree(
 ) except -1 nogil:
     """Lays out each factor as its table has it, with the last parent changing fastest."""
     cdef const Layout* layout = builder.layout
-    cdef Py_ssize_t f, i, at, count = builder.variables
+    cdef Py_ssize_t f, i, at, family, count = builder.variables
     cdef int* places = ints(builder.pool, network.nodes)
     builder.tree = tree
     builder.step_room = 0
@@ -173,7 +173,8 @@ cdef int start_tree(
         scope = builder.scopes[f] = <Scope*>zeroed(builder.pool, 1, sizeof(Scope))
         scope.potential, scope.cells = f, 1
         scope.strides = ints(builder.pool, table.parent_count + 1)
-        for i in range(1 if factor.kind == INDICATOR else table.parent_count + 1):
+        family = 1 if factor.kind == INDICATOR else table.parent_count + 1
+        for i in range(family):  # the node, and then its parents from the last
             node = table.parents[table.parent_count - i] if i else factor.node
             if case[node] >= 0:
                 continue
