@@ -17,7 +17,7 @@ from idmfast.classify._utility import U65, utility
 
 
 class Tree(NamedTuple):
-    """One tree, or several end to end. The fields of nodes and terms are in `nodes.pxd`."""
+    """One tree, or several end to end. The fields of nodes and terms are in `nodes.pxi`."""
 
     nodes: NDArray[Any]
     counts: Array  # by node and class

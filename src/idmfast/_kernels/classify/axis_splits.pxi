@@ -9,34 +9,7 @@
 cdef enum:
     # Beyond this, one level at a time would make a tree as deep as the feature has levels.
     MANY_LEVELS = 32
-
-
-cdef Entries entries_of(Search* search, Py_ssize_t j) noexcept nogil:
-    """An entry for each row. The zeros of a sparse feature make one for each class."""
-    cdef const Group* group = &search.group
-    cdef Entries out = search.gathered
-    cdef Py_ssize_t i, c, position
-    gather(search.rows, group, j, &search.column)
-    out.size, out.ranks = search.column.size, search.column.ranks
-    if not is_sparse(search.rows):
-        out.classes, out.weights = group.classes, <double*>group.weights
-        return out
-    if not out.size:
-        return out
-    cdef double* weight_left = search.left
-    cdef double* rows_left = search.right
-    for c in range(group.present):
-        weight_left[c], rows_left[c] = group.counts[c], group.class_rows[c]
-    for i in range(out.size):
-        position = search.column.positions[i]
-        out.classes[i], out.weights[i] = group.classes[position], group.weights[position]
-        weight_left[out.classes[i]] -= out.weights[i]
-        rows_left[out.classes[i]] -= 1
-    for c in range(group.present):
-        out.ranks[out.size], out.classes[out.size] = search.rows.zero_ranks[j], c
-        out.weights[out.size] = weight_left[c]
-        out.size += rows_left[c] > 0 and weight_left[c] > 0
-    return out
+    ENTRY_BITS = 32  # a sort key has the rank above these, and the entry in them
 
 
 cdef Entries in_order(Search* search, Py_ssize_t j, Entries entries) noexcept nogil:
@@ -46,7 +19,7 @@ cdef Entries in_order(Search* search, Py_ssize_t j, Entries entries) noexcept no
     cdef double* table = search.table
     cdef double weight
     out.size = 0
-    if levels * present <= 2 * entries.size + 16:
+    if levels * present <= largest_table(entries.size):
         memset(table, 0, levels * present * sizeof(double))
         for i in range(entries.size):
             table[entries.ranks[i] * present + entries.classes[i]] += entries.weights[i]
@@ -58,11 +31,11 @@ cdef Entries in_order(Search* search, Py_ssize_t j, Entries entries) noexcept no
                 out.size += weight > 0
         return out
     for i in range(entries.size):
-        search.keys[i] = <uint64_t>entries.ranks[i] << 32 | i
-    sort_keys(search.keys, entries.size, 32, search.spare_keys)
+        search.keys[i] = <uint64_t>entries.ranks[i] << ENTRY_BITS | i
+    sort_keys(search.keys, entries.size, ENTRY_BITS, search.spare_keys)
     for i in range(entries.size):
-        at = search.keys[i] & 0xFFFFFFFFULL
-        out.ranks[i], out.classes[i] = search.keys[i] >> 32, entries.classes[at]
+        at = search.keys[i] & ((1ULL << ENTRY_BITS) - 1)
+        out.ranks[i], out.classes[i] = search.keys[i] >> ENTRY_BITS, entries.classes[at]
         out.weights[i] = entries.weights[at]
     out.size = entries.size
     return out
@@ -120,11 +93,15 @@ cdef void scan_cuts(
     cdef double term, gain, threshold, weight = search.group.weight, terms = 0
     cdef double bar = gain_to_beat(search, charge)
     cdef Py_ssize_t i, c
-    read_level(search, sorted, known if missing_left else sorted.size, left)
+    if missing_left:
+        read_level(search, sorted, known, left)
+    else:
+        memset(left, 0, search.group.present * sizeof(double))
     cdef double passed = total_of(search, left)
     for c in range(search.group.present):
         class_terms[c] = x_log_x(left[c]) + x_log_x(counts[c] - left[c])
         terms += class_terms[c]
+    # A cut after the last value needs missing ones on the right.
     for i in range(known - (missing_left or known == sorted.size)):
         c = sorted.classes[i]
         left[c] += sorted.weights[i]
@@ -141,7 +118,7 @@ cdef void scan_cuts(
             threshold = INFINITY
             if i + 1 < known:
                 threshold = cut_between(levels[sorted.ranks[i]], levels[sorted.ranks[i + 1]])
-            adopt(
+            adopt(  # if none is missing here, a missing value joins the heavier side
                 search, gain - charge, Test.CUT, j, threshold,
                 missing_left if known < sorted.size else 2 * passed > weight,
             )
@@ -151,13 +128,14 @@ cdef void scan_cuts(
 cdef inline void offer_level(
     Search* search, Py_ssize_t j, int rank, const double* counts, double charge
 ) noexcept nogil:
-    cdef double gain = gain_of(search, counts)
+    cdef double level, gain = gain_of(search, counts)
     if gain <= gain_to_beat(search, charge) or (charge and gain <= charge):
         return
     if rank == missing_rank(search.rows, j):
-        adopt(search, gain - charge, Test.CUT, j, INFINITY, False)
+        adopt(search, gain - charge, Test.CUT, j, INFINITY, missing_left=False)
     else:
-        adopt(search, gain - charge, Test.LEVEL, j, levels_of(search.rows, j)[rank], False)
+        level = levels_of(search.rows, j)[rank]
+        adopt(search, gain - charge, Test.LEVEL, j, level, missing_left=False)
 
 
 cdef double gain_left_out(Search* search, Py_ssize_t j) noexcept nogil:
@@ -165,59 +143,66 @@ cdef double gain_left_out(Search* search, Py_ssize_t j) noexcept nogil:
 
     It takes the rows' own weights, since the repeats that a bootstrap makes would agree.
     """
-    cdef Entries entries = entries_of(search, j)
-    cdef double* whole = search.missing
-    cdef double* level = search.left
+    cdef Entries entries = entries_of(&search.reader, j)
+    cdef double* sample_counts = search.sample_counts
+    cdef double* level = search.level
     cdef Py_ssize_t i, c, start = 0
-    entries.weights = search.gathered.weights
-    memset(whole, 0, search.group.present * sizeof(double))
+    entries.weights = search.sample_weights
+    memset(sample_counts, 0, search.group.present * sizeof(double))
     for i in range(entries.size):
         entries.weights[i] = search.rows.weights[search.group.rows[i]]
-        whole[entries.classes[i]] += entries.weights[i]
+        sample_counts[entries.classes[i]] += entries.weights[i]
     entries = in_order(search, j, entries)
-    cdef double others, weight = total_of(search, whole)
-    cdef double gain = information(whole, search.group.present)
+    cdef double alike, others, weight = total_of(search, sample_counts)
+    cdef double gain = information(sample_counts, search.group.present)
     while start < entries.size:
         start = read_level(search, entries, start, level)
         others = max(total_of(search, level) - 1, 0.0)
         for c in range(search.group.present):
             if level[c]:
-                gain += level[c] * log((max(level[c] - 1, 0.0) + whole[c] / weight) / (others + 1))
+                alike = max(level[c] - 1, 0.0) + sample_counts[c] / weight
+                gain += level[c] * log(alike / (others + 1))
     return gain
 
 
 cdef void try_subset(Search* search, Py_ssize_t j, Entries sorted) noexcept nogil:
     """The levels in which the node's commonest class is commoner still, against the others."""
     cdef const Group* group = &search.group
-    cdef double* level = search.left
-    cdef double* rich = search.missing
-    cdef int* ranks = search.gathered.classes  # of each level; flipped in sign unless rich
+    cdef double* level = search.level
+    cdef double* rich = search.rich
     cdef Py_ssize_t i, c, start = 0, count = 0, rich_count = 0, top = 0
+    memset(rich, 0, group.present * sizeof(double))
     for c in range(group.present):
-        rich[c], top = 0, c if group.counts[c] > group.counts[top] else top
+        if group.counts[c] > group.counts[top]:
+            top = c
+    cdef double top_share = group.counts[top] / group.weight
     while start < sorted.size:
-        ranks[count] = ~sorted.ranks[start]
+        search.level_ranks[count] = sorted.ranks[start]
         start = read_level(search, sorted, start, level)
-        if level[top] / total_of(search, level) > group.counts[top] / group.weight:
-            ranks[count], rich_count = ~ranks[count], rich_count + 1
+        search.is_rich[count] = level[top] / total_of(search, level) > top_share
+        if search.is_rich[count]:
+            rich_count += 1
             for c in range(group.present):
                 rich[c] += level[c]
         count += 1
-    cdef double gain = gain_of(search, rich) if 1 < rich_count < count - 1 else 0
+    if not 1 < rich_count < count - 1:  # one level against the rest has been tried
+        return
+    cdef double gain = gain_of(search, rich)
     # The lighter side is listed, so that a level which never came here joins the heavier.
     cdef bint lists_rich = 2 * total_of(search, rich) < group.weight
     if gain > gain_to_beat(search, 0):
         gain = min(gain, gain_left_out(search, j))
     if gain <= gain_to_beat(search, 0):
         return
-    adopt(search, gain, Test.SUBSET, j, 0, False)
+    adopt(search, gain, Test.SUBSET, j, threshold=0, missing_left=False)
     cdef Node* node = &search.best.node
     for i in range(count):
-        c = ranks[i] if lists_rich else ~ranks[i]
-        if c == missing_rank(search.rows, j):
+        if search.is_rich[i] != lists_rich:
+            continue
+        if search.level_ranks[i] == missing_rank(search.rows, j):
             node.missing_left = True
-        elif c >= 0:
-            search.best.members[node.count] = <int>levels_of(search.rows, j)[c]
+        else:
+            search.best.members[node.count] = <int>levels_of(search.rows, j)[search.level_ranks[i]]
             node.count += 1
 
 
@@ -227,18 +212,17 @@ cdef void scan_levels(Search* search, Py_ssize_t j, Entries sorted) noexcept nog
     cdef int rank
     while start < sorted.size:
         rank = sorted.ranks[start]
-        start = read_level(search, sorted, start, search.left)
-        offer_level(search, j, rank, search.left, charge)
-        if count == 2:
+        start = read_level(search, sorted, start, search.level)
+        offer_level(search, j, rank, search.level, charge)
+        if count == 2:  # the other level makes the same split
             return
     if count > 3:
         try_subset(search, j, sorted)
 
 
-# Each replaces the best split so far if it finds a better one on feature j. They return whether the
-# feature varies at the node.
 cdef bint try_best(Search* search, Py_ssize_t j) noexcept nogil:
-    cdef Entries sorted = entries_of(search, j)
+    """Adopts the best split on this feature if it is the best so far. False if it is constant."""
+    cdef Entries sorted = entries_of(&search.reader, j)
     if sorted.size:
         sorted = in_order(search, j, sorted)
     if not sorted.size or sorted.ranks[0] == sorted.ranks[sorted.size - 1]:
@@ -250,21 +234,21 @@ cdef bint try_best(Search* search, Py_ssize_t j) noexcept nogil:
     while sorted.ranks[known - 1] == missing_rank(search.rows, j):
         known -= 1
     cdef double charge = log(distinct_in(sorted) - 1) if search.charges else 0
-    scan_cuts(search, j, sorted, known, False, charge)
+    scan_cuts(search, j, sorted, known, missing_left=False, charge=charge)
     if known < sorted.size:
-        scan_cuts(search, j, sorted, known, True, charge)
+        scan_cuts(search, j, sorted, known, missing_left=True, charge=charge)
     return True
 
 
 cdef bint try_random_level(Search* search, Py_ssize_t j, Entries entries) noexcept nogil:
     cdef int rank = entries.ranks[random_below(search, entries.size)]
     cdef Py_ssize_t i, rows = 0
-    memset(search.left, 0, search.group.present * sizeof(double))
+    memset(search.level, 0, search.group.present * sizeof(double))
     for i in range(entries.size):
-        search.left[entries.classes[i]] += entries.weights[i] * (entries.ranks[i] == rank)
+        search.level[entries.classes[i]] += entries.weights[i] * (entries.ranks[i] == rank)
         rows += entries.ranks[i] == rank
     if rows < entries.size:
-        offer_level(search, j, rank, search.left, 0)
+        offer_level(search, j, rank, search.level, 0)
     return rows < entries.size
 
 
@@ -285,7 +269,8 @@ cdef bint try_random_cut(Search* search, Py_ssize_t j, Entries entries) noexcept
     """Between the values of two random rows, where an outlier seldom draws it."""
     if not entries.size:
         return False
-    cdef Py_ssize_t i, c, present = search.group.present, at = random_below(search, entries.size)
+    cdef Py_ssize_t i, c, side, present = search.group.present
+    cdef Py_ssize_t at = random_below(search, entries.size)
     cdef int low = entries.ranks[random_below(search, entries.size)]
     cdef int absent = missing_rank(search.rows, j)
     for _ in range(entries.size):
@@ -298,11 +283,11 @@ cdef bint try_random_cut(Search* search, Py_ssize_t j, Entries entries) noexcept
     low = min(low, entries.ranks[at])
     low += random_below(search, high - low)  # the last rank on the left
 
-    cdef double* sides = search.table  # below, above, missing
+    cdef double* sides = search.sides
     memset(sides, 0, 3 * present * sizeof(double))
     for i in range(entries.size):
-        c = (entries.ranks[i] > low) + (entries.ranks[i] == absent)
-        sides[c * present + entries.classes[i]] += entries.weights[i]
+        side = (entries.ranks[i] > low) + (entries.ranks[i] == absent)
+        sides[side * present + entries.classes[i]] += entries.weights[i]
     cdef bint has_missing = total_of(search, sides + 2 * present) > 0
     if has_missing:
         offer_level(search, j, absent, sides + 2 * present, 0)
@@ -314,13 +299,14 @@ cdef bint try_random_cut(Search* search, Py_ssize_t j, Entries entries) noexcept
     if low + 1 < absent and has_missing:
         for c in range(present):
             sides[c] += sides[2 * present + c]
-        offer_cut(search, j, low, sides, True)
+        offer_cut(search, j, low, sides, missing_left=True)
     return True
 
 
 cdef bint try_random(Search* search, Py_ssize_t j) noexcept nogil:
+    """As `try_best`, with one random split."""
     if not search.rows.is_category[j]:
-        return try_random_cut(search, j, entries_of(search, j))
+        return try_random_cut(search, j, entries_of(&search.reader, j))
     if level_count(search.rows, j) > MANY_LEVELS:
         return try_best(search, j)
-    return try_random_level(search, j, entries_of(search, j))
+    return try_random_level(search, j, entries_of(&search.reader, j))

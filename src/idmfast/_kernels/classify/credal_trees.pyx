@@ -13,16 +13,17 @@ from idmfast._kernels.classify.features cimport (
     Block, Cells, Sorter, are_same, cut_between, information, row_at, upper_information,
     x_log_x,
 )
-from idmfast._kernels.runtime.arena cimport Arena, take
 from idmfast._kernels.runtime.batch cimport (
-    Row, Scratch, column_at, contents, run_parallel, stopping,
+    Row, Scratch, column_at, contents, kept_block, run_parallel, stopping, take, take_items,
 )
 from idmfast._kernels.runtime.sorting cimport sort_keys
 
 cnp.import_array()
 
 include "nodes.pxi"
+include "ranking.pxi"
 include "sample.pxi"
+include "reading.pxi"
 include "splitting.pxi"
 include "axis_splits.pxi"
 include "oblique_splits.pxi"

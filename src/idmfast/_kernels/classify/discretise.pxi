@@ -1,4 +1,4 @@
-"""Turns the counted values of features (see `value_counts`) into a few levels each.
+"""Turns the counted values of features (see value_counts.pxi) into a few levels each.
 
 A numeric feature with many values is cut by Fayyad and Irani's rule (1993): at the place that
 leaves the least information, as long as that repays the cost of describing the cut.
@@ -17,12 +17,12 @@ cdef class Cutter:
     cdef Py_ssize_t block_size
     cdef double[:, ::1] blocks  # by block and class
     cdef double[::1] bounds  # by block
-    cdef double[::1] whole, below, above, passed  # by class
+    cdef double[::1] whole, below, above, below_block  # by class
     cdef double[::1] terms  # each class's x log x, on both sides together
 
     def __init__(self, values, classes, weights, Py_ssize_t width):
         self.values, self.classes, self.weights = values, classes, weights
-        self.whole, self.below, self.above, self.passed, self.terms = np.empty((5, width))
+        self.whole, self.below, self.above, self.below_block, self.terms = np.empty((5, width))
         self.block_size = max(64, 8 * width)
         self.blocks = np.zeros((len(values) // self.block_size + 1, width))
         self.bounds = np.empty(self.blocks.shape[0])
@@ -58,25 +58,28 @@ cdef class Cutter:
         """Bounds the information within each block from below. Returns the least at their edges.
 
         It is a convex term in the weight below, which its tangent bounds, less one for each class,
-        which its chord bounds. What is left is linear, and least at a corner.
+        which its chord bounds. What is remaining is linear, and least at a corner.
         """
         cdef Py_ssize_t c, at = start, block
-        cdef double passed, slope, chord, left, least = INFINITY
+        cdef double passed, slope, chord, remaining, least = INFINITY
         self.below[:] = 0
         while at < stop:
-            block, passed = at // self.block_size, sum_of(self.below)
-            left = x_log_x(passed) + x_log_x(weight - passed)
+            block = at // self.block_size
+            passed = sum_of(self.below)
+            remaining = x_log_x(passed) + x_log_x(weight - passed)
             slope = log(passed / (weight - passed)) if 0 < passed < weight else NAN
             for c in range(self.whole.shape[0]):
-                self.passed[c], self.terms[c] = self.below[c], self.term(c, self.below[c])
-                left -= self.terms[c]
+                self.below_block[c] = self.below[c]
+                self.terms[c] = self.term(c, self.below[c])
+                remaining -= self.terms[c]
             if at > start and self.values[at - 1] < self.values[at]:
-                least = min(least, left)
+                least = min(least, remaining)
             self.add(at, self.next_edge(at, stop), &self.below[0])
             for c in range(self.whole.shape[0]):
                 chord = self.term(c, self.below[c]) - self.terms[c]
-                left += min(0.0, slope * (self.below[c] - self.passed[c]) - chord)
-            self.bounds[block], at = left if slope == slope else -INFINITY, self.next_edge(at, stop)
+                remaining += min(0.0, slope * (self.below[c] - self.below_block[c]) - chord)
+            self.bounds[block] = remaining if slope == slope else -INFINITY
+            at = self.next_edge(at, stop)
         return least
 
     cdef Py_ssize_t best_cut(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -84,7 +87,7 @@ cdef class Cutter:
         cdef Py_ssize_t i, c, edge, at = start, best = start
         cdef double weight = self.total(start, stop, self.whole)
         cdef double bar = self.bound_blocks(start, stop, weight) + 1e-9 * weight
-        cdef double passed, terms, term, left, least = INFINITY
+        cdef double passed, terms, term, remaining, least = INFINITY
         self.below[:] = 0
         while at < stop:
             edge = self.next_edge(at, stop)
@@ -102,9 +105,10 @@ cdef class Cutter:
                 term = self.term(c, self.below[c])
                 terms += term - self.terms[c]
                 self.terms[c] = term
-                left = x_log_x(passed) + x_log_x(weight - passed) - terms
-                if left < least and self.values[i] < self.values[i + 1]:
-                    best, least = i + 1, left - 1e-12 * weight  # a tie goes to the first
+                remaining = x_log_x(passed) + x_log_x(weight - passed) - terms
+                if remaining < least and self.values[i] < self.values[i + 1]:
+                    best = i + 1
+                    least = remaining - 1e-12 * weight  # a tie goes to the first
             at = edge
         return best
 
@@ -125,7 +129,7 @@ cdef class Cutter:
             + present_in(self.below) * below / low + present_in(self.above) * above / high
         )
 
-    cdef Py_ssize_t mark(
+    cdef Py_ssize_t mark_cuts(
         self, Py_ssize_t start, Py_ssize_t stop, unsigned char[::1] begins
     ) except -1:
         """Marks the first entry above each cut, and returns how many there are."""
@@ -139,7 +143,8 @@ cdef class Cutter:
                 cut = self.best_cut(start, stop)
                 is_accepted = cut > start and self.repays(start, cut, stop)
             if is_accepted:
-                begins[cut], count = True, count + 1
+                begins[cut] = True
+                count += 1
                 pending += [(start, cut), (cut, stop)]
         return count
 
@@ -176,16 +181,17 @@ def levels(
     for j in range(features):
         if sizes[j]:
             continue
-        i, stop, distinct = starts[j], starts[j + 1], 0
-        while stop > i and values[stop - 1] != values[stop - 1]:
-            stop -= 1
+        i = starts[j]
+        stop = end_of_known(values, i, starts[j + 1])
+        distinct = 0
         while i < stop and distinct <= MOST_LEVELS:
             begins[i] = i == starts[j] or values[i] != values[i - 1]
             distinct += begins[i]
             i += 1
         if distinct > MOST_LEVELS:
             begins[starts[j] + 1:i] = False
-            is_cut[j], distinct = True, 1 + cutter.mark(starts[j], stop, begins)
+            is_cut[j] = True
+            distinct = 1 + cutter.mark_cuts(starts[j], stop, begins)
         slots[j] += distinct
 
     cdef double[:, ::1] ranges = np.full((np.sum(slots), 2), NAN)

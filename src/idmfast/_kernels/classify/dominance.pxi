@@ -15,6 +15,10 @@ cdef enum:
     MISSING = -1
     UNSEEN = -2
 
+cdef enum:
+    LEFT_OUT = -1  # as the slot of a feature that says nothing
+    MOST_TANGENTS = 100  # after which both classes are kept
+
 # Tables have a slot per feature and level. Each feature's first slot is for a missing value.
 ctypedef struct Model:
     Py_ssize_t features, classes
@@ -82,28 +86,31 @@ cdef void add_zeros(const Pair* pair, Tangent* margin, bint needs_value) noexcep
     cdef Py_ssize_t g, start = zeros.group_starts[pair.first]
     cdef double size, total, rival
     for g in range(start, zeros.group_starts[pair.first + 1]):
-        size, total = pair.first_sizes[g - start], zeros.m[g] + (pair.model.s - margin.z)
+        size = pair.first_sizes[g - start]
+        total = zeros.m[g] + (pair.model.s - margin.z)
         if size:
-            margin.value += size * log(zeros.least[g] / total) if needs_value else 0
             margin.slope += size / total
+            if needs_value:
+                margin.value += size * log(zeros.least[g] / total)
     start = zeros.group_starts[pair.second]
     for g in range(start, zeros.group_starts[pair.second + 1]):
         size = pair.second_sizes[g - start]
         total, rival = zeros.m[g] + margin.z, zeros.most[g] + margin.z
         if size:
-            margin.value += size * log(total / rival) if needs_value else 0
             margin.slope += size * (1 / total - 1 / rival)
+            if needs_value:
+                margin.value += size * log(total / rival)
 
 
-cdef Tangent margin_at(const Pair* pair, double z, bint needs_value=True) noexcept nogil:
-    """P1(s - z) - Q2(z), which is convex if any feature is left."""
+cdef Tangent margin_at(const Pair* pair, double z, bint needs_value) noexcept nogil:
+    """P1(s - z) - Q2(z), which is convex if any feature is left. Or only its slope."""
     cdef const Model* model = pair.model
     cdef Py_ssize_t i, j, slot, width = model.classes
     cdef double w = model.s - z, one = model.n[pair.first] + w, two = model.n[pair.second] + z
     cdef double rival, product = one / two, value = pair.head_start, slope = -1 / one - 1 / two
     for i in range(pair.case.size):
         j, slot = feature_at(pair.case, i), pair.slots[i]
-        if slot < 0:
+        if slot == LEFT_OUT:
             continue
         one, two = model.m[j * width + pair.first] + w, model.m[j * width + pair.second] + z
         rival = model.most[slot * width + pair.second] + z
@@ -119,10 +126,11 @@ cdef Tangent margin_at(const Pair* pair, double z, bint needs_value=True) noexce
 
 cdef bint stays_above(const Pair* pair, double start, double stop, double doubt) noexcept nogil:
     """On a convex piece. The tangents at the ends of a bracket bound the minimum from below."""
-    cdef Tangent middle, left = margin_at(pair, start), right = margin_at(pair, stop)
+    cdef Tangent middle, left = margin_at(pair, start, needs_value=True)
+    cdef Tangent right = margin_at(pair, stop, needs_value=True)
     cdef double z
     cdef int step
-    for step in range(100):
+    for step in range(MOST_TANGENTS):
         if not min(left.value, right.value) > doubt:
             return False
         if left.slope >= 0 or right.slope <= 0:
@@ -134,7 +142,7 @@ cdef bint stays_above(const Pair* pair, double start, double stop, double doubt)
             return True
         if not (step % 2 and left.z < z < right.z):
             z = 0.5 * (left.z + right.z)
-        middle = margin_at(pair, z)
+        middle = margin_at(pair, z, needs_value=True)
         if middle.slope < 0:
             left = middle
         else:
@@ -170,7 +178,7 @@ cdef bint dominates(const Pair* pair, double at_s, double doubt) noexcept nogil:
     """By more than `doubt` throughout. `at_s` is the margin at z = s, or NaN if it is unknown."""
     cdef const Model* model = pair.model
     cdef const Case* case = pair.case
-    cdef double stop, start = 1e-150 * model.s  # zero counts make z = 0 itself 0 / 0
+    cdef double slope, stop, start = 1e-150 * model.s  # zero counts make z = 0 itself 0 / 0
     cdef Py_ssize_t i, j
     if case.zeros != NULL:
         count_zeros(pair, pair.first, pair.first_sizes)
@@ -178,14 +186,17 @@ cdef bint dominates(const Pair* pair, double at_s, double doubt) noexcept nogil:
     while True:
         stop = model.s
         for i in range(case.size):
-            j, pair.slots[i] = feature_at(case, i), -1
+            j = feature_at(case, i)
+            pair.slots[i] = LEFT_OUT
             if case.codes[i] >= 0 and model.starts[j + 1] - model.starts[j] > 2:
                 pair.slots[i] = model.starts[j] + 1 + case.codes[i]
             elif model.conservative[j]:
                 stop = min(stop, choose_worst_level(pair, i, start))
         # Mostly the tangent there is enough, and its slope takes no logarithms.
-        if at_s > doubt and at_s - max(margin_at(pair, stop, False).slope, 0.0) * stop > doubt:
-            return True
+        if at_s > doubt:
+            slope = margin_at(pair, stop, needs_value=False).slope
+            if at_s - max(slope, 0.0) * stop > doubt:
+                return True
         if not stays_above(pair, start, stop, doubt):
             return False
         if stop >= model.s:

@@ -10,9 +10,9 @@ from libc.string cimport memcpy
 
 from idmfast._kernels.labels.hashing cimport Finder
 from idmfast._kernels.runtime.batch cimport contents
+from idmfast._kernels.runtime.sorting cimport FEW_KEYS, insertion_sort, sort_keys
 from idmfast._kernels.runtime.vector cimport LARGEST
 from idmfast._kernels.special.water cimport water_level
-from idmfast._kernels.runtime.sorting cimport FEW_KEYS, insertion_sort, sort_keys
 
 cnp.import_array()
 

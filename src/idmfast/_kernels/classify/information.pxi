@@ -1,14 +1,14 @@
 """Weight times entropy, in nats: what cuts and splits set out to lower.
 
 Most counts are small whole numbers, whose x log x is looked up. That makes these several times as
-quick as the general kernels in `models/entropy`, at an absolute error of 1e-16 n log n.
+quick as the general entropy kernels, at an absolute error of 1e-16 n log n.
 """
 
-cdef double table[TABULATED]
+cdef double x_log_x_table[TABULATED]
 cdef Py_ssize_t whole
 for whole in range(1, TABULATED):
-    table[whole] = whole * log(whole)
-X_LOG_X = table
+    x_log_x_table[whole] = whole * log(whole)
+X_LOG_X = x_log_x_table
 
 
 cdef double information(const double* counts, Py_ssize_t size) noexcept nogil:
@@ -28,7 +28,7 @@ cdef double upper_information(
     The classes beyond the `size` listed have none. `scratch` holds 2 size + 2 numbers.
     """
     cdef double weight = 0, terms = 0, level
-    cdef Py_ssize_t c, empty = classes - size, low = 0, lowest = 0
+    cdef Py_ssize_t c, empty = classes - size, low = 0, lowest = 0, raised
     for c in range(size):
         weight += counts[c]
         terms += x_log_x(counts[c])
@@ -38,19 +38,22 @@ cdef double upper_information(
         terms += x_log_x(s) - s * x_log_x(empty) / empty
         return weight / (weight + s) * (x_log_x(weight + s) - terms)
     for c in range(size):
-        lowest = c if counts[c] < counts[lowest] else lowest
+        if counts[c] < counts[lowest]:
+            lowest = c
     cdef double least = 0 if empty else counts[lowest]
     cdef double* floors = scratch
     cdef double* widths = scratch + size + 1
-    floors[0], widths[0], low = 0, empty, empty > 0
+    floors[0], widths[0] = 0, empty
+    raised = empty > 0  # how many floors s may reach
     for c in range(size):
-        floors[low], widths[low] = counts[c] - least, 1
-        low += (counts[c] > 0) & (counts[c] - least < s)
-    if low == 1 and not empty:  # or the least class does
+        floors[raised], widths[raised] = counts[c] - least, 1
+        raised += (counts[c] > 0) & (counts[c] - least < s)
+    if raised == 1 and not empty:  # or the least class does
         terms += x_log_x(least + s) - x_log_x(least)
     else:
-        level = least + water_level(floors, widths, low, s)
+        level = least + water_level(floors, widths, raised, s)
         terms = empty * x_log_x(level)
         for c in range(size):
-            terms += x_log_x(max(counts[c], level)) if counts[c] > 0 else 0
+            if counts[c] > 0:
+                terms += x_log_x(max(counts[c], level))
     return weight / (weight + s) * (x_log_x(weight + s) - terms)

@@ -12,8 +12,9 @@ from libc.string cimport memset
 from idmfast._kernels.classify.features cimport (
     Block, Cells, Sorter, are_same, cut_between, information, mean_row_size, row_at, x_log_x,
 )
-from idmfast._kernels.runtime.arena cimport Arena, take
-from idmfast._kernels.runtime.batch cimport Row, Scratch, run_parallel, stopping
+from idmfast._kernels.runtime.batch cimport (
+    Row, Scratch, column_at, run_parallel, stopping, take, take_indices, take_items,
+)
 
 from idmfast._kernels.labels.hashing import KeyTable
 

@@ -1,7 +1,7 @@
 """The predictions of the naive credal classifier.
 
 - Sums of tabulated logs, at the two ends of z, settle most pairs of classes. The others go to the
-  exact test in `dominance`.
+  exact test in dominance.pxi.
 - A sparse row starts from the sums of the row of zeros, so it costs only its stored entries.
 - An unseen category has the count 0 in every class. Then no class dominates, and the bounds are 0
   and 1. Naive Bayes, whose prior has no share for it, leaves the feature out.
@@ -10,57 +10,46 @@
 # Of each logarithm in a margin, with room to spare. A margin within their sum keeps both classes.
 cdef double ROUNDING = 1e-13
 
+cdef enum Answer:
+    PROBABILITIES
+    INTERVALS
+    SETS
+
 ctypedef struct Prediction:
     const Naive* naive
     const Cells* cells
-    const double* log_weights  # of the classes
-    unsigned char* sets  # this, or `lower` alone, or both ends, are what is wanted
+    Answer wanted
+    const double* log_weights  # of the classes, for sets
+    # The answers are by row and class.
+    double* probabilities
     double* lower
     double* upper
+    unsigned char* sets
 
-# One thread's arrays. The first three lie together, as in `Naive.logs`, and are summed as one.
-ctypedef struct Workspace:
-    double* strong  # P(s) for each class
-    double* bare  # P(0)
-    double* most  # Q(s)
+ctypedef struct RowSpace:
+    double* sums  # of one of the `Terms` of naive_tables.pxi
     double* infinite  # how many terms of each sum are
+    double* least  # this and the next two are logs by class, for intervals
+    double* others_least
+    double* others_most
     int* codes
     Pair pair
 
 
-cdef inline Py_ssize_t workspace_size(const Naive* naive) noexcept nogil:
-    return 6 * naive.model.classes + LANES + 2 * naive.model.features + 2 * naive.most_groups
-
-
-cdef inline Workspace workspace_in(const Naive* naive, double* scratch) noexcept nogil:
-    cdef Arena space = Arena(scratch)
-    cdef Workspace work
-    work.strong = take(&space, naive.model.classes)
-    work.bare = take(&space, naive.model.classes)
-    work.most = take(&space, naive.model.classes + LANES)  # with room for add_dense to overrun
-    work.infinite = take(&space, 3 * naive.model.classes)
-    work.codes = <int*>take(&space, naive.model.features)
-    work.pair = Pair(
-        model=&naive.model, case=NULL, first=0, second=0, head_start=0,
-        slots=<Py_ssize_t*>take(&space, naive.model.features),
-        first_sizes=take(&space, naive.most_groups), second_sizes=take(&space, naive.most_groups),
-    )
-    return work
-
-
 cdef inline bint read_case(const Naive* naive, Row row, int* codes, Case* case) noexcept nogil:
     """Returns whether a value is unseen. It is then coded as missing."""
-    cdef Py_ssize_t i, j, unseen = 0
+    cdef Py_ssize_t i, unseen = 0
     case[0] = Case(size=row.size, features=row.columns, codes=codes, zeros=NULL)
     for i in range(row.size):
         codes[i] = level_of(&naive.coder, feature_at(case, i), row.values[i])
         unseen += codes[i] == UNSEEN
         codes[i] = max(codes[i], <int>MISSING)
     if row.columns != NULL:
-        case.zeros, unseen = &naive.zeros, unseen + naive.unseen_at_zero
-        for i in range(row.size if naive.unseen_at_zero else 0):
-            j = row.columns[i]
-            unseen -= level_of(&naive.coder, j, 0) == UNSEEN
+        case.zeros = &naive.zeros
+        if naive.unseen_at_zero:
+            unseen += naive.unseen_at_zero
+            for i in range(row.size):
+                unseen -= level_of(&naive.coder, row.columns[i], 0) == UNSEEN
     return unseen > 0
 
 
@@ -106,42 +95,49 @@ cdef void add_sparse(
 
 
 cdef inline void add_terms(
-    const Naive* naive, const Terms* terms, const Case* case, Workspace* work
+    const Naive* naive, const Terms* terms, const Case* case, RowSpace* work
 ) noexcept nogil:
-    """The sums begin at `work.strong`."""
     if case.features == NULL:
-        add_dense(&naive.model, terms, case.codes, work.strong)
+        add_dense(&naive.model, terms, case.codes, work.sums)
     else:
-        add_sparse(naive, terms, case, work.strong, work.infinite)
+        add_sparse(naive, terms, case, work.sums, work.infinite)
+
+
+cdef inline bint lacks_conservative(const Model* model, const Case* case) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(case.size):
+        if model.conservative[feature_at(case, i)] and case.codes[i] == MISSING:
+            return True
+    return False
 
 
 cdef void undominated(
-    const Naive* naive, const Case* case, const double* log_weights, Workspace* work,
+    const Naive* naive, const Case* case, const double* log_weights, RowSpace* work,
     unsigned char* kept,
 ) noexcept nogil:
-    cdef Py_ssize_t c, rival, i, width = naive.model.classes
+    cdef Py_ssize_t c, rival, width = naive.model.classes
     cdef double doubt, at_s, bar = -INFINITY
-    cdef bint lacks_conservative = False
-    for i in range(case.size if naive.any_conservative else 0):
-        if naive.model.conservative[feature_at(case, i)] and case.codes[i] < 0:
-            lacks_conservative = True
+    cdef bint has_choice = naive.any_conservative and lacks_conservative(&naive.model, case)
+    cdef double* strong = work.sums + STRONG * width
+    cdef double* bare = work.sums + BARE * width
+    cdef double* most = work.sums + MOST * width
     add_terms(naive, &naive.logs, case, work)
     for c in range(width):
-        work.strong[c] += log_weights[c]
-        work.bare[c] += log_weights[c]
-        work.most[c] += log_weights[c]
-        bar = max(bar, min(work.strong[c], work.bare[c]))
+        strong[c] += log_weights[c]
+        bare[c] += log_weights[c]
+        most[c] += log_weights[c]
+        bar = max(bar, min(strong[c], bare[c]))
     for c in range(width):
-        doubt = ROUNDING * (naive.model.features + fabs(work.most[c]) + 100)
-        kept[c] = not bar - work.most[c] > doubt
+        doubt = ROUNDING * (naive.model.features + fabs(most[c]) + 100)
+        kept[c] = not bar - most[c] > doubt
         if not kept[c]:
             continue
         for rival in range(width):
-            if rival == c or work.strong[rival] == -INFINITY:
+            if rival == c or strong[rival] == -INFINITY:
                 continue
             # The sums bound the margin at both ends of z, unless a worst level has to be chosen.
-            at_s = NAN if lacks_conservative else work.bare[rival] - work.most[c]
-            if lacks_conservative or (at_s > doubt and work.strong[rival] - work.bare[c] > doubt):
+            at_s = NAN if has_choice else bare[rival] - most[c]
+            if has_choice or (at_s > doubt and strong[rival] - bare[c] > doubt):
                 work.pair.case, work.pair.first, work.pair.second = case, rival, c
                 work.pair.head_start = log_weights[rival] - log_weights[c]
                 if dominates(&work.pair, at_s, doubt):
@@ -150,6 +146,7 @@ cdef void undominated(
 
 
 cdef void log_sums_of_others(const double* logs, Py_ssize_t size, double* out) noexcept nogil:
+    """For each, the log of the sum of the others. The greatest is kept apart, lest it cancel."""
     cdef Py_ssize_t c, top = 0
     cdef double second = -INFINITY, rest = 0
     for c in range(1, size):
@@ -168,31 +165,35 @@ cdef void log_sums_of_others(const double* logs, Py_ssize_t size, double* out) n
 
 
 cdef void enclose(
-    const Naive* naive, const Case* case, bint has_unseen, Workspace* work, double* lower,
+    const Naive* naive, const Case* case, bint has_unseen, RowSpace* work, double* lower,
     double* upper,
 ) noexcept nogil:
     """With a separate IDM for each class and feature, which holds every prior of the joint one."""
     cdef const Model* model = &naive.model
     cdef Py_ssize_t c, width = model.classes
-    cdef double* least = work.strong
-    cdef double* most = work.most
+    cdef const double* strong = work.sums + STRONG * width
+    cdef const double* most = work.sums + MOST * width
+    cdef double* least = work.least
+    cdef double* others_most = work.others_most
     add_terms(naive, &naive.logs, case, work)
     for c in range(width):
-        least[c] += -INFINITY if has_unseen else log(model.n[c]) - log(model.n[c] + model.s)
-    log_sums_of_others(most, width, lower)
-    log_sums_of_others(least, width, upper)
+        least[c] = -INFINITY
+        if not has_unseen:  # P(s), with the class's own share of s taken back
+            least[c] = strong[c] + (log(model.n[c]) - log(model.n[c] + model.s))
+    log_sums_of_others(most, width, others_most)
+    log_sums_of_others(least, width, work.others_least)
     if width == 1:  # the rival is a class without data
-        lower[0] = log(naive.unseen_strength)
+        others_most[0] = log(naive.unseen_strength)
     for c in range(width):
-        lower[c] = 1 / (1 + exp(lower[c] - least[c])) if lower[c] > -INFINITY else 1
-        upper[c] = max(1 / (1 + exp(upper[c] - most[c])), lower[c])
+        lower[c] = 1 / (1 + exp(others_most[c] - least[c])) if others_most[c] > -INFINITY else 1
+        upper[c] = max(1 / (1 + exp(work.others_least[c] - most[c])), lower[c])
 
 
 cdef void posterior(
-    const Naive* naive, const Case* case, Workspace* work, double* out
+    const Naive* naive, const Case* case, RowSpace* work, double* out
 ) noexcept nogil:
     cdef Py_ssize_t c, width = naive.model.classes
-    cdef double* sums = work.strong
+    cdef double* sums = work.sums
     cdef double top = -INFINITY, total = 0
     add_terms(naive, &naive.bayes, case, work)
     for c in range(width):
@@ -204,67 +205,75 @@ cdef void posterior(
         out[c] = sums[c] / total
 
 
-cdef bint task(void* context, Py_ssize_t start, Py_ssize_t stop, Scratch* own) noexcept nogil:
-    cdef double* scratch = <double*>own.kept
+cdef bint predict_rows(
+    void* context, Py_ssize_t start, Py_ssize_t stop, Scratch* scratch
+) noexcept nogil:
     cdef const Prediction* job = <Prediction*>context
     cdef const Naive* naive = job.naive
     cdef Py_ssize_t i, width = naive.model.classes
-    cdef Workspace work = workspace_in(naive, scratch)
     cdef Case case
     cdef bint has_unseen
+    cdef RowSpace work
+    work.sums = take(scratch, naive.logs.width + LANES)  # with room for add_dense to overrun
+    work.infinite = take(scratch, naive.logs.width)
+    work.least = take(scratch, width)
+    work.others_least = take(scratch, width)
+    work.others_most = take(scratch, width)
+    work.codes = <int*>take_items(scratch, naive.model.features, sizeof(int))
+    work.pair.model = &naive.model
+    work.pair.slots = take_indices(scratch, naive.model.features)
+    work.pair.first_sizes = take(scratch, naive.most_groups)
+    work.pair.second_sizes = take(scratch, naive.most_groups)
     for i in range(start, stop):
-        if naive.model.features * width > 500 and stopping():
+        if naive.model.features * width > 500 and stopping():  # a smaller row would not repay it
             break
         has_unseen = read_case(naive, row_at(job.cells, i), work.codes, &case)
-        if job.sets != NULL and has_unseen:
-            memset(job.sets + i * width, True, width)
-        elif job.sets != NULL:
-            undominated(naive, &case, job.log_weights, &work, job.sets + i * width)
-        elif job.upper == NULL:
-            posterior(naive, &case, &work, job.lower + i * width)
-        else:
+        if job.wanted == PROBABILITIES:
+            posterior(naive, &case, &work, job.probabilities + i * width)
+        elif job.wanted == INTERVALS:
             enclose(naive, &case, has_unseen, &work, job.lower + i * width, job.upper + i * width)
+        elif has_unseen:
+            memset(job.sets + i * width, True, width)
+        else:
+            undominated(naive, &case, job.log_weights, &work, job.sets + i * width)
     return False
 
 
-cdef Prediction prediction(Tables tables, Block block) except *:
+cdef int predict(Prediction* job, Answer wanted, Tables tables, Block block) except -1:
+    """The job has the arrays for that answer."""
     if block.is_sparse:
         tables.prepare_sparse()
-    return Prediction(
-        naive=&tables.naive, cells=&block.cells, log_weights=NULL, sets=NULL, lower=NULL, upper=NULL
-    )
-
-
-cdef int run(Prediction* job) except -1:
+    job.naive = &tables.naive
+    job.cells = &block.cells
+    job.wanted = wanted
     cdef double row_ns = mean_row_size(job.cells) * job.naive.model.classes + 20
-    return run_parallel(task, job, job.cells.height, row_ns, workspace_size(job.naive))
+    return run_parallel(predict_rows, job, job.cells.height, row_ns, 0)
 
 
 def probabilities(Tables tables, Block block):
-    cdef Prediction job = prediction(tables, block)
     result = np.empty((block.cells.height, tables.naive.model.classes))
-    cdef double[:, ::1] out = result
-    job.lower = &out[0, 0]
-    run(&job)
+    cdef Prediction job
+    job.probabilities = doubles(result)
+    predict(&job, PROBABILITIES, tables, block)
     return result
 
 
 def intervals(Tables tables, Block block):
-    cdef Prediction job = prediction(tables, block)
     result = np.empty((2, block.cells.height, tables.naive.model.classes))
-    cdef double[:, :, ::1] out = result
-    job.lower, job.upper = &out[0, 0, 0], &out[1, 0, 0]
-    run(&job)
+    cdef Prediction job
+    job.lower = doubles(result)
+    job.upper = job.lower + block.cells.height * tables.naive.model.classes
+    predict(&job, INTERVALS, tables, block)
     return result
 
 
 def sets(Tables tables, Block block, const double[::1] log_weights):
     """The classes that are undominated once their probabilities are weighted."""
-    cdef Prediction job = prediction(tables, block)
     result = np.empty((block.cells.height, tables.naive.model.classes), np.bool_)
-    cdef unsigned char[:, ::1] out = result.view(np.uint8)
-    job.sets, job.log_weights = &out[0, 0], &log_weights[0]
-    run(&job)
+    cdef Prediction job
+    job.sets = <unsigned char*>cnp.PyArray_DATA(result)
+    job.log_weights = &log_weights[0]
+    predict(&job, SETS, tables, block)
     return result
 
 
@@ -274,7 +283,7 @@ def log_likelihoods(Tables tables, Block block):
     cdef Py_ssize_t i, j
     cdef int[::1] codes = np.array(tables.held["small"][:, 0])
     for i in range(row.size):
-        j = i if row.columns == NULL else row.columns[i]
+        j = column_at(row, i)
         codes[j] = level_of(&tables.naive.coder, j, row.values[i])
     slots = tables.held["starts"][:row.width] + 1 + np.maximum(codes, MISSING)
     return np.asarray(tables.held["bayes"])[slots]

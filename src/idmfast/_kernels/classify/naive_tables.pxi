@@ -1,11 +1,17 @@
 """What the naive credal classifier derives from its counts, once, for all predictions.
 
-See `dominance` for P and Q. A feature with fewer than two levels says nothing, so its terms are 0.
+See dominance.pxi for P and Q. A feature with under two levels says nothing, so its terms are 0.
 """
 
 cdef enum:
     LANES = 8  # the sums of logs that are held in registers at a time
     SMALL = 32  # whole numbers below this find their level in a table
+
+# The parts of a row of `Naive.logs`, each of which has a number for each class.
+cdef enum:
+    STRONG  # P(s)
+    BARE  # P(0)
+    MOST  # Q(s)
 
 cpdef enum FeatureType:
     NUMBER
@@ -29,7 +35,7 @@ ctypedef struct Coder:
 ctypedef struct Naive:
     Model model
     Coder coder
-    Terms logs  # P(s) for each class, then P(0), then Q(s)
+    Terms logs
     Terms bayes  # the logarithms of naive Bayes
     double unseen_strength  # what a class beside a lone one can have; 0 if the list was declared
     bint any_conservative
@@ -49,7 +55,10 @@ cdef inline int search_level(const Coder* coder, Py_ssize_t j, double x) noexcep
         return <int>x if x >= 0 else UNSEEN
     while low < high:
         middle = (low + high) // 2
-        low, high = (middle + 1, high) if coder.edges[middle] < x else (low, middle)
+        if coder.edges[middle] < x:
+            low = middle + 1
+        else:
+            high = middle
     if coder.types[j] == FeatureType.BOOLEAN and coder.edges[low] != x:
         return coder.unseen
     return <int>(low - first)
@@ -87,24 +96,24 @@ cdef class Tables:
         cdef double[:, ::1] m = np.zeros((features, width))
         cdef double[::1] n = totals + epsilon * s / width
         cdef const double[:, ::1] k = counts
-        cdef unsigned char[::1] wary = conservative.astype(np.uint8)
+        cdef unsigned char[::1] is_conservative = conservative.astype(np.uint8)
         cdef double free = (1 - epsilon) * s, observed, share, log_m, log_observed
-        cdef Py_ssize_t j, c, slot, absent, bare = width, rival = 2 * width  # columns of `logs`
-        self.held.update(logs=logs, bayes=bayes, least=least, most=most, m=m, n=n, wary=wary)
+        cdef Py_ssize_t j, c, slot, absent
+        cdef Py_ssize_t bare = BARE * width, rival = MOST * width  # columns of `logs`
+        self.held.update(logs=logs, bayes=bayes, least=least, most=most, m=m, n=n)
+        self.held.update(is_conservative=is_conservative)
         self.naive.model = Model(
-            features=features, classes=width, s=free, starts=&starts[0], conservative=&wary[0],
-            n=&n[0], m=&m[0, 0], least=&least[0, 0], most=&most[0, 0],
+            features=features, classes=width, s=free, starts=&starts[0],
+            conservative=&is_conservative[0], n=&n[0], m=&m[0, 0], least=&least[0, 0],
+            most=&most[0, 0],
         )
         self.naive.any_conservative = conservative.any()
-        self.naive.logs = Terms(
-            table=&logs[0, 0], width=3 * width, at_zero=NULL, infinite_at_zero=NULL
-        )
-        self.naive.bayes = Terms(
-            table=&bayes[0, 0], width=width, at_zero=NULL, infinite_at_zero=NULL
-        )
+        self.naive.logs.table, self.naive.logs.width = &logs[0, 0], logs.shape[1]
+        self.naive.bayes.table, self.naive.bayes.width = &bayes[0, 0], bayes.shape[1]
         for c in range(width):
             logs[slots, c] = logs[slots, rival + c] = log(n[c] + free)
-            logs[slots, bare + c], bayes[slots, c] = log(n[c]), log(totals[c] + s / width)
+            logs[slots, bare + c] = log(n[c])
+            bayes[slots, c] = log(totals[c] + s / width)
         with nogil:
             for j in range(features):
                 absent = starts[j]
@@ -112,19 +121,20 @@ cdef class Tables:
                     continue
                 share = s / width / (starts[j + 1] - absent - 1)
                 for c in range(width):
-                    observed, least[absent, c] = 0, INFINITY
+                    observed = 0
+                    least[absent, c] = INFINITY
                     for slot in range(absent + 1, starts[j + 1]):
                         observed += k[slot, c]
-                    m[j, c] = n[c] if wary[j] else observed + epsilon * s / width
+                    m[j, c] = n[c] if is_conservative[j] else observed + epsilon * s / width
                     log_m, log_observed = log(m[j, c] + free), log(observed + s / width)
                     for slot in range(absent + 1, starts[j + 1]):
                         bayes[slot, c] = log(k[slot, c] + share) - log_observed
                         least[slot, c] = k[slot, c] + epsilon * share
-                        most[slot, c] = least[slot, c] + wary[j] * k[absent, c]
+                        most[slot, c] = least[slot, c] + is_conservative[j] * k[absent, c]
                         least[absent, c] = min(least[absent, c], least[slot, c])
                         most[absent, c] = max(most[absent, c], most[slot, c])
                     # Only a conservative feature says anything when its value is missing.
-                    for slot in range(absent if wary[j] else absent + 1, starts[j + 1]):
+                    for slot in range(absent + (not is_conservative[j]), starts[j + 1]):
                         logs[slot, c] = log(least[slot, c]) - log_m
                         logs[slot, bare + c] = log(least[slot, c] / max(m[j, c], 5e-324))
                         logs[slot, rival + c] = log(most[slot, c] + free) - log_m
@@ -192,5 +202,5 @@ cdef class Tables:
         return 0
 
 
-cdef inline const double* doubles(cnp.ndarray array) noexcept:
+cdef inline double* doubles(cnp.ndarray array) noexcept:
     return <double*>cnp.PyArray_DATA(array)

@@ -1,6 +1,7 @@
-"""What follows from the nodes of trees and their counts. Several trees may lie end to end."""
+"""The nodes of binary trees, and what follows from them. Several trees may lie end to end.
 
-# The nodes of binary trees. Stored models hold these numbers and fields.
+Stored models hold the numbers of `Test`, and the fields of `Node` and `Term`.
+"""
 
 cpdef enum Test:
     LEAF
@@ -77,7 +78,8 @@ def predictions(
         for i in range(nodes.shape[0]):
             if nodes[i].test != Test.LEAF and parent_strength:
                 parents[nodes[i].left] = parents[nodes[i].left + 1] = i
-            parent, total = parents[i], 0
+            parent = parents[i]
+            total = 0
             for c in range(width):
                 out[i, c] = counts[i, c] + (
                     s / width if parent < 0 else parent_strength * out[parent, c]
@@ -108,7 +110,7 @@ def prune(Node[::1] nodes, const double[::1] gains):
 
     Returns the nodes that remain, to whose new places the children now point.
     """
-    cdef Py_ssize_t i, left, size = nodes.shape[0]
+    cdef Py_ssize_t i, size = nodes.shape[0]
     cdef double[::1] worth = np.zeros(size)
     cdef unsigned char[::1] remains = np.zeros(size, np.uint8)
     for i in reversed(range(size)):
@@ -122,6 +124,5 @@ def prune(Node[::1] nodes, const double[::1] gains):
             nodes[i].test = Test.LEAF
     cdef Py_ssize_t[::1] places = np.cumsum(remains, dtype=np.intp) - 1
     for i in range(size):
-        left = nodes[i].left
-        nodes[i].left = 0 if nodes[i].test == Test.LEAF else places[left]
+        nodes[i].left = 0 if nodes[i].test == Test.LEAF else places[nodes[i].left]
     return np.flatnonzero(remains)

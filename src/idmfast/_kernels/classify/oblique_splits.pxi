@@ -7,14 +7,7 @@ within the two classes, and the cut is at a uniform point between the two rows.
 """
 
 cdef enum:
-    NUMERIC = -1
     SCATTER_ROWS = 32  # of each class, to estimate its mean and scatter; more gained nothing
-
-ctypedef struct Axis:
-    int feature
-    int rank  # of the level whose indicator it is, or NUMERIC
-    const float* scores  # by level if the rows are sparse, else by row
-    const int* ranks  # by row, if dense
 
 ctypedef struct Discriminant:
     Py_ssize_t size
@@ -23,47 +16,16 @@ ctypedef struct Discriminant:
     double scatter[MOST_TERMS][MOST_TERMS]  # its lower triangle
 
 
-cdef inline double sparse_coordinate(Axis axis, int rank) noexcept nogil:
-    return axis.scores[rank] if axis.rank == NUMERIC else 2.0 * (rank == axis.rank)
-
-
-cdef inline double dense_coordinate(Axis axis, int row) noexcept nogil:
-    return axis.scores[row] if axis.rank == NUMERIC else 2.0 * (axis.ranks[row] == axis.rank)
-
-
-cdef inline double coordinate_at(const Rows* rows, Axis axis, int row) noexcept nogil:
-    if is_sparse(rows):
-        return sparse_coordinate(axis, rank_at(rows, axis.feature, row))
-    return dense_coordinate(axis, row)
-
-
-cdef Py_ssize_t stored_in_either(Search* search, int one, int other) noexcept nogil:
-    """Lists the features of two sparse rows in `differing`."""
-    cdef const Rows* rows = search.rows
-    cdef Py_ssize_t a = rows.row_starts[one], b = rows.row_starts[other], count = 0
-    cdef int mine, theirs
-    while a < rows.row_starts[one + 1] or b < rows.row_starts[other + 1]:
-        mine = rows.row_features[a] if a < rows.row_starts[one + 1] else rows.features
-        theirs = rows.row_features[b] if b < rows.row_starts[other + 1] else rows.features
-        search.differing[count] = min(mine, theirs)
-        a, b, count = a + (mine <= theirs), b + (theirs <= mine), count + 1
-    return count
-
-
 cdef void choose_axes(
     Search* search, int one, int other, Py_ssize_t most, Discriminant* out
 ) noexcept nogil:
     cdef const Rows* rows = search.rows
-    cdef int* pool = search.differing if is_sparse(rows) else search.features
+    cdef Features pool = features_of_pair(&search.reader, one, other)
     cdef Py_ssize_t i
-    cdef Py_ssize_t size = stored_in_either(
-        search, one, other
-    ) if is_sparse(rows) else search.feature_count
-    cdef Py_ssize_t first
     cdef int j, mine, theirs, rank
     out.size = 0
-    for i in range(size):
-        j = draw(search, pool, i, size)
+    for i in range(pool.size):
+        j = draw(search, pool, i)
         mine, theirs = rank_at(rows, j, one), rank_at(rows, j, other)
         if mine == theirs:
             continue
@@ -72,11 +34,7 @@ cdef void choose_axes(
             rank = mine if random_below(search, 2) else theirs
         elif rank != mine and rank != theirs:
             rank = NUMERIC
-        first = rows.level_starts[j] if is_sparse(rows) else j * rows.count
-        out.axes[out.size] = Axis(
-            feature=j, rank=rank, scores=rows.scores + first,
-            ranks=rows.ranks + (0 if is_sparse(rows) else first),
-        )
+        out.axes[out.size] = axis_of(rows, j, rank)
         out.size += 1
         if out.size == most:
             return
@@ -85,8 +43,8 @@ cdef void choose_axes(
 cdef void add_class(Search* search, int label, double sign, Discriminant* out) noexcept nogil:
     """Its mean to the direction, and its scatter. Rows lie in random order, so the first serve."""
     cdef const Group* group = &search.group
-    cdef int chosen[SCATTER_ROWS + 1]
-    cdef double weights[SCATTER_ROWS + 1]
+    cdef int chosen[SCATTER_ROWS]
+    cdef double weights[SCATTER_ROWS]
     cdef double roots[SCATTER_ROWS]
     cdef double centred[MOST_TERMS][SCATTER_ROWS]
     cdef Py_ssize_t i = 0, k, other, count = 0
@@ -103,15 +61,17 @@ cdef void add_class(Search* search, int label, double sign, Discriminant* out) n
         weights[i] /= total
         roots[i] = sqrt(weights[i] * group.counts[label])
     for k in range(out.size):
-        column, mean = centred[k], 0
+        column = centred[k]
+        mean = 0
         for i in range(count):
             column[i] = coordinate_at(search.rows, out.axes[k], chosen[i])
             mean += weights[i] * column[i]
         out.direction[k] += sign * mean
         for i in range(count):
             column[i] = (column[i] - mean) * roots[i]
-        for other in range(k + 1 if count > 1 else 0):
-            out.scatter[k][other] += dot(column, centred[other], count)
+        if count > 1:
+            for other in range(k + 1):
+                out.scatter[k][other] += dot(column, centred[other], count)
 
 
 cdef inline double dot(const double* one, const double* other, Py_ssize_t size) noexcept nogil:
@@ -126,46 +86,23 @@ cdef inline double dot(const double* one, const double* other, Py_ssize_t size) 
     return sums[0] + sums[1] + sums[2] + sums[3]
 
 
-cdef void solve(Discriminant* out) noexcept nogil:
+cdef void solve_direction(Discriminant* out) noexcept nogil:
     """By Cholesky's method. No pivot is below 1 but for rounding, which huge weights magnify."""
-    cdef Py_ssize_t i, k
+    cdef Py_ssize_t i, k, size = out.size
     cdef double* x = out.direction
     cdef double inverses[MOST_TERMS]
     cdef double* row
-    for i in range(out.size):
+    memset(inverses, 0, sizeof(inverses))  # GCC cannot see that each is set before it is read
+    for i in range(size):
         row = out.scatter[i]
         for k in range(i):
             row[k] = (row[k] - dot(row, out.scatter[k], k)) * inverses[k]
         inverses[i] = 1 / sqrt(max(row[i] - dot(row, row, i), 1e-12 * row[i]) + 1)
         x[i] = (x[i] - dot(row, x, i)) * inverses[i]
-    for i in reversed(range(out.size)):
+    for i in reversed(range(size)):
         x[i] *= inverses[i]
         for k in range(i):
             x[k] -= out.scatter[i][k] * x[i]
-
-
-cdef void project(Search* search, const Discriminant* line, double* out) noexcept nogil:
-    cdef const Rows* rows = search.rows
-    cdef const Group* group = &search.group
-    cdef Py_ssize_t i, k
-    cdef double weight, at_zero, offset = 0
-    cdef Axis axis
-    memset(out, 0, group.size * sizeof(double))
-    for k in range(line.size):
-        axis, weight = line.axes[k], line.direction[k]
-        if not is_sparse(rows):
-            for i in range(group.size):
-                out[i] += weight * dense_coordinate(axis, group.rows[i])
-            continue
-        gather(rows, group, axis.feature, &search.column)
-        at_zero = sparse_coordinate(axis, rows.zero_ranks[axis.feature])
-        offset += weight * at_zero
-        for i in range(search.column.size):
-            out[search.column.positions[i]] += weight * (
-                sparse_coordinate(axis, search.column.ranks[i]) - at_zero
-            )
-    for i in range(group.size if offset else 0):
-        out[i] += offset
 
 
 cdef void write_terms(const Rows* rows, const Discriminant* line, Term* terms) noexcept nogil:
@@ -184,8 +121,8 @@ cdef void write_terms(const Rows* rows, const Discriminant* line, Term* terms) n
             terms[k].value, terms[k].weight = levels_of(rows, j)[line.axes[k].rank], 2 * weight
 
 
-# Replaces the best split so far if a random discriminant of up to so many features is better.
 cdef void try_discriminant(Search* search, Py_ssize_t most_terms) noexcept nogil:
+    """Adopts a random one, of up to so many features, if it is the best split so far."""
     cdef const Group* group = &search.group
     cdef Discriminant line
     cdef Py_ssize_t i, one = random_below(search, group.size)
@@ -201,15 +138,15 @@ cdef void try_discriminant(Search* search, Py_ssize_t most_terms) noexcept nogil
         memset(line.scatter[i], 0, (i + 1) * sizeof(double))
     add_class(search, group.classes[one], 1, &line)
     add_class(search, group.classes[other], -1, &line)
-    solve(&line)
+    solve_direction(&line)
 
     cdef double* along = search.projections
-    project(search, &line, along)
+    project(&search.reader, line.axes, line.direction, line.size, along)
     cdef double span = along[other] - along[one]
     if not fabs(span) > 1e-4 * fabs(along[one]):  # the scores are only floats
         return
     cdef double threshold = along[one] + random_share(search) * span
-    cdef double* sides = search.table
+    cdef double* sides = search.sides
     memset(sides, 0, 2 * group.present * sizeof(double))
     for i in range(group.size):
         sides[(along[i] > threshold) * group.present + group.classes[i]] += group.weights[i]

@@ -7,7 +7,9 @@ class is tried at its upper end against the lower ends of the others. A tie keep
 """
 
 
-def keep_useful_classes(const double[:, ::1] lower, const double[:, ::1] upper, const double[::1] worth):
+def keep_useful_classes(
+    const double[:, ::1] lower, const double[:, ::1] upper, const double[::1] worth
+):
     """`worth` has u(1), u(2), ... The probabilities of a row may have any scale."""
     result = np.zeros((lower.shape[0], lower.shape[1]), np.bool_)
     cdef unsigned char[:, ::1] kept = result.view(np.uint8)
@@ -26,6 +28,7 @@ def keep_useful_classes(const double[:, ::1] lower, const double[:, ::1] upper, 
                 above, total = 0, 0
                 for other in range(width):
                     if lower[i, other] > own:
-                        above, total = above + 1, total + lower[i, other]
+                        above += 1
+                        total += lower[i, other]
                 kept[i, c] = own * worth[above] >= total * (worth[above - 1] - worth[above])
     return result

@@ -5,7 +5,7 @@ They are counted once a feature's are sorted by value, with NaN last, and no pai
 """
 
 # Adds up the entries at one value, until `opened` moves on.
-ctypedef struct Writer:
+ctypedef struct EntryWriter:
     double* values
     int* classes
     double* weights
@@ -13,21 +13,36 @@ ctypedef struct Writer:
     Py_ssize_t size, opened
 
 
-cdef inline void append(Writer* writer, double value, int label, double weight) noexcept nogil:
-    writer.values[writer.size], writer.classes[writer.size] = value, label
-    writer.weights[writer.size], writer.latest[label] = weight, writer.size
+cdef inline void append_entry(
+    EntryWriter* writer, double value, int label, double weight
+) noexcept nogil:
+    writer.values[writer.size] = value
+    writer.classes[writer.size] = label
+    writer.weights[writer.size] = weight
+    writer.latest[label] = writer.size
     writer.size += 1
 
 
-cdef inline void add(Writer* writer, double value, int label, double weight) noexcept nogil:
+cdef inline void add_entry(
+    EntryWriter* writer, double value, int label, double weight
+) noexcept nogil:
     if writer.latest[label] >= writer.opened:
         writer.weights[writer.latest[label]] += weight
     else:
-        append(writer, value, label, weight)
+        append_entry(writer, value, label, weight)
+
+
+cdef inline Py_ssize_t end_of_known(
+    const double[::1] values, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    """Where a counted feature's NaNs begin."""
+    while stop > start and values[stop - 1] != values[stop - 1]:
+        stop -= 1
+    return stop
 
 
 @cython.final
-cdef class Output:
+cdef class EntryArrays:
     cdef Py_ssize_t[::1] starts, latest
     cdef double[::1] values, weights
     cdef int[::1] classes
@@ -37,13 +52,13 @@ cdef class Output:
         self.values, self.weights = np.empty(capacity + 1), np.empty(capacity + 1)
         self.classes = np.empty(capacity + 1, np.intc)
 
-    cdef Writer writer(self):
-        return Writer(
+    cdef EntryWriter writer(self):
+        return EntryWriter(
             values=&self.values[0], classes=&self.classes[0], weights=&self.weights[0],
             latest=&self.latest[0], size=0, opened=0,
         )
 
-    cdef tuple first(self, Py_ssize_t size):
+    cdef tuple filled(self, Py_ssize_t size):
         arrays = [x[:size] for x in (self.values.base, self.classes.base, self.weights.base)]
         if 2 * size < self.values.shape[0]:  # a view would hold on to the rest
             arrays = [x.copy() for x in arrays]
@@ -57,8 +72,8 @@ def count_values(
     """From entries in any order within each feature."""
     cdef Py_ssize_t i, j, first, size, features = starts.shape[0] - 1
     cdef Sorter sorter = Sorter(np.diff(starts).max())
-    cdef Output out = Output(features, values.shape[0], width)
-    cdef Writer writer = out.writer()
+    cdef EntryArrays out = EntryArrays(features, values.shape[0], width)
+    cdef EntryWriter writer = out.writer()
     cdef const double* sorted = &sorter.sorted[0]
     cdef const uint64_t* order = &sorter.order[0]
     cdef int* own_classes
@@ -74,12 +89,12 @@ def count_values(
             own_classes[i], own_weights[i] = classes[first + order[i]], weights[first + order[i]]
         for i in range(size):
             if i and are_same(sorted[i], sorted[i - 1]):
-                add(&writer, sorted[i], own_classes[i], own_weights[i])
+                add_entry(&writer, sorted[i], own_classes[i], own_weights[i])
             else:
                 writer.opened = writer.size
-                append(&writer, sorted[i], own_classes[i], own_weights[i])
+                append_entry(&writer, sorted[i], own_classes[i], own_weights[i])
         out.starts[j + 1] = writer.size
-    return out.first(writer.size)
+    return out.filled(writer.size)
 
 
 def count_small_values(
@@ -116,20 +131,23 @@ def thin_values(
     run also ends at twice its share of the values, lest a few heavy ones take all the runs.
     """
     cdef Py_ssize_t i, j, start, stop, last, distinct, room
-    cdef Output out = Output(starts.shape[0] - 1, values.shape[0], width)
-    cdef Writer writer = out.writer()
-    cdef double total, run_weight, weight, median
+    cdef EntryArrays out = EntryArrays(starts.shape[0] - 1, values.shape[0], width)
+    cdef EntryWriter writer = out.writer()
+    cdef double total, run_weight, weight, to_median, median
     with nogil:
         for j in range(starts.shape[0] - 1):
-            start, last, total, distinct = starts[j], starts[j + 1], 0, 0
-            while last > start and values[last - 1] != values[last - 1]:
-                last -= 1
+            start = starts[j]
+            last = end_of_known(values, start, starts[j + 1])
+            total = 0
+            distinct = 0
             for i in range(start, last):
                 total += weights[i]
                 distinct += i == start or values[i] != values[i - 1]
             run_weight = total / runs if may_thin[j] and distinct > limit else 0
             while start < starts[j + 1]:
-                stop, weight, room = start + 1, weights[start], 2 * distinct // runs
+                stop = start + 1
+                weight = weights[start]
+                room = 2 * distinct // runs
                 while stop < starts[j + 1]:
                     if not are_same(values[stop], values[stop - 1]):
                         if weight >= run_weight or stop >= last or not room:
@@ -137,14 +155,15 @@ def thin_values(
                         room -= 1
                     weight += weights[stop]
                     stop += 1
-                i, weight = start, weight / 2 - weights[start]
-                while weight > 0 and i < stop - 1:
+                i = start
+                to_median = weight / 2 - weights[start]
+                while to_median > 0 and i < stop - 1:
                     i += 1
-                    weight -= weights[i]
+                    to_median -= weights[i]
                 median = values[i]
                 writer.opened = writer.size
                 for i in range(start, stop):
-                    add(&writer, median, classes[i], weights[i])
+                    add_entry(&writer, median, classes[i], weights[i])
                 start = stop
             out.starts[j + 1] = writer.size
-    return out.first(writer.size)
+    return out.filled(writer.size)

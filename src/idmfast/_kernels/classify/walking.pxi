@@ -9,6 +9,10 @@
 
 cdef enum:
     MOST_TOGETHER = 5000  # rows. With a power of two, their arrays would contend for the cache.
+    SPARSE_TOGETHER = 64  # rows, which only share a turn of the parallel loop
+
+# The ways that a row can take from a node, as bits.
+cdef enum:
     LEFT = 1
     RIGHT = 2
 
@@ -43,16 +47,17 @@ ctypedef struct Span:
     Py_ssize_t node
     Py_ssize_t start, stop
 
-ctypedef struct Workspace:
+ctypedef struct WalkSpace:
     double* row  # zeros, between sparse rows
     Branch* branches
-    double* least  # this and the next are by class
+    double* mean  # this and the next two are by class
+    double* least
     double* greatest
     Span* spans
-    int* plain  # this and the rest are by row
+    int* plain  # the rows that go together. The rest have a place for each of them.
     int* order
     int* moved
-    double* sums
+    double* tested  # the number that the node tests
 
 
 cdef inline bint is_unknown(const Forest* forest, Py_ssize_t j, double x) noexcept nogil:
@@ -99,23 +104,29 @@ cdef inline int sides_of(const Forest* forest, const Node* node, const double* x
     return LEFT * (least <= node.threshold) | RIGHT * (not greatest <= node.threshold)
 
 
-cdef void add_contributions(
-    const Walk* walk, const Node* node, Branch child, Py_ssize_t parent
+cdef inline void credit_feature(
+    const Walk* walk, Py_ssize_t j, double share, Py_ssize_t child, Py_ssize_t parent
 ) noexcept nogil:
-    cdef Py_ssize_t k, c, j = node.feature, classes = walk.forest.classes
-    cdef double share = child.share
-    for k in range(node.count if node.test == Test.OBLIQUE else 1):
-        if node.test == Test.OBLIQUE:
-            j = walk.forest.terms[node.first + k].feature
-            share = child.share * walk.forest.terms[node.first + k].share
-        for c in range(classes):
-            walk.contributions[j * classes + c] += share * (
-                walk.lows[child.node * classes + c] - walk.lows[parent * classes + c]
-            )
+    cdef Py_ssize_t c, classes = walk.forest.classes
+    for c in range(classes):
+        walk.contributions[j * classes + c] += share * (
+            walk.lows[child * classes + c] - walk.lows[parent * classes + c]
+        )
+
+
+cdef void add_contributions(const Walk* walk, Branch child, Py_ssize_t parent) noexcept nogil:
+    cdef const Node* node = walk.forest.nodes + parent
+    cdef const Term* terms = walk.forest.terms
+    cdef Py_ssize_t k
+    if node.test == Test.OBLIQUE:
+        for k in range(node.first, node.first + node.count):
+            credit_feature(walk, terms[k].feature, child.share * terms[k].share, child.node, parent)
+    else:
+        credit_feature(walk, node.feature, child.share, child.node, parent)
 
 
 cdef void walk_alone(
-    const Walk* walk, Py_ssize_t root, const double* x, Py_ssize_t i, bint is_known, Workspace* work
+    const Walk* walk, Py_ssize_t root, const double* x, Py_ssize_t i, bint is_known, WalkSpace* work
 ) noexcept nogil:
     """`is_known` lets the row go straight to its leaf."""
     cdef const Forest* forest = walk.forest
@@ -125,7 +136,8 @@ cdef void walk_alone(
     cdef double both
     cdef int sides
     for c in range(classes):
-        work.least[c], work.greatest[c] = INFINITY if walk.highs != NULL else 0, -INFINITY
+        work.mean[c] = 0
+        work.least[c], work.greatest[c] = INFINITY, -INFINITY
     work.branches[0] = Branch(node=root, share=1)
     while waiting:
         waiting -= 1
@@ -137,7 +149,7 @@ cdef void walk_alone(
         if node.test == Test.LEAF:
             for c in range(classes):
                 if walk.highs == NULL:
-                    work.least[c] += at.share * walk.lows[at.node * classes + c]
+                    work.mean[c] += at.share * walk.lows[at.node * classes + c]
                 else:
                     work.least[c] = min(work.least[c], walk.lows[at.node * classes + c])
                     work.greatest[c] = max(work.greatest[c], walk.highs[at.node * classes + c])
@@ -151,11 +163,13 @@ cdef void walk_alone(
                 both = forest.weights[node.left] + forest.weights[node.left + 1]
                 work.branches[waiting].share *= forest.weights[node.left + side] / both
             if walk.contributions != NULL:
-                add_contributions(walk, node, work.branches[waiting], at.node)
+                add_contributions(walk, work.branches[waiting], at.node)
             waiting += 1
     for c in range(classes):
-        walk.lower[i * classes + c] += work.least[c]
-        if walk.highs != NULL:
+        if walk.highs == NULL:
+            walk.lower[i * classes + c] += work.mean[c]
+        else:
+            walk.lower[i * classes + c] += work.least[c]
             walk.upper[i * classes + c] += work.greatest[c]
 
 
@@ -168,7 +182,7 @@ cdef inline void add_leaf(
             out[rows[i] * classes + c] += table[span.node * classes + c]
 
 
-cdef inline void project_row(
+cdef inline void sum_terms(
     const Walk* walk, Node node, const int* rows, Py_ssize_t count, double* sums
 ) noexcept nogil:
     """Two terms at a time, in the order of `goes_left`, so that both round alike."""
@@ -180,7 +194,8 @@ cdef inline void project_row(
     memset(sums, 0, count * sizeof(double))
     for k in range(0, node.count, 2):
         one, other = terms[k], terms[min(k + 1, node.count - 1)]
-        other.weight *= k + 1 < node.count
+        if k + 1 == node.count:
+            other.weight = 0
         if one.is_level or other.is_level:
             for i in range(count):
                 x = values + rows[i] * width
@@ -195,34 +210,35 @@ cdef inline void project_row(
                 )
 
 
-cdef Py_ssize_t divide(const Walk* walk, Span span, Workspace* work) noexcept nogil:
+cdef Py_ssize_t divide(const Walk* walk, Span span, WalkSpace* work) noexcept nogil:
     """Moves the rows that go left to the front. Returns where the others begin."""
     cdef Node node = walk.forest.nodes[span.node]
     cdef const double* column = walk.cells.values + node.feature
     cdef int* rows = work.order + span.start
     cdef int* moved = work.moved
-    cdef double* sums = work.sums
+    cdef double* tested = work.tested
     cdef Py_ssize_t i, left = 0, count = span.stop - span.start, width = walk.cells.width
+    cdef const int* members = walk.forest.members
+    if node.test == Test.SUBSET:
+        members += node.first
     if node.test == Test.OBLIQUE:
-        project_row(walk, node, rows, count, sums)
+        sum_terms(walk, node, rows, count, tested)
         node.test, node.missing_left = Test.CUT, False
     else:
         for i in range(count):
-            sums[i] = column[rows[i] * width]
+            tested[i] = column[rows[i] * width]
     for i in range(count):  # each row is written at both ends, and stays at one
         moved[left] = moved[count - 1 - i + left] = rows[i]
-        left += passes(
-            &node, walk.forest.members + node.first * (node.test == Test.SUBSET), sums[i]
-        )
+        left += passes(&node, members, tested[i])
     memcpy(rows, moved, count * sizeof(int))
     return span.start + left
 
 
 cdef void walk_together(
-    const Walk* walk, Py_ssize_t root, Py_ssize_t count, Workspace* work
+    const Walk* walk, Py_ssize_t root, Py_ssize_t count, WalkSpace* work
 ) noexcept nogil:
     cdef const Forest* forest = walk.forest
-    cdef Py_ssize_t middle, left, waiting = 1
+    cdef Py_ssize_t middle, waiting = 1
     cdef Span span
     cdef const Node* node
     cdef const double* row
@@ -241,39 +257,35 @@ cdef void walk_together(
             if walk.highs != NULL and walk.highs != walk.lows:
                 add_leaf(walk.highs, forest.classes, span, work.order, walk.upper)
             continue
-        middle, left = divide(walk, span, work), node.left
-        work.spans[waiting] = Span(node=left, start=span.start, stop=middle)
+        middle = divide(walk, span, work)
+        work.spans[waiting] = Span(node=node.left, start=span.start, stop=middle)
         waiting += middle > span.start
-        work.spans[waiting] = Span(node=left + 1, start=middle, stop=span.stop)
+        work.spans[waiting] = Span(node=node.left + 1, start=middle, stop=span.stop)
         waiting += span.stop > middle
 
 
-cdef inline Py_ssize_t workspace_size(const Walk* walk) noexcept nogil:
-    return (
-        walk.cells.width + 5 * (walk.forest.depth + 2) + 2 * walk.forest.classes + 4 * walk.together
-    )
-
-
-cdef inline Workspace workspace_in(const Walk* walk, double* scratch) noexcept nogil:
-    cdef Arena space = Arena(scratch)
-    cdef Workspace work
-    work.row = take(&space, walk.cells.width)
-    work.branches = <Branch*>take(&space, 2 * (walk.forest.depth + 2))
-    work.spans = <Span*>take(&space, 3 * (walk.forest.depth + 2))
-    work.least = take(&space, walk.forest.classes)
-    work.greatest = take(&space, walk.forest.classes)
-    work.plain = <int*>take(&space, walk.together)
-    work.order = <int*>take(&space, walk.together)
-    work.moved = <int*>take(&space, walk.together)
-    work.sums = take(&space, walk.together)
-    return work
+cdef void walk_all_alone(
+    const Walk* walk, Row row, Py_ssize_t i, bint is_known, WalkSpace* work
+) noexcept nogil:
+    """Takes row i through every tree."""
+    cdef const double* x = row.values
+    cdef Py_ssize_t k, tree
+    if row.columns != NULL:
+        x = work.row
+        for k in range(row.size):
+            work.row[row.columns[k]] = row.values[k]
+    for tree in range(walk.forest.trees):
+        walk_alone(walk, walk.forest.roots[tree], x, i, is_known, work)
+    if row.columns != NULL:
+        for k in range(row.size):
+            work.row[row.columns[k]] = 0
 
 
 cdef void walk_rows(
-    const Walk* walk, Py_ssize_t start, Py_ssize_t stop, Workspace* work
+    const Walk* walk, Py_ssize_t start, Py_ssize_t stop, WalkSpace* work
 ) noexcept nogil:
     cdef const Forest* forest = walk.forest
-    cdef Py_ssize_t i, k, tree, count = 0
+    cdef Py_ssize_t i, first, tree, count = 0
     cdef Row row
     cdef bint is_known
     for i in range(start, stop):
@@ -282,34 +294,40 @@ cdef void walk_rows(
         if is_known and row.columns == NULL:
             work.plain[count] = i
             count += 1
-            continue
-        if stopping():
+        elif stopping():
             return
-        for k in range(row.size if row.columns != NULL else 0):
-            work.row[row.columns[k]] = row.values[k]
-        for tree in range(forest.trees):
-            walk_alone(
-                walk, forest.roots[tree], row.values if row.columns == NULL else work.row, i,
-                is_known, work,
-            )
-        for k in range(row.size if row.columns != NULL else 0):
-            work.row[row.columns[k]] = 0
-    for tree in range(forest.trees if count else 0):
-        if count > 100 and stopping():
+        else:
+            walk_all_alone(walk, row, i, is_known, work)
+    if not count:
+        return
+    for tree in range(forest.trees):
+        if count > 100 and stopping():  # fewer rows do not repay the look
             return
         walk_together(walk, forest.roots[tree], count, work)
-    for i in range(count if walk.highs == walk.lows else 0):
-        k = work.plain[i] * forest.classes
-        memcpy(walk.upper + k, walk.lower + k, forest.classes * sizeof(double))
+    if walk.highs == walk.lows:  # `walk_together` has added up only one of them
+        for i in range(count):
+            first = work.plain[i] * forest.classes
+            memcpy(walk.upper + first, walk.lower + first, forest.classes * sizeof(double))
 
 
-cdef bint task(void* context, Py_ssize_t start, Py_ssize_t stop, Scratch* own) noexcept nogil:
-    cdef double* scratch = <double*>own.kept
-    cdef const Walk* walk = <Walk*>context
-    cdef Workspace work = workspace_in(walk, scratch)
-    cdef Py_ssize_t part
+cdef bint walk_parts(void* job, Py_ssize_t start, Py_ssize_t stop, Scratch* scratch) noexcept nogil:
+    """Each part has `together` rows."""
+    cdef const Walk* walk = <Walk*>job
+    cdef Py_ssize_t part, classes = walk.forest.classes
+    cdef Py_ssize_t most_waiting = walk.forest.depth + 1  # a sibling at each depth, and the node
+    cdef WalkSpace work
+    work.row = NULL
     if walk.cells.starts != NULL:
-        memset(work.row, 0, walk.cells.width * sizeof(double))
+        work.row = <double*>kept_block(scratch, walk.cells.width, sizeof(double))
+    work.branches = <Branch*>take_items(scratch, most_waiting, sizeof(Branch))
+    work.mean = take(scratch, classes)
+    work.least = take(scratch, classes)
+    work.greatest = take(scratch, classes)
+    work.spans = <Span*>take_items(scratch, most_waiting, sizeof(Span))
+    work.plain = <int*>take_items(scratch, walk.together, sizeof(int))
+    work.order = <int*>take_items(scratch, walk.together, sizeof(int))
+    work.moved = <int*>take_items(scratch, walk.together, sizeof(int))
+    work.tested = take(scratch, walk.together)
     for part in range(start, stop):
         walk_rows(
             walk, part * walk.together, min((part + 1) * walk.together, walk.cells.height), &work
@@ -342,33 +360,32 @@ cdef class Walker:
             is_category=&categories[0], doubts_missing=&doubts[0],
         )
 
-    cdef object run(
+    cdef object average(
         self, Block block, const double* lows, const double* highs, double* contributions
     ):
         cdef Py_ssize_t height = block.cells.height
         result = np.zeros((1 + (highs != NULL), height, self.forest.classes))
         cdef double[:, :, ::1] out = result
-        cdef Py_ssize_t together = min(height, 64 if block.is_sparse else MOST_TOGETHER)
+        cdef Py_ssize_t most = SPARSE_TOGETHER if block.is_sparse else MOST_TOGETHER
+        cdef Py_ssize_t together = min(height, most)
         cdef Walk walk = Walk(
             forest=&self.forest, cells=&block.cells, together=together, lows=lows, highs=highs,
             lower=&out[0, 0, 0], upper=&out[highs != NULL, 0, 0], contributions=contributions,
         )
-        run_parallel(
-            task, &walk, (height + together - 1) // together, 60.0 * together * self.forest.trees,
-            workspace_size(&walk),
-        )
+        cdef Py_ssize_t parts = (height + together - 1) // together
+        run_parallel(walk_parts, &walk, parts, 60.0 * together * self.forest.trees, 0)
         result /= self.forest.trees
         return result
 
     def mean(self, Block block, const double[:, ::1] table):
-        return self.run(block, &table[0, 0], NULL, NULL)[0]
+        return self.average(block, &table[0, 0], NULL, NULL)[0]
 
     def hull(self, Block block, const double[:, ::1] lows, const double[:, ::1] highs):
-        return self.run(block, &lows[0, 0], &highs[0, 0], NULL)
+        return self.average(block, &lows[0, 0], &highs[0, 0], NULL)
 
     def contributions(self, Block block, const double[:, ::1] table):
         """For a block of one row: how the splits on each feature change the mean of the table."""
         result = np.zeros((block.cells.width, self.forest.classes))
         cdef double[:, ::1] out = result
-        self.run(block, &table[0, 0], NULL, &out[0, 0])
+        self.average(block, &table[0, 0], NULL, &out[0, 0])
         return result / self.forest.trees

@@ -1,0 +1,294 @@
+"""Reads the features of the rows at a node, the same way whether they are dense or sparse.
+
+No other part of the split search knows the difference. Sparse rows cost only their stored cells.
+"""
+
+cdef enum:
+    NUMERIC = -1  # as the rank of an Axis
+    SEARCH_COST = 16  # finding a row in a sparse column is like passing this many of its cells
+    CACHED_ROWS = 4096  # the bytes of so many rows stay in the cache from one feature to the next
+
+# The rows at one node, in ascending order. Only the classes present are numbered.
+ctypedef struct Group:
+    Py_ssize_t start  # among the rows of the tree
+    Py_ssize_t size
+    const int* rows
+    int* classes
+    const double* weights
+    Py_ssize_t present
+    double* counts
+    Py_ssize_t* class_rows  # how many rows each class has
+    double weight
+
+# Weight by level and class. A pair may repeat.
+ctypedef struct Entries:
+    Py_ssize_t size
+    int* ranks
+    int* classes
+    double* weights
+
+ctypedef struct Features:
+    int* items
+    Py_ssize_t size
+
+# A coordinate of the rows: the score of a number, or twice the indicator of a level.
+ctypedef struct Axis:
+    int feature
+    int rank  # of that level, or NUMERIC
+    const float* scores  # by level if the rows are sparse, else by row
+    const int* ranks  # by row, if dense
+
+# What it returns lies in its arrays, and lasts until it is next asked for the same kind of thing.
+ctypedef struct Reader:
+    const Rows* rows
+    const Group* group
+    Features varying  # in the whole sample, in any order
+    Entries cells  # of one feature. Dense rows use the group's classes and weights.
+    # The rest is for sparse rows.
+    int* positions  # of the cells, in the group
+    int* places  # by row of the sample: where it stands among those of the tree, or -1
+    double* zero_weights  # by class
+    Py_ssize_t* zero_rows  # by class
+    int* stored_features
+    unsigned char* is_listed  # by feature; all false between calls
+    uint64_t* feature_keys
+    uint64_t* spare_keys
+
+
+cdef void* new_array(Py_ssize_t count, size_t item_size, list held) except NULL:
+    """Not cleared. Unlike scratch space, it outlasts the pauses in which a tree takes the GIL."""
+    cdef cnp.npy_intp size = count * item_size
+    array = cnp.PyArray_EMPTY(1, &size, cnp.NPY_UBYTE, False)
+    held.append(array)
+    return cnp.PyArray_DATA(array)
+
+
+cdef int prepare_reader(
+    Reader* reader, const Rows* rows, const Group* group, Py_ssize_t size, varying, list held
+) except -1:
+    """For groups of up to `size` rows. The spare places take a write that is not kept."""
+    reader.rows = rows
+    reader.group = group
+    reader.varying.items = <int*>contents(varying.astype(np.intc), cnp.NPY_INT, held)
+    reader.varying.size = len(varying)
+    reader.cells.ranks = <int*>new_array(size + 1, sizeof(int), held)
+    if not is_sparse(rows):
+        return 0
+    reader.cells.classes = <int*>new_array(size + 1, sizeof(int), held)
+    reader.cells.weights = <double*>new_array(size + 1, sizeof(double), held)
+    reader.positions = <int*>new_array(size, sizeof(int), held)
+    reader.places = <int*>contents(np.full(rows.count, -1, np.intc), cnp.NPY_INT, held)
+    reader.zero_weights = <double*>new_array(rows.classes, sizeof(double), held)
+    reader.zero_rows = <Py_ssize_t*>new_array(rows.classes, sizeof(Py_ssize_t), held)
+    reader.stored_features = <int*>new_array(rows.features, sizeof(int), held)
+    reader.is_listed = <unsigned char*>contents(np.zeros(rows.features, bool), cnp.NPY_BOOL, held)
+    reader.feature_keys = <uint64_t*>new_array(rows.features + 1, sizeof(uint64_t), held)
+    reader.spare_keys = <uint64_t*>new_array(rows.features, sizeof(uint64_t), held)
+    return 0
+
+
+cdef inline bint is_sparse(const Rows* rows) noexcept nogil:
+    return rows.column_starts != NULL
+
+
+cdef inline void note_order(
+    Reader* reader, const int* order, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    """To be called whenever this range of the tree's rows is put in a new order."""
+    cdef Py_ssize_t i
+    if is_sparse(reader.rows):
+        for i in range(start, stop):
+            reader.places[order[i]] = i
+
+
+cdef inline Py_ssize_t stored_at(const Rows* rows, Py_ssize_t j, int row) noexcept nogil:
+    """Where a sparse cell is stored, or -1."""
+    cdef Py_ssize_t half, at = rows.column_starts[j], size = rows.column_starts[j + 1] - at
+    while size > 1:
+        half = size >> 1
+        at += half * (rows.column_rows[at + half] <= row)
+        size -= half
+    return at if size and rows.column_rows[at] == row else -1
+
+
+cdef inline int rank_at(const Rows* rows, Py_ssize_t j, int row) noexcept nogil:
+    if not is_sparse(rows):
+        return rows.ranks[j * rows.count + row]
+    cdef Py_ssize_t at = stored_at(rows, j, row)
+    return rows.zero_ranks[j] if at < 0 else rows.ranks[at]
+
+
+cdef int* gather_dense(Reader* reader, Py_ssize_t j) noexcept nogil:
+    """The rank of each row of the group."""
+    cdef const Rows* rows = reader.rows
+    cdef const int* members = reader.group.rows
+    cdef int* ranks = reader.cells.ranks
+    cdef const int* column = rows.ranks + j * rows.count
+    cdef const unsigned char* table = rows.bytes
+    cdef Py_ssize_t i, size = reader.group.size, width = rows.features
+    if table != NULL and size <= CACHED_ROWS and level_count(rows, j) <= BYTE_VALUES:
+        for i in range(size):
+            ranks[i] = table[members[i] * width + j]
+    else:
+        for i in range(size):
+            ranks[i] = column[members[i]]
+    return ranks
+
+
+cdef Py_ssize_t gather_sparse(Reader* reader, Py_ssize_t j) noexcept nogil:
+    """Fills in the ranks and positions of the group's stored cells, in order. Returns how many."""
+    cdef const Rows* rows = reader.rows
+    cdef const Group* group = reader.group
+    cdef Py_ssize_t i, at, size = 0
+    if rows.column_starts[j + 1] - rows.column_starts[j] > SEARCH_COST * group.size:
+        for i in range(group.size):
+            at = stored_at(rows, j, group.rows[i])
+            if at >= 0:
+                reader.cells.ranks[size], reader.positions[size] = rows.ranks[at], i
+                size += 1
+    else:
+        for at in range(rows.column_starts[j], rows.column_starts[j + 1]):
+            i = reader.places[rows.column_rows[at]] - group.start
+            if <size_t>i < <size_t>group.size:
+                reader.cells.ranks[size], reader.positions[size] = rows.ranks[at], i
+                size += 1
+    return size
+
+
+cdef Entries sparse_entries(Reader* reader, Py_ssize_t j) noexcept nogil:
+    cdef const Group* group = reader.group
+    cdef Entries out = reader.cells
+    cdef double* zero_weights = reader.zero_weights
+    cdef Py_ssize_t* zero_rows = reader.zero_rows
+    cdef Py_ssize_t i, c
+    out.size = gather_sparse(reader, j)
+    if not out.size:
+        return out
+    for c in range(group.present):
+        zero_weights[c], zero_rows[c] = group.counts[c], group.class_rows[c]
+    for i in range(out.size):
+        c = out.classes[i] = group.classes[reader.positions[i]]
+        out.weights[i] = group.weights[reader.positions[i]]
+        zero_weights[c] -= out.weights[i]
+        zero_rows[c] -= 1
+    for c in range(group.present):
+        out.ranks[out.size], out.classes[out.size] = reader.rows.zero_ranks[j], c
+        out.weights[out.size] = zero_weights[c]
+        out.size += zero_rows[c] > 0 and zero_weights[c] > 0
+    return out
+
+
+cdef inline Entries entries_of(Reader* reader, Py_ssize_t j) noexcept nogil:
+    """One for each row, in order. Sparse zeros make one for each class, or none if all are zero."""
+    if is_sparse(reader.rows):
+        return sparse_entries(reader, j)
+    cdef const Group* group = reader.group
+    return Entries(
+        size=group.size, ranks=gather_dense(reader, j), classes=group.classes,
+        weights=<double*>group.weights,
+    )
+
+
+cdef void mark_passing(
+    Reader* reader, Node node, const int* members, unsigned char* passed
+) noexcept nogil:
+    """Whether each row of the group passes this test of one feature."""
+    cdef const double* levels = levels_of(reader.rows, node.feature)
+    cdef const int* ranks = reader.cells.ranks
+    cdef Py_ssize_t i
+    if is_sparse(reader.rows):
+        memset(passed, passes(&node, members, 0), reader.group.size)
+        for i in range(gather_sparse(reader, node.feature)):
+            passed[reader.positions[i]] = passes(&node, members, levels[ranks[i]])
+    else:
+        gather_dense(reader, node.feature)
+        for i in range(reader.group.size):
+            passed[i] = passes(&node, members, levels[ranks[i]])
+
+
+cdef inline bint are_mostly_constant(const Reader* reader) noexcept nogil:
+    """Whether a random feature seldom varies within a group."""
+    return is_sparse(reader.rows)
+
+
+cdef Features remaining_features(Reader* reader, Py_ssize_t drawn) noexcept nogil:
+    """Those of `varying` after the first `drawn`; or if sparse, all that the group stores."""
+    cdef const Rows* rows = reader.rows
+    if not is_sparse(rows):
+        return Features(reader.varying.items + drawn, reader.varying.size - drawn)
+    cdef uint64_t* keys = reader.feature_keys
+    cdef Py_ssize_t i, at, row, count = 0
+    for i in range(reader.group.size):
+        row = reader.group.rows[i]
+        for at in range(rows.row_starts[row], rows.row_starts[row + 1]):
+            keys[count] = rows.row_features[at]
+            count += not reader.is_listed[rows.row_features[at]]
+            reader.is_listed[rows.row_features[at]] = True
+    sort_keys(keys, count, 0, reader.spare_keys)
+    for i in range(count):
+        reader.stored_features[i] = keys[i]
+        reader.is_listed[keys[i]] = False
+    return Features(reader.stored_features, count)
+
+
+cdef Features features_of_pair(Reader* reader, int one, int other) noexcept nogil:
+    """They include all on which these two rows differ."""
+    cdef const Rows* rows = reader.rows
+    if not is_sparse(rows):
+        return reader.varying
+    cdef Py_ssize_t a = rows.row_starts[one], b = rows.row_starts[other], count = 0
+    cdef int mine, theirs
+    while a < rows.row_starts[one + 1] or b < rows.row_starts[other + 1]:
+        mine = rows.row_features[a] if a < rows.row_starts[one + 1] else rows.features
+        theirs = rows.row_features[b] if b < rows.row_starts[other + 1] else rows.features
+        reader.stored_features[count] = min(mine, theirs)
+        count += 1
+        a += mine <= theirs
+        b += theirs <= mine
+    return Features(reader.stored_features, count)
+
+
+cdef inline Axis axis_of(const Rows* rows, int j, int rank) noexcept nogil:
+    if is_sparse(rows):
+        return Axis(j, rank, rows.scores + rows.level_starts[j], NULL)
+    return Axis(j, rank, rows.scores + j * rows.count, rows.ranks + j * rows.count)
+
+
+cdef inline double sparse_coordinate(Axis axis, int rank) noexcept nogil:
+    return axis.scores[rank] if axis.rank == NUMERIC else 2.0 * (rank == axis.rank)
+
+
+cdef inline double dense_coordinate(Axis axis, int row) noexcept nogil:
+    return axis.scores[row] if axis.rank == NUMERIC else 2.0 * (axis.ranks[row] == axis.rank)
+
+
+cdef inline double coordinate_at(const Rows* rows, Axis axis, int row) noexcept nogil:
+    if is_sparse(rows):
+        return sparse_coordinate(axis, rank_at(rows, axis.feature, row))
+    return dense_coordinate(axis, row)
+
+
+cdef void project(
+    Reader* reader, const Axis* axes, const double* direction, Py_ssize_t size, double* out
+) noexcept nogil:
+    """Each row of the group onto a direction, which has a number for each of the `size` axes."""
+    cdef const Group* group = reader.group
+    cdef Py_ssize_t i, k
+    cdef double weight, at_zero, offset = 0
+    cdef Axis axis
+    memset(out, 0, group.size * sizeof(double))
+    for k in range(size):
+        axis, weight = axes[k], direction[k]
+        if not is_sparse(reader.rows):
+            for i in range(group.size):
+                out[i] += weight * dense_coordinate(axis, group.rows[i])
+            continue
+        at_zero = sparse_coordinate(axis, reader.rows.zero_ranks[axis.feature])
+        offset += weight * at_zero
+        for i in range(gather_sparse(reader, axis.feature)):
+            out[reader.positions[i]] += weight * (
+                sparse_coordinate(axis, reader.cells.ranks[i]) - at_zero
+            )
+    if offset:
+        for i in range(group.size):
+            out[i] += offset
