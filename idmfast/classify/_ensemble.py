@@ -31,7 +31,7 @@ class TreeEnsemble(CredalClassifier):
     min_samples_leaf: float
     _learned: Trees
     _format = 3
-    _migrations: ClassVar = {1: _migrations.trees_to_2, 2: _migrations.trees_to_3}
+    _migrations: ClassVar = {1: _migrations.trees_from_format_1}
     # The strength of a parent's prediction as a node's prior, in multiples of s.
     _parent_strength: float
 

@@ -1,8 +1,8 @@
-"""Brings stored classifiers up to the present format.
+"""Brings classifiers that were stored in format 1 up to format 3. No release wrote format 2.
 
-Formats 1 and 2 held each feature as levels: ("categories", labels), ("levels", numbers), or
-("cuts", the two training values beside each cut). They took an unseen category as missing, and
-still do.
+Format 1 stored every attribute by name. It held each feature as levels: ("categories", labels),
+("levels", numbers), or ("cuts", the two training values beside each cut). Its models took an
+unseen category as missing, and still do.
 """
 
 from collections.abc import Callable
@@ -18,81 +18,52 @@ from idmfast._kernels.classify.features import cuts_between
 from idmfast.classify._columns import Kind
 from idmfast.classify._value_counts import ValueCounts
 
+# The attributes that were not settings.
 FITTED_IN_FORMAT_1 = (
     *("classes_", "n_features_in_", "feature_names_in_", "categorical_features_", "cuts_"),
-    *("format", "features", "names"),
+    *("format", "features", "names", "_counts"),
+    *("class_count_", "_settings", "_classes_are_fixed"),  # of the naive classifier
+    *("_nodes", "_roots", "_strength"),  # of trees
 )
 
 
-def naive_to_2(state: State) -> State:
-    names = {
-        "_counts": "counts",
-        "class_count_": "class_counts",
-        "_settings": "settings",
-        "_classes_are_fixed": "classes_are_fixed",
-    }
-    state = _to_2(state, names)
-    if state["fitted"]:
-        learned = state["fitted"]["learned"]
-        learned["conservative"], learned["s"], learned["epsilon"] = learned.pop("settings")
-    return state
+def naive_from_format_1(old: State) -> State:
+    return _from_format_1(old, _naive_learned)
 
 
-def trees_to_2(state: State) -> State:
-    return _to_2(
-        state, {"_nodes": "nodes", "_counts": "counts", "_roots": "roots", "_strength": "s"}
-    )
-
-
-def naive_to_3(state: State) -> State:
-    return _to_3(state, _naive_learned)
-
-
-def trees_to_3(state: State) -> State:
-    state = _to_3(state, _trees_learned)
+def trees_from_format_1(old: State) -> State:
+    state = _from_format_1(old, _trees_learned)
     if "n_estimators" in state["settings"]:
         state["settings"].setdefault("n_jobs", None)
     return state
 
 
-def _to_2(state: State, learned_names: dict[str, str]) -> State:
-    """Format 1 stored every attribute by name. `learned_names` maps a class's own to the new."""
-    fitted_names = (*FITTED_IN_FORMAT_1, *learned_names)
-    settings = {name: x for name, x in state.items() if name not in fitted_names}
-    if "features" not in state:
-        return {"settings": settings, "fitted": None}
-    fitted = {
-        "classes": state["classes_"],
-        "names": state["names"],
-        "feature_names": state.get("feature_names_in_"),
-        "features": state["features"],
-        "learned": {new: state[old] for old, new in learned_names.items()},
+def _from_format_1(old: State, migrate_learned: Callable[[State, list[Array]], State]) -> State:
+    is_fitted = "features" in old
+    settings = {
+        "unseen": "missing" if is_fitted else "cautious",
+        "class_weight": None,
+        "costs": None,
+        **{name: x for name, x in old.items() if name not in FITTED_IN_FORMAT_1},
     }
-    return {"settings": settings, "fitted": fitted}
-
-
-def _to_3(state: State, migrate_learned: Callable[[State, list[Array]], State]) -> State:
-    old = state["fitted"]
-    added = {"unseen": "missing" if old else "cautious", "class_weight": None, "costs": None}
-    if not old:
-        return {"settings": added | state["settings"], "fitted": None}
+    if not is_fitted:
+        return {"settings": settings, "fitted": None}
     features = old["features"]
     ranges = [_ranges(*feature) for feature in features]
     labels = {j: values for j, (kind, values) in enumerate(features) if kind == "categories"}
     kinds = np.array([Kind.QUANTITIES if len(x) else Kind.EMPTY for x in ranges], np.int8)
     kinds[list(labels)] = Kind.CATEGORIES
     names = old["names"] if old["names"] != list(range(len(kinds))) else range(len(kinds))
-    is_cut = np.array([kind == "cuts" for kind, _ in features])
     fitted = {
-        "classes": old["classes"],
-        "feature_names": old["feature_names"],
+        "classes": old["classes_"],
+        "feature_names": old.get("feature_names_in_"),
         "schema": {"names": names, "kinds": kinds, "labels": labels},
         "class_weights": None,
         "costs": None,
         "is_cautious": False,
-        "learned": migrate_learned(old["learned"] | {"is_cut": is_cut}, ranges),
+        "learned": migrate_learned(old, ranges),
     }
-    return {"settings": added | state["settings"], "fitted": fitted}
+    return {"settings": settings, "fitted": fitted}
 
 
 def _ranges(kind: str, values: Any) -> Array:
@@ -113,7 +84,9 @@ def _naive_learned(old: State, ranges: list[Array]) -> State:
     """For further batches, each level's counts stand half at either end of its range."""
     slots = np.array([1 + len(x) for x in ranges], np.intp)
     ends = np.concatenate([np.vstack([[np.nan, np.nan], x]) for x in ranges])
-    counts = old["counts"]
+    is_cut = np.array([kind == "cuts" for kind, _ in old["features"]])
+    conservative, s, epsilon = old["_settings"]
+    counts = old["_counts"]
     slot, label = np.nonzero(counts)
     value_counts = ValueCounts.of(
         np.repeat(np.arange(len(slots)), slots)[slot].repeat(2),
@@ -123,11 +96,14 @@ def _naive_learned(old: State, ranges: list[Array]) -> State:
         (len(slots), counts.shape[1]),
     )
     return {
-        "totals": old["class_counts"],
+        "totals": old["class_count_"],
         "priors": {
-            name: old[name] for name in ("s", "epsilon", "conservative", "classes_are_fixed")
+            "s": s,
+            "epsilon": epsilon,
+            "conservative": conservative,
+            "classes_are_fixed": old["_classes_are_fixed"],
         },
-        "levels": {"slots": slots, "is_cut": old["is_cut"], "ranges": ends, "counts": counts},
+        "levels": {"slots": slots, "is_cut": is_cut, "ranges": ends, "counts": counts},
         "value_counts": value_counts._asdict(),
     }
 
@@ -138,7 +114,7 @@ def _trees_learned(old: State, ranges: list[Array]) -> State:
     It becomes a test for missing, and then a balanced search over the runs of levels that end
     alike.
     """
-    table, counts = old["nodes"].tolist(), old["counts"]
+    table, counts = old["_nodes"].tolist(), old["_counts"]
     edges = [cuts_between(x[:-1, 1], x[1:, 0]) for x in ranges]
     totals = counts.sum(-1)
     information = (xlogy(totals, totals) - xlogy(counts, counts).sum(-1)).tolist()
@@ -155,7 +131,7 @@ def _trees_learned(old: State, ranges: list[Array]) -> State:
         nodes[at] = threshold, Test.CUT, feature, len(nodes)
         return add(sources[at]), add(sources[at])
 
-    for root in old["roots"].tolist():
+    for root in old["_roots"].tolist():
         roots.append(add(root))
         # A new node, the feature, and its runs: the last level of each, and its old child or None.
         pending: list[tuple[int, int, list[tuple[int, int | None]]]] = [(roots[-1], 0, [(0, root)])]
@@ -183,7 +159,7 @@ def _trees_learned(old: State, ranges: list[Array]) -> State:
     return {
         "whole": whole | {"terms": np.zeros(0, TERM), "members": np.zeros(0, np.intc)},
         "roots": np.array(roots, np.intp),
-        "s": old["s"],
+        "s": old["_strength"],
         "parent_strength": 0.0,
         "doubts_missing": np.zeros(len(ranges), bool),
     }

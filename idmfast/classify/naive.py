@@ -200,7 +200,7 @@ class NaiveCredalClassifier(CredalClassifier):
 
     _learned: Counted
     _format = 3
-    _migrations: ClassVar = {1: _migrations.naive_to_2, 2: _migrations.naive_to_3}
+    _migrations: ClassVar = {1: _migrations.naive_from_format_1}
 
     def __init__(
         self,

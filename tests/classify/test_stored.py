@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from classifiers import every_classifier
 from references import assert_close
 
 STORED = Path(__file__).with_name("answers_of_format_1.pickle").read_bytes()
@@ -39,3 +40,11 @@ def test_a_stored_naive_classifier_goes_on_learning():
 
 def test_a_stored_report_gains_its_coverage():
     assert pickle.loads(STORED)["report"].coverage == 0.75
+
+
+@every_classifier
+def test_the_format_that_was_never_released_is_refused(model):
+    state = model.__getstate__()
+    assert state["format"] == 3
+    with pytest.raises(ValueError, match="format 2, which no release"):
+        model.__setstate__(state | {"format": 2})

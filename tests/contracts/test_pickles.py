@@ -205,8 +205,6 @@ def test_a_classifier_of_the_first_format_keeps_every_attribute(name):
     old, new = pickle.loads((FOLDER / f"{name}.1.pickle").read_bytes()), SAMPLES[name][0]
     assert vars(old).keys() == vars(new).keys()
     assert old.get_params() == new.get_params() | {"unseen": "missing"}
-    second = pickle.loads((FOLDER / f"{name}.2.pickle").read_bytes())
-    assert old.predict_interval(ROWS[0]) == second.predict_interval(ROWS[0])
     if name == "naive":
         assert old.partial_fit(*ROWS).class_count_.tolist() == [24, 24]
 
