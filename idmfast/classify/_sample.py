@@ -10,12 +10,14 @@ from idmfast._base.progress import tracked
 from idmfast._base.types import Array, Positions
 from idmfast._kernels.classify import credal_trees
 from idmfast.classify._schema import Schema
-from idmfast.classify._values import DenseValues, SparseValues, Target, Values
+from idmfast.classify._values import DenseValues, SparseValues, Target, Values, weight_of_zeros
 
 # Numbers of which a smaller share is not zero are held sparse. Since the values decide that, and
 # not their container, a sparse X grows the same trees as a dense one.
 DENSE_SHARE = 0.1
 MAX_ROWS = 2**30
+# A difference below this share of its terms has lost too many digits.
+CANCELLED = 1e-6
 
 
 class Ranked(NamedTuple):
@@ -82,7 +84,10 @@ class Ranked(NamedTuple):
         stored = np.bincount(self._stored_levels(), weights[self.ranks.indices], len(self.levels))
         totals = stored.astype(float)
         zeros = weights.sum() - np.add.reduceat(totals, self.starts[:-1])
-        totals[self.starts[:-1] + self.zero_ranks] = np.maximum(zeros, 0)
+        if (cancelled := zeros < CANCELLED * weights.sum()).any():
+            one_class = Target(np.zeros(len(weights), np.intp), weights, 1)
+            zeros[cancelled] = weight_of_zeros(self.ranks[cancelled].T.tocsr(), one_class)[:, 0]
+        totals[self.starts[:-1] + self.zero_ranks] = zeros
         return totals
 
 

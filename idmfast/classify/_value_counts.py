@@ -20,7 +20,7 @@ from idmfast._labels.index import Labels
 from idmfast.classify._misread import FEW_LABELS, Portion, refuse_misread_counts
 from idmfast.classify._rows import NO_ROWS, Extent
 from idmfast.classify._schema import Schema
-from idmfast.classify._values import DenseValues, SparseValues, Target, Values
+from idmfast.classify._values import DenseValues, SparseValues, Target, Values, weight_of_zeros
 
 # A numeric feature with more distinct values is thinned to a quarter as many.
 MAX_DISTINCT = 2**16
@@ -236,18 +236,13 @@ def _sparse(values: SparseValues, target: Target) -> ValueCounts:
     classes, weights = (
         np.repeat(x, np.diff(matrix.indptr)) for x in (target.classes, target.weights)
     )
-    cells = matrix.indices.astype(np.intp) * target.width + classes
-    stored, stored_weight = (
-        np.bincount(cells, x, shape[0] * shape[1]).reshape(shape) for x in (None, weights)
-    )
-    feature, label = np.nonzero(stored < np.bincount(target.classes, minlength=target.width))
-    # Rounding must not leave a zero that occurs without any weight.
-    zero_weight = np.maximum((target.totals - stored_weight)[feature, label], target.weights.min())
+    zeros = weight_of_zeros(matrix, target)
+    feature, label = np.nonzero(zeros)
     return ValueCounts.of(
         np.append(matrix.indices, feature),
         np.append(matrix.data, np.zeros(len(feature))),
         np.append(classes, label),
-        np.append(weights, zero_weight),
+        np.append(weights, zeros[feature, label]),
         shape,
     )
 

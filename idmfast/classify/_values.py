@@ -5,6 +5,8 @@ NaN is missing.
 """
 
 import itertools
+import math
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
@@ -107,3 +109,21 @@ class Target(NamedTuple):
     @property
     def totals(self) -> Array:
         return np.bincount(self.classes, self.weights, self.width).astype(float, copy=False)
+
+
+def weight_of_zeros(matrix: Any, target: Target) -> Array:
+    """By feature and class, that of the rows in which a CSR array stores nothing.
+
+    It is the total less the weight that is stored, which would lose a small weight beside a huge
+    one. So the weights are taken a few leading bits at a time, few enough for exact sums.
+    """
+    sizes, zeros = np.diff(matrix.indptr), np.zeros((matrix.shape[1], target.width))
+    cells = matrix.indices.astype(np.intp) * target.width + np.repeat(target.classes, sizes)
+    rest, bits = target.weights, sys.float_info.mant_dig - len(sizes).bit_length()
+    while largest := rest.max(initial=0):
+        shift = bits - math.frexp(largest)[1]
+        leading = np.ldexp(np.floor(np.ldexp(rest, shift)), -shift)
+        stored = np.bincount(cells, np.repeat(leading, sizes), zeros.size).reshape(zeros.shape)
+        zeros += np.bincount(target.classes, leading, target.width) - stored
+        rest = rest - leading
+    return zeros

@@ -1,6 +1,7 @@
 """Sample weights are occurrences, or relative if the largest is below 1."""
 
 import itertools
+import math
 import pickle
 
 import numpy as np
@@ -11,7 +12,9 @@ from scipy import sparse
 from sklearn.datasets import load_iris
 from sklearn.model_selection import cross_val_score
 
-from idmfast.classify import NaiveCredalClassifier
+from idmfast.classify import CredalTreeClassifier, NaiveCredalClassifier
+from idmfast.classify._sample import _sparse
+from idmfast.classify._values import Target, weight_of_zeros
 
 X, Y = load_iris(return_X_y=True)
 
@@ -71,3 +74,36 @@ def test_counts_that_were_stored_without_a_scale_are_occurrences():
     model = NaiveCredalClassifier()
     model.__setstate__(state)
     assert model.partial_fit([["a"]], [1], None, [0.5]).class_count_.tolist() == [1, 1.5]
+
+
+@pytest.mark.parametrize("huge", [1e13, 1e17, 1e90])
+def test_a_small_weight_at_a_sparse_zero_survives_a_huge_one(huge):
+    rows, labels = np.array([[1.0], [0], [0], [0], [1]]), [0, 0, 0, 1, 1]
+    weights = [huge, 0.3, 5, 0.1, huge]
+    dense, thin = (
+        NaiveCredalClassifier().fit(x, labels, weights) for x in (rows, sparse.csr_array(rows))
+    )
+    assert_close(thin.predict_interval(rows), dense.predict_interval(rows), rtol=1e-13)
+    assert_close(thin.predict_proba(rows), dense.predict_proba(rows), rtol=1e-13)
+
+
+@pytest.mark.parametrize("span", [0, 20, 300])
+def test_the_weight_of_zeros_is_their_own_sum(rng, span):
+    rows = rng.random((40, 30)) < np.linspace(0, 1, 30)
+    weights = rng.uniform(1, 2, 40) * 10 ** rng.uniform(-span, span / 4, 40)
+    target = Target(rng.integers(3, size=40), weights, 3)
+    sums = [[math.fsum(weights[~x & (target.classes == c)]) for c in range(3)] for x in rows.T]
+    assert_close(weight_of_zeros(sparse.csr_array(rows), target), np.array(sums), rtol=1e-15)
+
+
+def test_the_scale_of_a_sparse_feature_counts_light_zeros():
+    target = Target(np.array([0, 0, 1]), np.array([1e20, 3, 4]), 2)
+    ranked = _sparse(np.array([[1.0, 0, 0], [0, 1, 0], [1, 1, 1]]), target)
+    assert ranked._weights().tolist() == [7, 1e20, 1e20, 3, 0, 1e20]
+
+
+def test_a_tree_sees_light_zeros_between_heavy_values():
+    rows, labels, weights = np.array([[-1.0], [0], [1]]), [0, 0, 1], [1e20, 1, 1e20]
+    padded = np.pad(rows, [(0, 0), (0, 20)])  # so many zeros that they are held sparse
+    dense, thin = (CredalTreeClassifier().fit(x, labels, weights) for x in (rows, padded))
+    assert str(thin) == str(dense)

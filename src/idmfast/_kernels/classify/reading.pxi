@@ -8,6 +8,9 @@ cdef enum:
     SEARCH_COST = 16  # finding a row in a sparse column is like passing this many of its cells
     CACHED_ROWS = 4096  # the bytes of so many rows stay in the cache from one feature to the next
 
+# A difference below this share of its terms has lost too many digits.
+cdef double CANCELLED = 1e-6
+
 # The rows at one node, in ascending order. Only the classes present are numbered.
 ctypedef struct Group:
     Py_ssize_t start  # among the rows of the tree
@@ -155,6 +158,18 @@ cdef Py_ssize_t gather_sparse(Reader* reader, Py_ssize_t j) noexcept nogil:
     return size
 
 
+cdef void sum_zero_weights(Reader* reader, Py_ssize_t stored) noexcept nogil:
+    """Row by row, after `gather_sparse`."""
+    cdef const Group* group = reader.group
+    cdef Py_ssize_t i, passed = 0
+    memset(reader.zero_weights, 0, group.present * sizeof(double))
+    for i in range(group.size):
+        if passed < stored and reader.positions[passed] == i:
+            passed += 1
+        else:
+            reader.zero_weights[group.classes[i]] += group.weights[i]
+
+
 cdef Entries sparse_entries(Reader* reader, Py_ssize_t j) noexcept nogil:
     cdef const Group* group = reader.group
     cdef Entries out = reader.cells
@@ -172,9 +187,13 @@ cdef Entries sparse_entries(Reader* reader, Py_ssize_t j) noexcept nogil:
         zero_weights[c] -= out.weights[i]
         zero_rows[c] -= 1
     for c in range(group.present):
+        if zero_weights[c] <= CANCELLED * group.counts[c] and zero_rows[c]:
+            sum_zero_weights(reader, out.size)
+            break
+    for c in range(group.present):
         out.ranks[out.size], out.classes[out.size] = reader.rows.zero_ranks[j], c
         out.weights[out.size] = zero_weights[c]
-        out.size += zero_rows[c] > 0 and zero_weights[c] > 0
+        out.size += zero_rows[c] > 0
     return out
 
 
