@@ -141,19 +141,22 @@ cdef int* gather_dense(Reader* reader, Py_ssize_t j) noexcept nogil:
 cdef Py_ssize_t gather_sparse(Reader* reader, Py_ssize_t j) noexcept nogil:
     """Fills in the ranks and positions of the group's stored cells, in order. Returns how many."""
     cdef const Rows* rows = reader.rows
-    cdef const Group* group = reader.group
-    cdef Py_ssize_t i, at, size = 0
-    if rows.column_starts[j + 1] - rows.column_starts[j] > SEARCH_COST * group.size:
-        for i in range(group.size):
-            at = stored_at(rows, j, group.rows[i])
+    cdef const int* column_rows = rows.column_rows
+    cdef const int* places = reader.places
+    cdef int* ranks = reader.cells.ranks
+    cdef int* positions = reader.positions
+    cdef Py_ssize_t i, at, size = 0, start = reader.group.start, count = reader.group.size
+    if rows.column_starts[j + 1] - rows.column_starts[j] > SEARCH_COST * count:
+        for i in range(count):
+            at = stored_at(rows, j, reader.group.rows[i])
             if at >= 0:
-                reader.cells.ranks[size], reader.positions[size] = rows.ranks[at], i
+                ranks[size], positions[size] = rows.ranks[at], i
                 size += 1
     else:
         for at in range(rows.column_starts[j], rows.column_starts[j + 1]):
-            i = reader.places[rows.column_rows[at]] - group.start
-            if <size_t>i < <size_t>group.size:
-                reader.cells.ranks[size], reader.positions[size] = rows.ranks[at], i
+            i = places[column_rows[at]] - start
+            if <size_t>i < <size_t>count:
+                ranks[size], positions[size] = rows.ranks[at], i
                 size += 1
     return size
 
