@@ -81,7 +81,7 @@ cdef void count_zeros(const Pair* pair, Py_ssize_t c, double* sizes) noexcept no
             sizes[group] -= 1
 
 
-cdef void add_zeros(const Pair* pair, Tangent* margin, bint needs_value) noexcept nogil:
+cdef Tangent with_zeros(const Pair* pair, Tangent margin, bint needs_value) noexcept nogil:
     cdef const Zeros* zeros = pair.case.zeros
     cdef Py_ssize_t g, start = zeros.group_starts[pair.first]
     cdef double size, total, rival
@@ -100,6 +100,7 @@ cdef void add_zeros(const Pair* pair, Tangent* margin, bint needs_value) noexcep
             margin.slope += size * (1 / total - 1 / rival)
             if needs_value:
                 margin.value += size * log(total / rival)
+    return margin
 
 
 cdef Tangent margin_at(const Pair* pair, double z, bint needs_value) noexcept nogil:
@@ -120,7 +121,7 @@ cdef Tangent margin_at(const Pair* pair, double z, bint needs_value) noexcept no
         slope += 1 / one + 1 / two - 1 / rival
     cdef Tangent margin = Tangent(z=z, value=value + log(product), slope=slope)
     if pair.case.zeros != NULL:
-        add_zeros(pair, &margin, needs_value)
+        return with_zeros(pair, margin, needs_value)
     return margin
 
 
