@@ -205,8 +205,6 @@ def test_a_classifier_of_the_first_format_keeps_every_attribute(name):
     old, new = pickle.loads((FOLDER / f"{name}.1.pickle").read_bytes()), SAMPLES[name][0]
     assert vars(old).keys() == vars(new).keys()
     assert old.get_params() == new.get_params() | {"unseen": "missing"}
-    second = pickle.loads((FOLDER / f"{name}.2.pickle").read_bytes())
-    assert old.predict_interval(ROWS[0]) == second.predict_interval(ROWS[0])
     if name == "naive":
         assert old.partial_fit(*ROWS).class_count_.tolist() == [24, 24]
 
@@ -228,6 +226,12 @@ def test_a_later_format_is_refused():
     state = IDM([1]).__getstate__() | {"format": 99}
     with pytest.raises(ValueError, match="upgrade idmfast"):
         object.__new__(IDM).__setstate__(state)
+
+
+def test_a_format_that_was_never_released_is_refused():
+    state = ContingencyTable([[1, 2], [3, 4]]).__getstate__() | {"format": 2}
+    with pytest.raises(ValueError, match="format 2, which no release"):
+        object.__new__(ContingencyTable).__setstate__(state)
 
 
 if __name__ == "__main__":
