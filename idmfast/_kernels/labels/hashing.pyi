@@ -8,12 +8,6 @@ from typing_extensions import disjoint_base
 from idmfast._base.types import Array, Positions
 
 @final
-class CodeWriter:
-    @property
-    def array(self) -> NDArray[Any]: ...
-    def __init__(self, size: int) -> None: ...
-
-@final
 class Codes:
     @property
     def size(self) -> int: ...

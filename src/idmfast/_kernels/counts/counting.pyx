@@ -11,20 +11,29 @@ from libc.math cimport INFINITY, fabs, isnan
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from idmfast._kernels.labels.hashing cimport BLOCK, NOT_TEXT, UNSURE, Codes, Finder, TextTable
+from idmfast._kernels.labels.hashing cimport (
+    ABSENT, BLOCK, FIND_OR_ENTER, ONLY_FIND, UNSURE, Access, Codes, Finder, TextTable,
+)
 from idmfast._kernels.runtime.arrays cimport Matrix, load_cells, load_rows, matrix_of
 from idmfast._kernels.runtime.batch cimport (
-    Batch, Bounds, Item, Row, Run, Scratch, SparseRows, column_at, contents, last_axis, operand,
-    put_bounds, row_length, run_parallel,
+    Batch, Bounds, Item, Operand, Row, Run, Scratch, SparseRows, column_at, contents, last_axis,
+    number_in, only_output, place_in, put_bounds, put_in, row_length, run_parallel, take_items,
 )
+from idmfast._kernels.runtime.hash_table cimport HashTable, mix, probe, rehash, scramble, slot_at
+from idmfast._kernels.runtime.heap cimport Heap, Ranked, pop, push, replace_first
 from idmfast._kernels.runtime.vector cimport CHUNK, LARGEST, Loops, loops
 from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, minus, rounded, widen
 from idmfast._kernels.special.lane_sums cimport LANES, Lanes, add_to_lane, joined
 
 from idmfast._kernels.runtime.arrays import all_within
 
+cdef extern from "prefetch.h" nogil:
+    void prefetch(const void* address)
+
 cnp.import_array()
 
+include "totals.pxi"
+include "events.pxi"
 include "rows.pxi"
 include "bounds.pxi"
 include "lookup.pxi"
@@ -32,4 +41,5 @@ include "top.pxi"
 include "sets.pxi"
 include "samples.pxi"
 include "crosstab.pxi"
+include "pair_table.pxi"
 include "tally.pxi"

@@ -6,8 +6,8 @@ A row without a group is left out. One without a category adds to its group's mi
 
 
 @cython.final
-cdef class Blocks:
-    """Walks the three columns together."""
+cdef class RowBlocks:
+    """Walks the groups, the categories and the weights together, BLOCK rows at a time."""
 
     cdef Codes group_codes, category_codes
     cdef const double[:] all_weights
@@ -36,7 +36,7 @@ cdef class Blocks:
 
 def dense_crosstab(Codes groups, Codes categories, weights, Py_ssize_t height, Py_ssize_t width):
     """The table, with the missing weights as a further, first column."""
-    cdef Blocks rows = Blocks(groups, categories, weights)
+    cdef RowBlocks rows = RowBlocks(groups, categories, weights)
     # Weights are summed with compensation. Whole counts need none.
     cdef Py_ssize_t i, cell, parts = 2 if rows.is_weighted else 1
     result = np.zeros((height, width + 1, parts))
@@ -63,21 +63,22 @@ cdef class ByCategory:
     cdef bint is_weighted
 
     def __init__(self, groups, categories, weights, Py_ssize_t height, Py_ssize_t width):
-        cdef Blocks rows = Blocks(groups, categories, weights)
+        cdef RowBlocks rows = RowBlocks(groups, categories, weights)
         cdef Py_ssize_t i, category
-        sizes = np.zeros(width + 1, np.intp)
-        cdef Py_ssize_t[::1] places = sizes
-        self.missing, self.is_weighted = np.zeros(height), rows.is_weighted
+        cdef Py_ssize_t[::1] sizes = np.zeros(width + 1, np.intp)
+        self.missing = np.zeros(height)
+        self.is_weighted = rows.is_weighted
         while rows.advance():
             for i in range(rows.count):
                 if rows.groups[i] >= 0 and rows.categories[i] < 0:
                     self.missing[rows.groups[i]] += rows.weight(i)
                 elif rows.groups[i] >= 0 and rows.weight(i):
-                    places[rows.categories[i] + 1] += 1
-        self.ends = places = np.cumsum(sizes)  # each start moves up to its end below
+                    sizes[rows.categories[i] + 1] += 1
+        cdef Py_ssize_t[::1] places = np.cumsum(sizes.base)
+        self.ends = places  # each start moves up to its end below
         self.groups = np.empty(places[width], np.int32)
         self.weights = np.empty(places[width] if self.is_weighted else 0)
-        rows = Blocks(groups, categories, weights)
+        rows = RowBlocks(groups, categories, weights)
         while rows.advance():
             for i in range(rows.count):
                 category = rows.categories[i]
@@ -111,7 +112,8 @@ def sparse_crosstab(Codes groups, Codes categories, weights, Py_ssize_t height, 
     columns, values = np.empty(starts[height], np.intp), np.zeros(starts[height])
     cdef Py_ssize_t[::1] cell = starts - 1, column = columns
     cdef double[::1] value = values
-    latest[:], i = -1, 0
+    latest[:] = -1
+    i = 0
     for category in range(width):
         PyErr_CheckSignals()
         while i < rows.ends[category]:

@@ -1,8 +1,5 @@
 """Answers paired queries (row, column) on a dense or sparse table."""
 
-cdef extern from "prefetch.h" nogil:
-    void prefetch(const void* address)
-
 cdef enum:
     SEARCH_BLOCK = 128
     FEW_PAIRS = 200  # pairs that are found faster one by one than by reading them as columns
@@ -23,7 +20,10 @@ cdef void locate_sparse(
     const Pairs* pairs, const Py_ssize_t* rows, const Py_ssize_t* columns, Py_ssize_t count,
     Py_ssize_t* places,
 ) noexcept nogil:
-    """The binary searches advance together, which keeps many cache misses in flight at once."""
+    """The binary searches advance together, which keeps many cache misses in flight at once.
+
+    They choose by masks, as a branch would be mispredicted half the time. -1 means not stored.
+    """
     cdef const Py_ssize_t* stored = pairs.table.columns
     cdef Py_ssize_t sizes[SEARCH_BLOCK]
     cdef Py_ssize_t unfinished[SEARCH_BLOCK]
@@ -52,7 +52,7 @@ cdef void locate_sparse(
         prefetch(pairs.table.values + max(places[i], 0))
 
 
-cdef bint pairs_task(void* job, Py_ssize_t start, Py_ssize_t stop, Scratch* _) noexcept nogil:
+cdef bint bound_pairs(void* job, Py_ssize_t start, Py_ssize_t stop, Scratch* _) noexcept nogil:
     cdef const Pairs* pairs = <Pairs*>job
     cdef const Py_ssize_t* rows
     cdef const Py_ssize_t* columns
@@ -69,7 +69,7 @@ cdef bint pairs_task(void* job, Py_ssize_t start, Py_ssize_t stop, Scratch* _) n
         else:
             for i in range(count):
                 places[i] = rows[i] * pairs.table.width + columns[i] if columns[i] >= 0 else -1
-        for i in range(count):
+        for i in range(count):  # a loop without branches, so that its cache misses overlap
             counts[i] = (pairs.table.values + places[i] if places[i] >= 0 else &zero)[0]
         for i in range(count):
             bounds = Bounds(0, 1)
@@ -101,7 +101,8 @@ cdef class Cells:
             pairs.table.width = last_axis(table)
         pairs.totals = <double*>contents(total, cnp.NPY_DOUBLE, held)
         pairs.s = <double*>contents(s, cnp.NPY_DOUBLE, held)
-        pairs.s_step, self.held = 0 if isinstance(s, float) else 1, held
+        pairs.s_step = 0 if isinstance(s, float) else 1
+        self.held = held
 
     def bounds(self, cnp.ndarray rows, columns):
         cdef Pairs pairs = self.pairs
@@ -111,7 +112,7 @@ cdef class Cells:
         cdef cnp.ndarray lower = cnp.PyArray_EMPTY(rows.ndim, rows.shape, cnp.NPY_DOUBLE, 0)
         cdef cnp.ndarray upper = cnp.PyArray_EMPTY(rows.ndim, rows.shape, cnp.NPY_DOUBLE, 0)
         pairs.lower, pairs.upper = <double*>lower.data, <double*>upper.data
-        run_parallel(pairs_task, &pairs, cnp.PyArray_SIZE(rows), 20, 0)
+        run_parallel(bound_pairs, &pairs, cnp.PyArray_SIZE(rows), 20, 0)
         return (lower, upper) if rows.ndim else (float(lower), float(upper))
 
 
@@ -130,13 +131,13 @@ cdef class OnePair:
     def bounds(self, group, category):
         """None if the labels must be read the general way."""
         cdef Py_ssize_t row = self.groups.find(group), column = self.categories.find(category)
-        if row == UNSURE or column == UNSURE or (column < 0 and not self.allows_unseen):
+        if row == UNSURE or column == UNSURE or (column == ABSENT and not self.allows_unseen):
             return None
         cdef Pairs pairs = self.cells.pairs
         cdef Bounds found
         pairs.rows, pairs.columns = &row, &column
         pairs.lower, pairs.upper = &found.lower, &found.upper
-        pairs_task(&pairs, 0, 1, NULL)
+        bound_pairs(&pairs, 0, 1, NULL)
         return found.lower, found.upper
 
 

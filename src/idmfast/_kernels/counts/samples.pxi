@@ -1,26 +1,32 @@
 """Passes over a sample of numbers, with or without weights and groups. NaN is a missing number."""
 
+cdef enum:
+    KNOWN_WEIGHT
+    MISSING_WEIGHT
+    WEIGHTED_SUM
+    SAMPLE_SUMS
+
 
 cdef inline void add_entry(Lanes* sums, int k, double number, double weight) noexcept nogil:
     cdef bint is_known = number == number
-    add_to_lane(sums, k, weight if is_known else 0)
-    add_to_lane(sums + 1, k, 0 if is_known else weight)
-    add_to_lane(sums + 2, k, weight * number if is_known else 0)
+    add_to_lane(sums + KNOWN_WEIGHT, k, weight if is_known else 0)
+    add_to_lane(sums + MISSING_WEIGHT, k, 0 if is_known else weight)
+    add_to_lane(sums + WEIGHTED_SUM, k, weight * number if is_known else 0)
 
 
 def sample_sums(const double[::1] numbers, const double[::1] weights, bint is_complete):
     """The known weight, the missing weight, and the weighted sum in a high and a low part."""
-    cdef Lanes lanes[3]
+    cdef Lanes lanes[SAMPLE_SUMS]
     cdef Py_ssize_t i, count = numbers.shape[0], blocks = count // LANES
     cdef bint is_weighted = weights is not None
     cdef int k
     memset(lanes, 0, sizeof(lanes))
     with nogil:
         if is_complete and not is_weighted:
-            lanes[0].high[0] = blocks * LANES
+            lanes[KNOWN_WEIGHT].high[0] = blocks * LANES
             for i in range(blocks):
                 for k in range(LANES):
-                    add_to_lane(lanes + 2, k, numbers[i * LANES + k])
+                    add_to_lane(lanes + WEIGHTED_SUM, k, numbers[i * LANES + k])
         else:
             for i in range(blocks):
                 for k in range(LANES):
@@ -30,8 +36,9 @@ def sample_sums(const double[::1] numbers, const double[::1] weights, bint is_co
                     )
         for i in range(blocks * LANES, count):
             add_entry(lanes, 0, numbers[i], weights[i] if is_weighted else 1)
-    cdef DoubleDouble total = joined(lanes + 2)
-    return rounded(joined(lanes)), rounded(joined(lanes + 1)), total.high, total.low
+    cdef DoubleDouble total = joined(lanes + WEIGHTED_SUM)
+    cdef double known = rounded(joined(lanes + KNOWN_WEIGHT))
+    return known, rounded(joined(lanes + MISSING_WEIGHT)), total.high, total.low
 
 
 def group_sums(
@@ -39,7 +46,7 @@ def group_sums(
     Py_ssize_t groups,
 ):
     """The same for each group. A negative row is in none."""
-    result = np.zeros((groups, 3, 2))
+    result = np.zeros((groups, SAMPLE_SUMS, 2))
     cdef double[:, :, ::1] found = result
     cdef DoubleDouble* own
     cdef Py_ssize_t i
@@ -49,10 +56,10 @@ def group_sums(
                 continue
             own = <DoubleDouble*>&found[rows[i], 0, 0]
             if isnan(numbers[i]):
-                accumulate(own + 1, weights[i])
+                accumulate(own + MISSING_WEIGHT, weights[i])
             else:
-                accumulate(own, weights[i])
-                accumulate(own + 2, weights[i] * numbers[i])
+                accumulate(own + KNOWN_WEIGHT, weights[i])
+                accumulate(own + WEIGHTED_SUM, weights[i] * numbers[i])
     known, missing, total = result.transpose(1, 2, 0)
     return known[0] + known[1], missing[0] + missing[1], total[0], total[1]
 
@@ -67,16 +74,17 @@ def sample_steps(
     where each group starts, with a step of zeros, and the times, deaths and censored of all steps.
     """
     cdef Py_ssize_t[::1] starts = np.zeros(groups + 1, np.intp)
-    cdef Py_ssize_t[::1] lasts = np.full(groups, -1, np.intp)
+    cdef Py_ssize_t[::1] last_entry = np.full(groups, -1, np.intp)
+    cdef Py_ssize_t[::1] last_step = np.empty(groups, np.intp)
     cdef Py_ssize_t i, row, step
     with nogil:
         for i in range(times.shape[0]):
             row = rows[i]
             if row >= 0 and deaths[i] + censored[i] > 0:
-                starts[row + 1] += lasts[row] < 0 or times[lasts[row]] != times[i]
-                lasts[row] = i
+                starts[row + 1] += last_entry[row] < 0 or times[last_entry[row]] != times[i]
+                last_entry[row] = i
         for row in range(groups):
-            lasts[row] = starts[row]
+            last_step[row] = starts[row]
             starts[row + 1] += starts[row] + 1
     cdef int64_t[::1] at = np.zeros(starts[groups], np.int64)
     cdef double[::1] dead = np.zeros(starts[groups]), lost = np.zeros(starts[groups])
@@ -84,9 +92,10 @@ def sample_steps(
         for i in range(times.shape[0]):
             row = rows[i]
             if row >= 0 and deaths[i] + censored[i] > 0:
-                step = lasts[row]
+                step = last_step[row]
                 step += step == starts[row] or at[step] != times[i]
-                lasts[row], at[step] = step, times[i]
+                last_step[row] = step
+                at[step] = times[i]
                 dead[step] += deaths[i]
                 lost[step] += censored[i]
     return starts.base, at.base, dead.base, lost.base

@@ -5,11 +5,18 @@ cdef enum:
     SET_TYPES = 8  # of sets, by which of three parts of the categories they meet
     SET_CHUNK = 256  # plain sums of so many are joined with compensation
 
-ctypedef struct Layout:
+ctypedef struct SetLayout:
     const Py_ssize_t* starts
     const Py_ssize_t* columns
     const double* weights
     Py_ssize_t count
+
+# The set that `merge_sets` looks for among the distinct sets so far.
+ctypedef struct WantedSet:
+    const Py_ssize_t* starts  # of the distinct sets
+    const Py_ssize_t* columns
+    const Py_ssize_t* last_in  # for each column, the latest set that held it
+    Py_ssize_t number, size
 
 
 cdef inline void fetch_set(const void* entry) noexcept:
@@ -43,10 +50,16 @@ def flatten_sets(list observations, is_one_label):
     return members, starts.base
 
 
-cdef inline uint64_t scrambled(uint64_t column) noexcept nogil:
-    column = (column + 1) * 0x9E3779B97F4A7C15ULL
-    column = (column ^ (column >> 32)) * 0xD6E8FEB86659FD93ULL
-    return column ^ (column >> 32)
+cdef inline bint has_set(const void* slot, const void* wanted_set) noexcept nogil:
+    """A slot is the number of a distinct set, plus 1."""
+    cdef const WantedSet* wanted = <const WantedSet*>wanted_set
+    cdef Py_ssize_t j, held = (<const int64_t*>slot)[0] - 1
+    if wanted.starts[held + 1] - wanted.starts[held] != wanted.size:
+        return False
+    for j in range(wanted.starts[held], wanted.starts[held + 1]):
+        if wanted.last_in[wanted.columns[j]] != wanted.number:
+            return False
+    return True
 
 
 def merge_sets(
@@ -57,62 +70,56 @@ def merge_sets(
 
     Members may repeat, in any order. A set's hash is the sum of its members', so none is sorted.
     """
-    cdef Py_ssize_t count = starts.shape[0] - 1, slots = 2 << int(count).bit_length()
+    cdef Py_ssize_t count = starts.shape[0] - 1
     # Most of these stay untouched, and so cost nothing, if the distinct sets are few.
-    cdef Py_ssize_t[::1] table = np.zeros(slots, np.intp)  # 1 + the number of a set
-    cdef Py_ssize_t[::1] edges = np.zeros(count + 1, np.intp)
-    cdef Py_ssize_t[::1] kept = np.empty(columns.shape[0], np.intp)
+    cdef cnp.ndarray slots = np.zeros(2 << int(count).bit_length(), np.int64)
+    cdef Py_ssize_t[::1] new_starts = np.zeros(count + 1, np.intp)
+    cdef Py_ssize_t[::1] new_columns = np.empty(columns.shape[0], np.intp)
     cdef double[:, ::1] sums = np.zeros((count, 2))
     cdef Py_ssize_t[::1] last_in = np.full(width, -1, np.intp)
+    cdef HashTable table = HashTable(slots.data, len(slots), sizeof(int64_t))
     cdef DoubleDouble unknown = DoubleDouble(0, 0)
-    cdef Py_ssize_t i, j, end, slot, found, distinct = 0
-    cdef uint64_t code
+    cdef Py_ssize_t i, j, end, distinct = 0
+    cdef WantedSet wanted = WantedSet(
+        starts=&new_starts[0], columns=<Py_ssize_t*>cnp.PyArray_DATA(new_columns.base),
+        last_in=<Py_ssize_t*>cnp.PyArray_DATA(last_in.base), number=0, size=0,
+    )
+    cdef uint64_t set_hash
+    cdef int64_t* slot
     with nogil:
         for i in range(count):
-            code, end = 0, edges[distinct]
+            set_hash = 0
+            end = new_starts[distinct]
             for j in range(starts[i], starts[i + 1]):
                 if columns[j] < 0:
                     accumulate(&unknown, weights[i])
                     break
                 if last_in[columns[j]] != i:
-                    last_in[columns[j]], kept[end] = i, columns[j]
-                    code, end = code + scrambled(columns[j]), end + 1
+                    last_in[columns[j]] = i
+                    new_columns[end] = columns[j]
+                    end += 1
+                    set_hash += scramble(columns[j] + 1)
             else:
-                slot = code & (slots - 1)
-                while table[slot]:  # it is at most half full
-                    found = table[slot] - 1
-                    if edges[found + 1] - edges[found] == end - edges[distinct] and all_marked(
-                        &kept[edges[found]], end - edges[distinct], &last_in[0], i
-                    ):
-                        break
-                    slot = (slot + 1) & (slots - 1)
-                if not table[slot]:
+                wanted.number, wanted.size = i, end - new_starts[distinct]
+                slot = <int64_t*>probe(table, set_hash, has_set, &wanted)
+                if not slot[0]:
                     distinct += 1
-                    table[slot], edges[distinct] = distinct, end
-                accumulate(<DoubleDouble*>&sums[table[slot] - 1, 0], weights[i])
+                    slot[0] = distinct
+                    new_starts[distinct] = end
+                accumulate(<DoubleDouble*>&sums[slot[0] - 1, 0], weights[i])
     return (
-        edges.base[:distinct + 1].copy(), kept.base[:edges[distinct]].copy(),
+        new_starts.base[:distinct + 1].copy(), new_columns.base[:new_starts[distinct]].copy(),
         sums.base[:distinct, 0] + sums.base[:distinct, 1], rounded(unknown),
     )
 
 
-cdef inline bint all_marked(
-    const Py_ssize_t* columns, Py_ssize_t count, const Py_ssize_t* marks, Py_ssize_t mark
-) noexcept nogil:
-    cdef Py_ssize_t j
-    for j in range(count):
-        if marks[columns[j]] != mark:
-            return False
-    return True
-
-
 cdef class Sets:
-    cdef Layout layout
+    cdef SetLayout layout
     cdef list held
 
     def __init__(self, starts, columns, weights):
         self.held = []
-        self.layout = Layout(
+        self.layout = SetLayout(
             starts=<Py_ssize_t*>contents(starts, cnp.NPY_INTP, self.held),
             columns=<Py_ssize_t*>contents(columns, cnp.NPY_INTP, self.held),
             weights=<double*>contents(weights, cnp.NPY_DOUBLE, self.held), count=len(weights),
@@ -120,7 +127,7 @@ cdef class Sets:
 
     def by_parts_met(self, const unsigned char[::1] parts):
         """Each category has the bit of its part, 1, 2 or 4. The weight of each union of bits."""
-        cdef const Layout* sets = &self.layout
+        cdef const SetLayout* sets = &self.layout
         cdef DoubleDouble totals[SET_TYPES]
         cdef double sums[SET_TYPES]
         cdef Py_ssize_t chunk, i, j
@@ -147,8 +154,8 @@ cdef class Sets:
 
 
 cdef void extreme_sums_item(Item* item) noexcept nogil:
-    cdef const Layout* sets = <Layout*>item.context
-    cdef const double* values = item.rows[0].values
+    cdef const SetLayout* sets = <SetLayout*>item.context
+    cdef const double* values = (<Row*>item.inputs).values
     cdef DoubleDouble lower = DoubleDouble(0, 0), upper = lower
     cdef double least, greatest
     cdef Py_ssize_t i, j
@@ -159,4 +166,4 @@ cdef void extreme_sums_item(Item* item) noexcept nogil:
             greatest = max(greatest, values[sets.columns[j]])
         accumulate(&lower, sets.weights[i] * least)
         accumulate(&upper, sets.weights[i] * greatest)
-    item.out[0][0], item.out[1][0] = rounded(lower), rounded(upper)
+    put_bounds(item, Bounds(rounded(lower), rounded(upper)))

@@ -4,38 +4,38 @@ polars and pyarrow both offer that, and it needs neither. The structs and the la
 are fixed by the Apache Arrow specification.
 """
 
-cdef struct Schema:
+cdef struct ArrowSchema:
     const char* format
     const char* name
     const char* metadata
     int64_t flags, n_children
     void* children
     void* dictionary
-    void (*release)(Schema*) noexcept
+    void (*release)(ArrowSchema*) noexcept
     void* private_data
 
-cdef struct Chunk:
+cdef struct ArrowArray:
     int64_t length, null_count, offset, n_buffers, n_children
     const void** buffers
     void* children
     void* dictionary
-    void (*release)(Chunk*) noexcept
+    void (*release)(ArrowArray*) noexcept
     void* private_data
 
-cdef struct Stream:
-    int (*get_schema)(Stream*, Schema*) noexcept
-    int (*get_next)(Stream*, Chunk*) noexcept
-    const char* (*get_last_error)(Stream*) noexcept
-    void (*release)(Stream*) noexcept
+cdef struct ArrowStream:
+    int (*get_schema)(ArrowStream*, ArrowSchema*) noexcept
+    int (*get_next)(ArrowStream*, ArrowArray*) noexcept
+    const char* (*get_last_error)(ArrowStream*) noexcept
+    void (*release)(ArrowStream*) noexcept
     void* private_data
 
-cdef struct View:
+cdef struct ArrowView:
     int32_t length
     int32_t prefix  # a text of up to LONGEST_INLINE bytes lies in this and the next two fields
     int32_t buffer
     int32_t offset
 
-cdef enum Layout:
+cdef enum TextLayout:
     OFFSETS_32
     OFFSETS_64
     VIEWS
@@ -48,14 +48,14 @@ ctypedef fused offset_t:
     int64_t
 
 
-cdef inline offset_t offset_at(const Chunk* chunk, int64_t row, offset_t offset) noexcept:
+cdef inline offset_t offset_at(const ArrowArray* chunk, int64_t row, offset_t offset) noexcept:
     """`offset` only gives the type. A buffer that came over a network may lie at any address."""
     memcpy(&offset, <const char*>chunk.buffers[1] + row * sizeof(offset_t), sizeof(offset_t))
     return offset
 
 
 cdef inline void read_offsets(
-    const Chunk* chunk, offset_t like, int64_t start, Py_ssize_t count, Text* texts
+    const ArrowArray* chunk, offset_t like, int64_t start, Py_ssize_t count, Text* texts
 ) noexcept:
     cdef const char* data = <const char*>chunk.buffers[2]
     cdef int64_t first, stop = offset_at(chunk, start, like)
@@ -65,29 +65,33 @@ cdef inline void read_offsets(
         data = ""
     for i in range(count):
         first, stop = stop, offset_at(chunk, start + i + 1, like)
-        texts[i] = Text(start=data + first, length=stop - first, is_padded=end - first >= 16)
+        texts[i] = Text(
+            start=data + first, length=stop - first, is_padded=end - first >= KEY_BYTES
+        )
 
 
-cdef inline bint is_valid(const Chunk* chunk, int64_t row) noexcept:
+cdef inline bint is_present(const ArrowArray* chunk, int64_t row) noexcept:
     cdef const uint8_t* bits = <const uint8_t*>chunk.buffers[0]
     return chunk.null_count == 0 or bits == NULL or bits[row >> 3] >> (row & 7) & 1
 
 
-cdef void read_views(const Chunk* chunk, int64_t start, Py_ssize_t count, Text* texts) noexcept:
-    cdef const char* at = <const char*>chunk.buffers[1] + start * sizeof(View)
+cdef void read_views(
+    const ArrowArray* chunk, int64_t start, Py_ssize_t count, Text* texts
+) noexcept:
+    cdef const char* at = <const char*>chunk.buffers[1] + start * sizeof(ArrowView)
     cdef Py_ssize_t i, last = chunk.offset + chunk.length - 1 - start
-    cdef View view
+    cdef ArrowView view
     for i in range(count):
-        memcpy(&view, at, sizeof(View))
+        memcpy(&view, at, sizeof(ArrowView))
         texts[i] = Text(start=at + sizeof(view.length), length=view.length, is_padded=i < last)
-        if view.length > LONGEST_INLINE and is_valid(chunk, start + i):
+        if view.length > LONGEST_INLINE and is_present(chunk, start + i):
             texts[i].start = <const char*>chunk.buffers[2 + view.buffer] + view.offset
             texts[i].is_padded = False
-        at += sizeof(View)
+        at += sizeof(ArrowView)
 
 
-cdef int layout_of(Stream* stream) except -1:
-    cdef Schema schema
+cdef int layout_of(ArrowStream* stream) except -1:
+    cdef ArrowSchema schema
     if stream.get_schema(stream, &schema):
         raise ValueError("the column did not give its Arrow type")
     try:
@@ -103,19 +107,20 @@ cdef int layout_of(Stream* stream) except -1:
 
 
 @cython.final
-cdef class Reader:
+cdef class ArrowReader:
     """Gives the texts of a column block by block. Each block is valid until the next is read."""
 
     cdef object capsule  # it releases the stream when it goes
-    cdef Stream* stream
-    cdef Layout layout
-    cdef Chunk chunk
+    cdef ArrowStream* stream
+    cdef TextLayout layout
+    cdef ArrowArray chunk
     cdef int64_t start, stop, rows_left
 
     def __init__(self, column):
-        self.capsule, self.rows_left = column.__arrow_c_stream__(), len(column)
-        self.stream = <Stream*>PyCapsule_GetPointer(self.capsule, "arrow_array_stream")
-        self.layout = <Layout>layout_of(self.stream)
+        self.capsule = column.__arrow_c_stream__()
+        self.rows_left = len(column)
+        self.stream = <ArrowStream*>PyCapsule_GetPointer(self.capsule, "arrow_array_stream")
+        self.layout = <TextLayout>layout_of(self.stream)
 
     def __dealloc__(self):
         self.release()
@@ -126,7 +131,7 @@ cdef class Reader:
 
     cdef Py_ssize_t read(self, Text* texts) except -1:
         """How many it has read, up to BLOCK; 0 at the end."""
-        cdef const Chunk* chunk = &self.chunk
+        cdef const ArrowArray* chunk = &self.chunk
         while self.start == self.stop:
             self.release()
             if self.stream.get_next(self.stream, &self.chunk):
@@ -145,7 +150,7 @@ cdef class Reader:
             read_offsets(chunk, <int64_t>0, start, count, texts)
         if chunk.null_count:
             for i in range(count):
-                if not is_valid(chunk, start + i):
+                if not is_present(chunk, start + i):
                     texts[i].start = NULL
         self.start += count
         self.rows_left -= count
@@ -154,14 +159,14 @@ cdef class Reader:
 
 def encode_text(column):
     """The code of each row, or -1 for a null, and the table of texts by first appearance."""
-    cdef Reader reader = Reader(column)
+    cdef ArrowReader reader = ArrowReader(column)
     cdef TextTable table = TextTable()
     cdef CodeWriter codes = CodeWriter(reader.rows_left)
     cdef Text texts[BLOCK]
     cdef int32_t numbers[BLOCK]
     cdef Py_ssize_t count = reader.read(texts)
     while count:
-        table.number_block(texts, count, numbers, True)
+        table.number_block(texts, count, numbers, FIND_OR_ENTER)
         codes.write(numbers, count, table.size)
         count = reader.read(texts)
     return codes.array[:codes.written], table
@@ -169,7 +174,7 @@ def encode_text(column):
 
 def lists(column, TextTable table):
     """Whether the column is the table's texts in order. This hashes nothing."""
-    cdef Reader reader = Reader(column)
+    cdef ArrowReader reader = ArrowReader(column)
     if reader.rows_left != table.size:
         return False
     cdef Text texts[BLOCK]

@@ -20,49 +20,6 @@ ctypedef fused integer:
     uint32_t
 
 
-cdef inline object item_of(labels, Py_ssize_t i):
-    """Of a list, which may have shrunk meanwhile, or of a contiguous object array."""
-    if type(labels) is list:
-        return <object>PyList_GetItem(labels, i)
-    cdef void* item = (<void**>cnp.PyArray_DATA(<cnp.ndarray>labels))[i]
-    return None if item == NULL else <object>item
-
-
-cdef inline void narrow(const int32_t* codes, Py_ssize_t count, integer* out) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(count):
-        out[i] = <integer>codes[i]
-
-
-@cython.final
-cdef class CodeWriter:
-    """Collects codes in the narrowest type that holds them."""
-
-    cdef readonly cnp.ndarray array
-    cdef Py_ssize_t written
-
-    def __init__(self, Py_ssize_t size):
-        self.array = np.empty(size, np.int8)
-
-    cdef int write(self, const int32_t* codes, Py_ssize_t count, Py_ssize_t labels) except -1:
-        """The next codes, each of which is -1 or below `labels`."""
-        if labels >= 2**31 - BLOCK:
-            raise ValueError("there are more than 2^31 distinct labels")
-        cdef int width = 1 if labels <= 2**7 else 2 if labels <= 2**15 else 4
-        if width > cnp.PyArray_ITEMSIZE(self.array):
-            wider = np.empty(len(self.array), f"i{width}")
-            wider[:self.written] = self.array[:self.written]
-            self.array = wider
-        if width == 1:
-            narrow(codes, count, <int8_t*>self.array.data + self.written)
-        elif width == 2:
-            narrow(codes, count, <int16_t*>self.array.data + self.written)
-        else:
-            narrow(codes, count, <int32_t*>self.array.data + self.written)
-        self.written += count
-        return PyErr_CheckSignals()
-
-
 cdef inline void widen(
     const integer* raw, Py_ssize_t stride, Py_ssize_t count, size_t base, Py_ssize_t* out
 ) noexcept nogil:
@@ -84,6 +41,7 @@ cdef class Codes:
         self.is_signed, self.slots = raw.dtype.kind == "i", len(places)
 
     cdef void load_slots(self, Py_ssize_t start, Py_ssize_t count, Py_ssize_t* out) noexcept nogil:
+        """The slots of these rows. One that is out of range becomes the last."""
         cdef const char* at = self.data + start * self.stride
         cdef size_t beyond = 0, last = self.slots - 1
         cdef Py_ssize_t i
@@ -102,6 +60,7 @@ cdef class Codes:
         else:
             widen(<const uint8_t*>at, self.stride, count, self.base, out)
         # The range may be a guess, or another thread may have changed the caller's memory.
+        # A slot that is out of range sets the top bit here, in a loop that vectorises.
         for i in range(count):
             beyond |= <size_t>out[i] | (last - <size_t>out[i])
         if <Py_ssize_t>beyond < 0:

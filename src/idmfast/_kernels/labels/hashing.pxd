@@ -1,8 +1,24 @@
 cimport numpy as cnp
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t
+
+from idmfast._kernels.runtime.hash_table cimport HashTable
 
 cdef enum:
     BLOCK = 512  # rows that pass through a kernel's own buffers at a time
+
+# What a search gives instead of a position.
+cdef enum:
+    ABSENT = -1
+    UNSURE = -2  # the label is of a type that only Python can compare
+
+cdef enum Access:
+    ONLY_FIND
+    FIND_OR_ENTER
+
+ctypedef struct Text:
+    const char* start  # NULL for a missing value
+    Py_ssize_t length
+    bint is_padded  # whether 16 bytes from the start may be read, whatever the length
 
 
 cdef class Codes:
@@ -18,47 +34,22 @@ cdef class Codes:
     cdef void load(self, Py_ssize_t start, Py_ssize_t count, Py_ssize_t* out) noexcept nogil
 
 
-ctypedef struct Text:
-    const char* start  # NULL for a missing value
-    Py_ssize_t length
-    bint is_padded  # whether 16 bytes from the start may be read, whatever the length
-
-# A text of up to 15 bytes is its own key, with its length. A longer one has a hash here.
-ctypedef struct Key:
-    uint64_t head
-    uint64_t tail  # never 0
-
-ctypedef struct TextSlot:
-    Key key
-    Py_ssize_t number
-
-
 cdef class TextTable:
     cdef char* data
     cdef Py_ssize_t* ends
     cdef Py_ssize_t size, room, data_room
-    cdef TextSlot* slots  # NULL until a text is looked for
-    cdef uint64_t mask
+    cdef HashTable index  # without slots until a text is looked for
 
     cdef Text text_at(self, Py_ssize_t number) noexcept nogil
-    cdef bint holds(self, Py_ssize_t number, Text text) noexcept
+    cdef bint holds(self, Py_ssize_t number, Text text) noexcept nogil
     cdef int reserve(self, Py_ssize_t texts, Py_ssize_t length) except -1
     cdef int append(self, Text text) except -1
     cdef int make_slots(self, Py_ssize_t more) except -1
-    cdef TextSlot* probe(self, Key key, Text text) noexcept
     cdef int number_block(
-        self, const Text* texts, Py_ssize_t count, int32_t* numbers, bint enter
+        self, const Text* texts, Py_ssize_t count, int32_t* numbers, Access access
     ) except -1
-    cdef Py_ssize_t number_of(self, label, bint enter) except -3
-    cdef object numbers_of(self, TextTable other, bint enter)
-
-
-cdef enum:
-    ABSENT = -1
-    NOT_TEXT = -2
-
-cdef enum:
-    UNSURE = -2
+    cdef Py_ssize_t number_of(self, label, Access access) except -3
+    cdef object numbers_of(self, TextTable other, Access access)
 
 
 cdef class Finder:

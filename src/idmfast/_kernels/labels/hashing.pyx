@@ -8,7 +8,7 @@ from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals, PyErr_Clear
 from cpython.list cimport PyList_GetItem
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc, PyMem_Realloc
+from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Realloc
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.ref cimport PyObject
 from cpython.unicode cimport PyUnicode_DecodeUTF8
@@ -16,13 +16,22 @@ from libc.math cimport NAN, fabs, rint
 from libc.stdint cimport int16_t, int32_t, int64_t, int8_t, uint16_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memcmp, memcpy, memset, strcmp
 
-from idmfast._kernels.runtime.batch cimport Scratch, contents, run_parallel
+from idmfast._kernels.runtime.batch cimport (
+    Scratch, contents, run_parallel, take_items, with_scratch,
+)
+from idmfast._kernels.runtime.hash_table cimport (
+    HashTable, mix, probe, put_new, rehash, scramble, slot_at,
+)
+from idmfast._kernels.runtime.sorting cimport sort_keys
 
 cnp.import_array()
 
 include "codes.pxi"
+include "code_writer.pxi"
+include "objects.pxi"
+include "keys.pxi"
 include "texts.pxi"
 include "text_order.pxi"
-include "keys.pxi"
 include "arrow.pxi"
+include "finder.pxi"
 include "decimals.pxi"

@@ -1,99 +1,90 @@
-"""Sorts texts eight bytes at a time: a radix sort on those, then on the next within each tie."""
+"""Sorts the texts of a TextTable by their first few bytes, and then each tie by its next few.
 
-cdef enum:
-    FEW = 24  # texts, for which insertion beats a pass over 256 buckets
+A sort key has a text's number in its low bits, and as many of its bytes as fit above them.
+"""
 
-ctypedef struct Entry:
-    uint64_t digits
-    Py_ssize_t number
-
-
-cdef inline bint is_before(Text one, Text other) noexcept nogil:
-    cdef int order = memcmp(one.start, other.start, min(one.length, other.length))
-    return order < 0 or (order == 0 and one.length < other.length)
+ctypedef struct TextSort:
+    void* table  # the TextTable
+    int number_bits
+    Py_ssize_t* order
 
 
-cdef void insertion_sort(TextTable table, Entry* entries, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i, place
-    cdef Entry moved
-    for i in range(1, count):
-        moved, place = entries[i], i
-        while place and is_before(
-            table.text_at(moved.number), table.text_at(entries[place - 1].number)
-        ):
-            entries[place] = entries[place - 1]
-            place -= 1
-        entries[place] = moved
+cdef inline uint64_t digits_of(Text text, Py_ssize_t depth, Py_ssize_t count) noexcept nogil:
+    """Under eight bytes of a padded text as an integer, with zeros beyond its end."""
+    cdef Py_ssize_t present = min(text.length - depth, count)
+    if present <= 0:
+        return 0
+    cdef const uint8_t* at = <const uint8_t*>text.start + depth
+    cdef uint64_t word = 0
+    cdef int i
+    for i in range(8):
+        word |= <uint64_t>at[i] << 8 * (7 - i)
+    return word >> 8 * (8 - present) << 8 * (count - present)
 
 
-cdef inline uint64_t digits_of(Text text, Py_ssize_t depth) noexcept nogil:
-    cdef uint64_t digits = 0
-    cdef Py_ssize_t at
-    for at in range(depth, depth + 8):
-        digits = digits << 8 | (<unsigned char>text.start[at] if at < text.length else 0)
-    return digits
+cdef inline uint64_t number_in_key(uint64_t key, int number_bits) noexcept nogil:
+    return key & ((<uint64_t>1 << number_bits) - 1)
 
 
-cdef void radix_sort(
-    Entry* entries, Py_ssize_t count, uint64_t varying, Entry* spare
+cdef void sort_texts(
+    TextTable table, uint64_t* keys, Py_ssize_t count, int number_bits, Py_ssize_t depth,
+    uint64_t* spare,
 ) noexcept nogil:
-    cdef Py_ssize_t places[257]
-    cdef Py_ssize_t i, bucket
-    cdef int shift
-    for shift in range(0, 64, 8):
-        if not varying >> shift & 0xFF:
-            continue
-        memset(places, 0, sizeof(places))
-        for i in range(count):
-            places[(entries[i].digits >> shift & 0xFF) + 1] += 1
-        for bucket in range(256):
-            places[bucket + 1] += places[bucket]
-        for i in range(count):
-            bucket = entries[i].digits >> shift & 0xFF
-            spare[places[bucket]] = entries[i]
-            places[bucket] += 1
-        memcpy(entries, spare, count * sizeof(Entry))
-
-
-cdef void sort_from(
-    TextTable table, Entry* entries, Py_ssize_t count, Py_ssize_t depth, Entry* spare
-) noexcept nogil:
-    """These agree before `depth`. It recurses only where they part, not on a shared stretch."""
-    cdef uint64_t varying = 0
-    cdef Py_ssize_t i, longest, start = 0
+    """These agree before `depth`. To bound the stack, a tie of over half does not recurse."""
+    cdef Py_ssize_t i, longest, start, majority_start, majority, step = (64 - number_bits) // 8
+    cdef uint64_t number, varying
     cdef Text text
-    while count > FEW and not varying:
-        longest = 0
+    while count > 1:
+        longest = varying = 0
         for i in range(count):
-            text = table.text_at(entries[i].number)
-            entries[i].digits, longest = digits_of(text, depth), max(longest, text.length)
-            varying |= entries[i].digits ^ entries[0].digits
-        if longest <= depth:  # they differ only in zeros at their ends
-            break
-        depth += 8
-    if not varying:
-        insertion_sort(table, entries, count)
-        return
-    radix_sort(entries, count, varying, spare)
-    for i in range(1, count + 1):
-        if i == count or entries[i].digits != entries[start].digits:
-            if i - start > 1:
-                sort_from(table, entries + start, i - start, depth, spare)
+            number = number_in_key(keys[i], number_bits)
+            text = table.text_at(number)
+            keys[i] = digits_of(text, depth, step) << number_bits | number
+            varying |= keys[i] ^ keys[0]
+            longest = max(longest, text.length)
+        if longest <= depth:  # they differ only in how many zeros they end in
+            for i in range(count):
+                keys[i] |= <uint64_t>table.text_at(keys[i]).length << number_bits
+            sort_keys(keys, count, number_bits, spare)
+            return
+        depth += step
+        if not varying >> number_bits:
+            continue
+        sort_keys(keys, count, number_bits, spare)
+        start = majority_start = majority = 0
+        for i in range(1, count + 1):
+            if i < count and keys[i] >> number_bits == keys[start] >> number_bits:
+                continue
+            if i - start > count // 2:
+                majority_start, majority = start, i - start
+            elif i - start > 1:
+                sort_texts(table, keys + start, i - start, number_bits, depth, spare)
             start = i
+        keys += majority_start
+        count = majority
+
+
+cdef void find_text_order(void* context, Scratch* scratch) noexcept nogil:
+    cdef const TextSort* sort = <TextSort*>context
+    cdef Py_ssize_t i, count = (<TextTable>sort.table).size
+    cdef uint64_t* keys = <uint64_t*>take_items(scratch, count, sizeof(uint64_t))
+    cdef uint64_t* spare = <uint64_t*>take_items(scratch, count, sizeof(uint64_t))
+    for i in range(count):
+        keys[i] = i
+    sort_texts(<TextTable>sort.table, keys, count, sort.number_bits, 0, spare)
+    for i in range(count):
+        sort.order[i] = number_in_key(keys[i], sort.number_bits)
 
 
 def text_order(TextTable table):
     """The positions of the texts in sorted order."""
-    cdef cnp.ndarray result = np.empty(table.size, np.intp)
-    cdef Entry* entries = <Entry*>PyMem_Malloc(2 * table.size * sizeof(Entry))
-    cdef Py_ssize_t i
-    if entries == NULL:
-        raise MemoryError
+    cdef cnp.ndarray order = np.empty(table.size, np.intp)
+    cdef TextSort sort = TextSort(
+        table=<void*>table, number_bits=int(table.size).bit_length(), order=<Py_ssize_t*>order.data
+    )
+    cdef bint finished
     with nogil:
-        for i in range(table.size):
-            entries[i].number = i
-        sort_from(table, entries, table.size, 0, entries + table.size)
-        for i in range(table.size):
-            (<Py_ssize_t*>result.data)[i] = entries[i].number
-    PyMem_Free(entries)
-    return result
+        finished = with_scratch(find_text_order, &sort)
+    if not finished:
+        raise MemoryError
+    return order

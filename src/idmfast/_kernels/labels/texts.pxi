@@ -15,30 +15,39 @@ cdef enum:
     # another key, which would cost a mispredicted branch.
     SMALL_TABLE = 1 << 13
 
-cdef uint64_t LONG = ~(<uint64_t>0)  # the tail of a long text's key
-cdef Key KEPT[KEY_BYTES]  # for each length, a mask of that many bytes
-cdef Key MARKS[KEY_BYTES]  # and the length plus 1, in the last byte
-cdef int length
-for length in range(KEY_BYTES):
-    memset(&KEPT[length], 0xFF, length)
-    (<unsigned char*>&MARKS[length])[KEY_BYTES - 1] = length + 1
+# A text of up to 15 bytes is its own key, with its length. A longer one has a hash here.
+ctypedef struct TextKey:
+    uint64_t head
+    uint64_t tail  # never 0
+
+ctypedef struct TextSlot:
+    int64_t number
+    TextKey key
+
+ctypedef struct WantedText:
+    TextKey key
+    const Text* text
+    void* table  # the TextTable
+
+cdef uint64_t LONG_TEXT = ~(<uint64_t>0)  # the tail of a long text's key
+cdef TextKey BYTE_MASKS[KEY_BYTES]  # for each length, a mask of that many bytes
+cdef TextKey LENGTH_MARKS[KEY_BYTES]  # and the length plus 1, in the last byte
+cdef int key_length
+for key_length in range(KEY_BYTES):
+    memset(&BYTE_MASKS[key_length], 0xFF, key_length)
+    (<unsigned char*>&LENGTH_MARKS[key_length])[KEY_BYTES - 1] = key_length + 1
 
 
-cdef inline uint64_t mix(uint64_t x) noexcept nogil:
-    x *= 0x9E3779B97F4A7C15ULL
-    return x ^ (x >> 32)
-
-
-cdef inline uint64_t hash_of_key(Key key) noexcept nogil:
+cdef inline uint64_t hash_of_key(TextKey key) noexcept nogil:
     return mix(mix(key.head ^ mix(key.tail)))
 
 
-cdef inline Key key_of(Text text) noexcept nogil:
-    cdef Key key = Key(0, 0)
+cdef inline TextKey key_of(Text text) noexcept nogil:
+    cdef TextKey key = TextKey(0, 0)
     cdef uint64_t word
     cdef Py_ssize_t at = 0
     if text.length >= KEY_BYTES:
-        key = Key(text.length, LONG)
+        key = TextKey(text.length, LONG_TEXT)
         while at < text.length:
             memcpy(&word, text.start + min(at, text.length - 8), 8)
             key.head = mix(key.head ^ word)
@@ -48,9 +57,19 @@ cdef inline Key key_of(Text text) noexcept nogil:
         memcpy(&key, text.start, KEY_BYTES)
     else:
         memcpy(&key, text.start, text.length)
-    key.head &= KEPT[text.length].head
-    key.tail = key.tail & KEPT[text.length].tail | MARKS[text.length].tail
+    key.head &= BYTE_MASKS[text.length].head
+    key.tail = key.tail & BYTE_MASKS[text.length].tail | LENGTH_MARKS[text.length].tail
     return key
+
+
+cdef inline bint has_text(const void* text_slot, const void* wanted_text) noexcept nogil:
+    cdef const TextSlot* slot = <const TextSlot*>text_slot
+    cdef const WantedText* wanted = <const WantedText*>wanted_text
+    if slot.key.head != wanted.key.head or slot.key.tail != wanted.key.tail:
+        return False
+    if wanted.key.tail != LONG_TEXT:
+        return True
+    return (<TextTable>wanted.table).holds(slot.number, wanted.text[0])
 
 
 cdef inline bint read_text(label, Text* text) noexcept:
@@ -80,13 +99,13 @@ cdef class TextTable:
     def __dealloc__(self):
         PyMem_Free(self.data)
         PyMem_Free(self.ends)
-        PyMem_Free(self.slots)
+        PyMem_Free(self.index.slots)
 
     cdef Text text_at(self, Py_ssize_t number) noexcept nogil:
         cdef Py_ssize_t start = self.ends[number - 1] if number else 0
         return Text(start=self.data + start, length=self.ends[number] - start, is_padded=True)
 
-    cdef bint holds(self, Py_ssize_t number, Text text) noexcept:
+    cdef bint holds(self, Py_ssize_t number, Text text) noexcept nogil:
         cdef Text held = self.text_at(number)
         if text.start == NULL or held.length != text.length:
             return False
@@ -119,75 +138,64 @@ cdef class TextTable:
 
     cdef int make_slots(self, Py_ssize_t more) except -1:
         """Slots for the texts so far, with room for more."""
-        cdef uint64_t place, capacity = self.mask + 1 if self.slots != NULL else 8
-        while capacity < (4 if capacity < SMALL_TABLE else 2) * <uint64_t>(self.size + more):
+        cdef size_t capacity = max(self.index.capacity, 8U)
+        while capacity < (4 if capacity < SMALL_TABLE else 2) * <size_t>(self.size + more):
             capacity *= 2
-        if self.slots != NULL and capacity == self.mask + 1:
+        if capacity == self.index.capacity:
             return 0
-        cdef TextSlot* slots = <TextSlot*>PyMem_Calloc(capacity, sizeof(TextSlot))
+        cdef HashTable index = HashTable(
+            PyMem_Calloc(capacity, sizeof(TextSlot)), capacity, sizeof(TextSlot)
+        )
+        cdef TextSlot slot
         cdef Py_ssize_t number
-        cdef Key key
-        if slots == NULL:
+        if index.slots == NULL:
             raise MemoryError
         for number in range(self.size):
-            key = key_of(self.text_at(number))
-            place = hash_of_key(key) & (capacity - 1)
-            while slots[place].key.tail:
-                place = (place + 1) & (capacity - 1)
-            slots[place] = TextSlot(key, number)
-        PyMem_Free(self.slots)
-        self.slots, self.mask = slots, capacity - 1
+            slot = TextSlot(number, key_of(self.text_at(number)))
+            put_new(index, hash_of_key(slot.key), &slot)
+        PyMem_Free(self.index.slots)
+        self.index = index
         return 0
 
-    cdef TextSlot* probe(self, Key key, Text text) noexcept:
-        """The text's slot, or the free one where it belongs."""
-        cdef uint64_t place = hash_of_key(key) & self.mask
-        cdef TextSlot* slot
-        while True:
-            slot = self.slots + place
-            if slot.key.head == key.head and slot.key.tail == key.tail:
-                if key.tail != LONG or self.holds(slot.number, text):
-                    return slot
-            elif not slot.key.tail:
-                return slot
-            place = (place + 1) & self.mask
-
     cdef int number_block(
-        self, const Text* texts, Py_ssize_t count, int32_t* numbers, bint enter
+        self, const Text* texts, Py_ssize_t count, int32_t* numbers, Access access
     ) except -1:
-        """Up to BLOCK texts. One that is new is entered, or else gets ABSENT as a missing one."""
-        cdef Key keys[BLOCK]
+        """Up to BLOCK texts. A missing one gets ABSENT, as does a new one that is not entered."""
+        cdef TextKey keys[BLOCK]
+        cdef WantedText wanted
         cdef TextSlot* slot
         cdef Py_ssize_t i
         with cython.critical_section(self):  # threads may come to a table's first search together
-            self.make_slots(count if enter else 0)
+            self.make_slots(count if access == FIND_OR_ENTER else 0)
+        cdef HashTable index = self.index
         for i in range(count):
             if texts[i].start != NULL:
                 keys[i] = key_of(texts[i])
-                if self.mask >= SMALL_TABLE:
-                    prefetch(self.slots + (hash_of_key(keys[i]) & self.mask))
+                if index.capacity > SMALL_TABLE:
+                    prefetch(slot_at(index, hash_of_key(keys[i])))
         for i in range(count):
             numbers[i] = ABSENT
             if texts[i].start == NULL:
                 continue
-            slot = self.probe(keys[i], texts[i])
-            if enter and not slot.key.tail:
+            wanted = WantedText(keys[i], texts + i, <void*>self)
+            slot = <TextSlot*>probe(index, hash_of_key(keys[i]), has_text, &wanted)
+            if access == FIND_OR_ENTER and not slot.key.tail:
                 self.append(texts[i])
-                slot[0] = TextSlot(keys[i], self.size - 1)
+                slot[0] = TextSlot(self.size - 1, keys[i])
             if slot.key.tail:
                 numbers[i] = <int32_t>slot.number
         return 0
 
-    cdef Py_ssize_t number_of(self, label, bint enter) except -3:
-        """The same for one label, or NOT_TEXT."""
+    cdef Py_ssize_t number_of(self, label, Access access) except -3:
+        """The same for one label, or UNSURE if `read_text` declines it."""
         cdef Text text
         cdef int32_t number
         if not read_text(label, &text):
-            return NOT_TEXT
-        self.number_block(&text, 1, &number, enter)
+            return UNSURE
+        self.number_block(&text, 1, &number, access)
         return number
 
-    cdef object numbers_of(self, TextTable other, bint enter):
+    cdef object numbers_of(self, TextTable other, Access access):
         cdef cnp.ndarray result = np.empty(other.size, np.intp)
         cdef Text texts[BLOCK]
         cdef int32_t numbers[BLOCK]
@@ -197,7 +205,7 @@ cdef class TextTable:
             count = min(len(result) - start, <Py_ssize_t>BLOCK)
             for i in range(count):
                 texts[i] = other.text_at(start + i)
-            self.number_block(texts, count, numbers, enter)
+            self.number_block(texts, count, numbers, access)
             for i in range(count):
                 (<Py_ssize_t*>result.data)[start + i] = numbers[i]
             start += count
@@ -217,15 +225,15 @@ cdef class TextTable:
 
     def position(self, label):
         """Of a plain str; -1 if it is absent."""
-        return max(self.number_of(label, False), <Py_ssize_t>ABSENT)
+        return max(self.number_of(label, ONLY_FIND), <Py_ssize_t>ABSENT)
 
     def find(self, TextTable other):
         """The position of each of the other's texts, or -1."""
-        return self.numbers_of(other, False)
+        return self.numbers_of(other, ONLY_FIND)
 
     def enter(self, TextTable other):
         """The same, after appending those that are new. The other is another table."""
-        return self.numbers_of(other, True)
+        return self.numbers_of(other, FIND_OR_ENTER)
 
     def equals(self, TextTable other):
         if self.size != other.size or memcmp(self.ends, other.ends, self.size * sizeof(Py_ssize_t)):
@@ -233,7 +241,7 @@ cdef class TextTable:
         return not self.size or not memcmp(self.data, other.data, self.ends[self.size - 1])
 
     def is_listed_by(self, labels):
-        """The same for a list or a contiguous object array."""
+        """Whether a list or a contiguous object array is these texts in order."""
         cdef Text text
         cdef Py_ssize_t number
         if len(labels) != self.size:
@@ -277,10 +285,10 @@ def encode_strings(labels):
         for i in range(count):
             label = item_of(labels, start + i)
             if not read_text(label, texts + i):
-                if not (label is None or (type(label) is float and label != label)):
+                if not (label is None or is_nan(label)):
                     return None
                 texts[i].start = NULL
-        table.number_block(texts, count, numbers, True)
+        table.number_block(texts, count, numbers, FIND_OR_ENTER)
         codes.write(numbers, count, table.size)
         start += count
     return codes.array, table

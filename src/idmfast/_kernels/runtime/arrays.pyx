@@ -8,7 +8,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int16_t, int32_t, int64_t, int8_t, uint16_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy
 
-from idmfast._kernels.runtime.batch cimport Batch, Bounds, Run, contents
+from idmfast._kernels.runtime.batch cimport Batch, Bounds, Operand, Run, contents, number_in
 from idmfast._kernels.runtime.vector cimport loops
 
 cnp.import_array()

@@ -3,14 +3,18 @@
 # Every double from here on is whole, so adding this to a smaller one rounds it.
 cdef double ALL_WHOLE = 2.0**52
 
+ctypedef struct PartAndWhole:
+    Operand part, whole
+
 
 cdef bint outside_run(Run* run) noexcept nogil:
     cdef Bounds allowed = (<Bounds*>run.context)[0]
+    cdef Operand numbers = (<Operand*>run.operands)[0]
     cdef Py_ssize_t i
-    if run.operands[0].step == 1:
-        return not loops().all_within(run.operands[0].data, run.count, allowed.lower, allowed.upper)
+    if numbers.step == 1:
+        return not loops().all_within(numbers.data, run.count, allowed.lower, allowed.upper)
     for i in range(run.count):
-        if not allowed.lower <= run.operands[0].data[i * run.operands[0].step] <= allowed.upper:
+        if not allowed.lower <= number_in(numbers, i) <= allowed.upper:
             return True
     return False
 
@@ -24,10 +28,11 @@ def all_within(array, double low, double high):
 
 
 cdef bint excess_run(Run* run) noexcept nogil:
+    cdef PartAndWhole operands = (<PartAndWhole*>run.operands)[0]
     cdef Py_ssize_t i
     cdef bint found = False
     for i in range(run.count):
-        found |= run.operands[0].data[i * run.operands[0].step] > run.operands[1].data[i * run.operands[1].step]
+        found |= number_in(operands.part, i) > number_in(operands.whole, i)
     return found
 
 
@@ -37,11 +42,12 @@ def none_above(part, whole):
 
 cdef bint fraction_run(Run* run) noexcept nogil:
     """Joins the bits of all the fractions, which vectorises where a comparison would not."""
+    cdef Operand numbers = (<Operand*>run.operands)[0]
     cdef uint64_t bits, found = 0
     cdef double size, fraction
     cdef Py_ssize_t i
     for i in range(run.count):
-        size = fabs(run.operands[0].data[i * run.operands[0].step])
+        size = fabs(number_in(numbers, i))
         size = ALL_WHOLE if size > ALL_WHOLE else size
         fraction = (size + ALL_WHOLE) - ALL_WHOLE - size
         memcpy(&bits, &fraction, sizeof(double))

@@ -1,12 +1,13 @@
 """Random draws in blocks, between which Ctrl-C is seen. The stream is that of one large draw."""
 
-cdef Py_ssize_t BLOCK = 1 << 20
+cdef Py_ssize_t DRAWS_IN_BLOCK = 1 << 20
 
 
 cdef object in_blocks(draw, tuple shape, Py_ssize_t item_size):
     result = np.empty(shape)
     if result.size:
-        flat, step = result.reshape(-1), max(BLOCK // item_size, 1) * item_size
+        flat = result.reshape(-1)
+        step = max(DRAWS_IN_BLOCK // item_size, 1) * item_size
         for start in range(0, result.size, step):
             draw(flat[start:start + step].reshape(-1, item_size))
             PyErr_CheckSignals()

@@ -46,9 +46,9 @@ cdef inline bint convert_small(const uint64_t* cells, Py_ssize_t count, double* 
     cdef Py_ssize_t i
     for i in range(count):
         seen |= cells[i]
-        bits = cells[i] | 0x4330000000000000ULL
+        bits = cells[i] | 0x4330000000000000ULL  # the bits of 2^52
         memcpy(&shifted, &bits, sizeof(double))
-        out[i] = shifted - 4503599627370496.0
+        out[i] = shifted - 2.0**52
     return not seen >> 52
 
 
@@ -63,9 +63,10 @@ cdef void load_cells(
             convert(<const double*>at, step, count, out)
         else:
             convert(<const float*>at, step, count, out)
-    elif size == step == 8 and convert_small(<const uint64_t*>at, count, out):
-        pass
-    elif matrix.kind == b"i":
+        return
+    if size == step == 8 and convert_small(<const uint64_t*>at, count, out):
+        return
+    if matrix.kind == b"i":
         if size == 8:
             convert(<const int64_t*>at, step, count, out)
         elif size == 4:

@@ -1,5 +1,6 @@
-"""Sums over ranges of a row, in time logarithmic in its length.
+"""Node-cutting: the count that is left of a subtree when a node is cut out of it.
 
+With the leaves in depth-first order, a subtree is a range of a row and the cut is a gap in it.
 A difference of prefix sums would lose a small count that lies beside a huge one. A segment tree
 only adds: for a row of n numbers, entry n + k is number k, and entry i is the sum of entries 2i and
 2i + 1. Any range is the sum of at most two entries from each level, whatever n is.
@@ -13,9 +14,10 @@ ctypedef struct Gaps:
 
 
 cdef void segments_item(Item* item) noexcept nogil:
-    cdef double* segments = item.out[0]
-    cdef Py_ssize_t i, size = item.rows[0].size
-    memcpy(segments + size, item.rows[0].values, size * sizeof(double))
+    cdef const Row* leaves = <Row*>item.inputs
+    cdef double* segments = only_output(item)
+    cdef Py_ssize_t i, size = leaves.size
+    memcpy(segments + size, leaves.values, size * sizeof(double))
     for i in range(size - 1, 0, -1):
         segments[i] = segments[2 * i] + segments[2 * i + 1]
     segments[0] = 0
@@ -42,13 +44,15 @@ cdef void add_range(
 
 cdef void around_item(Item* item) noexcept nogil:
     cdef const Gaps* gaps = <Gaps*>item.context
+    cdef Row segments = (<Row*>item.inputs)[0]
+    cdef double* sums = only_output(item)
     cdef DoubleDouble total
     cdef Py_ssize_t i
     for i in range(gaps.count):
         total = DoubleDouble(0, 0)
-        add_range(&total, item.rows[0], gaps.start, gaps.starts[i])
-        add_range(&total, item.rows[0], gaps.stops[i], gaps.stop)
-        item.out[0][i] = rounded(total)
+        add_range(&total, segments, gaps.start, gaps.starts[i])
+        add_range(&total, segments, gaps.stops[i], gaps.stop)
+        sums[i] = rounded(total)
 
 
 def sums_around(segments, Py_ssize_t start, Py_ssize_t stop, gap_starts, gap_stops):
