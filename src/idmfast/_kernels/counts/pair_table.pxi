@@ -30,7 +30,7 @@ cdef class Entries:
 
 
 cdef inline uint64_t hash_of_pair(int64_t group, int64_t category) noexcept nogil:
-    return scramble(mix(group) + <uint64_t>category)
+    return mix(mix(mix(group) + <uint64_t>category))
 
 
 cdef inline uint64_t hash_of_pair_slot(const void* slot) noexcept nogil:
@@ -50,38 +50,43 @@ cdef class PairTable:
     """It is at most two thirds full."""
 
     cdef object memory
-    cdef HashTable table
+    cdef PairSlot* slots
+    cdef size_t capacity
     cdef readonly Py_ssize_t size
 
     def __init__(self):
         self.take_over(self, 16)
 
+    cdef inline HashTable table(self) noexcept:
+        return HashTable(self.slots, self.capacity, sizeof(PairSlot))
+
     cdef inline PairSlot* find(self, int64_t group, int64_t category, int64_t kind) noexcept:
         """A pair that is absent gets a free slot, whose weight is 0."""
         cdef PairKey key = PairKey(group, category, kind)
-        return <PairSlot*>probe(self.table, hash_of_pair(group, category), has_pair, &key)
+        return <PairSlot*>probe(self.table(), hash_of_pair(group, category), has_pair, &key)
 
     cdef int take_over(self, PairTable source, size_t capacity) except -1:
         """Hold the entries of a table, which may be this one, in fresh memory."""
         cdef cnp.ndarray memory = np.zeros(capacity * sizeof(PairSlot), np.uint8)
         cdef HashTable table = HashTable(memory.data, capacity, sizeof(PairSlot))
         cdef size_t stop, start = 0
-        while source.size and start < source.table.capacity:
+        while source.size and start < source.capacity:
             PyErr_CheckSignals()
-            stop = min(start + CHECK_EVERY, source.table.capacity)
-            rehash(source.table, start, stop, table, hash_of_pair_slot)
+            stop = min(start + CHECK_EVERY, source.capacity)
+            rehash(source.table(), start, stop, table, hash_of_pair_slot)
             start = stop
-        self.memory, self.table, self.size = memory, table, source.size
+        self.memory, self.slots = memory, <PairSlot*>memory.data
+        self.capacity, self.size = capacity, source.size
         return 0
 
     cdef size_t capacity_for(self, Py_ssize_t more) noexcept:
-        cdef size_t capacity = self.table.capacity
+        cdef size_t capacity = self.capacity
         while 3 * <size_t>(self.size + more) > 2 * capacity:
             capacity *= 4 if capacity <= QUADRUPLE_BELOW else 2
         return capacity
 
     cdef inline bint has_room(self, Py_ssize_t more) noexcept:
-        return self.capacity_for(more) == self.table.capacity
+        return self.capacity_for(more) == self.capacity
 
     cdef int make_room(self, Py_ssize_t more) except -1:
         if not self.has_room(more):
@@ -101,20 +106,19 @@ cdef class PairTable:
             )
 
     cdef void scale(self, double factor) noexcept:
-        cdef PairSlot* slots = <PairSlot*>self.table.slots
         cdef size_t i
-        for i in range(self.table.capacity):
-            if slots[i].tag:
-                slots[i].weight = widen(rounded(slots[i].weight) * factor)
+        for i in range(self.capacity):
+            if self.slots[i].tag:
+                self.slots[i].weight = widen(rounded(self.slots[i].weight) * factor)
 
     cdef void add_range(self, Entries entries, Py_ssize_t start, Py_ssize_t stop) noexcept:
         """There is room for them all."""
         cdef Py_ssize_t i, ahead
         for i in range(start, stop):
             ahead = i + SLOTS_AHEAD
-            if ahead < stop and self.table.capacity > CACHED_SLOTS:
+            if ahead < stop and self.capacity > CACHED_SLOTS:
                 prefetch(slot_at(
-                    self.table, hash_of_pair(entries.groups[ahead], entries.categories[ahead])
+                    self.table(), hash_of_pair(entries.groups[ahead], entries.categories[ahead])
                 ))
             self.add_one(
                 entries.groups[i], entries.categories[i], entries.kinds[i], entries.weights[i]
@@ -144,12 +148,11 @@ cdef class PairTable:
         keys, weights = np.empty((3, self.size), np.int64), np.empty(self.size)
         cdef int64_t[:, ::1] key = keys
         cdef double[::1] weight = weights
-        cdef PairSlot* slots = <PairSlot*>self.table.slots
         cdef size_t i
         cdef Py_ssize_t at
-        for i in range(self.table.capacity):
-            if slots[i].tag:
-                at = slots[i].tag // KINDS - 1
-                key[0, at], key[1, at] = slots[i].group, slots[i].category
-                key[2, at], weight[at] = slots[i].tag % KINDS, rounded(slots[i].weight)
+        for i in range(self.capacity):
+            if self.slots[i].tag:
+                at = self.slots[i].tag // KINDS - 1
+                key[0, at], key[1, at] = self.slots[i].group, self.slots[i].category
+                key[2, at], weight[at] = self.slots[i].tag % KINDS, rounded(self.slots[i].weight)
         return keys[0], keys[1], keys[2].astype(np.uint8), weights

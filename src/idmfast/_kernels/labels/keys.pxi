@@ -8,7 +8,8 @@ ctypedef struct KeySlot:
     int64_t number  # the key's code plus 1
 
 ctypedef struct KeyIndex:
-    HashTable table
+    KeySlot* slots
+    size_t capacity
     Py_ssize_t distinct
     Py_ssize_t width  # bytes in a key
     const char* keys
@@ -39,6 +40,10 @@ cdef inline uint64_t hash_of_bytes(const char* key, Py_ssize_t width) noexcept n
     return value
 
 
+cdef inline HashTable table_of(const KeyIndex* index) noexcept nogil:
+    return HashTable(index.slots, index.capacity, sizeof(KeySlot))
+
+
 cdef inline uint64_t stored_hash(const void* slot) noexcept nogil:
     return (<const KeySlot*>slot).hash
 
@@ -56,27 +61,27 @@ cdef inline bint has_key(const void* key_slot, const void* wanted_key) noexcept 
 cdef inline Py_ssize_t code_of(const KeyIndex* index, const char* key) noexcept nogil:
     """Or ABSENT."""
     cdef WantedKey wanted = WantedKey(index, key, hash_of_bytes(key, index.width))
-    return (<KeySlot*>probe(index.table, wanted.hash, has_key, &wanted)).number - 1
+    return (<KeySlot*>probe(table_of(index), wanted.hash, has_key, &wanted)).number - 1
 
 
-cdef void enter_keys(
-    KeyIndex* index, Py_ssize_t start, Py_ssize_t count, int32_t* codes
+cdef Py_ssize_t enter_keys(
+    KeyIndex index, Py_ssize_t start, Py_ssize_t count, int32_t* codes
 ) noexcept nogil:
-    """There is room for them."""
-    cdef HashTable table = index.table
+    """There is room for them. Returns the new number of distinct keys."""
     cdef WantedKey wanted
     cdef const char* key
     cdef KeySlot* slot
     cdef Py_ssize_t i
     for i in range(count):
         key = index.keys + (start + i) * index.width
-        wanted = WantedKey(index, key, hash_of_bytes(key, index.width))
-        slot = <KeySlot*>probe(table, wanted.hash, has_key, &wanted)
+        wanted = WantedKey(&index, key, hash_of_bytes(key, index.width))
+        slot = <KeySlot*>probe(table_of(&index), wanted.hash, has_key, &wanted)
         if not slot.number:
             index.firsts[index.distinct] = start + i
             index.distinct += 1
             slot[0] = KeySlot(wanted.hash, index.distinct)
         codes[i] = <int32_t>slot.number - 1
+    return index.distinct
 
 
 cdef bint find_keys(void* job, Py_ssize_t start, Py_ssize_t stop, Scratch* _) noexcept nogil:
@@ -106,14 +111,14 @@ cdef class KeyTable:
             count = min(size - start, <Py_ssize_t>STRETCH)
             self.make_room(count)
             with nogil:
-                enter_keys(&self.index, start, count, codes)
+                self.index.distinct = enter_keys(self.index, start, count, codes)
             writer.write(codes, count, self.index.distinct)
             start += count
         self.codes = writer.array
 
     cdef int make_room(self, Py_ssize_t more) except -1:
         """The table stays at most half full."""
-        cdef HashTable old = self.index.table
+        cdef HashTable old = table_of(&self.index)
         cdef size_t capacity = max(old.capacity, 1U)
         while capacity < 2 * <size_t>(self.index.distinct + more):
             capacity *= 2
@@ -126,7 +131,8 @@ cdef class KeyTable:
         cdef HashTable larger = HashTable(slots.data, capacity, sizeof(KeySlot))
         with nogil:
             rehash(old, 0, old.capacity, larger, stored_hash)
-        self.slots, self.index.table = slots, larger
+        self.slots, self.index.slots = slots, <KeySlot*>slots.data
+        self.index.capacity = capacity
         return 0
 
     def distinct(self):

@@ -26,12 +26,21 @@ cdef inline uint64_t number_in_key(uint64_t key, int number_bits) noexcept nogil
     return key & ((<uint64_t>1 << number_bits) - 1)
 
 
+cdef inline int byte_length(uint64_t bits) noexcept nogil:
+    cdef int length = 0
+    while bits:
+        bits >>= 8
+        length += 1
+    return length
+
+
 cdef void sort_texts(
     TextTable table, uint64_t* keys, Py_ssize_t count, int number_bits, Py_ssize_t depth,
     uint64_t* spare,
 ) noexcept nogil:
     """These agree before `depth`. To bound the stack, a tie of over half does not recurse."""
-    cdef Py_ssize_t i, longest, start, majority_start, majority, step = (64 - number_bits) // 8
+    cdef Py_ssize_t i, longest, shared, start, majority_start, majority
+    cdef Py_ssize_t step = (64 - number_bits) // 8  # bytes of text in a key
     cdef uint64_t number, varying
     cdef Text text
     while count > 1:
@@ -47,9 +56,11 @@ cdef void sort_texts(
                 keys[i] |= <uint64_t>table.text_at(keys[i]).length << number_bits
             sort_keys(keys, count, number_bits, spare)
             return
-        depth += step
-        if not varying >> number_bits:
+        shared = step - byte_length(varying >> number_bits)
+        if shared and (shared == step or longest > depth + step):
+            depth += shared  # read again, so that the keys hold more bytes that tell
             continue
+        depth += step
         sort_keys(keys, count, number_bits, spare)
         start = majority_start = majority = 0
         for i in range(1, count + 1):

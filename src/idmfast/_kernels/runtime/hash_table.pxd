@@ -2,7 +2,8 @@
 # ends in a 64-bit field, which is 0 only while the slot is free. The owner also gives the memory,
 # and keeps at least one slot free, so that every search ends.
 #
-# All is inline, so a function that is passed here by name costs no call.
+# All is inline, so a function that is passed here by name costs no call. In the tightest loops,
+# make the HashTable on the spot, so that the size of a slot is a constant too.
 
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
