@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,6 +51,11 @@ from idmfast.ibm import IBM
 from idmfast.results import Bracket, Interval, labelled, unchecked_interval
 
 
+def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
+    fresh = strength_of_new_groups(state["s"])
+    return state | {"exhaustive": False, "groups": [], "s_of_new_groups": fresh}
+
+
 class ContingencyTable(Grouped):
     """A two-way table of counts, for asking whether and how two variables are related.
 
@@ -90,10 +95,8 @@ class ContingencyTable(Grouped):
     """
 
     __slots__ = ("_columns", "_counts", "_exhaustive", "_fresh", "_labels", "_rows", "_s")
-    _migrations = (
-        lambda state: state | {"exhaustive": False},
-        lambda state: state | {"groups": [], "s_of_new_groups": strength_of_new_groups(state["s"])},
-    )
+    _format = 3
+    _migrations: ClassVar = {1: _from_format_1}
 
     def __init__(self, counts: Any, s: ArrayLike = 2, *, exhaustive: bool = False) -> None:
         if not isinstance(exhaustive, bool | np.bool_):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -83,7 +83,8 @@ class IBM(Grouped):
     """
 
     __slots__ = ("_chance", "_fresh", "_labels")
-    _migrations = (lambda state: state | {"s_of_new_groups": None},)
+    _format = 2
+    _migrations: ClassVar = {1: lambda state: state | {"s_of_new_groups": None}}
 
     def __init__(
         self,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -113,10 +113,11 @@ class IDM(CountsModel):
     __slots__ = ("_one_pair", "_posteriors")
     _one_pair: OnePair  # built by the first lookup
     _posteriors: Posteriors | ShortRow
+    _format = 2
     # Format 1 did not say how much of s is missing data. This guess keeps the most of it as given.
-    _migrations = (
-        lambda state: state | {"given_s": np.minimum(state["s"], state["s_of_new_groups"])},
-    )
+    _migrations: ClassVar = {
+        1: lambda state: state | {"given_s": np.minimum(state["s"], state["s_of_new_groups"])}
+    }
 
     def __init__(
         self,

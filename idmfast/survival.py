@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -97,7 +97,8 @@ class ImpreciseSurvival(Grouped):
     Interval(lower=2.0, upper=6.0)
     """
 
-    _migrations = (_with_groups,)
+    _format = 2
+    _migrations: ClassVar = {1: _with_groups}
 
     def __init__(
         self,

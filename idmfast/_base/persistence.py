@@ -1,9 +1,9 @@
 """How models are pickled."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -16,9 +16,9 @@ class Stored:
     """Pickles as plain counts, labels and parameters, with a format number."""
 
     __slots__ = ()
-    # To change what a class stores, give it a function that brings a state from the format before.
-    # The first of them takes format 1 to 2, so their count sets the present format.
-    _migrations: ClassVar[tuple[Callable[[State], State], ...]] = ()
+    _format: ClassVar[int] = 1
+    # For each older format that was released, the function that brings its state to the next one.
+    _migrations: ClassVar[Mapping[int, Callable[[State], State]]] = {}
 
     @abstractmethod
     def _stored(self) -> State: ...
@@ -27,19 +27,26 @@ class Stored:
     def _restore(self, state: State) -> None: ...
 
     def __getstate__(self) -> State:
-        return {"format": 1 + len(self._migrations), **self._stored()}
+        return {"format": self._format, **self._stored()}
 
     def __setstate__(self, state: State) -> None:
-        present = 1 + len(self._migrations)
         stored = state.get("format", 1)  # the results had no number in the first format
-        if stored > present:
-            raise ValueError(
-                f"this {type(self).__name__} was stored in format {stored}, and this "
-                f"idmfast reads up to format {present}; upgrade idmfast"
-            )
-        for migrate in self._migrations[stored - 1 :]:
-            state = migrate(state)
+        if stored != self._format and stored not in self._migrations:
+            self._refuse_format(stored)
+        for older in sorted(self._migrations):
+            if older >= stored:
+                state = self._migrations[older](state)
         self._restore(_realigned({name: x for name, x in state.items() if name != "format"}))
+
+    def _refuse_format(self, stored: int) -> NoReturn:
+        found = f"this {type(self).__name__} was stored in format {stored}"
+        if stored > self._format:
+            raise ValueError(
+                f"{found}, and this idmfast reads up to format {self._format}; upgrade idmfast"
+            )
+        raise ValueError(
+            f"{found}, which no release of idmfast wrote; build it again from its data"
+        )
 
 
 def _realigned(value: Any) -> Any:

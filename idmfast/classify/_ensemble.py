@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 from sklearn.utils.validation import check_is_fitted
 
@@ -30,7 +30,8 @@ class TreeEnsemble(CredalClassifier):
     max_depth: int | None
     min_samples_leaf: float
     _learned: Trees
-    _migrations = (_migrations.trees_to_2, _migrations.trees_to_3)
+    _format = 3
+    _migrations: ClassVar = {1: _migrations.trees_to_2, 2: _migrations.trees_to_3}
     # The strength of a parent's prediction as a node's prior, in multiples of s.
     _parent_strength: float
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -79,7 +79,8 @@ class SetReport(StoredFields):
     u80: float
     coverage: float
 
-    _migrations = (_with_coverage,)
+    _format = 2
+    _migrations: ClassVar = {1: _with_coverage}
 
 
 def set_report(y_true: Any, sets: Any, classes: Any, *, sample_weight: Any = None) -> SetReport:

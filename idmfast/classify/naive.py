@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -199,7 +199,8 @@ class NaiveCredalClassifier(CredalClassifier):
     """
 
     _learned: Counted
-    _migrations = (_migrations.naive_to_2, _migrations.naive_to_3)
+    _format = 3
+    _migrations: ClassVar = {1: _migrations.naive_to_2, 2: _migrations.naive_to_3}
 
     def __init__(
         self,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -71,7 +71,8 @@ class CredalNetwork(Model):
     """
 
     __slots__ = ("_compiled", "_knowledge")
-    _migrations = (from_format_1,)
+    _format = 2
+    _migrations: ClassVar = {1: from_format_1}
 
     def __init__(
         self, structure: Any, s: float = 1, *, states: Any = None, tables: Any = None

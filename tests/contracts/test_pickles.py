@@ -230,6 +230,12 @@ def test_a_later_format_is_refused():
         object.__new__(IDM).__setstate__(state)
 
 
+def test_a_format_that_was_never_released_is_refused():
+    state = ContingencyTable([[1, 2], [3, 4]]).__getstate__() | {"format": 2}
+    with pytest.raises(ValueError, match="format 2, which no release"):
+        object.__new__(ContingencyTable).__setstate__(state)
+
+
 if __name__ == "__main__":
     for name, (model, _) in SAMPLES.items():
         if not (path := sample_path(name)).exists():
