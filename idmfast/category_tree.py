@@ -10,7 +10,7 @@ import numpy as np
 
 from idmfast._base import frames
 from idmfast._base.errors import type_error, value_error
-from idmfast._base.persistence import Model
+from idmfast._base.model import Model, from_parts
 from idmfast._base.shapes import read_only
 from idmfast._base.types import Label, Positions
 from idmfast._base.validation import Allowed, check_whole, show
@@ -56,6 +56,8 @@ class CategoryTree(Model):
     ('fish', 'beef', 'pork')
     """
 
+    _parts: Part
+
     def __init__(self, children: Mapping[Any, Iterable[Any]]) -> None:
         if not isinstance(children, Mapping):
             raise TypeError(f"children must map nodes to lists of nodes, got {show(children)}")
@@ -74,17 +76,11 @@ class CategoryTree(Model):
         places, _ = checked_structure(nodes, parents).depth_first(listed)
         order = np.argsort(places)
         whole = Hierarchy(nodes.take(order), np.append(places, ABSENT)[parents[order]])
-        self._part = Part.all_of(whole)
-
-    @classmethod
-    def _of(cls, part: Part) -> Self:
-        tree = object.__new__(cls)
-        tree._part = part
-        return tree
+        self._parts = Part.all_of(whole)
 
     @property
     def _hierarchy(self) -> Hierarchy:
-        return self._part.hierarchy
+        return self._parts.hierarchy
 
     @classmethod
     def from_parents(cls, parents: Any) -> Self:
@@ -113,7 +109,7 @@ class CategoryTree(Model):
         allowed = Allowed(-1, len(nodes) - 1, f"-1 or a node from 0 to {len(nodes) - 1}")
         numbers = align_numbers(parents, (nodes,), "parents", allowed)
         check_whole(numbers, "parents")
-        return cls._of(Part.all_of(Hierarchy(nodes, numbers.astype(np.intp))))
+        return from_parts(cls, Part.all_of(Hierarchy(nodes, numbers.astype(np.intp))))
 
     @classmethod
     def from_paths(cls, paths: Any) -> Self:
@@ -145,7 +141,7 @@ class CategoryTree(Model):
         prefixes, parents = number_prefixes(paths, _path)
         if len(prefixes) == 1:
             raise ValueError("paths is empty")
-        return cls._of(Part.all_of(Hierarchy(Labels(prefixes, given_order=False), parents)))
+        return from_parts(cls, Part.all_of(Hierarchy(Labels(prefixes, given_order=False), parents)))
 
     @property
     def nodes(self) -> tuple[Label, ...]:
@@ -160,7 +156,7 @@ class CategoryTree(Model):
     @property
     def root(self) -> Label:
         """The label of the top node, which pools every leaf."""
-        return self._part.whole.nodes[self._part.top]
+        return self._parts.whole.nodes[self._parts.top]
 
     @property
     def parents(self) -> Positions:
@@ -180,7 +176,7 @@ class CategoryTree(Model):
         list of labels
             The leaves under the node.
         """
-        _, below = self._part.cut(node)
+        _, below = self._parts.cut(node)
         return list(below.whole.nodes.take(below.leaves).as_tuple)
 
     def cut(self, node: Any) -> tuple[Self, Self]:
@@ -209,8 +205,8 @@ class CategoryTree(Model):
         >>> above.leaves, below.leaves
         (('fish', 'meat'), ('beef', 'pork'))
         """
-        above, below = self._part.cut(node)
-        return self._of(above), self._of(below)
+        above, below = self._parts.cut(node)
+        return from_parts(type(self), above), from_parts(type(self), below)
 
     def __repr__(self) -> str:
         size = f"{len(self._hierarchy.nodes):,} nodes, {len(self._hierarchy.leaves):,} leaves"
@@ -221,7 +217,7 @@ class CategoryTree(Model):
 
     def _restore(self, state: dict[str, Any]) -> None:
         nodes = Labels.restored(state["nodes"], given_order=False)
-        self._part = Part.all_of(Hierarchy(nodes, state["parents"]))
+        self._parts = Part.all_of(Hierarchy(nodes, state["parents"]))
 
 
 def _family(node: Any, members: Any) -> list[Any]:
@@ -246,11 +242,3 @@ def _path(path: Any, position: int) -> tuple[Label, ...]:
     if any(step is None for step in steps):
         raise value_error(f"the path {show(path)}", position, " has a missing step")
     return steps
-
-
-def hierarchy_of(tree: CategoryTree) -> Hierarchy:
-    return tree._hierarchy
-
-
-def tree_of(part: Part) -> CategoryTree:
-    return CategoryTree._of(part)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from idmfast._base import frames
 from idmfast._base.errors import value_error
-from idmfast._base.persistence import Model
+from idmfast._base.model import Model
 from idmfast._base.shapes import float_or_array
 from idmfast._base.types import Array, Label, Numbers, Positions
 from idmfast._base.validation import STRENGTH, one_number, read_weights, show
+from idmfast._counts.strength import Strength
 from idmfast._kernels.counts import counting
 from idmfast._kernels.counts.counting import complements, tally
 from idmfast._labels.columns import coded_sequence, is_one_label, read_labels
@@ -27,6 +28,29 @@ from idmfast.results import Interval, unchecked_interval
 Mask = NDArray[np.bool_]
 # A query cuts the categories into the event, the rest of the condition, and all others.
 EVENT, REST, EXCLUDED = 1, 2, 4
+
+
+class _Parts(NamedTuple):
+    categories: Labels
+    strength: Strength
+    sets: tuple[Positions, Positions]  # where each starts, and the columns of their members
+    weights: Array
+    unknown: float  # the weight of observations that could be anything, which acts as more strength
+    kernel: counting.Sets
+    total: float
+
+    @staticmethod
+    def of(
+        categories: Labels,
+        s: float,
+        starts: Positions,
+        columns: Positions,
+        weights: Array,
+        unknown: float,
+    ) -> _Parts:
+        strength, kernel = Strength(s + unknown, s, s), counting.Sets(starts, columns, weights)
+        total = float(weights.sum()) + unknown
+        return _Parts(categories, strength, (starts, columns), weights, unknown, kernel, total)
 
 
 class CoarseIDM(Model):
@@ -60,16 +84,14 @@ class CoarseIDM(Model):
     Interval(lower=0.375, upper=0.875)
     """
 
-    __slots__ = ("_categories", "_kernel", "_s", "_sets", "_total", "_unknown", "_weights")
+    __slots__ = ()
+    _parts: _Parts
 
     def __init__(
         self, observations: Any, s: float = 2, *, categories: Any, weights: ArrayLike | None = None
     ) -> None:
-        self._categories, self._s = (
-            read_labels(categories, "categories"),
-            one_number(s, "s", STRENGTH),
-        )
-        if not len(self._categories):
+        labels, given = read_labels(categories, "categories"), one_number(s, "s", STRENGTH)
+        if not len(labels):
             raise ValueError("categories is empty")
         if (
             isinstance(observations, str | Mapping)
@@ -89,31 +111,26 @@ class CoarseIDM(Model):
             raise value_error("observations has an empty set", sizes.argmin())
         number, column = read_weights(weights, len(sizes)), coded_sequence(members, "observations")
         # Only an error needs the observation that each member belongs to.
-        is_listed = self._categories.positions_of(column.labels).min(initial=0) != ABSENT
+        is_listed = labels.positions_of(column.labels).min(initial=0) != ABSENT
         owners = None if is_listed else np.repeat(np.arange(len(sizes)), sizes)
-        columns = column.over(self._categories, "observations", owners=owners).positions()
-        # An observation that could be anything acts exactly as more prior strength.
-        self._set(*counting.merge_sets(starts, columns, number, len(self._categories)))
-
-    def _set(self, starts: Positions, columns: Positions, weights: Array, unknown: float) -> None:
-        self._sets, self._weights, self._unknown = (starts, columns), weights, unknown
-        self._kernel = counting.Sets(starts, columns, weights)
-        self._total = float(weights.sum()) + unknown
+        columns = column.over(labels, "observations", owners=owners).positions()
+        merged = counting.merge_sets(starts, columns, number, len(labels))
+        self._parts = _Parts.of(labels, given, *merged)
 
     @property
     def categories(self) -> tuple[Label, ...]:
         """The labels of the categories, as a tuple in order."""
-        return self._categories.as_tuple
+        return self._parts.categories.as_tuple
 
     @property
     def s(self) -> float:
         """The :term:`prior strength` as given. Unlike `IDM.s`, it leaves out missing data."""
-        return self._s
+        return self._parts.strength.given
 
     @property
     def total(self) -> float:
         """The weight of all the observations, including the coarse and the missing ones."""
-        return self._total
+        return self._parts.total
 
     def probability(self, event: Any = None) -> Interval:
         """The probability that the next observation is in the event.
@@ -145,7 +162,7 @@ class CoarseIDM(Model):
         >>> poll.probability(["yes", "unsure"])
         Interval(lower=0.625, upper=0.875)
         """
-        return self._given(event, np.ones(len(self._categories), bool))
+        return self._given(event, np.ones(len(self._parts.categories), bool))
 
     def conditional(self, event: Any, given: Any) -> Interval:
         """The probability that the next observation is in one event, given that it is in another.
@@ -207,18 +224,18 @@ class CoarseIDM(Model):
         >>> CoarseIDM([3, 4, 4, 5, {4, 5}, {4, 5}], categories=[1, 2, 3, 4, 5]).expectation()
         Interval(lower=3.25, upper=4.5)
         """
-        array = per_category(values, (self._categories,), "values")
-        free, span = self._s + self._unknown, (array.min(-1), array.max(-1))
+        array = per_category(values, (self._parts.categories,), "values")
+        free, span = self._parts.strength.s, (array.min(-1), array.max(-1))
         lower, upper = (
-            float_or_array(np.clip((total + free * end) / (self._total + self._s), *span))
-            for total, end in zip(self._kernel.extreme_sums(array), span, strict=True)
+            float_or_array(np.clip((total + free * end) / (self.total + self.s), *span))
+            for total, end in zip(self._parts.kernel.extreme_sums(array), span, strict=True)
         )
-        labels = with_labels_of(values, (self._categories,), "values")[:-1]
+        labels = with_labels_of(values, (self._parts.categories,), "values")[:-1]
         return unchecked_interval((lower, upper), labels)
 
     def _indicator(self, event: Any, name: str) -> Mask:
-        indicator = np.zeros(len(self._categories), bool)
-        indicator[read_event(event, self._categories, closed=True, name=name).columns] = True
+        indicator = np.zeros(len(self._parts.categories), bool)
+        indicator[read_event(event, self._parts.categories, closed=True, name=name).columns] = True
         return indicator
 
     def _given(self, event: Any, condition: Mask) -> Interval:
@@ -229,25 +246,25 @@ class CoarseIDM(Model):
             indicator = self._indicator(event, "event") & condition
             chosen = np.count_nonzero(indicator)
             inside, meets, inside_rest, meets_rest = self._weigh(indicator, condition)
-        free = self._s + self._unknown
+        free = self._parts.strength.s
         is_whole = chosen == np.count_nonzero(condition)
         lower = np.where(is_whole, 1.0, inside / (inside + meets_rest + free))
         upper = np.where(chosen == 0, 0.0, (meets + free) / (meets + free + inside_rest))
         ends = float_or_array(lower), float_or_array(np.maximum(lower, upper))
-        return unchecked_interval(ends, (self._categories,) if event is None else ())
+        return unchecked_interval(ends, (self._parts.categories,) if event is None else ())
 
     def _weigh(self, event: Mask, condition: Mask) -> tuple[Numbers, ...]:
         """The sets inside the event and those that meet it, then the same for its rest."""
         parts = np.full(len(event), EXCLUDED, np.uint8)
         parts[condition], parts[event] = REST, EVENT
-        met = self._kernel.by_parts_met(parts)
+        met = self._parts.kernel.by_parts_met(parts)
         both, with_excluded = met[EVENT | REST] + met[EVENT | REST | EXCLUDED], met[EXCLUDED:]
         meets, meets_rest = (met[part] + with_excluded[part] + both for part in (EVENT, REST))
         return met[EVENT], meets, met[REST], meets_rest
 
     def _weigh_each(self, condition: Mask) -> tuple[Numbers, ...]:
         """The same with each category as the event."""
-        (starts, columns), weights = self._sets, self._weights
+        (starts, columns), weights = self._parts.sets, self._parts.weights
         sizes = np.diff(starts)
         within = np.add.reduceat(condition[columns], starts[:-1], dtype=np.intp)
 
@@ -262,19 +279,19 @@ class CoarseIDM(Model):
         return inside, meets, inside_rest, weights[within > 1].sum() + complements(only)
 
     def __repr__(self) -> str:
-        size = f"{len(self._categories):,} categories, total {self.total:,.10g}"
-        return f"CoarseIDM(<{size}>, s={self._s:g})"
+        size = f"{len(self._parts.categories):,} categories, total {self.total:,.10g}"
+        return f"CoarseIDM(<{size}>, s={self.s:g})"
 
     def _stored(self) -> dict[str, Any]:
         return {
-            "categories": self._categories.stored_with_order(),
-            "sets": self._sets,
-            "weights": self._weights,
-            "unknown": self._unknown,
-            "s": self._s,
+            "categories": self._parts.categories.stored_with_order(),
+            "sets": self._parts.sets,
+            "weights": self._parts.weights,
+            "unknown": self._parts.unknown,
+            "s": self.s,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._categories, self._s = Labels.restored(*state["categories"]), state["s"]
+        labels, s = Labels.restored(*state["categories"]), state["s"]
         starts, columns = (np.asarray(x, np.intp) for x in state["sets"])
-        self._set(starts, columns, state["weights"], state["unknown"])
+        self._parts = _Parts.of(labels, s, starts, columns, state["weights"], state["unknown"])

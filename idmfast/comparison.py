@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from idmfast._base.model import from_parts
 from idmfast._base.persistence import State
 from idmfast._base.shapes import common_shape, rows_of, shape_repr
 from idmfast._base.types import Ends, Numbers, Positions, Shape
@@ -15,7 +16,7 @@ from idmfast._kernels.comparison.comparing import Measure
 from idmfast._kernels.special.distributions import Tail
 from idmfast._labels.axes import LastAxes, fitting_labels, group_column, restored_axes, stored_axes
 from idmfast._queries.members import Members, members_of, paired
-from idmfast._queries.quantity import LabelledQuantity
+from idmfast._queries.quantity import Quantity, tail_levels
 from idmfast._queries.summary import frame
 from idmfast.results import Interval, unchecked_interval
 
@@ -28,7 +29,15 @@ MEASURES = {
 }
 
 
-class Comparison(LabelledQuantity):
+class _Parts(NamedTuple):
+    models: tuple[Any, Any]
+    members: tuple[Members, Members]  # of those models
+    places: Ends  # the flat positions in each that meet
+    labels: LastAxes
+    measure: str
+
+
+class Comparison(Quantity[Interval]):
     """The difference, ratio or odds ratio of two independent unknown quantities.
 
     It comes from `compare`. Ask it for `cdf`, `sf`, `quantile` or `credible_interval`. The bounds
@@ -51,22 +60,18 @@ class Comparison(LabelledQuantity):
     Interval(lower=0.008, upper=0.15)
     """
 
-    __slots__ = ("_measure", "_members", "_models", "_places")
-
-    def _set(self, models: Any, members: Any, places: Ends, labels: LastAxes, measure: str) -> Self:
-        self._models, self._places, self._labels, self._measure = models, places, labels, measure
-        self._members: tuple[Members, Members] = members
-        return self
+    __slots__ = ()
+    _parts: _Parts
 
     @property
     def measure(self) -> str:
         """The kind of comparison, which is ``"difference"``, ``"ratio"`` or ``"odds-ratio"``."""
-        return self._measure
+        return self._parts.measure
 
     @property
     def shape(self) -> Shape:
         """The shape of the :term:`batch`; ``()`` for a single comparison."""
-        return np.broadcast_shapes(*map(np.shape, self._places))
+        return np.broadcast_shapes(*map(np.shape, self._parts.places))
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A table of the size of each difference or ratio, and how sure its direction is.
@@ -88,51 +93,46 @@ class Comparison(LabelledQuantity):
                 "group": group_column(self._axes, self.shape),
                 "median": self.quantile(0.5),
                 "credible": self.credible_interval(level=one_number(level, "level", LEVEL)),
-                "greater": self.sf(0 if self._measure == "difference" else 1),
+                "greater": self.sf(0 if self.measure == "difference" else 1),
             }
         )
 
     @property
     def _operands(self) -> tuple[Any, Any, Ends, Measure]:
-        return self._members[0].flat, self._members[1].flat, self._places, MEASURES[self._measure]
+        first, second = self._parts.members
+        return first.flat, second.flat, self._parts.places, MEASURES[self.measure]
 
     def _tail(self, u: Numbers, tail: Tail) -> Ends:
         return comparing.tail(*self._operands, u, tail)
 
-    def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
-        return comparing.quantiles(*self._operands, below_start, below_end, above_end)
+    def _quantiles(self, below: Numbers, two_sided: bool) -> Ends:
+        return comparing.quantiles(*self._operands, *tail_levels(below, two_sided))
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
         first, second = (
-            rows_of(np.broadcast_to(x, self.shape), self.shape, positions) for x in self._places
+            rows_of(np.broadcast_to(x, self.shape), self.shape, positions)
+            for x in self._parts.places
         )
-        return object.__new__(type(self))._set(
-            self._models, self._members, (first, second), labels, self._measure
-        )
+        return self._with(places=(first, second), labels=labels)
 
     def __repr__(self) -> str:
         if self.shape:
-            return f"Comparison(<{shape_repr(self.shape)} groups>, {self._measure!r})"
-        return f"Comparison(<median {self.quantile(0.5):.4g}>, {self._measure!r})"
+            return f"Comparison(<{shape_repr(self.shape)} groups>, {self.measure!r})"
+        return f"Comparison(<median {self.quantile(0.5):.4g}>, {self.measure!r})"
 
     def _stored(self) -> State:
-        labels = stored_axes(self._labels)
+        models, _, places, labels, measure = self._parts
         return {
-            "models": self._models,
-            "places": self._places,
-            "labels": labels,
-            "measure": self._measure,
+            "models": models,
+            "places": places,
+            "labels": stored_axes(labels),
+            "measure": measure,
         }
 
     def _restore(self, state: State) -> None:
-        members = tuple(members_of(model, "") for model in state["models"])
-        self._set(
-            state["models"],
-            members,
-            state["places"],
-            restored_axes(state["labels"]),
-            state["measure"],
-        )
+        models, labels = state["models"], restored_axes(state["labels"])
+        members = members_of(models[0], "a"), members_of(models[1], "b")
+        self._parts = _Parts(models, members, state["places"], labels, state["measure"])
 
 
 def compare(a: Any, b: Any, measure: str = "difference") -> Comparison:
@@ -184,7 +184,7 @@ def compare(a: Any, b: Any, measure: str = "difference") -> Comparison:
             )
     first, second, labels = paired(*members, "b")
     labels = fitting_labels(common_shape(a=first.shape, b=second.shape), labels)
-    return object.__new__(Comparison)._set((a, b), members, (first, second), labels, measure)
+    return from_parts(Comparison, _Parts((a, b), members, (first, second), labels, measure))
 
 
 def probability_best(model: Any) -> Interval:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from idmfast._base.model import from_parts
 from idmfast._base.shapes import (
     common_shape,
     float_or_array,
     number_repr,
+    read_only,
     read_only_copy,
     rows_of,
     shape_of,
@@ -20,8 +22,9 @@ from idmfast._base.shapes import (
 from idmfast._base.types import Array, Label, Numbers, Positions, Shape
 from idmfast._base.validation import STRENGTH, THRESHOLD, one_number, show
 from idmfast._counts.crosstab import read_crosstab, read_pairs
+from idmfast._counts.model import WithStrength
 from idmfast._counts.observations import count_observations
-from idmfast._counts.strength import Strength, read_s, strength_of_new_groups
+from idmfast._counts.strength import Strength, read_s
 from idmfast._kernels.chance.betas import members_of_chances
 from idmfast._kernels.comparison import comparing
 from idmfast._kernels.comparison.comparing import Measure
@@ -30,17 +33,8 @@ from idmfast._kernels.dirichlet import distribution
 from idmfast._kernels.dirichlet.distribution import Entropy
 from idmfast._kernels.special.distributions import Tail
 from idmfast._kernels.tables import associations, information
-from idmfast._labels.axes import (
-    LastAxes,
-    filled_axes,
-    group_column,
-    restored_axes,
-    stored_axes,
-)
-from idmfast._labels.columns import (
-    known_position,
-)
-from idmfast._labels.grouped import Grouped
+from idmfast._labels.axes import LastAxes, filled_axes, group_column, restored_axes, stored_axes
+from idmfast._labels.columns import known_position
 from idmfast._labels.index import Labels
 from idmfast._labels.matching import Axes
 from idmfast._labels.pairing import align_rows
@@ -52,11 +46,29 @@ from idmfast.results import Bracket, Interval, labelled, unchecked_interval
 
 
 def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
-    fresh = strength_of_new_groups(state["s"])
+    fresh = Strength.restored(state["s"]).of_new_groups
     return state | {"exhaustive": False, "groups": [], "s_of_new_groups": fresh}
 
 
-class ContingencyTable(Grouped):
+class _Parts(NamedTuple):
+    counts: Array
+    rows: Labels
+    columns: Labels
+    strength: Strength
+    labels: LastAxes = ()
+    exhaustive: bool = False
+
+    def owned(self) -> _Parts:
+        """With arrays of its own, in the shape of the batch."""
+        *batch, rows, columns = self.counts.shape
+        shape = common_shape(
+            **{"the batch of counts": tuple(batch), "s": shape_of(self.strength.s)}
+        )
+        counts = read_only_copy(self.counts, (*shape, rows, columns))
+        return self._replace(counts=counts, strength=self.strength.broadcast(shape))
+
+
+class ContingencyTable(WithStrength):
     """A two-way table of counts, for asking whether and how two variables are related.
 
     It is one `IDM` whose categories are the cells of the table.
@@ -94,19 +106,18 @@ class ContingencyTable(Grouped):
     Interval(lower=0.856, upper=0.985)
     """
 
-    __slots__ = ("_columns", "_counts", "_exhaustive", "_fresh", "_labels", "_rows", "_s")
+    __slots__ = ()
+    _parts: _Parts
     _format = 3
     _migrations: ClassVar = {1: _from_format_1}
 
     def __init__(self, counts: Any, s: ArrayLike = 2, *, exhaustive: bool = False) -> None:
         if not isinstance(exhaustive, bool | np.bool_):
             raise TypeError(f"exhaustive must be True or False, got {show(exhaustive)}")
-        self._exhaustive = bool(exhaustive)
         array, rows, columns, missing = read_crosstab(counts)
         given = read_s(s, filled_axes(array.shape[:-2]))
-        self._labels: LastAxes = ()
-        self._fresh = strength_of_new_groups(given)
-        self._set(array, rows, columns, given + missing)
+        strength = Strength.of(given)._replace(s=given + missing)
+        self._parts = _Parts(array, rows, columns, strength, (), bool(exhaustive)).owned()
 
     @classmethod
     def from_observations(
@@ -145,46 +156,29 @@ class ContingencyTable(Grouped):
         rows, columns, by, weights = align_rows(rows=rows, columns=columns, by=by, weights=weights)
         down, across, cells = read_pairs(rows, columns)
         counts, strength = Strength.read(s, count_observations(cells, by, weights, missing))
-        table = object.__new__(cls)
-        table._labels = () if counts.groups is None else (counts.groups,)
-        table._exhaustive, table._fresh = False, strength.fresh
+        labels = () if counts.groups is None else (counts.groups,)
         array = counts.table.dense().reshape(*counts.batch, len(down), len(across))
-        table._set(array, down, across, strength.s)
-        return table
-
-    def _set(self, counts: Array, rows: Labels, columns: Labels, s: Numbers) -> None:
-        batch = common_shape(**{"the batch of counts": counts.shape[:-2], "s": shape_of(s)})
-        self._counts = read_only_copy(counts, batch + counts.shape[-2:])
-        self._rows, self._columns, self._s = (
-            rows,
-            columns,
-            read_only_copy(s, batch if shape_of(s) else ()),
-        )
+        return from_parts(cls, _Parts(array, down, across, strength, labels).owned())
 
     @property
     def counts(self) -> Array:
         """The counts, as a read-only array of shape (..., I, J)."""
-        return self._counts.view()
-
-    @property
-    def s(self) -> Numbers:
-        """The :term:`prior strength`, with the weight of missing observations added."""
-        return self._s
+        return self._parts.counts.view()
 
     @property
     def rows(self) -> tuple[Label, ...]:
         """The labels of the rows, as a tuple in order."""
-        return self._rows.as_tuple
+        return self._parts.rows.as_tuple
 
     @property
     def columns(self) -> tuple[Label, ...]:
         """The labels of the columns, as a tuple in order."""
-        return self._columns.as_tuple
+        return self._parts.columns.as_tuple
 
     @property
     def shape(self) -> Shape:
         """The shape of the :term:`batch`; ``()`` for a single table."""
-        return self._counts.shape[:-2]
+        return self._parts.counts.shape[:-2]
 
     def association(
         self,
@@ -237,7 +231,7 @@ class ContingencyTable(Grouped):
         Interval(lower=0.451, upper=0.883)
         """
         cells = self._pooled_at(*self._cell(row, column))
-        return self._passes(cells, self._s, self._batch_axes, above, below)
+        return self._passes(cells, self.s, self._batch_axes, above, below)
 
     def associations(
         self, *, above: ArrayLike | None = None, below: ArrayLike | None = None
@@ -263,8 +257,8 @@ class ContingencyTable(Grouped):
         array([[0.856, 0.015],
                [0.015, 0.856]])
         """
-        s = self._s[..., None, None] if shape_of(self._s) else self._s
-        axes = (*self._batch_axes, self._rows, self._columns)
+        s = self.s[..., None, None] if shape_of(self.s) else self.s
+        axes = (*self._batch_axes, self._parts.rows, self._parts.columns)
         return self._passes(self._pooled(), s, axes, above, below)
 
     def summary(self, *, above: float | None = None, below: float | None = None) -> Any:
@@ -287,13 +281,13 @@ class ContingencyTable(Grouped):
             if is_list(value):
                 raise ValueError(f"{name} must be one number, got {show(value)}; see associations")
         lower, upper = self.associations(above=above, below=below)
-        x = self._counts
+        x = self._parts.counts
         shares = x.sum(-1, keepdims=True) / x.sum((-2, -1), keepdims=True).clip(math.ulp(0))
         return frame(
             {
                 "group": group_column(self._batch_axes, self.shape)[..., None, None],
-                "row": self._rows.as_array()[:, None],
-                "column": self._columns.as_array(),
+                "row": self._parts.rows.as_array()[:, None],
+                "column": self._parts.columns.as_array(),
                 "count": x,
                 "expected": shares * x.sum(-2, keepdims=True),
                 "lower": lower,
@@ -344,8 +338,10 @@ class ContingencyTable(Grouped):
         Fisher inclusive (IBM, upper)        0.130
         IDM s=2, upper                       0.144
         """
-        if self._counts.shape[-2:] != (2, 2):
-            raise ValueError(f"compare_models needs a 2 x 2 table, got {self._counts.shape[-2:]}")
+        if self._parts.counts.shape[-2:] != (2, 2):
+            raise ValueError(
+                f"compare_models needs a 2 x 2 table, got {self._parts.counts.shape[-2:]}"
+            )
         a, b, c, d = cells = self._pooled_at(*self._cell(row, column))
         wide, narrow = (associations.association(cells, s, 0.0, Tail.BELOW) for s in (2.0, 1.0))
         fisher = IBM(c, failures=d, s=1).greater(IBM(a, failures=b, s=1))
@@ -414,51 +410,43 @@ class ContingencyTable(Grouped):
         Interval(lower=0.0467, upper=0.1224)
         """
         tolerance = one_number(tol, "tol", STRENGTH)
-        rows, columns = self._counts.shape[-2:]
-        cells = self._counts.reshape(*self.shape, rows * columns)
+        rows, columns = self._parts.counts.shape[-2:]
+        cells = self._parts.counts.reshape(*self.shape, rows * columns)
         if self._is_constant:
             return labelled(Bracket(*[Interval(np.zeros(self.shape), 0)] * 2), self._batch_axes)
         if rows == 1 or columns == 1:
-            return labelled(_information_beside_unseen(cells, self._s), self._batch_axes)
+            return labelled(_information_beside_unseen(cells, self.s), self._batch_axes)
         # Neither variable can share more than it has. For near-functions that is the tight bound.
-        margins = map(counting.totals, (self._counts, self._counts.swapaxes(-1, -2)))
+        margins = map(counting.totals, (self._parts.counts, self._parts.counts.swapaxes(-1, -2)))
         most = np.minimum(
-            *(distribution.entropy(margin, self._s, 1, Entropy.EXPECTED)[1] for margin in margins)
+            *(distribution.entropy(margin, self.s, 1, Entropy.EXPECTED)[1] for margin in margins)
         )
-        ends = information.expected_information(cells, columns, self._s, tolerance, most)
+        ends = information.expected_information(cells, columns, self.s, tolerance, most)
         return Bracket(*(unchecked_interval(x, self._batch_axes) for x in (ends[:2], ends[2:])))
 
     @property
     def _is_constant(self) -> bool:
         """Whether one of the variables can take only one value."""
-        return self._exhaustive and 1 in self._counts.shape[-2:]
-
-    @property
-    def _batch_axes(self) -> Axes:
-        return filled_axes(self.shape, self._labels)
+        return self._parts.exhaustive and 1 in self._parts.counts.shape[-2:]
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
-        counts = rows_of(self._counts, self.shape, positions, 2)
-        return self._derived(counts, rows_of(self._s, self.shape, positions), labels)
+        counts = rows_of(self._parts.counts, self.shape, positions, 2)
+        strength = self._parts.strength.selected(self.shape, positions)
+        return self._with(counts=counts, strength=strength, labels=labels)
 
     def _vacuous(self) -> Self:
-        return self._derived(np.zeros(self._counts.shape[1:]), self._fresh, ())
-
-    def _derived(self, counts: Array, s: Numbers, labels: LastAxes) -> Self:
-        table = object.__new__(type(self))
-        table._labels, table._exhaustive, table._fresh = labels, self._exhaustive, self._fresh
-        table._set(counts, self._rows, self._columns, s)
-        return table
+        counts = read_only(np.zeros(self._parts.counts.shape[1:]))
+        return self._with(counts=counts, strength=self._parts.strength.without_data(), labels=())
 
     def _cell(self, row: Any, column: Any) -> tuple[int, int]:
         if row is None or column is None:
-            is_plain = self._rows.is_numbering and self._columns.is_numbering
-            if not is_plain or self._counts.shape[-2:] != (2, 2):
+            is_plain = self._parts.rows.is_numbering and self._parts.columns.is_numbering
+            if not is_plain or self._parts.counts.shape[-2:] != (2, 2):
                 raise TypeError(
-                    f"name the cell, as a row among {self._rows} and a column among "
-                    f"{self._columns}; associations() answers for every cell"
+                    f"name the cell, as a row among {self._parts.rows} and a column among "
+                    f"{self._parts.columns}; associations() answers for every cell"
                 )
-        return _place(self._rows, row, "row"), _place(self._columns, column, "column")
+        return _place(self._parts.rows, row, "row"), _place(self._parts.columns, column, "column")
 
     def _pooled(self) -> tuple[Array, ...]:
         """Each cell's 2 x 2 table: itself, the rest of its row, of its column, and all else."""
@@ -466,8 +454,13 @@ class ContingencyTable(Grouped):
         def rest_of_column(table: Array) -> Array:
             return counting.complements(table.swapaxes(-1, -2)).swapaxes(-1, -2)
 
-        rest_of_row = counting.complements(self._counts)
-        return self._counts, rest_of_row, rest_of_column(self._counts), rest_of_column(rest_of_row)
+        rest_of_row = counting.complements(self._parts.counts)
+        return (
+            self._parts.counts,
+            rest_of_row,
+            rest_of_column(self._parts.counts),
+            rest_of_column(rest_of_row),
+        )
 
     def _pooled_at(self, row: int, column: int) -> tuple[Array, ...]:
         """The same for one cell."""
@@ -475,7 +468,7 @@ class ContingencyTable(Grouped):
         def rest(lines: Array, place: int) -> Array:
             return lines[..., :place].sum(-1) + lines[..., place + 1 :].sum(-1)
 
-        own, others = self._counts[..., column], rest(self._counts, column)
+        own, others = self._parts.counts[..., column], rest(self._parts.counts, column)
         return own[..., row], others[..., row], rest(own, row), rest(others, row)
 
     def _passes(
@@ -497,20 +490,20 @@ class ContingencyTable(Grouped):
         return unchecked_interval(associations.association(cells, s, threshold, tail), labels)
 
     def __repr__(self) -> str:
-        size = shape_repr(self._counts.shape)
-        total = f"{self._counts.sum():,.10g}"
-        return f"ContingencyTable(<{size}, total {total}>, s={number_repr(self._s)})"
+        size = shape_repr(self._parts.counts.shape)
+        total = f"{self._parts.counts.sum():,.10g}"
+        return f"ContingencyTable(<{size}, total {total}>, s={number_repr(self.s)})"
 
     def _stored(self) -> dict[str, Any]:
-        labels = stored_axes((self._rows, self._columns))
+        labels = stored_axes((self._parts.rows, self._parts.columns))
         return {
-            "counts": self._counts,
+            "counts": self._parts.counts,
             "labels": labels,
-            "s": self._s,
-            "exhaustive": self._exhaustive,
-            "groups": stored_axes(self._labels),
-            "is_numbered": self._rows.is_numbering,
-            "s_of_new_groups": self._fresh,
+            "s": self.s,
+            "exhaustive": self._parts.exhaustive,
+            "groups": stored_axes(self._parts.labels),
+            "is_numbered": self._parts.rows.is_numbering,
+            "s_of_new_groups": self._parts.strength.fresh,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
@@ -518,9 +511,9 @@ class ContingencyTable(Grouped):
         # Without this entry, labels 0, 1, ... cannot be told from none, which is the usual case.
         if state.get("is_numbered", all(type(x) is int for x in state["labels"])):
             rows, columns = Labels.numbering(len(rows)), Labels.numbering(len(columns))
-        self._exhaustive, self._fresh = state["exhaustive"], state["s_of_new_groups"]
-        self._labels = restored_axes(state["groups"])
-        self._set(state["counts"], rows, columns, state["s"])
+        strength = Strength.restored(state["s"], state["s_of_new_groups"])
+        groups, exhaustive = restored_axes(state["groups"]), state["exhaustive"]
+        self._parts = _Parts(state["counts"], rows, columns, strength, groups, exhaustive).owned()
 
 
 def _information_beside_unseen(counts: Array, s: Numbers) -> Bracket:

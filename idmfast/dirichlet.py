@@ -9,16 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._base.errors import position_of, value_error
+from idmfast._base.model import from_parts
 from idmfast._base.shapes import common_shape, with_last_axis
-from idmfast._base.types import Array, Numbers, Positions, Shape
+from idmfast._base.types import Array, Numbers, Shape
 from idmfast._base.validation import LEVEL, PROBABILITY, one_number, one_of, sample_shape
-from idmfast._counts.counts import Counts
-from idmfast._counts.model import CountsModel
+from idmfast._counts.model import CountsModel, Posteriors
 from idmfast._counts.reading import read_counts, read_update
 from idmfast._counts.storage import DenseTable
+from idmfast._counts.strength import NO_STRENGTH
 from idmfast._kernels.counts import counting
 from idmfast._kernels.dirichlet import distribution, normalizers
-from idmfast._labels.axes import LastAxes, group_column
+from idmfast._labels.axes import group_column
 from idmfast._labels.matching import per_category
 from idmfast._queries.chance import Chance
 from idmfast._queries.summary import frame
@@ -65,26 +66,12 @@ class Dirichlet(CountsModel):
     0.75
     """
 
-    __slots__ = ("_alpha",)
+    __slots__ = ()
 
     def __init__(self, alpha: Any, *, categories: Any = None) -> None:
         data = read_counts(alpha, categories, name="alpha", may_be_shares=True)
         data.refuse_missing("alpha")
-        self._set(data.counts, "alpha")
-
-    def _set(self, counts: Counts, name: str) -> None:
-        counts.require_positive_rows(name)
-        self._alpha = counts._replace(closed=True)
-
-    @property
-    def _counts(self) -> Counts:
-        return self._alpha
-
-    @classmethod
-    def _of(cls, counts: Counts, name: str) -> Self:
-        model = object.__new__(cls)
-        model._set(counts, name)
-        return model
+        self._parts = Posteriors(data.counts.as_alpha("alpha"))
 
     @classmethod
     def objective(cls, prior: str, counts: Any, *, categories: Any = None) -> Self:
@@ -127,9 +114,9 @@ class Dirichlet(CountsModel):
         strengths = {"haldane": 0, "perks": 1 / size, "jeffreys": 0.5, "bayes-laplace": 1}
         one_of(prior, "prior", list(strengths))
         if prior == "haldane":
-            return cls._of(data.counts, "with Haldane's prior, counts")
+            return from_parts(cls, Posteriors(data.counts.as_alpha("with Haldane's prior, counts")))
         table = DenseTable(data.counts.table.dense() + strengths[prior])
-        return cls._of(data.counts._replace(table=table), "counts")
+        return from_parts(cls, Posteriors(data.counts._replace(table=table).as_alpha("counts")))
 
     @property
     def alpha(self) -> Any:
@@ -362,7 +349,7 @@ class Dirichlet(CountsModel):
         DirichletMean
             The distribution of ``sum(values * theta)``, where ``theta`` are the chances.
         """
-        return mean_over(DirichletMean, self._counts, 0.0, values)
+        return mean_over(DirichletMean, self._counts, NO_STRENGTH, values)
 
     def update(self, counts: Any) -> Self:
         """The posterior after more counts, which add to the strengths.
@@ -379,7 +366,7 @@ class Dirichlet(CountsModel):
         """
         data = read_update(counts, self._counts)
         data.refuse_missing("counts")
-        return self._of(self._counts.plus(data.counts, "counts"), "alpha")
+        return self._with(counts=self._counts.plus(data.counts, "counts"))
 
     def pool(self, groups: Mapping[Any, Any]) -> Self:
         """A new distribution in which some categories are merged, and their strengths added.
@@ -394,7 +381,7 @@ class Dirichlet(CountsModel):
         Dirichlet
             The distribution of the merged chances.
         """
-        return self._of(self._counts.pool(groups), "alpha")
+        return self._with(counts=self._counts.pool(groups))
 
     def restrict(self, event: Any) -> Self:
         """The distribution of the chances within an event, given that it happens.
@@ -409,7 +396,8 @@ class Dirichlet(CountsModel):
         Dirichlet
             A distribution over those categories, whose strengths stay as they are.
         """
-        return self._of(self._counts.restrict(self._counts.event(event)), "within event, alpha")
+        within = self._counts.restrict(self._counts.event(event))
+        return self._with(counts=within.as_alpha("within event, alpha"))
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A table of the mean and the credible interval of every category in every group.
@@ -437,20 +425,3 @@ class Dirichlet(CountsModel):
 
     def _chance(self, event: Any) -> Chance:
         return Chance.of(event, self._counts, 0.0)
-
-    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
-        return self._of(self._counts.selected(positions, labels), "alpha")
-
-    def __repr__(self) -> str:
-        return f"Dirichlet({self._counts.describe()})"
-
-    def _stored(self) -> dict[str, Any]:
-        return self._counts.stored()
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        self._alpha = Counts.restored(state)
-
-
-def dirichlet_of(alpha: Counts, name: str) -> Dirichlet:
-    """For the package's other models, whose strengths are already read."""
-    return Dirichlet._of(alpha, name)

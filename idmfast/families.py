@@ -22,8 +22,7 @@ from idmfast._base.validation import (
     show,
 )
 from idmfast._iluck.custom import custom_kernel
-from idmfast._iluck.multinomial import MultinomialReader
-from idmfast._iluck.samples import Reader, allowed_means
+from idmfast._iluck.samples import allowed_means
 from idmfast._kernels.counts import counting
 from idmfast._kernels.iluck import conjugate
 from idmfast._kernels.iluck.conjugate import FamilyKernel
@@ -84,7 +83,6 @@ class Family(ABC):
 
     #: The range of the mean parameter, and so of ``y`` and of ``tau / size``.
     means: ClassVar[tuple[float, float]] = (FINITE.low, FINITE.high)
-    _reader: ClassVar[type[Reader]] = Reader
 
     @abstractmethod
     def distribution(self, n: float, y: float) -> Any:
@@ -176,10 +174,6 @@ class Family(ABC):
         wrong = (tau < low * size) | (tau > high * size)
         _refuse_where(wrong, f"tau / size must be {wording}", tau, size)
 
-    def _kernel(self) -> FamilyKernel:
-        """A class that defines this is compiled. Its subclasses are not; see `kernel_of`."""
-        return custom_kernel(self)
-
 
 def _refuse_where(wrong: Any, rule: str, tau: Numbers, size: Numbers) -> None:
     if np.any(wrong):
@@ -222,9 +216,6 @@ class Bernoulli(Family):
     def predictive(self, size: float, n: float, y: float) -> Any:
         return _stats().betabinom(size, n * y, n * (1 - y))
 
-    def _kernel(self) -> FamilyKernel:
-        return conjugate.BernoulliKernel()
-
     def check(self, tau: Numbers, size: Numbers) -> None:
         check_not_above(tau, size, "tau", "size")
 
@@ -256,11 +247,6 @@ class Multinomial(Bernoulli):
     >>> round(ILUCK(Multinomial(), y=shares, n=(1, 6)).update(["A", "B", "A", "A"]).y, 2)
     Interval(lower=[0.6 , 0.22, 0.  ], upper=[0.74, 0.34, 0.06])
     """
-
-    _reader = MultinomialReader
-
-    def _kernel(self) -> FamilyKernel:
-        return conjugate.BernoulliKernel()
 
     def check(self, tau: Numbers, size: Numbers) -> None:
         totals = np.asarray(counting.totals(tau))[..., None]
@@ -307,9 +293,6 @@ class Normal(Family):
     def predictive(self, size: float, n: float, y: float) -> Any:
         return _stats().norm(size * y, self.sigma * np.sqrt(size * (1 + size / n)))
 
-    def _kernel(self) -> FamilyKernel:
-        return conjugate.NormalKernel(self.sigma)
-
 
 @dataclass(frozen=True)
 class Poisson(Family):
@@ -340,9 +323,6 @@ class Poisson(Family):
 
     def predictive(self, size: float, n: float, y: float) -> Any:
         return _stats().nbinom(n * y, n / (n + size))
-
-    def _kernel(self) -> FamilyKernel:
-        return conjugate.PoissonKernel()
 
     def statistic(self, data: Array) -> Array:
         check_whole(super().statistic(data), "data")
@@ -379,9 +359,6 @@ class Exponential(Family):
     def predictive(self, size: float, n: float, y: float) -> Any:
         return _stats().betaprime(size, n + 1, scale=n * y)
 
-    def _kernel(self) -> FamilyKernel:
-        return conjugate.ExponentialKernel()
-
     def check(self, tau: Numbers, size: Numbers) -> None:
         """Refuse nothing, since any time on test can come with any number of failures.
 
@@ -393,6 +370,12 @@ class Exponential(Family):
 
 
 _NAMED = {kind.__name__.lower(): kind for kind in (Bernoulli, Multinomial, Poisson, Exponential)}
+_KERNELS: dict[type[Family], type[FamilyKernel]] = {
+    Bernoulli: conjugate.BernoulliKernel,
+    Multinomial: conjugate.BernoulliKernel,
+    Poisson: conjugate.PoissonKernel,
+    Exponential: conjugate.ExponentialKernel,
+}
 
 
 def read_family(family: Any) -> Family:
@@ -408,10 +391,8 @@ def read_family(family: Any) -> Family:
     return _NAMED[one_of(family, "family", list(_NAMED))]()
 
 
-def reader_of(family: Family) -> Reader:
-    return family._reader(family)
-
-
-def kernel_of(family: Family) -> FamilyKernel:
+def family_kernel(family: Family) -> FamilyKernel:
     """A kernel is not inherited, since a subclass may have changed the distribution."""
-    return family._kernel() if "_kernel" in vars(type(family)) else custom_kernel(family)
+    if type(family) is Normal:
+        return conjugate.NormalKernel(family.sigma)
+    return _KERNELS[type(family)]() if type(family) in _KERNELS else custom_kernel(family)

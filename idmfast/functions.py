@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from idmfast._base.errors import position_of, value_error
+from idmfast._base.model import parts_of
 from idmfast._base.shapes import common_shape, float_or_array, shape_of
 from idmfast._base.types import Array, Ends, Numbers, Shape, is_sparse
 from idmfast._base.validation import (
@@ -21,7 +22,6 @@ from idmfast._base.validation import (
     refuse,
     show,
 )
-from idmfast._counts.model import counts_of
 from idmfast._counts.reading import read_counts
 from idmfast._kernels.counts import counting
 from idmfast._kernels.dirichlet import normalizers
@@ -299,5 +299,5 @@ def _labelled_bounds(counts: Any, s: Any, out: Out | None) -> Interval:
         lower, upper = _targets(out, ends.shape)
         lower[...], upper[...] = ends
         ends = lower, upper
-    *groups, categories = counts_of(model).axes
+    *groups, categories = parts_of(model).counts.axes
     return unchecked_interval(tuple(ends), (*(rows or groups), categories))

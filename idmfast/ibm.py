@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._base.html import MAX_ROWS, array_table
+from idmfast._base.model import from_parts, parts_of
 from idmfast._base.shapes import (
     common_shape,
     float_or_array,
@@ -16,34 +17,35 @@ from idmfast._base.shapes import (
     shape_of,
     shape_repr,
 )
-from idmfast._base.types import Numbers, Positions, Shape
-from idmfast._base.validation import LEVEL, THRESHOLD, one_number, show
+from idmfast._base.types import Array, Ends, Numbers, Positions, Shape
+from idmfast._base.validation import THRESHOLD, show
 from idmfast._counts.counts import Counts
+from idmfast._counts.model import WithStrength
 from idmfast._counts.observations import count_observations
 from idmfast._counts.outcomes import Outcomes, checked_outcomes, read_trials
 from idmfast._counts.storage import DenseTable
-from idmfast._counts.strength import Strength, strength_of_new_groups
-from idmfast._kernels.chance.betas import members_of_chances
+from idmfast._counts.strength import Strength
+from idmfast._kernels.chance import betas
+from idmfast._kernels.chance.betas import Quantiles, members_of_chances
 from idmfast._kernels.comparison import comparing
 from idmfast._kernels.comparison.comparing import Measure
 from idmfast._kernels.counts import counting
 from idmfast._kernels.special.distributions import Tail
-from idmfast._labels.axes import LastAxes, group_column, restored_axes, stored_axes
-from idmfast._labels.grouped import Grouped
+from idmfast._labels.axes import LastAxes, restored_axes, stored_axes
 from idmfast._labels.index import Labels
 from idmfast._labels.pairing import align_rows
 from idmfast._labels.queries import read_query
 from idmfast._labels.result_labels import label_arrays
 from idmfast._queries.chance import Chance
 from idmfast._queries.members import Members, numbered, paired
-from idmfast._queries.summary import frame
+from idmfast._queries.quantity import Quantity
 from idmfast.prediction import BinaryIDMM
 from idmfast.results import Interval, unchecked_interval
 
 OUTCOMES = Labels(["success", "failure"], given_order=True)
 
 
-class IBM(Grouped):
+class IBM(Quantity[Interval], WithStrength):
     """The imprecise Beta model: what successes and failures say, with no one prior assumed.
 
     This is the `IDM` for two categories, and its queries take no event. It keeps every Beta prior
@@ -80,9 +82,15 @@ class IBM(Grouped):
     Interval(lower=0.667, upper=0.833)
     >>> round(recovery.credible_interval(), 3)
     Interval(lower=0.39, upper=0.977)
+
+    Do at most half of all patients recover?
+
+    >>> round(recovery.cdf(0.5), 3)
+    Interval(lower=0.006, upper=0.113)
     """
 
-    __slots__ = ("_chance", "_fresh", "_labels")
+    __slots__ = ()
+    _parts: Outcomes
     _format = 2
     _migrations: ClassVar = {1: lambda state: state | {"s_of_new_groups": None}}
 
@@ -94,7 +102,7 @@ class IBM(Grouped):
         trials: ArrayLike | None = None,
         s: ArrayLike = 2,
     ) -> None:
-        self._set(Outcomes.read(successes, failures, trials, s))
+        self._parts = Outcomes.read(successes, failures, trials, s)
 
     @classmethod
     def from_observations(
@@ -132,37 +140,21 @@ class IBM(Grouped):
         counts, strength = Strength.read(s, data)
         failures, successes = map(float_or_array, np.moveaxis(counts.table.dense(), -1, 0))
         labels = () if counts.groups is None else (counts.groups,)
-        model = object.__new__(cls)
-        model._set(Outcomes.of(successes, failures, strength.s, labels), strength.fresh)
-        return model
-
-    def _set(self, outcomes: Outcomes, fresh: float | None = None) -> None:
-        """`fresh` is the s of a new group, where missing data have raised that of the others."""
-        self._chance, self._labels = Chance.of_success(outcomes), outcomes.labels
-        self._fresh = fresh
-
-    @property
-    def _s_of_new_groups(self) -> float:
-        return self._fresh or strength_of_new_groups(self.s)
-
-    def _derived(self, successes: Numbers, failures: Numbers, s: Numbers, labels: LastAxes) -> Self:
-        model = object.__new__(type(self))
-        model._set(Outcomes.of(successes, failures, s, labels), self._fresh)
-        return model
+        return from_parts(cls, Outcomes.of(successes, failures, strength, labels))
 
     @property
     def _axes(self) -> LastAxes:
-        return tuple(axis for axis in self._chance.axes if axis is not None)
+        return self._parts.axes
 
     @property
     def successes(self) -> Numbers:
         """The number of successes, for each model in the batch."""
-        return self._chance.inside
+        return self._parts.successes
 
     @property
     def failures(self) -> Numbers:
         """The number of failures, for each model in the batch."""
-        return self._chance.outside
+        return self._parts.failures
 
     @property
     def trials(self) -> Numbers:
@@ -170,18 +162,9 @@ class IBM(Grouped):
         return self.successes + self.failures
 
     @property
-    def s(self) -> Numbers:
-        """The :term:`prior strength`, with the weight of missing outcomes added."""
-        return self._chance.s
-
-    @property
     def shape(self) -> Shape:
         """The shape of the :term:`batch`; ``()`` for a single model."""
-        return shape_of(self.successes)
-
-    @property
-    def _batch_axes(self) -> LastAxes:
-        return self._axes
+        return shape_of(self._parts.successes)
 
     def probability(self) -> Interval:
         """The probability that the next trial is a success.
@@ -205,7 +188,9 @@ class IBM(Grouped):
         >>> IBM(1, trials=6).probability()
         Interval(lower=0.125, upper=0.375)
         """
-        return self._chance.interval(counting.event_bounds(self.successes, self.trials, self.s))
+        successes, failures, strength, _, axes = self._parts
+        ends = counting.event_bounds(successes, successes + failures, strength.s)
+        return unchecked_interval(ends, axes)
 
     def variance(self) -> Interval:
         """The lower and upper posterior variance of the :term:`chance` of success.
@@ -215,67 +200,7 @@ class IBM(Grouped):
         Interval
             Walley's bounds, as in `IDM.variance`.
         """
-        return self._chance.variance()
-
-    def cdf(self, u: ArrayLike) -> Interval:
-        """The probability that the :term:`chance` of success is at most `u`.
-
-        Parameters
-        ----------
-        u : float or array_like
-            The threshold. It may be :term:`several values`.
-
-        Returns
-        -------
-        Interval
-            The least and the greatest probability over all priors.
-
-        See Also
-        --------
-        sf : The other tail, which keeps its digits where ``1 - cdf`` would round to 0.
-
-        References
-        ----------
-        [Walley1991]_; [Bernard2003]_.
-
-        Examples
-        --------
-        Do at most half of all patients recover, if eight of ten did?
-
-        >>> round(IBM(8, trials=10).cdf(0.5), 3)
-        Interval(lower=0.006, upper=0.113)
-        """
-        return self._chance.cdf(u)
-
-    def sf(self, u: ArrayLike) -> Interval:
-        """The probability that the :term:`chance` of success exceeds `u`, accurate in small tails.
-
-        Parameters
-        ----------
-        u : float or array_like
-            The threshold. It may be :term:`several values`.
-
-        Returns
-        -------
-        Interval
-            The least and the greatest probability over all priors.
-        """
-        return self._chance.sf(u)
-
-    def quantile(self, q: ArrayLike) -> Interval:
-        """The value that the :term:`chance` of success stays at or below with probability `q`.
-
-        Parameters
-        ----------
-        q : float or array_like
-            The probability below the quantile, from 0 to 1. It may be :term:`several values`.
-
-        Returns
-        -------
-        Interval
-            The least and the greatest quantile over all priors.
-        """
-        return self._chance.quantile(q)
+        return unchecked_interval(betas.variance(*self._parts.numbers), self._axes)
 
     def credible_interval(
         self, *, level: ArrayLike = 0.95, method: str = "equal-tailed"
@@ -308,7 +233,7 @@ class IBM(Grouped):
         >>> round(IBM(8, trials=10, s=1).credible_interval(), 4)
         Interval(lower=0.4439, upper=0.9748)
         """
-        return self._chance.credible_interval(level, method)
+        return Chance(*self._parts.numbers, self._axes).credible_interval(level, method)
 
     def greater(self, other: IBM, margin: ArrayLike = 0) -> Interval:
         """The probability that this :term:`chance` of success exceeds another, independent one.
@@ -359,8 +284,8 @@ class IBM(Grouped):
         )
 
     def __idmfast_members__(self) -> Members:
-        flat = members_of_chances(*self._chance.numbers, numbered(self.shape))
-        return Members(flat, self.shape, self._labels, (0, 1))
+        flat = members_of_chances(*self._parts.numbers, numbered(self.shape))
+        return Members(flat, self.shape, self._parts.labels, (0, 1))
 
     def predict(self, m: ArrayLike) -> BinaryIDMM:
         """The model of the number of successes in the next `m` trials.
@@ -387,7 +312,7 @@ class IBM(Grouped):
         Interval(lower=18.0, upper=50.0)
         """
         table = DenseTable(np.stack([self.successes, self.failures], axis=-1))
-        axes = self._axes if self._labels else ()
+        axes = self._axes if self._parts.labels else ()
         counts = Counts(table, OUTCOMES, axes[0] if axes else None, closed=True, further=axes[1:])
         return BinaryIDMM(counts, self.s, m)
 
@@ -405,16 +330,8 @@ class IBM(Grouped):
             A row for each model, in the columns of `IDM.summary`. Here ``category`` is always
             ``"success"``, ``count`` is the successes, and ``total`` the trials.
         """
-        return frame(
-            {
-                "group": group_column(self._axes, self.shape),
-                "category": "success",
-                "count": self.successes,
-                "total": self.trials,
-                "expectation": self.probability(),
-                "credible": self.credible_interval(level=one_number(level, "level", LEVEL)),
-            }
-        )
+        counts = {"count": self.successes, "total": self.trials}
+        return self._summary(level, category="success", **counts, expectation=self.probability())
 
     def update(
         self,
@@ -445,33 +362,47 @@ class IBM(Grouped):
         IBM(11, failures=4, s=2)
         """
         more = IBM(successes, failures=failures, trials=trials)
-        if self.shape and more._labels:
+        if self.shape and parts_of(more).labels:
             return self._updated_by_label(more)
         common_shape(**{"the model": self.shape, "successes": more.shape})
         sums = checked_outcomes(self.successes + more.successes, self.failures + more.failures)
-        return self._derived(*sums, self.s, self._labels or more._labels)
+        labels = self._parts.labels or parts_of(more).labels
+        return from_parts(type(self), Outcomes.of(*sums, self._parts.strength, labels))
 
     def _updated_by_label(self, more: IBM) -> Self:
         if len(more.shape) != len(self.shape):
             raise ValueError(f"successes has shape {more.shape}, for a batch of shape {self.shape}")
         axes = tuple(x.union(y, "successes") for x, y in zip(self._axes, more._axes, strict=True))
         old, new = (np.ix_(*map(Labels.positions_of, axes, part._axes)) for part in (self, more))
-        sums, s = np.zeros((2, *map(len, axes))), self.s
-        sums[0][old], sums[1][old] = self.successes, self.failures
-        sums[0][new] += more.successes
-        sums[1][new] += more.failures
-        if shape_of(s):
-            s = np.full(sums.shape[1:], self._s_of_new_groups)
-            s[old] = self.s
-        return self._derived(*checked_outcomes(sums[0], sums[1]), s, axes)
+        shape, strength = tuple(map(len, axes)), self._parts.strength
+
+        def enlarged(numbers: Array, elsewhere: float) -> Array:
+            whole = np.full(shape, elsewhere)
+            whole[old] = numbers
+            return whole
+
+        successes, failures = enlarged(self.successes, 0.0), enlarged(self.failures, 0.0)
+        successes[new] += more.successes
+        failures[new] += more.failures
+        for_all = strength.rearranged(lambda s: enlarged(s, strength.of_new_groups))
+        sums = checked_outcomes(successes, failures)
+        return from_parts(type(self), Outcomes.of(*sums, for_all, axes))
+
+    def _tail(self, u: Numbers, tail: Tail) -> Ends:
+        return betas.tail(*self._parts.numbers, u, tail)
+
+    def _quantiles(self, below: Numbers, two_sided: bool) -> Ends:
+        kind = Quantiles.TWO_SIDED if two_sided else Quantiles.QUANTILE
+        return betas.quantiles(*self._parts.numbers, below, kind)
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
-        successes, failures, s = (rows_of(x, self.shape, positions) for x in self._chance.numbers)
-        return self._derived(successes, failures, s, labels)
+        successes, failures = (rows_of(x, self.shape, positions) for x in self._parts[:2])
+        strength = self._parts.strength.selected(self.shape, positions)
+        return from_parts(type(self), Outcomes.of(successes, failures, strength, labels))
 
     def _vacuous(self) -> Self:
-        zeros = float_or_array(np.zeros(self.shape[1:]))
-        return self._derived(zeros, zeros, self._s_of_new_groups, self._axes[1:])
+        zeros, strength = np.zeros(self.shape[1:]), self._parts.strength.without_data()
+        return from_parts(type(self), Outcomes.of(zeros, zeros, strength, self._axes[1:]))
 
     def _repr_html_(self) -> str:
         lower, upper = self.probability()
@@ -490,11 +421,11 @@ class IBM(Grouped):
             "successes": self.successes,
             "failures": self.failures,
             "s": self.s,
-            "s_of_new_groups": self._fresh,
-            "labels": stored_axes(self._labels),
+            "s_of_new_groups": self._parts.strength.fresh,
+            "labels": stored_axes(self._parts.labels),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         labels = restored_axes(state["labels"])
-        outcomes = Outcomes.of(state["successes"], state["failures"], state["s"], labels)
-        self._set(outcomes, state["s_of_new_groups"])
+        strength = Strength.restored(state["s"], state["s_of_new_groups"])
+        self._parts = Outcomes.of(state["successes"], state["failures"], strength, labels)

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from idmfast._base import html
+from idmfast._base.model import from_parts, parts_of
 from idmfast._base.shapes import float_or_array, number_repr, read_only, with_last_axis
-from idmfast._base.types import Array, Ends, Numbers, Positions
+from idmfast._base.types import Array, Ends, Numbers
 from idmfast._base.validation import (
     LEVEL,
     PROBABILITY,
@@ -21,9 +22,8 @@ from idmfast._base.validation import (
     whole_number,
 )
 from idmfast._counts.counts import Counts
-from idmfast._counts.model import CountsModel
+from idmfast._counts.model import CountsModel, Posteriors, WithStrength
 from idmfast._counts.observations import read_observations
-from idmfast._counts.posteriors import Posteriors, ShortRow
 from idmfast._counts.reading import Data, read_counts, read_update
 from idmfast._counts.storage import check_dense_size
 from idmfast._counts.strength import Strength
@@ -31,10 +31,7 @@ from idmfast._kernels.counts import counting
 from idmfast._kernels.counts.counting import OnePair, few_pairs
 from idmfast._kernels.dirichlet import distribution
 from idmfast._kernels.dirichlet.distribution import Entropy
-from idmfast._labels.axes import (
-    LastAxes,
-    group_column,
-)
+from idmfast._labels.axes import group_column
 from idmfast._labels.columns import read_labels
 from idmfast._queries import decisions, lookup
 from idmfast._queries.chance import Chance
@@ -52,7 +49,7 @@ from idmfast.simulation import Simulation
 __all__ = ["IDM"]
 
 
-class IDM(CountsModel):
+class IDM(CountsModel, WithStrength):
     """The imprecise Dirichlet model: what counts of categories say, with no one prior assumed.
 
     Each category has an unknown :term:`chance`. Given counts ``x`` with total ``n``, a Bayesian
@@ -110,13 +107,13 @@ class IDM(CountsModel):
     '[0.4%, 71.0%]'
     """
 
-    __slots__ = ("_one_pair", "_posteriors")
+    __slots__ = ("_one_pair",)
     _one_pair: OnePair  # built by the first lookup
-    _posteriors: Posteriors | ShortRow
     _format = 2
-    # Format 1 did not say how much of s is missing data. This guess keeps the most of it as given.
     _migrations: ClassVar = {
-        1: lambda state: state | {"given_s": np.minimum(state["s"], state["s_of_new_groups"])}
+        1: lambda state: (
+            state | {"given_s": Strength.restored(state["s"], state["s_of_new_groups"]).given}
+        )
     }
 
     def __init__(
@@ -128,31 +125,13 @@ class IDM(CountsModel):
         groups: Any = None,
         exhaustive: bool | None = None,
     ) -> None:
-        if categories is groups is exhaustive is None and (row := ShortRow.read(counts, s)):
-            self._posteriors = row
+        if categories is groups is exhaustive is None and (
+            row := Posteriors.of_clean_row(counts, s)
+        ):
+            self._parts = row
         else:
-            self._set(
-                Posteriors.read(read_counts(counts, categories, exhaustive, groups=groups), s)
-            )
-
-    @property
-    def _counts(self) -> Counts:
-        return self._posteriors.counts
-
-    @property
-    def _strength(self) -> Strength:
-        return self._posteriors.strength
-
-    def _set(self, posteriors: Posteriors) -> None:
-        if posteriors.counts.closed and not posteriors.counts.table.shape[-1]:
-            raise ValueError("counts has no categories, but a closed list needs at least one")
-        self._posteriors = posteriors
-
-    @classmethod
-    def _of(cls, counts: Counts, strength: Strength) -> Self:
-        model = object.__new__(cls)
-        model._set(Posteriors(counts, strength))
-        return model
+            data = read_counts(counts, categories, exhaustive, groups=groups)
+            self._parts = Posteriors.read(data, s)
 
     @classmethod
     def from_observations(
@@ -204,7 +183,7 @@ class IDM(CountsModel):
         """
         listed = None if categories is None else read_labels(categories, "categories")
         data = read_observations(observations, listed, by, weights, missing)
-        return cls._of(*Strength.read(s, data))
+        return from_parts(cls, Posteriors.read(data, s))
 
     @property
     def counts(self) -> Any:
@@ -215,11 +194,6 @@ class IDM(CountsModel):
     def total(self) -> Numbers:
         """The sum of the counts of each model in the batch, without missing observations."""
         return self._counts.table.total
-
-    @property
-    def s(self) -> Numbers:
-        """The :term:`prior strength`, with the weight of missing observations added."""
-        return self._strength.s
 
     @property
     def exhaustive(self) -> bool:
@@ -264,9 +238,9 @@ class IDM(CountsModel):
         blue   0.375  0.625
         green  0.250  0.500
         """
-        if ends := self._posteriors.quick_probability(event):
-            return unchecked_interval(ends)
-        counts = self._counts
+        counts, strength = self._parts
+        if (count := counts.of_label(event)) is not None:
+            return unchecked_interval(counting.event_bounds(count, counts.table.total, strength.s))
         if event is None:
             if self.exhaustive and len(counts.categories) == 1:
                 return labelled(Interval(np.ones(counts.table.shape), 1), counts.axes)
@@ -311,7 +285,7 @@ class IDM(CountsModel):
         if event is None:
             check_dense_size(counts.table.shape if counts.is_sparse else ())
             ends = np.zeros((2, *counts.table.shape))
-            within = self._of(counts.restrict(condition), self._strength).probability()
+            within = self._with(counts=counts.restrict(condition)).probability()
             ends[..., condition.columns] = within[..., : len(condition.columns)]
             return unchecked_interval((ends[0], ends[1]), counts.axes)
         both = counts.event(event).within(condition)
@@ -559,7 +533,7 @@ class IDM(CountsModel):
         >>> round(stars.mean_of().credible_interval(), 2)
         Interval(lower=3.83, upper=4.36)
         """
-        return mean_over(ImpreciseMean, self._closed("mean_of"), self.s, values)
+        return mean_over(ImpreciseMean, self._closed("mean_of"), self._parts.strength, values)
 
     def entropy(self, *, base: float | None = None) -> Interval:
         """How unpredictable the next observation is, as the entropy of its distribution.
@@ -952,7 +926,7 @@ class IDM(CountsModel):
         """
         if isinstance(counts, IDM):
             return self._merged(counts)
-        return self._plus(read_update(counts, self._counts), "counts")
+        return from_parts(type(self), self._parts.plus(read_update(counts, self._counts), "counts"))
 
     def discount(self, factor: float) -> Self:
         """A new model in which the data so far weigh less, so that its intervals widen.
@@ -976,7 +950,8 @@ class IDM(CountsModel):
         IDM([2, 4], s=2)
         """
         share = one_number(factor, "factor", PROBABILITY)
-        return self._of(self._counts.scaled(share), self._strength.discounted(share))
+        counts, strength = self._parts
+        return self._with(counts=counts.scaled(share), strength=strength.discounted(share))
 
     def observe(
         self,
@@ -1014,9 +989,8 @@ class IDM(CountsModel):
         if (by is None) == bool(self.shape):
             raise ValueError("by must be given exactly when the model has groups")
         listed = self._counts.categories if self.exhaustive else None
-        return self._plus(
-            read_observations(observations, listed, by, weights, missing), "observations"
-        )
+        data = read_observations(observations, listed, by, weights, missing)
+        return from_parts(type(self), self._parts.plus(data, "observations"))
 
     def pool(self, groups: Mapping[Any, Any]) -> Self:
         """A new model in which some categories are merged, and their counts added.
@@ -1039,7 +1013,7 @@ class IDM(CountsModel):
         >>> IDM({"red": 1, "blue": 3, "orange": 2}).pool({"warm": ["red", "orange"]})
         IDM({'warm': 3, 'blue': 3}, s=2, exhaustive=False)
         """
-        return self._of(self._counts.pool(groups), self._strength)
+        return self._with(counts=self._counts.pool(groups))
 
     def restrict(self, event: Any) -> Self:
         """A new model of only the categories within an event, as if that were known to happen.
@@ -1061,7 +1035,7 @@ class IDM(CountsModel):
         >>> IDM({"red": 1, "blue": 3, "green": 2}).restrict(["red", "green"])
         IDM({'red': 1, 'green': 2}, s=2)
         """
-        return self._of(self._counts.restrict(self._counts.event(event)), self._strength)
+        return self._with(counts=self._counts.restrict(self._counts.event(event)))
 
     def top(self, k: int) -> Any:
         """The `k` most frequent categories of each group, and whether all priors agree on them.
@@ -1137,12 +1111,8 @@ class IDM(CountsModel):
     def _interval(self, ends: Ends) -> Interval:
         return unchecked_interval(ends, self._counts.batch_axes)
 
-    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
-        strength = self._strength.selected(self.shape, positions)
-        return self._of(self._counts.selected(positions, labels), strength)
-
     def _vacuous(self) -> Self:
-        return self._of(self._counts.without_data(), Strength.plain(self._strength.fresh))
+        return from_parts(type(self), self._parts.without_data())
 
     def _closed(self, query: str) -> Counts:
         if not self.exhaustive:
@@ -1152,20 +1122,18 @@ class IDM(CountsModel):
             )
         return self._counts
 
-    def _plus(self, data: Data, name: str) -> Self:
-        counts = self._counts.plus(data.counts, name)
-        return self._of(counts, self._strength.updated(self._counts, data, counts))
-
     def _merged(self, other: IDM) -> Self:
-        mine, theirs = self._counts, other._counts
+        (mine, strength), (theirs, their_strength) = self._parts, parts_of(other)
         theirs.refuse_pooled(mine.categories, "this model")
         if mine.groups is not None and theirs.batch:
             theirs = theirs._replace(groups=theirs.group_labels)
         counts = mine.plus(theirs, "the other model")
         if not counts.closed:
             counts = counts._replace(pooled=mine.pooled.union(theirs.pooled, "the other model"))
-        data = Data(theirs, other._strength.missing)
-        return self._of(counts, self._strength.updated(mine, data, counts, other._strength))
+        data = Data(theirs, their_strength.missing)
+        return self._with(
+            counts=counts, strength=strength.updated(mine, data, counts, their_strength)
+        )
 
     def _repr_html_(self) -> str:
         counts, total = self._counts, math.prod(self._counts.table.shape)
@@ -1191,19 +1159,10 @@ class IDM(CountsModel):
         return f"IDM({self._counts.describe()}, s={number_repr(self.s)}{note})"
 
     def _stored(self) -> dict[str, Any]:
-        s, given, fresh = self._strength
+        s, given, fresh = self._parts.strength
         return {**self._counts.stored(), "s": s, "given_s": given, "s_of_new_groups": fresh}
 
     def _restore(self, state: dict[str, Any]) -> None:
         given = read_only(float_or_array(state["given_s"]))
         strength = Strength(read_only(state["s"]), given, state["s_of_new_groups"])
-        self._set(Posteriors(Counts.restored(state), strength))
-
-
-def idm_of(counts: Counts, strength: Strength) -> IDM:
-    """For the package's other models, whose counts are already read."""
-    return IDM._of(counts, strength)
-
-
-def strength_of(model: IDM) -> Strength:
-    return model._strength
+        self._parts = Posteriors(Counts.restored(state), strength)

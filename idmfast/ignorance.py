@@ -143,7 +143,8 @@ def ignorance_zone(
     >>> [round(test.p_values[rule, "inclusive"], 4) for rule in ("size", "failures")]
     [0.0547, 0.0195]
     """
-    chance = Chance.of_success(Outcomes.read(successes, failures, trials, s))
+    outcomes = Outcomes.read(successes, failures, trials, s)
+    chance = Chance(*outcomes.numbers, outcomes.axes)
     (a, b, _), (threshold, labels) = chance.numbers, chance.query(theta0, "theta0", LEVEL)
 
     @functools.cache  # the stopping rules and the priors share most of their Betas

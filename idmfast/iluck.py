@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._base import frames
+from idmfast._base.model import from_parts, parts_of
 from idmfast._base.shapes import (
     common_shape,
     float_or_array,
@@ -26,6 +27,7 @@ from idmfast._base.validation import (
     checked,
     one_number,
 )
+from idmfast._iluck.multinomial import MultinomialReader
 from idmfast._iluck.parameter_set import ParameterSet
 from idmfast._iluck.samples import Reader, Sample
 from idmfast._kernels.counts import counting
@@ -38,25 +40,59 @@ from idmfast._labels.events import read_event
 from idmfast._labels.index import Labels
 from idmfast._labels.pairing import row_labels
 from idmfast._labels.queries import batch_labels, is_list, read_query
-from idmfast._queries.quantity import LabelledQuantity
+from idmfast._queries.quantity import Quantity, tail_levels
 from idmfast._queries.summary import frame
 from idmfast.families import (
     Bernoulli,
     Exponential,
     Family,
+    Multinomial,
     Poisson,
-    kernel_of,
+    family_kernel,
     read_family,
-    reader_of,
 )
 from idmfast.iluck_results import NextSample, Sequence, WorstWidth
 from idmfast.results import Interval, unchecked_interval
-from idmfast.simplex import IntervalSimplex, intervals_of
+from idmfast.simplex import IntervalSimplex
 
 __all__ = ["ILUCK", "strong_happiness"]
 
 
-class ILUCK(LabelledQuantity):
+class _Parts(NamedTuple):
+    family: Family
+    box: ParameterSet
+    labels: LastAxes  # of the batch, then of a multinomial's categories
+
+    @staticmethod
+    def of(family: Family, parameters: ParameterSet, labels: LastAxes) -> _Parts:
+        filled_axes(parameters.shape, labels)  # which checks that they fit
+        return _Parts(family, ParameterSet(*map(read_only, parameters)), labels)
+
+    def chance(self, event: Any) -> _Parts:
+        """Those of the Bernoulli model of one event."""
+        family, box, labels = self
+        if not isinstance(family, Multinomial):
+            raise ValueError("only a multinomial model takes an event")
+        inside = np.zeros(len(labels[-1]))
+        inside[read_event(event, labels[-1], closed=True).columns] = 1
+        n_lower, n_upper, size = (
+            float_or_array(np.atleast_1d(x)[..., 0]) for x in (box.n_lower, box.n_upper, box.size)
+        )
+        if inside.min() == inside.max():  # a sure event has no width under any prior
+            sure = np.full(box.shape[:-1], inside[0])
+            pooled = ParameterSet(sure, sure, n_lower, n_lower, sure * size, size)
+        else:
+            y = extreme_points.expectation(box.y_lower, box.y_upper, inside)
+            tau = np.minimum(counting.totals(box.tau * inside), size)
+            pooled = ParameterSet(y[0], y[1], n_lower, n_upper, tau, size)
+        return _Parts.of(Bernoulli(), pooled, labels[:-1])
+
+
+def _reader_for(family: Family) -> Reader:
+    return (MultinomialReader if isinstance(family, Multinomial) else Reader)(family)
+
+
+class ILUCK(Quantity[Interval]):
     """Prior knowledge as a range, with answers that stay wide if the data contradict it.
 
     iLUCK stands for *imprecise, linearly updated conjugate prior knowledge*. The unknown is the
@@ -108,38 +144,32 @@ class ILUCK(LabelledQuantity):
     Interval(lower=0.523, upper=0.92)
     """
 
-    __slots__ = ("_family", "_set")
+    __slots__ = ()
+    _parts: _Parts
 
     def __init__(self, family: str | Family, *, y: Any, n: Any) -> None:
-        self._family = read_family(family)
-        if isinstance(y, IntervalSimplex) and self._by_category:
-            y = intervals_of(y)
-        self._adopt(*self._reader.prior(y, n))
-
-    def _adopt(self, parameters: ParameterSet, labels: LastAxes) -> None:
-        filled_axes(parameters.shape, labels)  # which checks that they fit
-        self._set, self._labels = ParameterSet(*map(read_only, parameters)), labels
+        family = read_family(family)
+        is_simplex = isinstance(y, IntervalSimplex) and isinstance(family, Multinomial)
+        prior = _reader_for(family).prior(parts_of(y) if is_simplex else y, n)
+        self._parts = _Parts.of(family, *prior)
 
     def _derived(self, parameters: ParameterSet, labels: LastAxes) -> Self:
-        model = object.__new__(type(self))
-        model._family = self._family
-        model._adopt(parameters, labels)
-        return model
+        return from_parts(type(self), _Parts.of(self.family, parameters, labels))
 
     @property
     def family(self) -> Family:
         """The sampling model, as a `~idmfast.families.Family` object."""
-        return self._family
+        return self._parts.family
 
     @property
     def shape(self) -> Shape:
         """The shape of the :term:`batch`; ``()`` for a single model."""
-        return self._set.shape[:-1] if self._by_category else self._set.shape
+        return self._parts.box.shape[:-1] if self._by_category else self._parts.box.shape
 
     @property
     def categories(self) -> tuple[Label, ...] | None:
         """The labels of a multinomial model's categories, in order; None for other families."""
-        return self._labels[-1].as_tuple if self._by_category else None
+        return self._parts.labels[-1].as_tuple if self._by_category else None
 
     @property
     def y(self) -> Interval:
@@ -148,12 +178,14 @@ class ILUCK(LabelledQuantity):
         Corners of the prior box attain both ends. A multinomial model has a last axis of
         categories.
         """
-        return self._answer(conjugate.posterior_range(self._set, self._set.shape), self._labels)
+        return self._answer(
+            conjugate.posterior_range(self._parts.box, self._parts.box.shape), self._parts.labels
+        )
 
     @property
     def n(self) -> Interval:
         """The range of the strength, which is the prior's plus the size of the data so far."""
-        shape, ends = self._set.shape, self._set.strengths
+        shape, ends = self._parts.box.shape, self._parts.box.strengths
         lower, upper = (x if shape_of(x) == shape else np.full(shape, x) for x in ends)
         if self._by_category:
             lower, upper = (float_or_array(x[..., 0].copy()) for x in (lower, upper))
@@ -199,9 +231,9 @@ class ILUCK(LabelledQuantity):
             ("observed", observed, Exponential),
             ("exposure", exposure, Poisson),
         ):
-            if value is not None and not isinstance(self._family, kind):
+            if value is not None and not isinstance(self.family, kind):
                 raise ValueError(
-                    f"{name} is for the {kind.__name__} family, but this is {self._family!r}"
+                    f"{name} is for the {kind.__name__} family, but this is {self.family!r}"
                 )
         self._refuse_one_per_group(data, "data")
         if frames.is_frame(data):
@@ -252,8 +284,8 @@ class ILUCK(LabelledQuantity):
         ILUCK
             A model with the same `y` and `n`, and no data.
         """
-        (y_lower, y_upper), (n_lower, n_upper) = self.y, self._set.strengths
-        return self._derived(ParameterSet(y_lower, y_upper, n_lower, n_upper), self._labels)
+        (y_lower, y_upper), (n_lower, n_upper) = self.y, self._parts.box.strengths
+        return self._derived(ParameterSet(y_lower, y_upper, n_lower, n_upper), self._parts.labels)
 
     def conflict(self, tau: Any, size: ArrayLike) -> Numbers:
         """How far a new sample's mean, ``tau / size``, lies outside the range of `y`.
@@ -284,7 +316,7 @@ class ILUCK(LabelledQuantity):
         0.45
         """
         tau, size, _ = self._reader.statistic(tau, size, self._axes)
-        common_shape(model=self._set.shape, tau=shape_of(tau), size=shape_of(size))
+        common_shape(model=self._parts.box.shape, tau=shape_of(tau), size=shape_of(size))
         lower, upper = self.y
         return conjugate.conflict(lower, upper, tau, size)
 
@@ -297,7 +329,7 @@ class ILUCK(LabelledQuantity):
             Walley's bounds [Walley1991]_. The upper one counts mixtures of priors, so it can exceed
             the variance under any one.
         """
-        return self._answer(self._extremes(Query.VARIANCE), self._labels)
+        return self._answer(self._extremes(Query.VARIANCE), self._parts.labels)
 
     def hdi_union(self, *, level: ArrayLike = 0.95) -> Interval:
         """The span of the highest-density intervals of the mean parameter, over all priors.
@@ -339,10 +371,13 @@ class ILUCK(LabelledQuantity):
         """
         labels = {"group": group_column(self._batch_axes, self.shape)}
         if self._by_category:
-            labels = {"group": labels["group"][..., None], "category": self._labels[-1].as_array()}
+            labels = {
+                "group": labels["group"][..., None],
+                "category": self._parts.labels[-1].as_array(),
+            }
         credible = self.credible_interval(level=one_number(level, "level", LEVEL))
         return frame(
-            {**labels, "size": self._set.size, "expectation": self.y, "credible": credible}
+            {**labels, "size": self._parts.box.size, "expectation": self.y, "credible": credible}
         )
 
     def predict(self, size: ArrayLike) -> NextSample:
@@ -378,11 +413,11 @@ class ILUCK(LabelledQuantity):
         else:
             number, groups = adopt_labels(size, axes[:batch], "size")
             number = checked(number, "size", COUNT)
-        if isinstance(self._family, Bernoulli):
+        if isinstance(self.family, Bernoulli):
             check_whole(number, "size")
         number = self._reader.per_model(read_only_copy(number, shape_of(number)))
         return NextSample(
-            self._family, self._set, number, (*(groups or axes[:batch]), *axes[batch:])
+            self.family, self._parts.box, number, (*(groups or axes[:batch]), *axes[batch:])
         )
 
     def sequence(self, tau: Any, size: ArrayLike) -> Sequence:
@@ -417,9 +452,9 @@ class ILUCK(LabelledQuantity):
         """
         self._refuse_one_per_group(tau, "tau")
         taus, sizes = self._reader.steps(tau, size, self._axes)
-        common_shape(**{"the model": self._set.shape, "the batch of tau": taus.shape[:-1]})
-        columns = conjugate.sequence(taus, sizes, self._set)
-        batch = columns[0].shape[: -1 - self._reader.category_axes]
+        common_shape(**{"the model": self._parts.box.shape, "the batch of tau": taus.shape[:-1]})
+        columns = conjugate.sequence(taus, sizes, self._parts.box)
+        batch = columns[0].shape[: -1 - self._category_axes]
         if self._by_category:
             columns = tuple(column.swapaxes(-1, -2) for column in columns)
         direct_lower, direct_upper, boxed_lower, boxed_upper, conflict = columns
@@ -430,7 +465,7 @@ class ILUCK(LabelledQuantity):
             rectangularized=unchecked_interval((boxed_lower, boxed_upper), labels),
             conflict=conflict,
             groups=group_column(axes, batch),
-            categories=self._labels[-1].as_array() if self._by_category else None,
+            categories=self._parts.labels[-1].as_array() if self._by_category else None,
         )
 
     def worst_width(self, event: Any = None, *, rectangularize: bool = True) -> WorstWidth:
@@ -470,62 +505,54 @@ class ILUCK(LabelledQuantity):
         >>> ILUCK("bernoulli", y=0.5, n=(1, 9)).worst_width()
         WorstWidth(width=0.25, size=3.0, tau=0.0)
         """
-        if not isinstance(self._family, Bernoulli):
+        if not isinstance(self.family, Bernoulli):
             raise ValueError(
-                f"worst_width needs a Bernoulli or multinomial model; with {self._family!r} a "
+                f"worst_width needs a Bernoulli or multinomial model; with {self.family!r} a "
                 "conflict can be unbounded, and so can the width"
             )
-        parameters = self._set if event is None else self._pooled(event)
+        parameters = self._parts.box if event is None else self._parts.chance(event).box
         return WorstWidth(*conjugate.worst_width(parameters, rectangularize=bool(rectangularize)))
 
-    def _pooled(self, event: Any) -> ParameterSet:
-        if not self._by_category:
-            raise ValueError("only a multinomial model takes an event")
-        inside = np.zeros(len(self._labels[-1]))
-        inside[read_event(event, self._labels[-1], closed=True).columns] = 1
-        n_lower, n_upper, size = (
-            float_or_array(np.atleast_1d(x)[..., 0])
-            for x in (self._set.n_lower, self._set.n_upper, self._set.size)
-        )
-        if inside.min() == inside.max():  # a sure event has no width under any prior
-            sure = np.full(self.shape, inside[0])
-            return ParameterSet(sure, sure, n_lower, n_lower, sure * size, size)
-        y = extreme_points.expectation(self._set.y_lower, self._set.y_upper, inside)
-        tau = np.minimum(counting.totals(self._set.tau * inside), size)
-        return ParameterSet(y[0], y[1], n_lower, n_upper, tau, size)
+    @property
+    def _axes(self) -> LastAxes:
+        return filled_axes(self._answer_shape, self._parts.labels)
 
     @property
     def _reader(self) -> Reader:
-        return reader_of(self._family)
+        return _reader_for(self.family)
 
     @property
     def _by_category(self) -> bool:
-        return self._reader.category_axes > 0
+        return isinstance(self._parts.family, Multinomial)
 
     @property
     def _category_axes(self) -> int:
-        return self._reader.category_axes
+        return int(self._by_category)
 
     @property
     def _answer_shape(self) -> Shape:
-        return self._set.shape
+        return self._parts.box.shape
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
-        further = self._reader.category_axes
-        parameters = ParameterSet(*(rows_of(x, self.shape, positions, further) for x in self._set))
-        return self._derived(parameters, (*labels, *self._labels[len(self._labels) - further :]))
+        further = self._category_axes
+        parameters = ParameterSet(
+            *(rows_of(x, self.shape, positions, further) for x in self._parts.box)
+        )
+        return self._derived(
+            parameters, (*labels, *self._parts.labels[len(self._parts.labels) - further :])
+        )
 
     def _tail(self, u: Numbers, tail: Tail) -> Ends:
         return self._extremes(Query.CDF if tail == Tail.BELOW else Query.SF, u)
 
-    def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
-        return self._extremes(Query.QUANTILES, below_start, below_end, above_end)
+    def _quantiles(self, below: Numbers, two_sided: bool) -> Ends:
+        return self._extremes(Query.QUANTILES, *tail_levels(below, two_sided))
 
     def _extremes(self, query: Query, *arguments: Numbers) -> Ends:
-        return self._set.extremes(kernel_of(self._family), query, *arguments)
+        return self._parts.box.extremes(family_kernel(self.family), query, *arguments)
 
     def _refuse_one_per_group(self, value: Any, name: str) -> None:
-        groups = self._labels[: len(self._labels) - self._reader.category_axes]
+        groups = self._parts.labels[: len(self._parts.labels) - self._category_axes]
         index = frames.index_of(value) if groups and frames.is_column(value) else None
         if index is not None and set(index) == set(groups[-1].as_tuple):
             raise ValueError(
@@ -534,28 +561,28 @@ class ILUCK(LabelledQuantity):
             )
 
     def _plus(self, sample: Sample) -> Self:
-        old = self._set
+        old = self._parts.box
         common_shape(model=old.shape, tau=shape_of(sample.tau), size=shape_of(sample.size))
         tau, size = _sums((old.tau, sample.tau), (old.size, sample.size))
         has_new_axes = len(sample.axes) > len(old.shape)
-        labels = sample.axes if has_new_axes else self._labels
+        labels = sample.axes if has_new_axes else self._parts.labels
         return self._derived(old._replace(tau=tau, size=size), labels)
 
     def __repr__(self) -> str:
-        if self._set.shape:
-            return f"ILUCK({self._family!r}, <shape {self._set.shape}>)"
+        if self._parts.box.shape:
+            return f"ILUCK({self.family!r}, <shape {self._parts.box.shape}>)"
         y, n = ("({:.6g}, {:.6g})".format(*ends) for ends in (self.y, self.n))
-        seen = f", <updated with {self._set.size:g}>" if self._set.size else ""
-        return f"ILUCK({self._family!r}, y={y}, n={n}{seen})"
+        seen = f", <updated with {self._parts.box.size:g}>" if self._parts.box.size else ""
+        return f"ILUCK({self.family!r}, y={y}, n={n}{seen})"
 
     def _stored(self) -> dict[str, Any]:
-        labels = [axis.stored_with_order() for axis in self._labels]
-        return {"family": self._family, **self._set._asdict(), "labels": labels}
+        labels = [axis.stored_with_order() for axis in self._parts.labels]
+        return {"family": self.family, **self._parts.box._asdict(), "labels": labels}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._family = state["family"]
         parameters = ParameterSet(*(state[name] for name in ParameterSet._fields))
-        self._adopt(parameters, tuple(Labels.restored(*axis) for axis in state["labels"]))
+        labels = tuple(Labels.restored(*axis) for axis in state["labels"])
+        self._parts = _Parts.of(state["family"], parameters, labels)
 
 
 def _sums(*pairs: Ends) -> list[Numbers]:
@@ -565,18 +592,6 @@ def _sums(*pairs: Ends) -> list[Numbers]:
     # Fresh memory costs more than the additions, and one block is cheaper than two.
     block = np.empty((len(pairs), *shapes.pop()))
     return [np.add(*pair, out=out) for pair, out in zip(pairs, block, strict=True)]
-
-
-def parameters_of(model: ILUCK) -> ParameterSet:
-    return model._set
-
-
-def chance_of(model: ILUCK, event: Any) -> ILUCK:
-    """The Bernoulli model of one event of a multinomial model."""
-    bernoulli = object.__new__(ILUCK)
-    bernoulli._family = Bernoulli()
-    bernoulli._adopt(model._pooled(event), model._labels[:-1])
-    return bernoulli
 
 
 def strong_happiness(y: Any, n: Any, threshold: ArrayLike, *, rectangularize: bool = True) -> Any:
@@ -623,7 +638,7 @@ def strong_happiness(y: Any, n: Any, threshold: ArrayLike, *, rectangularize: bo
     49
     """
     prior = ILUCK("bernoulli", y=y, n=n)
-    (limit, _), box = prior._query(threshold, "threshold", STRENGTH), prior._set
+    (limit, _), box = prior._query(threshold, "threshold", STRENGTH), parts_of(prior).box
     # No width exceeds (A + D) / a, which falls with the size.
     spread = box.n_upper * (box.y_upper - box.y_lower) + 2 * (box.n_upper - box.n_lower)
     with np.errstate(over="ignore"):

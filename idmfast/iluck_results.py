@@ -9,21 +9,20 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from idmfast._base import frames
-from idmfast._base.persistence import Model, StoredFields
+from idmfast._base.model import Model
+from idmfast._base.persistence import StoredFields
 from idmfast._base.shapes import common_shape, float_or_array, number_repr, read_only, shape_of
 from idmfast._base.types import Array, Ends, Numbers
 from idmfast._base.validation import FINITE, LEVEL, PROBABILITY, THRESHOLD, Allowed
 from idmfast._iluck.parameter_set import ParameterSet
 from idmfast._kernels.iluck.conjugate import Query, quantile_range
-from idmfast._labels.axes import (
-    restored_axes,
-    stored_axes,
-)
+from idmfast._labels.axes import restored_axes, stored_axes
 from idmfast._labels.matching import Axes
 from idmfast._labels.queries import read_query
 from idmfast._labels.result_labels import Known
+from idmfast._queries.quantity import tail_levels
 from idmfast._queries.summary import frame
-from idmfast.families import Bernoulli, Family, Poisson, kernel_of, reader_of
+from idmfast.families import Bernoulli, Family, Multinomial, Poisson, family_kernel
 from idmfast.results import Interval, axis_labels, unchecked_interval
 
 
@@ -61,6 +60,13 @@ class WorstWidth(NamedTuple):
     tau: Numbers
 
 
+class _Parts(NamedTuple):
+    family: Family
+    parameters: ParameterSet
+    size: Numbers
+    axes: Axes
+
+
 class NextSample(Model):
     """What an iLUCK model predicts about the statistic ``tau`` of a future sample.
 
@@ -82,10 +88,11 @@ class NextSample(Model):
     Interval(lower=24.0, upper=47.0)
     """
 
-    __slots__ = ("_axes", "_family", "_set", "_size")
+    __slots__ = ()
+    _parts: _Parts
 
     def __init__(self, family: Family, parameters: ParameterSet, size: Numbers, axes: Axes) -> None:
-        self._family, self._set, self._size, self._axes = family, parameters, read_only(size), axes
+        self._parts = _Parts(family, parameters, read_only(size), axes)
 
     def cdf(self, tau: ArrayLike) -> Interval:
         """The probability that the future sample's statistic is at most `tau`.
@@ -158,7 +165,7 @@ class NextSample(Model):
         Interval(lower=7.0, upper=10.0)
         """
         below, labels = self._query(q, "q", PROBABILITY)
-        return unchecked_interval(self._between(below, below, 1 - below), labels)
+        return unchecked_interval(self._quantiles(below, two_sided=False), labels)
 
     def interval(self, *, level: ArrayLike = 0.95) -> Interval:
         """Limits that contain the future sample's statistic with probability at least `level`.
@@ -174,47 +181,46 @@ class NextSample(Model):
             Prediction limits, with at most ``(1 - level) / 2`` beyond each under every prior.
         """
         inside, labels = self._query(level, "level", LEVEL)
-        tail = (1 - inside) / 2
-        return unchecked_interval(self._between(tail, 1 - tail, tail), labels)
+        return unchecked_interval(self._quantiles((1 - inside) / 2, two_sided=True), labels)
 
     def _query(self, value: ArrayLike, name: str, allowed: Allowed) -> tuple[Numbers, Known]:
-        shape = common_shape(model=self._set.shape, size=shape_of(self._size))
-        further = reader_of(self._family).category_axes
-        return read_query(value, self._axes, shape, name, allowed, further)
+        family, parameters, size, axes = self._parts
+        shape = common_shape(model=parameters.shape, size=shape_of(size))
+        return read_query(value, axes, shape, name, allowed, int(isinstance(family, Multinomial)))
 
-    def _between(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
-        ends = quantile_range(
-            kernel_of(self._family),
-            (*self._set, self._size, below_start, below_end, above_end),
-            whole=isinstance(self._family, Bernoulli | Poisson),
-        )
+    def _quantiles(self, below: Numbers, two_sided: bool) -> Ends:
+        family, parameters, size, _ = self._parts
+        operands = (*parameters, size, *tail_levels(below, two_sided))
+        whole = isinstance(family, Bernoulli | Poisson)
+        ends = quantile_range(family_kernel(family), operands, whole=whole)
         least, greatest = (
-            np.where(self._size > 0, self._size * x if abs(x) < FINITE.high else x * np.inf, 0)
-            for x in self._family.means
+            np.where(size > 0, size * x if abs(x) < FINITE.high else x * np.inf, 0)
+            for x in family.means
         )
         lower, upper = (float_or_array(np.minimum(np.maximum(x, least), greatest)) for x in ends)
         return lower, upper
 
     def _tail(self, query: Query, tau: ArrayLike) -> Interval:
         value, labels = self._query(tau, "tau", THRESHOLD)
-        ends = self._set.extremes(kernel_of(self._family), query, value, self._size)
+        family, parameters, size, _ = self._parts
+        ends = parameters.extremes(family_kernel(family), query, value, size)
         return unchecked_interval(ends, labels)
 
     def __repr__(self) -> str:
-        return f"NextSample({self._family!r}, size={number_repr(self._size)})"
+        return f"NextSample({self._parts.family!r}, size={number_repr(self._parts.size)})"
 
     def _stored(self) -> dict[str, Any]:
+        family, parameters, size, axes = self._parts
         return {
-            "family": self._family,
-            "set": tuple(self._set),
-            "size": self._size,
-            "labels": stored_axes(self._axes),
+            "family": family,
+            "set": tuple(parameters),
+            "size": size,
+            "labels": stored_axes(axes),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._family, self._set = state["family"], ParameterSet(*state["set"])
-        self._size = state["size"]
-        self._axes = restored_axes(state["labels"])
+        parameters, axes = ParameterSet(*state["set"]), restored_axes(state["labels"])
+        self._parts = _Parts(state["family"], parameters, state["size"], axes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

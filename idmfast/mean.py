@@ -3,34 +3,29 @@
 from __future__ import annotations
 
 from copy import copy
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from idmfast._base.model import from_parts
 from idmfast._base.shapes import common_shape, float_or_array, groups_repr, read_only, rows_of
 from idmfast._base.types import Array, Ends, Numbers, Positions, Shape
-from idmfast._base.validation import (
-    COUNT,
-    FINITE,
-    LEVEL,
-    one_number,
-)
+from idmfast._base.validation import COUNT, FINITE
 from idmfast._counts.counts import Counts
 from idmfast._counts.measurements import Sample, read_sample
-from idmfast._counts.strength import Strength, strength_of_new_groups
+from idmfast._counts.strength import Strength
 from idmfast._kernels.chance import means
 from idmfast._kernels.counts import counting
 from idmfast._kernels.runtime import arrays
 from idmfast._kernels.special.distributions import Tail
-from idmfast._labels.axes import LastAxes, group_column
+from idmfast._labels.axes import LastAxes
 from idmfast._labels.matching import Axes, per_category
 from idmfast._labels.queries import batch_labels, with_labels_of
 from idmfast._labels.result_labels import Known
 from idmfast._queries.members import Members, given_labels, numbered
-from idmfast._queries.quantity import Answer, Quantity
-from idmfast._queries.summary import frame
-from idmfast.results import Interval, labelled, unchecked_interval
+from idmfast._queries.quantity import Answer, Quantity, tail_levels
+from idmfast.results import Interval, unchecked_interval
 
 __all__ = ["DirichletMean", "ImpreciseMean"]
 
@@ -40,33 +35,40 @@ LEAST_PLAIN_WEIGHT = 1e-30
 LEAST_PLAIN_VALUE = 1e-250
 
 
+class _Parts(NamedTuple):
+    totals: Counts  # any counts with the weight and the labels of each group
+    strength: Strength
+    source: Sample | tuple[Counts, Array]  # a sample, or counts and the value of each category
+    shape: Shape
+    expected: Ends | None = None  # if known without the counts
+
+    @staticmethod
+    def of(
+        counts: Counts, strength: Strength, values: Array, expected: Ends | None = None
+    ) -> _Parts:
+        shape = common_shape(counts=counts.batch, values=values.shape[:-1])
+        return _Parts(counts, strength, (counts, read_only(values)), shape, expected)
+
+
 class _Mean(Quantity[Answer]):
     """A sample is sorted into counts only when more than its expectation is asked for."""
 
-    __slots__ = ("_batch", "_expected", "_s", "_shape", "_source")
-
-    def _set(self, counts: Counts, s: Numbers, values: Array, expected: Ends | None) -> None:
-        self._source: Sample | tuple[Counts, Array] = counts, read_only(values)
-        self._batch, self._s, self._expected = counts, s, expected
-        self._shape = common_shape(counts=counts.batch, values=values.shape[:-1])
+    __slots__ = ()
+    _parts: _Parts
 
     @property
     def _tally(self) -> tuple[Counts, Array]:
-        source = self._source
+        source = self._parts.source
         if isinstance(source, Sample):  # threads that race here store equal results
             counts, values = source.tally()
-            self._source = source = counts.broadcast(self._shape), read_only(values)
+            source = counts.broadcast(self.shape), read_only(values)
+            self._parts = self._parts._replace(source=source)
         return source
 
     @property
     def _operands(self) -> tuple[Any, Array, Numbers]:
         counts, values = self._tally
-        return counts.table.rows, values, self._s
-
-    @property
-    def shape(self) -> Shape:
-        """The shape of the :term:`batch`; ``()`` for a single model."""
-        return self._shape
+        return counts.table.rows, values, self._parts.strength.s
 
     def expectation(self) -> Answer:
         """The expected value of the population mean, and so of the next observation.
@@ -91,12 +93,12 @@ class _Mean(Quantity[Answer]):
         >>> ImpreciseMean([4, 5, 3, 4, 4, 2], support=(1, 5)).expectation()
         Interval(lower=3.0, upper=4.0)
         """
-        if self._expected is None:
+        if self._parts.expected is None:
             counts, values = self._tally
             table = counts.table
-            ends = counting.expectation(table.rows, table.total, values, self._s)
+            ends = counting.expectation(table.rows, table.total, values, self._parts.strength.s)
             return self._answer(ends, self._axes)
-        lower, upper = map(copy, self._expected)
+        lower, upper = map(copy, self._parts.expected)
         return self._answer((lower, upper), self._axes)
 
     def summary(self, *, level: float = 0.95) -> Any:
@@ -114,56 +116,51 @@ class _Mean(Quantity[Answer]):
             ``expectation_lower``, ``expectation_upper``, ``credible_lower`` and ``credible_upper``.
             A `DirichletMean` has a single ``expectation``.
         """
-        return frame(
-            {
-                "group": group_column(self._axes, self.shape),
-                "total": self._batch.table.total,
-                "expectation": self.expectation(),
-                "credible": self.credible_interval(level=one_number(level, "level", LEVEL)),
-            }
-        )
+        total = self._parts.totals.table.total
+        return self._summary(level, total=total, expectation=self.expectation())
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
         counts, values = self._tally
         counts = counts.broadcast(self.shape).selected(positions, labels)
         values = rows_of(values, self.shape, positions, 1) if values.ndim > 1 else values
-        expected = self._expected
+        expected = self._parts.expected
         if expected is not None:
             lower, upper = (rows_of(end, self.shape, positions) for end in expected)
             expected = lower, upper
-        return self._of(counts, rows_of(self._s, self.shape, positions), values, expected)
-
-    @classmethod
-    def _of(cls, counts: Counts, s: Numbers, values: Array, expected: Ends | None = None) -> Self:
-        model = object.__new__(cls)
-        model._set(counts, s, values, expected)
-        return model
+        strength = self._parts.strength.selected(self.shape, positions)
+        return from_parts(type(self), _Parts.of(counts, strength, values, expected))
 
     @property
     def _axes(self) -> Axes:
-        same = self.shape == self._batch.batch
-        return self._batch.batch_axes if same else (None,) * len(self.shape)
+        totals = self._parts.totals
+        return totals.batch_axes if self.shape == totals.batch else (None,) * len(self.shape)
 
     def _tail(self, u: Numbers, tail: Tail) -> Ends:
         return means.tail(*self._operands, u, tail)
 
-    def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
-        return means.quantiles(*self._operands, below_start, below_end, above_end)
+    def _quantiles(self, below: Numbers, two_sided: bool) -> Ends:
+        return means.quantiles(*self._operands, *tail_levels(below, two_sided))
 
     def __repr__(self) -> str:
         groups = groups_repr(self.shape)
-        source = self._source
+        source = self._parts.source
         values = source.support if isinstance(source, Sample) else source[1]
         low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
-        total = np.sum(self._batch.table.total)
+        total = np.sum(self._parts.totals.table.total)
         return f"{type(self).__name__}(<{groups}total {total:,.10g}, from {low:g} to {high:g}>)"
 
     def _stored(self) -> dict[str, Any]:
         counts, values = self._tally
-        return {**counts.stored(), "s": self._s, "values": values, "expected": self._expected}
+        return {
+            **counts.stored(),
+            "s": self._parts.strength.s,
+            "values": values,
+            "expected": self._parts.expected,
+        }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._set(Counts.restored(state), state["s"], state["values"], state.get("expected"))
+        counts, strength = Counts.restored(state), Strength.restored(state["s"])
+        self._parts = _Parts.of(counts, strength, state["values"], state.get("expected"))
 
 
 class ImpreciseMean(_Mean[Interval]):
@@ -224,22 +221,22 @@ class ImpreciseMean(_Mean[Interval]):
         missing: str = "conservative",
     ) -> None:
         read = read_sample(sample, support, FINITE, by, weights, missing)
-        self._batch, strength = Strength.read(s, read.totals)
-        self._source, self._s, self._shape = read, strength.s, self._batch.batch
-        weight, (high, low) = self._batch.table.total + self._s, read.sums
+        totals, strength = Strength.read(s, read.totals)
+        self._parts = _Parts(totals, strength, read, totals.batch)
+        weight, (high, low) = totals.table.total + strength.s, read.sums
         least, most = read.support.tolist()
         is_tiny = max(-least, most) < LEAST_PLAIN_VALUE
         if is_tiny or not arrays.all_within(np.asarray(weight), LEAST_PLAIN_WEIGHT, COUNT.high):
             counts, values = self._tally  # which refuses too great a count
-            self._set(counts, self._s, values, None)
+            self._parts = _Parts.of(counts, strength, values)
             return
         lower, upper = (
             float_or_array(
-                np.minimum(np.maximum((high + self._s * end + low) / weight, least), most)
+                np.minimum(np.maximum((high + strength.s * end + low) / weight, least), most)
             )
             for end in (least, most)
         )
-        self._expected = lower, upper
+        self._parts = _Parts(totals, strength, read, totals.batch, (lower, upper))
 
     def quantile(self, q: ArrayLike) -> Interval:
         """The value that the population *mean* stays at or below with probability `q`.
@@ -263,14 +260,14 @@ class ImpreciseMean(_Mean[Interval]):
         support = float(values.min()), float(values.max())
         return Members(flat, self.shape, given_labels(self._axes), support)
 
-    def _answer(self, ends: Ends, labels: Known) -> Interval:
-        return unchecked_interval(ends, labels)
-
     def _vacuous(self) -> Self | None:
         counts, values = self._tally
         if values.ndim > 1:
             return None
-        return self._of(counts.without_data(), strength_of_new_groups(self._s), values)
+        strength = Strength.restored(
+            self._parts.strength.s
+        ).without_data()  # as after pickling, which keeps only s
+        return from_parts(type(self), _Parts.of(counts.without_data(), strength, values))
 
 
 class DirichletMean(_Mean[Numbers]):
@@ -303,18 +300,19 @@ class DirichletMean(_Mean[Numbers]):
 Mean = TypeVar("Mean", ImpreciseMean, DirichletMean)
 
 
-def mean_over(kind: type[Mean], counts: Counts, s: Numbers, values: Any) -> Mean:
+def mean_over(kind: type[Mean], counts: Counts, strength: Strength, values: Any) -> Mean:
     """The mean of a value for each category of counts that are already read."""
     array, batch, labels = _read_values(counts, values)
     if batch != counts.batch and (axes := batch_labels(labels, batch, "values")):
         counts = counts.spread(batch, axes)
-    return kind._of(counts, s, array.copy())
+    return from_parts(kind, _Parts.of(counts, strength, array.copy()))
 
 
 def expectation_over(counts: Counts, s: Numbers, values: Any) -> Interval:
     """Its expectation alone, for which the rows of `values` need no distinct labels."""
     array, _, labels = _read_values(counts, values)
-    return labelled(ImpreciseMean._of(counts, s, array.copy()).expectation(), labels)
+    table = counts.table
+    return unchecked_interval(counting.expectation(table.rows, table.total, array, s), labels)
 
 
 def _read_values(counts: Counts, values: Any) -> tuple[Array, Shape, Known]:

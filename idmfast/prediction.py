@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,8 +39,15 @@ Answer = TypeVar("Answer")
 DRAWS = Allowed(0, 1e19, "between 0 and 1e19")
 
 
+class _Parts(NamedTuple):
+    counts: Counts
+    s: Numbers
+    m: Numbers
+
+
 class _Prediction(Grouped, Generic[Answer]):
-    __slots__ = ("_counts", "_m", "_s")
+    __slots__ = ()
+    _parts: _Parts
 
     def __init__(self, counts: Counts, s: Numbers, m: ArrayLike) -> None:
         draws, known = read_query(m, counts.batch_axes, counts.batch, "m", DRAWS)
@@ -48,18 +55,17 @@ class _Prediction(Grouped, Generic[Answer]):
         batch = common_shape(**{"the batch": counts.batch, "m": shape_of(draws)})
         if batch != counts.batch:
             counts = counts.spread(batch, batch_labels(known, batch, "m"))
-        self._counts, self._s = counts, s
-        self._m = read_only_copy(draws, shape_of(draws))
+        self._parts = _Parts(counts, s, read_only_copy(draws, shape_of(draws)))
 
     @property
     def m(self) -> Numbers:
         """The number of future observations."""
-        return self._m
+        return self._parts.m
 
     @property
     def shape(self) -> Shape:
         """The shape of the :term:`batch`; ``()`` for a single model."""
-        return self._counts.batch
+        return self._parts.counts.batch
 
     def pmf(self, j: ArrayLike, event: Any = None) -> Answer:
         """The probability that exactly `j` of the next `m` observations are in the event.
@@ -225,7 +231,7 @@ class _Prediction(Grouped, Generic[Answer]):
         labels: Known = self._batch_axes
         if not self.shape:
             future_counts, labels = without_row_labels(future_counts)
-        return self._answer(_log_probability(self._counts, self._s, self._m, future_counts), labels)
+        return self._answer(_log_probability(*self._parts, future_counts), labels)
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A table of the expected future count and its limits, for every group and category.
@@ -247,7 +253,7 @@ class _Prediction(Grouped, Generic[Answer]):
         return frame(
             {
                 "group": groups[..., None] if by_category else groups,
-                "category": self._counts.categories.as_array() if by_category else "success",
+                "category": self._parts.counts.categories.as_array() if by_category else "success",
                 "expectation": self.expectation(),
                 "interval": self.interval(level=one_number(level, "level", LEVEL)),
             }
@@ -255,21 +261,21 @@ class _Prediction(Grouped, Generic[Answer]):
 
     @property
     def _batch_axes(self) -> Axes:
-        return self._counts.batch_axes
+        return self._parts.counts.batch_axes
 
     def _axes(self, event: Any) -> Axes:
-        return self._counts.axes if event is None else self._batch_axes
+        return self._parts.counts.axes if event is None else self._batch_axes
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
-        s, m = (rows_of(x, self.shape, positions) for x in (self._s, self._m))
-        return type(self)(self._counts.selected(positions, labels), s, m)
+        s, m = (rows_of(x, self.shape, positions) for x in (self._parts.s, self.m))
+        return self._with(counts=self._parts.counts.selected(positions, labels), s=s, m=m)
 
     def _answer(self, ends: Ends, axes: Known) -> Answer:
         raise NotImplementedError
 
     def _chance(self, event: Any) -> tuple[Chance, Numbers]:
-        m = with_last_axis(self._m) if event is None else self._m
-        return Chance.of(event, self._counts, self._s), m
+        m = with_last_axis(self.m) if event is None else self.m
+        return Chance.of(event, self._parts.counts, self._parts.s), m
 
     def _arguments(
         self, event: Any, value: Any, name: str, allowed: Allowed
@@ -279,13 +285,13 @@ class _Prediction(Grouped, Generic[Answer]):
         return (*chance.numbers, m, query), labels
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._counts.describe()}, m={number_repr(self._m)})"
+        return f"{type(self).__name__}({self._parts.counts.describe()}, m={number_repr(self.m)})"
 
     def _stored(self) -> dict[str, Any]:
-        return {**self._counts.stored(), "s": self._s, "m": self._m}
+        return {**self._parts.counts.stored(), "s": self._parts.s, "m": self.m}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._counts, self._s, self._m = Counts.restored(state), state["s"], read_only(state["m"])
+        self._parts = _Parts(Counts.restored(state), state["s"], read_only(state["m"]))
 
 
 class IDMM(_Prediction[Interval]):

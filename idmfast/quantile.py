@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,24 +18,34 @@ from idmfast._base.shapes import (
     rows_of,
     shape_of,
 )
-from idmfast._base.types import Ends, Numbers, Positions, Shape
-from idmfast._base.validation import LEVEL, THRESHOLD, is_float32, one_number
+from idmfast._base.types import Array, Ends, Numbers, Positions, Shape
+from idmfast._base.validation import LEVEL, THRESHOLD, is_float32
 from idmfast._counts.lifetimes import Steps
 from idmfast._counts.measurements import read_sample
+from idmfast._counts.model import WithStrength
 from idmfast._counts.strength import Strength
 from idmfast._kernels.chance import betas
 from idmfast._kernels.special.distributions import Tail
 from idmfast._kernels.survival import surviving
-from idmfast._labels.axes import LastAxes, group_column, restored_axes, stored_axes
+from idmfast._labels.axes import LastAxes, restored_axes, stored_axes
 from idmfast._labels.queries import batch_labels, read_query
 from idmfast._queries.members import numbered
-from idmfast._queries.quantity import LabelledQuantity
-from idmfast._queries.summary import frame
+from idmfast._queries.quantity import Quantity, tail_levels
+from idmfast.results import Interval
 
 __all__ = ["ImpreciseQuantile"]
 
 
-class ImpreciseQuantile(LabelledQuantity):
+class _Parts(NamedTuple):
+    steps: Steps
+    rows: Positions  # the group among the steps of each member of the batch
+    p: Numbers
+    strength: Strength
+    support: Any
+    labels: LastAxes
+
+
+class ImpreciseQuantile(Quantity[Interval], WithStrength):
     """A median or other quantile of a population, with no assumption about its distribution.
 
     The `p`-quantile is at most ``u`` when a share `p` or more of the population is. That share is
@@ -82,7 +93,7 @@ class ImpreciseQuantile(LabelledQuantity):
     Interval(lower=0.889, upper=0.978)
     """
 
-    __slots__ = ("_curves", "_fresh", "_p", "_rows", "_s", "_steps", "_support", "_up_to")
+    _parts: _Parts
 
     def __init__(
         self,
@@ -113,42 +124,20 @@ class ImpreciseQuantile(LabelledQuantity):
             steps = steps.as_printed()
         share, known = read_query(p, labels, counts.batch, "p", LEVEL)
         shape = common_shape(**{"the groups": counts.batch, "p": shape_of(share)})
-        rows = np.broadcast_to(numbered(data.counts.batch), shape)
+        rows = np.broadcast_to(numbered(data.counts.batch), shape).astype(np.intp)
         labels = batch_labels(known, shape, "p")
-        edges = tuple(read.support.tolist())
-        self._set(steps, rows, share, strength.s, strength.fresh, edges, labels)
-
-    def _set(
-        self,
-        steps: Steps,
-        rows: Numbers,
-        p: Numbers,
-        s: Numbers,
-        fresh: float,
-        support: Any,
-        labels: LastAxes,
-    ) -> Self:
-        self._steps, self._rows, self._labels = steps, np.asarray(rows).astype(np.intp), labels
-        self._p, self._s = read_only_copy(p, shape_of(p)), read_only_copy(s, shape_of(s))
-        self._fresh, self._support = fresh, support
-        self._curves = steps.curves(1.0)  # for the weight above each step
-        self._up_to = surviving.weights_up_to(self._curves, steps.deaths)
-        return self
+        share, edges = read_only_copy(share, shape_of(share)), tuple(read.support.tolist())
+        self._parts = _Parts(steps, rows, share, strength, edges, labels)
 
     @property
     def p(self) -> Numbers:
         """The share of the population at or below the quantile, such as 0.5 for the median."""
-        return self._p
-
-    @property
-    def s(self) -> Numbers:
-        """The :term:`prior strength`, with the weight of missing observations added."""
-        return self._s
+        return self._parts.p
 
     @property
     def shape(self) -> Shape:
         """The shape of the :term:`batch`; ``()`` for a single model."""
-        return self._rows.shape
+        return self._parts.rows.shape
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A table of an estimate and the credible interval of each group's `p`-quantile.
@@ -165,74 +154,72 @@ class ImpreciseQuantile(LabelledQuantity):
             ``median_lower`` and ``median_upper`` for the posterior median of the `p`-quantile, and
             ``credible_lower`` and ``credible_upper``.
         """
-        return frame(
-            {
-                "group": group_column(self._axes, self.shape),
-                "p": self._p,
-                "total": self._totals,
-                "median": self.quantile(0.5),
-                "credible": self.credible_interval(level=one_number(level, "level", LEVEL)),
-            }
-        )
+        total = self._curves.left[self._parts.steps.starts[self._parts.rows]]
+        return self._summary(level, p=self.p, total=total, median=self.quantile(0.5))
 
-    @property
-    def _totals(self) -> Numbers:
-        return self._curves.left[self._steps.starts[self._rows]]
+    @cached_property
+    def _curves(self) -> surviving.Curves:
+        """For the weight above each step."""
+        return self._parts.steps.curves(1.0)
+
+    @cached_property
+    def _up_to(self) -> Array:
+        return surviving.weights_up_to(self._curves, self._parts.steps.deaths)
 
     def _tail(self, u: Numbers, tail: Tail) -> Ends:
-        low, high = self._support
+        low, high = self._parts.support
         is_inside, sure = (
             (low <= u) & (u < high) & (u > -math.inf),
             (u >= high) == (tail == Tail.BELOW),
         )
-        rows = float_or_array(self._rows.astype(float))
-        step, above = self._curves.state(rows, self._steps.place_of_number(self._curves, rows, u))
+        rows = float_or_array(self._parts.rows.astype(float))
+        step, above = self._curves.state(
+            rows, self._parts.steps.place_of_number(self._curves, rows, u)
+        )
         other = Tail.ABOVE if tail == Tail.BELOW else Tail.BELOW
-        ends = betas.tail(self._up_to[np.intp(step)], above, self._s, self._p, other)
+        ends = betas.tail(self._up_to[np.intp(step)], above, self.s, self.p, other)
         lower, upper = (float_or_array(np.where(is_inside, end, sure)) for end in ends)
         return lower, upper
 
-    def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
-        model = self._curves, self._up_to, self._support, self._rows.astype(float), self._s, self._p
-        return surviving.population_quantiles(*model, below_start, below_end, above_end)
-
-    def _derived(
-        self, steps: Steps, rows: Numbers, p: Numbers, s: Numbers, labels: LastAxes
-    ) -> Self:
-        return object.__new__(type(self))._set(
-            steps, rows, p, s, self._fresh, self._support, labels
-        )
+    def _quantiles(self, below: Numbers, two_sided: bool) -> Ends:
+        _, rows, p, strength, support, _ = self._parts
+        model = self._curves, self._up_to, support, rows.astype(float), strength.s, p
+        return surviving.population_quantiles(*model, *tail_levels(below, two_sided))
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
-        steps = self._steps.of_groups(self._rows.ravel()[positions.ravel()])
-        p, s = (rows_of(x, self.shape, positions) for x in (self._p, self._s))
-        return self._derived(steps, numbered(positions.shape), p, s, labels)
+        return self._with(
+            steps=self._parts.steps.of_groups(self._parts.rows.ravel()[positions.ravel()]),
+            rows=np.arange(positions.size).reshape(positions.shape),
+            p=rows_of(self.p, self.shape, positions),
+            strength=self._parts.strength.selected(self.shape, positions),
+            labels=labels,
+        )
 
     def _vacuous(self) -> Self | None:
-        if shape_of(self._p):
+        if shape_of(self.p):
             return None
-        return self._derived(
-            Steps.of(np.empty(0), np.intp(0), 0.0, 0.0, 1), 0, self._p, self._fresh, ()
-        )
+        steps, strength = Steps.of(np.empty(0), np.intp(0), 0.0, 0.0, 1), self._parts.strength
+        rows = np.zeros((), np.intp)
+        return self._with(steps=steps, rows=rows, strength=strength.without_data(), labels=())
 
     def __repr__(self) -> str:
         groups = groups_repr(self.shape)
-        share = "" if shape_of(self._p) else f", p={self._p:g}"
-        return f"ImpreciseQuantile(<{groups}total {self._steps.deaths.sum():,.10g}>{share})"
+        share = "" if shape_of(self.p) else f", p={self.p:g}"
+        return f"ImpreciseQuantile(<{groups}total {self._parts.steps.deaths.sum():,.10g}>{share})"
 
     def _stored(self) -> State:
-        steps = self._steps
+        steps = self._parts.steps
         return {
             "values": steps.times,
             "keys": steps.keys,
             "counts": steps.deaths,
             "group_count": len(steps.starts) - 1,
-            "rows": self._rows,
-            "p": self._p,
-            "s": self._s,
-            "s_of_new_groups": self._fresh,
-            "support": self._support,
-            "labels": stored_axes(self._labels),
+            "rows": self._parts.rows,
+            "p": self.p,
+            "s": self.s,
+            "s_of_new_groups": self._parts.strength.fresh,
+            "support": self._parts.support,
+            "labels": stored_axes(self._parts.labels),
         }
 
     def _restore(self, state: State) -> None:
@@ -240,12 +227,6 @@ class ImpreciseQuantile(LabelledQuantity):
         steps = Steps.restored(
             state["values"], state["keys"], counts, np.zeros(len(counts)), state["group_count"]
         )
-        self._set(
-            steps,
-            state["rows"],
-            state["p"],
-            state["s"],
-            state["s_of_new_groups"],
-            state["support"],
-            labels,
-        )
+        strength = Strength.restored(state["s"], state["s_of_new_groups"])
+        p = read_only_copy(state["p"], shape_of(state["p"]))
+        self._parts = _Parts(steps, state["rows"], p, strength, state["support"], labels)

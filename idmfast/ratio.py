@@ -6,23 +6,15 @@ from typing import Any, Self
 
 from idmfast._base.shapes import rows_of, shape_of
 from idmfast._base.types import Ends, Numbers, Positions, Shape
-from idmfast._base.validation import LEVEL, one_number, show
+from idmfast._base.validation import show
 from idmfast._counts.counts import Counts
 from idmfast._kernels.chance import betas
 from idmfast._kernels.special.distributions import Tail
-from idmfast._labels.axes import (
-    LastAxes,
-    filled_axes,
-    group_column,
-    restored_axes,
-    stored_axes,
-)
+from idmfast._labels.axes import LastAxes, filled_axes, restored_axes, stored_axes
 from idmfast._labels.matching import Axes
-from idmfast._labels.result_labels import Known
 from idmfast._queries.chance import Chance
-from idmfast._queries.quantity import Quantity
-from idmfast._queries.summary import frame
-from idmfast.results import Interval, unchecked_interval
+from idmfast._queries.quantity import Quantity, tail_levels
+from idmfast.results import Interval
 
 
 class Ratio(Quantity[Interval]):
@@ -48,7 +40,8 @@ class Ratio(Quantity[Interval]):
     Interval(lower=0.36, upper=13.98)
     """
 
-    __slots__ = ("_odds",)
+    __slots__ = ()
+    _parts: Chance
 
     def __init__(self, counts: Counts, s: Numbers, event: Any, other: Any) -> None:
         top, bottom = counts.event(event), counts.event(other, "other")
@@ -59,7 +52,7 @@ class Ratio(Quantity[Interval]):
                 counts.categories[shared.columns[0]] if len(shared.columns) else shared.unseen[0]
             )
             raise ValueError(f"event and other must be disjoint, but both hold {show(label)}")
-        self._odds = (
+        self._parts = (
             Chance(counts.inside(top), counts.inside(bottom), s, counts.batch_axes)
             if top.size
             else Chance.sure(counts.table.total, counts.batch_axes, happens=False)
@@ -68,7 +61,7 @@ class Ratio(Quantity[Interval]):
     @property
     def shape(self) -> Shape:
         """The shape of the :term:`batch`; ``()`` for a single model."""
-        return shape_of(self._odds.inside)
+        return shape_of(self._parts.inside)
 
     def expectation(self) -> Interval:
         """The expected value of the ratio of the two chances.
@@ -93,7 +86,7 @@ class Ratio(Quantity[Interval]):
         >>> IDM({"red": 6, "blue": 3, "green": 9}).ratio("red", "blue").expectation()
         Interval(lower=1.5, upper=4.0)
         """
-        return self._odds.interval(betas.ratio_expectation(*self._odds.numbers))
+        return self._parts.interval(betas.ratio_expectation(*self._parts.numbers))
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A table of the expectation and the credible interval of each group's ratio.
@@ -109,42 +102,33 @@ class Ratio(Quantity[Interval]):
             A row for each ``group``, with ``expectation_lower``, ``expectation_upper``,
             ``credible_lower`` and ``credible_upper``.
         """
-        return frame(
-            {
-                "group": group_column(self._axes, self.shape),
-                "expectation": self.expectation(),
-                "credible": self.credible_interval(level=one_number(level, "level", LEVEL)),
-            }
-        )
+        return self._summary(level, expectation=self.expectation())
 
     @property
     def _axes(self) -> Axes:
-        return self._odds.axes
-
-    def _answer(self, ends: Ends, labels: Known) -> Interval:
-        return unchecked_interval(ends, labels)
+        return self._parts.axes
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
-        top, bottom, s = (rows_of(x, self.shape, positions) for x in self._odds.numbers)
-        model = object.__new__(type(self))
-        model._odds = Chance(top, bottom, s, filled_axes(positions.shape, labels))
-        return model
+        top, bottom, s = (rows_of(x, self.shape, positions) for x in self._parts.numbers)
+        return self._with(
+            inside=top, outside=bottom, s=s, axes=filled_axes(positions.shape, labels)
+        )
 
     def _tail(self, u: Numbers, tail: Tail) -> Ends:
-        return betas.ratio_tail(*self._odds.numbers, u, tail)
+        return betas.ratio_tail(*self._parts.numbers, u, tail)
 
-    def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
-        return betas.ratio_quantiles(*self._odds.numbers, below_start, below_end, above_end)
+    def _quantiles(self, below: Numbers, two_sided: bool) -> Ends:
+        return betas.ratio_quantiles(*self._parts.numbers, *tail_levels(below, two_sided))
 
     def __repr__(self) -> str:
         if self.shape:
             return f"Ratio(<shape {self.shape}>)"
-        return "Ratio({:.10g} to {:.10g}, s={:g})".format(*self._odds.numbers)
+        return "Ratio({:.10g} to {:.10g}, s={:g})".format(*self._parts.numbers)
 
     def _stored(self) -> dict[str, Any]:
-        top, bottom, s = self._odds.numbers
+        top, bottom, s = self._parts.numbers
         return {"counts": (top, bottom), "s": s, "labels": stored_axes(self._axes)}
 
     def _restore(self, state: dict[str, Any]) -> None:
         axes = restored_axes(state["labels"])
-        self._odds = Chance(state["counts"][0], state["counts"][1], state["s"], axes)
+        self._parts = Chance(state["counts"][0], state["counts"][1], state["s"], axes)

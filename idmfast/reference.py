@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from idmfast._base.shapes import float_or_array
-from idmfast._base.types import Array, Numbers, Positions, Shape
+from idmfast._base.types import Array, Numbers, Shape
 from idmfast._base.validation import sample_shape
-from idmfast._counts.counts import Counts
-from idmfast._counts.model import CountsModel
+from idmfast._counts.model import CountsModel, Posteriors
 from idmfast._counts.reading import read_counts
 from idmfast._kernels.counts import counting
 from idmfast._kernels.dirichlet import distribution
 from idmfast._kernels.dirichlet.distribution import Answer
-from idmfast._labels.axes import LastAxes, group_column
+from idmfast._labels.axes import group_column
 from idmfast._queries.summary import frame
 
 __all__ = ["ReferencePosterior"]
@@ -52,7 +51,7 @@ class ReferencePosterior(CountsModel):
     array([0.5   , 0.3125, 0.1875])
     """
 
-    __slots__ = ("_data",)
+    __slots__ = ()
 
     def __init__(self, counts: Any, *, categories: Any = None) -> None:
         if isinstance(categories, set | frozenset):
@@ -63,11 +62,7 @@ class ReferencePosterior(CountsModel):
             raise ValueError("counts has no categories, but a closed list needs at least one")
         if categories is None:
             data.counts.refuse_lone_category()
-        self._data = data.counts._replace(closed=True)
-
-    @property
-    def _counts(self) -> Counts:
-        return self._data
+        self._parts = Posteriors(data.counts._replace(closed=True))
 
     @property
     def counts(self) -> Any:
@@ -156,17 +151,3 @@ class ReferencePosterior(CountsModel):
                 "covering_s": self.covering_s(),
             }
         )
-
-    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
-        model = object.__new__(type(self))
-        model._data = self._counts.selected(positions, labels)
-        return model
-
-    def __repr__(self) -> str:
-        return f"ReferencePosterior({self._counts.describe()})"
-
-    def _stored(self) -> dict[str, Any]:
-        return self._counts.stored()
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        self._data = Counts.restored(state)

@@ -3,31 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from idmfast._base.shapes import common_shape, float_or_array, read_only, rows_of
-from idmfast._base.types import Array, Label, Positions, Shape
+from idmfast._base.shapes import common_shape, float_or_array, read_only
+from idmfast._base.types import Array
 from idmfast._base.validation import nats_per_unit
 from idmfast._counts.intervals import ProbabilityIntervals, read_intervals
 from idmfast._kernels.optimise import extreme_points
-from idmfast._labels.axes import LastAxes, filled_axes, group_column
+from idmfast._labels.axes import filled_axes
 from idmfast._labels.events import read_event
-from idmfast._labels.grouped import Grouped
 from idmfast._labels.index import Labels
 from idmfast._labels.matching import per_category
 from idmfast._labels.queries import with_labels_of
 from idmfast._queries import decisions
-from idmfast._queries.summary import frame
+from idmfast._queries.given_sets import GivenSet
 from idmfast._queries.vertices import block_rows
 from idmfast.results import Bracket, Interval, unchecked_interval
 
 __all__ = ["IntervalSimplex"]
 
 
-class IntervalSimplex(Grouped):
+class IntervalSimplex(GivenSet):
     """Every distribution whose probabilities lie within given bounds for each category.
 
     This :term:`credal set` has the distributions ``t`` with ``lower <= t <= upper`` and
@@ -63,42 +62,21 @@ class IntervalSimplex(Grouped):
     Interval(lower=0.75, upper=1.0)
     """
 
-    __slots__ = ("_axes", "_lower", "_upper")
+    __slots__ = ()
+    _parts: ProbabilityIntervals
 
     def __init__(self, lower: Any, upper: Any, *, categories: Any = None) -> None:
-        self._lower, self._upper, self._axes = read_intervals(lower, upper, categories)
+        self._parts = read_intervals(lower, upper, categories)
 
     @property
     def lower(self) -> Array:
         """The least probability of each category, after tightening, with shape (..., K)."""
-        return self._lower.view()
+        return self._parts.lower.view()
 
     @property
     def upper(self) -> Array:
         """The greatest probability of each category, after tightening, with shape (..., K)."""
-        return self._upper.view()
-
-    @property
-    def categories(self) -> tuple[Label, ...]:
-        """The labels of the categories, in the order of the last axis."""
-        return self._axes[-1].as_tuple
-
-    @property
-    def shape(self) -> Shape:
-        """The shape of the :term:`batch`; ``()`` for a single set."""
-        return self._lower.shape[:-1]
-
-    def summary(self) -> Any:
-        """A table of the tightened bounds on each category's probability.
-
-        Returns
-        -------
-        DataFrame
-            A row for each ``group`` and ``category``, with its ``lower`` and ``upper`` bound.
-        """
-        groups = group_column(self._batch_axes, self.shape)[..., None]
-        labels = {"group": groups, "category": self._axes[-1].as_array()}
-        return frame({**labels, "lower": self._lower, "upper": self._upper})
+        return self._parts.upper.view()
 
     def probability(self, event: Any = None) -> Interval:
         """The least and the greatest probability of an event, over the set's distributions.
@@ -126,13 +104,15 @@ class IntervalSimplex(Grouped):
         Interval(lower=0.25, upper=0.75)
         """
         if event is None:
-            return unchecked_interval((self._lower.copy(), self._upper.copy()), self._axes)
-        columns = read_event(event, self._axes[-1], closed=True).columns
-        if len(columns) in (0, len(self._axes[-1])):  # exactly, whatever the bounds sum to
+            return unchecked_interval(
+                (self._parts.lower.copy(), self._parts.upper.copy()), self._parts.axes
+            )
+        columns = read_event(event, self._parts.axes[-1], closed=True).columns
+        if len(columns) in (0, len(self._parts.axes[-1])):  # exactly, whatever the bounds sum to
             sure = np.full((2, *self.shape), float(len(columns) > 0))
             ends = float_or_array(sure[0]), float_or_array(sure[1])
         else:
-            ends = extreme_points.probability(self._lower, self._upper, columns)
+            ends = extreme_points.probability(*self._bounds, columns)
         return unchecked_interval(ends, self._batch_axes)
 
     def expectation(self, values: Any = None) -> Interval:
@@ -162,12 +142,10 @@ class IntervalSimplex(Grouped):
         >>> IntervalSimplex([0.25, 0.25, 0], [1, 1, 0.25]).expectation([0, 4, 8])
         Interval(lower=1.0, upper=4.0)
         """
-        array = per_category(values, self._axes, "values")
-        common_shape(**{"the batch": self._lower.shape[:-1], "values": array.shape[:-1]})
-        labels = with_labels_of(values, self._axes, "values")[:-1]
-        return unchecked_interval(
-            extreme_points.expectation(self._lower, self._upper, array), labels
-        )
+        array = per_category(values, self._parts.axes, "values")
+        common_shape(**{"the batch": self.shape, "values": array.shape[:-1]})
+        labels = with_labels_of(values, self._parts.axes, "values")[:-1]
+        return unchecked_interval(extreme_points.expectation(*self._bounds, array), labels)
 
     def entropy(self, *, base: float | None = None) -> Bracket:
         """The least and the greatest Shannon entropy among the set's distributions.
@@ -197,7 +175,7 @@ class IntervalSimplex(Grouped):
         >>> round(IntervalSimplex([0.25, 0.25, 0], [1, 1, 0.25]).entropy(base=2).outer, 4)
         Interval(lower=0.8113, upper=1.5613)
         """
-        ends = extreme_points.entropy(self._lower, self._upper, nats_per_unit(base))
+        ends = extreme_points.entropy(*self._bounds, nats_per_unit(base))
         axes = self._batch_axes
         return Bracket(unchecked_interval(ends[:2], axes), unchecked_interval(ends[2:], axes))
 
@@ -216,7 +194,7 @@ class IntervalSimplex(Grouped):
         >>> IntervalSimplex([0.25, 0.25, 0], [1, 1, 0.25]).max_entropy_distribution()
         array([0.375, 0.375, 0.25 ])
         """
-        return extreme_points.flattest(self._lower, self._upper)
+        return extreme_points.flattest(*self._bounds)
 
     def decide(self, utilities: Any, rule: str = "maximality") -> NDArray[np.bool_]:
         """Which actions are worth taking, when the payoff depends on the category that occurs.
@@ -250,8 +228,8 @@ class IntervalSimplex(Grouped):
         >>> box.decide([[1, 0, 0], [0, 1, 0], [0, 0, 0.5]])
         array([ True,  True, False])
         """
-        spare, room = extreme_points.spare_and_room(self._lower, self._upper)
-        credal = decisions.CredalSet(self._axes[-1], self._lower, spare, room)
+        spare, room = extreme_points.spare_and_room(*self._bounds)
+        credal = decisions.CredalSet(self._parts.axes[-1], self._parts.lower, spare, room)
         return decisions.decide(credal, utilities, rule)
 
     def extreme_points(self, chunk: int | None = None) -> Iterator[Array]:
@@ -287,49 +265,24 @@ class IntervalSimplex(Grouped):
                [0.5 , 0.25, 0.25],
                [0.25, 0.5 , 0.25]])
         """
-        if self._lower.ndim > 1:
-            raise ValueError(
-                f"extreme_points needs one set, got a batch of {self._lower.shape[:-1]}"
-            )
-        return self._blocks(block_rows(chunk, len(self._lower)))
+        if self.shape:
+            raise ValueError(f"extreme_points needs one set, got a batch of {self.shape}")
+        return self._blocks(block_rows(chunk, len(self._parts.lower)))
 
     @property
-    def _batch_axes(self) -> LastAxes:
-        return self._axes[:-1]
-
-    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
-        model = object.__new__(type(self))
-        model._lower = rows_of(self._lower, self.shape, positions, 1)
-        model._upper = rows_of(self._upper, self.shape, positions, 1)
-        model._axes = (*filled_axes(positions.shape, labels), self._axes[-1])
-        return model
+    def _bounds(self) -> tuple[Array, Array]:
+        return self._parts[:2]
 
     def _blocks(self, rows: int) -> Iterator[Array]:
-        stream = extreme_points.VertexStream(self._lower, self._upper)
+        stream = extreme_points.VertexStream(*self._bounds)
         while len(block := stream.take(rows)):
             yield block
 
     def __repr__(self) -> str:
-        bounds = repr(unchecked_interval((self._lower, self._upper)))
+        bounds = repr(unchecked_interval(self._bounds))
         return bounds.replace("Interval", "IntervalSimplex", 1)
 
-    def _stored(self) -> dict[str, Any]:
-        labels = [axis.stored_with_order() for axis in self._axes]
-        return {"lower": self._lower, "upper": self._upper, "labels": labels}
-
     def _restore(self, state: dict[str, Any]) -> None:
-        self._lower, self._upper = read_only(state["lower"]), read_only(state["upper"])
-        self._axes = filled_axes(
-            self._lower.shape, tuple(Labels.restored(*x) for x in state["labels"])
-        )
-
-
-def intervals_of(model: IntervalSimplex) -> ProbabilityIntervals:
-    return ProbabilityIntervals(model._lower, model._upper, model._axes)
-
-
-def simplex_of(intervals: ProbabilityIntervals) -> IntervalSimplex:
-    """For the package's other models, whose bounds are already tight."""
-    model = object.__new__(IntervalSimplex)
-    model._lower, model._upper, model._axes = intervals
-    return model
+        lower, upper = read_only(state["lower"]), read_only(state["upper"])
+        axes = filled_axes(lower.shape, tuple(Labels.restored(*x) for x in state["labels"]))
+        self._parts = ProbabilityIntervals(lower, upper, axes)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,14 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from idmfast._base import frames
 from idmfast._base.durations import read_durations
 from idmfast._base.persistence import State
-from idmfast._base.shapes import (
-    float_or_array,
-    groups_repr,
-    number_repr,
-    read_only_copy,
-    rows_of,
-    shape_of,
-)
+from idmfast._base.shapes import float_or_array, groups_repr, number_repr, shape_of
 from idmfast._base.types import Numbers, Positions, Shape
 from idmfast._base.validation import (
     PROBABILITY,
@@ -31,16 +24,10 @@ from idmfast._base.validation import (
     one_number,
 )
 from idmfast._counts.lifetimes import Steps, read_lifetimes
-from idmfast._counts.strength import read_s, strength_of_new_groups
-from idmfast._kernels.survival.surviving import Rates
-from idmfast._labels.axes import (
-    LastAxes,
-    filled_axes,
-    group_column,
-    restored_axes,
-    stored_axes,
-)
-from idmfast._labels.grouped import Grouped
+from idmfast._counts.model import WithStrength
+from idmfast._counts.strength import Strength, read_s
+from idmfast._kernels.survival.surviving import Curves, Rates
+from idmfast._labels.axes import LastAxes, group_column, restored_axes, stored_axes
 from idmfast._labels.pairing import align_series, cell_labels
 from idmfast._labels.queries import batch_labels, place_query, read_query
 from idmfast._labels.result_labels import Known
@@ -59,7 +46,14 @@ def _with_groups(state: State) -> State:
     return state | steps | {"keys": np.arange(len(state["times"]) + 1), "shape": (), "labels": []}
 
 
-class ImpreciseSurvival(Grouped):
+class _Parts(NamedTuple):
+    steps: Steps
+    strength: Strength
+    shape: Shape
+    labels: LastAxes
+
+
+class ImpreciseSurvival(WithStrength):
     """Bounds on a survival curve, from lifetimes of which some had not ended when last seen.
 
     This is the `IDM` for right-censored data. The upper curve is Kaplan and Meier's with `s` added
@@ -97,6 +91,7 @@ class ImpreciseSurvival(Grouped):
     Interval(lower=2.0, upper=6.0)
     """
 
+    _parts: _Parts
     _format = 2
     _migrations: ClassVar = {1: _with_groups}
 
@@ -110,34 +105,17 @@ class ImpreciseSurvival(Grouped):
         weights: ArrayLike | None = None,
     ) -> None:
         steps, groups = read_lifetimes(times, observed, by, weights)
-        if groups is None:
-            self._set(steps, one_number(s, "s", STRENGTH), (), ())
-            return
-        strength = read_s(s, (groups,))
-        if shape_of(strength) not in ((), (len(groups),)):
-            raise ValueError(f"s has shape {strength.shape}, for {len(groups)} groups")
-        self._set(steps, strength, (len(groups),), (groups,))
-
-    def _set(self, steps: Steps, s: Numbers, shape: Shape, labels: LastAxes) -> None:
-        self._steps, self._shape, self._labels = steps, shape, labels
-        self._s = read_only_copy(s, shape_of(s))
-        self._rows = float_or_array(numbered(shape))
-        self._curves = steps.curves(np.ravel(s))
+        labels = () if groups is None else (groups,)
+        shape = tuple(map(len, labels))
+        given = read_s(s, labels) if labels else one_number(s, "s", STRENGTH)
+        if shape_of(given) not in ((), shape):
+            raise ValueError(f"s has shape {shape_of(given)}, for {shape[0]} groups")
+        self._parts = _Parts(steps, Strength(given, given).broadcast(shape), shape, labels)
 
     @property
     def times(self) -> NDArray[Any]:
         """The distinct times of all groups in increasing order, at which the curves can step."""
-        return self._steps.times.view()
-
-    @property
-    def s(self) -> Numbers:
-        """The :term:`prior strength`, as one number or one for each group."""
-        return self._s
-
-    @property
-    def shape(self) -> Shape:
-        """The shape of the :term:`batch`; ``()`` for a single model."""
-        return self._shape
+        return self._parts.steps.times.view()
 
     def survival(self, t: ArrayLike) -> Interval:
         """The probability that a new subject outlives the time `t`.
@@ -183,10 +161,13 @@ class ImpreciseSurvival(Grouped):
             Where the lower and the upper curve first fall to ``1 - q``. The upper end is infinite
             if that curve never does; for durations, it is then the longest ``timedelta64``.
         """
-        level, labels = read_query(q, self._batch_axes, self._shape, "q", PROBABILITY)
+        level, labels = read_query(q, self._batch_axes, self.shape, "q", PROBABILITY)
         lower, upper = self._curves.quantile(self._rows, level)
-        if self._steps.are_durations:
-            lower, upper = self._steps.duration_at(lower), self._steps.duration_at(upper)
+        if self._parts.steps.are_durations:
+            lower, upper = (
+                self._parts.steps.duration_at(lower),
+                self._parts.steps.duration_at(upper),
+            )
         return unchecked_interval((lower, upper), labels)
 
     def credible_band(self, t: ArrayLike, *, level: ArrayLike = 0.95) -> Interval:
@@ -219,7 +200,7 @@ class ImpreciseSurvival(Grouped):
         >>> f"{pumps.credible_band(2.5):.1%}"
         '[18.4%, 96.3%]'
         """
-        if self._shape or frames.index_of(t) is None:
+        if self.shape or frames.index_of(t) is None:
             return self.at(t).credible_interval(level=level)
         # The rows of a table may share a label, which the entries of a model may not.
         t, level = align_series(t=t, level=level)
@@ -257,13 +238,13 @@ class ImpreciseSurvival(Grouped):
         place, known = self._place(t)
         step, alive = self._curves.state(self._rows, place)
         rates, so_far = self._rates
-        first = so_far[self._steps.starts[:-1]].reshape(self._shape)
+        first = so_far[self._parts.steps.starts[:-1]].reshape(self.shape)
         columns = np.broadcast_arrays(
-            first, so_far[np.intp(step)] - first, alive, np.where(place < 0, 0, self._s)
+            first, so_far[np.intp(step)] - first, alive, np.where(place < 0, 0, self.s)
         )
         factors = Factors(*(float_or_array(x.astype(float)) for x in columns))
         labels = batch_labels(known, np.shape(step), "t")
-        return SurvivalChance(rates, factors, labels, not self._shape and np.ndim(step) == 1)
+        return SurvivalChance(rates, factors, labels, not self.shape and np.ndim(step) == 1)
 
     def summary(self) -> Any:
         """A table of the size and the median lifetime of each group.
@@ -274,32 +255,36 @@ class ImpreciseSurvival(Grouped):
             A row for each ``group``, with its numbers of ``subjects`` and ``deaths``, and
             ``median_lower`` and ``median_upper`` from `quantile`.
         """
-        starts = self._steps.starts[:-1]
+        starts = self._parts.steps.starts[:-1]
         return frame(
             {
                 "group": group_column(self._batch_axes, self.shape),
                 "subjects": self._curves.left[starts].reshape(self.shape),
-                "deaths": np.add.reduceat(self._steps.deaths, starts).reshape(self.shape),
+                "deaths": np.add.reduceat(self._parts.steps.deaths, starts).reshape(self.shape),
                 "median": self.quantile(0.5),
             }
         )
 
-    @property
-    def _batch_axes(self) -> LastAxes:
-        return filled_axes(self._shape, self._labels) if self._shape else ()
-
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
-        model, steps = object.__new__(type(self)), self._steps.of_groups(positions.ravel())
-        model._set(steps, rows_of(self._s, self.shape, positions), positions.shape, labels)
-        return model
+        steps = self._parts.steps.of_groups(positions.ravel())
+        strength = self._parts.strength.selected(self.shape, positions)
+        return self._with(steps=steps, strength=strength, shape=positions.shape, labels=labels)
 
     def _vacuous(self) -> Self:
-        return type(self)(self._steps.at[:0], np.zeros(0), strength_of_new_groups(self._s))
+        return type(self)(self._parts.steps.at[:0], np.zeros(0), self._parts.strength.of_new_groups)
+
+    @cached_property
+    def _rows(self) -> Numbers:
+        return float_or_array(numbered(self.shape))
+
+    @cached_property
+    def _curves(self) -> Curves:
+        return self._parts.steps.curves(np.ravel(self.s))
 
     @cached_property
     def _rates(self) -> tuple[Rates, Positions]:
         """The rate of each death in order, and the number of deaths up to each step."""
-        deaths = self._steps.deaths
+        deaths = self._parts.steps.deaths
         check_whole(
             deaths[deaths != np.floor(deaths)][:1].sum(),
             "for a credible band, the weights of deaths",
@@ -310,47 +295,49 @@ class ImpreciseSurvival(Grouped):
         so_far = counts.cumsum()
         # Each death at one time leaves one fewer at risk, down to those that outlast the deaths.
         later = np.repeat(so_far, counts) - np.arange(1, counts.sum() + 1)
-        s = np.broadcast_to(self._s, self.shape).ravel().repeat(np.diff(self._steps.starts))
-        outlasting = self._curves.left + self._steps.censored + s
-        return Rates(np.repeat(outlasting, counts) + later, so_far[self._steps.starts[:-1]]), so_far
+        s = np.broadcast_to(self.s, self.shape).ravel().repeat(np.diff(self._parts.steps.starts))
+        outlasting = self._curves.left + self._parts.steps.censored + s
+        return Rates(
+            np.repeat(outlasting, counts) + later, so_far[self._parts.steps.starts[:-1]]
+        ), so_far
 
     def _place(self, t: Any) -> tuple[Numbers, Known]:
         """Where `t` lies along the curves, and the labels of the answer."""
-        labels: Known = self._labels
+        labels: Known = self._parts.labels
         if type(t) is float or type(t) is int:
             time = self._read_times(t)
         else:
             # Times come as arrays as often as in lists, and are hardly ever one for each group.
             time, labels = place_query(
-                t, self._batch_axes, self._shape, "t", self._read_times, further=0, is_listed=True
+                t, self._batch_axes, self.shape, "t", self._read_times, further=0, is_listed=True
             )
-        if self._steps.are_durations:
-            return self._steps.place_of_duration(time), labels
-        return self._steps.place_of_number(self._curves, self._rows, time), labels
+        if self._parts.steps.are_durations:
+            return self._parts.steps.place_of_duration(time), labels
+        return self._parts.steps.place_of_number(self._curves, self._rows, time), labels
 
     def _read_times(self, t: Any) -> Numbers:
         durations = read_durations(t, "t")
-        if (durations is None) == self._steps.are_durations:
+        if (durations is None) == self._parts.steps.are_durations:
             kind = "a duration" if durations is None else "a number"
             raise TypeError(f"t must be {kind}, as the times of this model are")
         return checked(t, "t", THRESHOLD) if durations is None else durations
 
     def __repr__(self) -> str:
         groups = groups_repr(self.shape)
-        subjects = self._curves.left[self._steps.starts[:-1]].sum()
-        size = f"{groups}{subjects:,.10g} subjects, {self._steps.deaths.sum():,.10g} deaths"
-        return f"ImpreciseSurvival(<{size}>, s={number_repr(self._s)})"
+        subjects = self._curves.left[self._parts.steps.starts[:-1]].sum()
+        size = f"{groups}{subjects:,.10g} subjects, {self._parts.steps.deaths.sum():,.10g} deaths"
+        return f"ImpreciseSurvival(<{size}>, s={number_repr(self.s)})"
 
     def _stored(self) -> State:
-        steps = self._steps
+        steps = self._parts.steps
         return {
             "times": steps.times,
             "keys": steps.keys,
             "deaths": steps.deaths,
             "censored": steps.censored,
-            "s": self._s,
+            "s": self.s,
             "shape": self.shape,
-            "labels": stored_axes(self._labels),
+            "labels": stored_axes(self._parts.labels),
         }
 
     def _restore(self, state: State) -> None:
@@ -358,4 +345,5 @@ class ImpreciseSurvival(Grouped):
         steps = Steps.restored(
             state["times"], state["keys"], state["deaths"], state["censored"], groups
         )
-        self._set(steps, state["s"], state["shape"], restored_axes(state["labels"]))
+        strength, labels = Strength.restored(state["s"]), restored_axes(state["labels"])
+        self._parts = _Parts(steps, strength, state["shape"], labels)

@@ -10,24 +10,25 @@ from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
 
-from idmfast._base.persistence import Model
+from idmfast._base.model import from_parts, parts_of
+from idmfast._base.persistence import Stored
 from idmfast._base.validation import COUNT, PROBABILITY, STRENGTH, one_number, read_weights, show
 from idmfast._counts import stream
-from idmfast._counts.model import counts_of
+from idmfast._counts.model import Posteriors
 from idmfast._counts.observations import read_observations
 from idmfast._counts.stream import Weights
-from idmfast._counts.strength import Strength, require_same_s
+from idmfast._counts.strength import require_same_s
 from idmfast._kernels.counts.counting import Ledger, few_pairs
 from idmfast._labels.columns import label_sequence
 from idmfast._labels.index import Labels
 from idmfast._labels.pairing import align_rows, row_labels
-from idmfast.idm import IDM, idm_of, strength_of
+from idmfast.idm import IDM
 from idmfast.results import Interval, unchecked_interval
 
 T = TypeVar("T")
 
 
-class Tally(Model):
+class Tally(Stored):
     """Counts by group and category that grow in place as a stream arrives.
 
     It is the one mutable model. New groups and categories may come at any time, and an addition
@@ -52,7 +53,7 @@ class Tally(Model):
     Interval(lower=0.625, upper=0.875)
     """
 
-    __slots__ = ("_ledger", "_lock", "_s")
+    __slots__ = ("__weakref__", "_ledger", "_lock", "_s")
 
     def __init__(self, s: float = 2) -> None:
         self._s = one_number(s, "s", STRENGTH)
@@ -120,7 +121,7 @@ class Tally(Model):
             require_same_s(self._s, other._s)
             is_unused, more = other._ledger.notes.grouped is None, other._alone(stream.weights_of)
         elif isinstance(other, IDM):
-            counts, strength = counts_of(other), strength_of(other)
+            counts, strength = parts_of(other)
             require_same_s(self._s, strength.given)
             is_unused, more = False, stream.weights_of_counts(counts, strength.missing)
         else:
@@ -217,7 +218,8 @@ class Tally(Model):
         data = read_observations(
             held.categories, categories, held.by, held.weights, "conservative", groups
         )
-        return idm_of(*Strength.read(self._s, data._replace(counts=data.counts.as_inferred())))
+        data = data._replace(counts=data.counts.as_inferred())
+        return from_parts(IDM, Posteriors.read(data, self._s))
 
     def _alone(self, action: Callable[..., T], *arguments: Any) -> T:
         """Act on the ledger with other threads kept out."""

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._base import frames
+from idmfast._base.model import from_parts, parts_of
 from idmfast._base.shapes import float_or_array, read_only, with_last_axis
 from idmfast._base.types import Array, Numbers, Positions, Shape
 from idmfast._base.validation import LEVEL, one_number, sample_shape, show
-from idmfast._counts.counts import Counts
 from idmfast._counts.hierarchy import Hierarchy
-from idmfast._counts.model import counts_of
+from idmfast._counts.model import Posteriors, WithStrength
 from idmfast._counts.reading import Data, read_counts
 from idmfast._counts.strength import Strength
 from idmfast._counts.tree_counts import TreeCounts
@@ -32,10 +31,22 @@ from idmfast._labels.queries import is_by_group
 from idmfast._labels.result_labels import Known, Source
 from idmfast._queries.chance import Chance
 from idmfast._queries.summary import frame
-from idmfast.category_tree import CategoryTree, hierarchy_of, tree_of, trimmed
-from idmfast.dirichlet import Dirichlet, dirichlet_of
-from idmfast.idm import IDM, idm_of, strength_of
+from idmfast.category_tree import CategoryTree, trimmed
+from idmfast.dirichlet import Dirichlet
+from idmfast.idm import IDM
 from idmfast.results import Interval, labelled, unchecked_interval
+
+
+class _Parts(NamedTuple):
+    tree: CategoryTree
+    shared: TreeCounts  # of the model before any cut, on its tree
+    part: Part  # of that tree
+    strength: Strength
+
+    @staticmethod
+    def of(tree: CategoryTree, leaves: Posteriors) -> _Parts:
+        whole = parts_of(tree).hierarchy
+        return _Parts(tree, TreeCounts(whole, leaves.counts), Part.all_of(whole), leaves.strength)
 
 
 class _OnTree(Grouped):
@@ -45,69 +56,56 @@ class _OnTree(Grouped):
     reads those; one about all of them builds the part's own `_hierarchy`, `_sums` or `_flat`.
     """
 
-    _tree: CategoryTree
-    _uncut: Any  # the flat model before any cut
-    _shared: TreeCounts  # its counts, on its tree
-    _part: Part  # of that tree
+    _parts: _Parts
+    _flat_kind: ClassVar[type[IDM | Dirichlet]]
 
-    def _set(self, tree: CategoryTree, flat: Any) -> None:
-        whole = hierarchy_of(tree)
-        self._tree, self._uncut = tree, flat
-        self._shared, self._part = TreeCounts(whole, counts_of(flat)), Part.all_of(whole)
-
-    @classmethod
-    def _of(cls, tree: CategoryTree, flat: Any) -> Self:
-        model = object.__new__(cls)
-        model._set(tree, flat)
-        return model
-
-    @abstractmethod
-    def _flat_of(self, counts: Counts) -> Any:
-        """The flat model of a part that has these counts."""
+    def _with_leaves(self, leaves: Posteriors) -> Self:
+        return from_parts(type(self), _Parts.of(self.tree, leaves))
 
     def _within(self, part: Part) -> Self:
-        if not self._shared.are_worth_sharing:
-            return self._of(tree_of(part), self._flat_of(self._shared.of_leaves(part)))
-        model = object.__new__(type(self))
-        model._uncut, model._shared = self._uncut, self._shared
-        model._tree, model._part = tree_of(part), part
-        return model
+        tree, (_, shared, _, strength) = from_parts(CategoryTree, part), self._parts
+        if shared.are_worth_sharing:
+            return from_parts(type(self), _Parts(tree, shared, part, strength))
+        return from_parts(type(self), _Parts.of(tree, Posteriors(shared.of_leaves(part), strength)))
 
     @property
     def tree(self) -> CategoryTree:
         """The `CategoryTree` whose leaves are the categories."""
-        return self._tree
+        return self._parts.tree
 
     @property
     def shape(self) -> Shape:
         """The shape of the :term:`batch`; ``()`` for a single model."""
-        return self._uncut.shape
+        return self._parts.shared.leaves.batch
 
     @property
     def _batch_axes(self) -> Axes:
-        return counts_of(self._uncut).batch_axes
+        return self._parts.shared.leaves.batch_axes
 
     @property
     def _hierarchy(self) -> Hierarchy:
-        return self._part.hierarchy
+        return self._parts.part.hierarchy
+
+    @cached_property
+    def _leaves(self) -> Posteriors:
+        _, shared, part, strength = self._parts
+        return Posteriors(shared.leaves if part.is_whole else shared.of_leaves(part), strength)
 
     @cached_property
     def _flat(self) -> Any:
-        if self._part.is_whole:
-            return self._uncut
-        return self._flat_of(self._shared.of_leaves(self._part))
+        return from_parts(self._flat_kind, self._leaves)
 
     @cached_property
     def _sums(self) -> Array:
-        sums = self._shared.sums
-        return sums if self._part.is_whole else read_only(sums.take(self._part.nodes, axis=-1))
+        sums = self._parts.shared.sums
+        return (
+            sums
+            if self._parts.part.is_whole
+            else read_only(sums.take(self._parts.part.nodes, axis=-1))
+        )
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
-        return self._of(self._tree, self._flat._selected(positions, labels))
-
-    def _vacuous(self) -> Self | None:
-        flat = self._flat._vacuous()
-        return None if flat is None else self._of(self._tree, flat)
+        return self._with_leaves(self._leaves.selected(positions, labels))
 
     def _summary(self, **columns: Any) -> Any:
         groups = group_column(self._batch_axes, self.shape)[..., None]
@@ -116,17 +114,17 @@ class _OnTree(Grouped):
     def _positions(self, node: Any) -> Positions:
         """In the uncut tree."""
         if node is None:
-            return self._part.nodes
+            return self._parts.part.nodes
         if is_one_label(node):
-            return np.array(self._part.position(node))
+            return np.array(self._parts.part.position(node))
         nodes = label_sequence(node, "node")
         if isinstance(nodes, Coded) and len(nodes.labels) and type(nodes.labels[0]) is bool:
             raise TypeError("node looks like a boolean mask, but must hold labels")
-        return self._part.positions(nodes)
+        return self._parts.part.positions(nodes)
 
     def _labels(self, at: Positions, node: Any, axes: Known) -> Source:
         """Those of an answer about these nodes."""
-        part = self._part
+        part = self._parts.part
         if not at.ndim or frames.index_of(node) is not None:
             return (*axes, *row_labels(node))
         return lambda: (*axes, part.hierarchy.nodes.as_array()[part.renumbered(at)])
@@ -136,27 +134,30 @@ class _OnTree(Grouped):
         if at.ndim:
             if is_labelled(level):  # a list may name a node twice, which labels cannot
                 distinct, repeats = np.unique(at, return_inverse=True)
-                named = (*axes, self._part.whole.nodes.take(distinct))
+                named = (*axes, self._parts.part.whole.nodes.take(distinct))
                 if not is_by_group(level, named, 1):
                     level = in_order(level, named, "level")[..., repeats]
             s, axes = with_last_axis(s), (*axes, None)
         # With nothing outside it and no prior strength, a chance is 1 for sure.
-        certain = self._part.has_every_leaf(at)
-        inside, s = np.where(certain, 1.0, self._shared.sums[..., at]), np.where(certain, 0.0, s)
-        outside = self._shared.outside(at, self._part.top)
+        certain = self._parts.part.has_every_leaf(at)
+        inside, s = (
+            np.where(certain, 1.0, self._parts.shared.sums[..., at]),
+            np.where(certain, 0.0, s),
+        )
+        outside = self._parts.shared.outside(at, self._parts.part.top)
         chance = Chance(inside, outside, s, axes, further=at.ndim)
         levels, known = chance.query(level, "level", LEVEL)
         labels = self._labels(at, node, known[: len(known) - at.ndim])
         return labelled(chance.credible_interval(levels), labels)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._tree!r}, {repr(self._flat).partition('(')[2]}"
+        return f"{type(self).__name__}({self.tree!r}, {repr(self._flat).partition('(')[2]}"
 
     def _stored(self) -> dict[str, Any]:
-        return {"tree": self._tree, "leaves": self._flat}
+        return {"tree": self.tree, "leaves": self._flat}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._set(state["tree"], state["leaves"])
+        self._parts = _Parts.of(state["tree"], parts_of(state["leaves"]))
 
 
 def _read_leaves(
@@ -164,7 +165,7 @@ def _read_leaves(
 ) -> Data:
     if not isinstance(tree, CategoryTree):
         raise TypeError(f"tree must be a CategoryTree, got {show(tree)}")
-    name, leaves = f"{name} (one per leaf)", hierarchy_of(tree).leaves
+    name, leaves = f"{name} (one per leaf)", parts_of(tree).hierarchy.leaves
     if not is_labelled(counts):
         return read_counts(counts, leaves, name=name)
     # As tuples, since a short path is padded with missing steps that are no missing data.
@@ -205,15 +206,12 @@ class TreeDirichlet(_OnTree):
     (0.5, 0.25)
     """
 
-    _uncut: Dirichlet
+    _flat_kind = Dirichlet
 
     def __init__(self, tree: CategoryTree, alpha: Any) -> None:
         data = _read_leaves(tree, alpha, "alpha", may_be_shares=True)
         data.refuse_missing("alpha")
-        self._set(tree, dirichlet_of(data.counts, "alpha"))
-
-    def _flat_of(self, counts: Counts) -> Dirichlet:
-        return dirichlet_of(counts, "alpha")
+        self._parts = _Parts.of(tree, Posteriors(data.counts.as_alpha("alpha")))
 
     @property
     def alpha(self) -> Any:
@@ -242,7 +240,7 @@ class TreeDirichlet(_OnTree):
         >>> TreeDirichlet(tree, [4, 1, 3]).mean()
         array([1.   , 0.5  , 0.5  , 0.125, 0.375])
         """
-        sums, total = self._shared.sums, self._shared.sums[..., self._part.top]
+        sums, total = self._parts.shared.sums, self._parts.shared.sums[..., self._parts.part.top]
         if node is None:
             return self._sums / total[..., None]
         at = self._positions(node)
@@ -295,9 +293,11 @@ class TreeDirichlet(_OnTree):
         ----------
         [Bernard1997]_.
         """
-        above, below = self._part.cut(node)
-        if not (self._shared.are_worth_sharing and self._shared.sums[..., below.top].all()):
-            self._shared.of_leaves(below).require_positive_rows(f"below {show(node)}, alpha")
+        above, below = self._parts.part.cut(node)
+        if not (
+            self._parts.shared.are_worth_sharing and self._parts.shared.sums[..., below.top].all()
+        ):
+            self._parts.shared.of_leaves(below).as_alpha(f"below {show(node)}, alpha")
         return self._within(above), self._within(below)
 
     def update(self, counts: Any) -> Self:
@@ -313,10 +313,9 @@ class TreeDirichlet(_OnTree):
         TreeDirichlet
             A new distribution on the same tree.
         """
-        data = _read_leaves(self._tree, counts, "counts")
+        data = _read_leaves(self.tree, counts, "counts")
         data.refuse_missing("counts")
-        alpha = counts_of(self._flat).plus(data.counts, "counts")
-        return self._of(self._tree, self._flat_of(alpha))
+        return self._with_leaves(Posteriors(self._leaves.counts.plus(data.counts, "counts")))
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A table of the mean and the credible interval of every node in every group.
@@ -345,7 +344,7 @@ class TreeDirichlet(_OnTree):
         return self._flat
 
 
-class TreeIDM(_OnTree):
+class TreeIDM(_OnTree, WithStrength):
     """The imprecise Dirichlet model for categories in a hierarchy, with bounds for every node.
 
     It is the `IDM` of the leaves, in which each node is the :term:`event` that pools its leaves.
@@ -378,13 +377,10 @@ class TreeIDM(_OnTree):
     Interval(lower=0.5, upper=0.75)
     """
 
-    _uncut: IDM
+    _flat_kind = IDM
 
     def __init__(self, tree: CategoryTree, counts: Any, s: ArrayLike = 2) -> None:
-        self._set(tree, idm_of(*Strength.read(s, _read_leaves(tree, counts, "counts"))))
-
-    def _flat_of(self, counts: Counts) -> IDM:
-        return idm_of(counts, strength_of(self._uncut))
+        self._parts = _Parts.of(tree, Posteriors.read(_read_leaves(tree, counts, "counts"), s))
 
     @property
     def counts(self) -> Any:
@@ -395,11 +391,6 @@ class TreeIDM(_OnTree):
     def node_counts(self) -> Array:
         """The count under each node, of shape (..., nodes) in the order of ``tree.nodes``."""
         return self._sums.view()
-
-    @property
-    def s(self) -> Numbers:
-        """The :term:`prior strength`, with the weight of missing observations added."""
-        return self._uncut.s
 
     def probability(self, node: Any = None) -> Interval:
         """The probability that the next observation falls under a node.
@@ -438,7 +429,10 @@ class TreeIDM(_OnTree):
         if node is not None:
             at = self._positions(node)
             return self._given(
-                node, at, np.full_like(at, self._part.top), self._part.has_every_leaf(at)
+                node,
+                at,
+                np.full_like(at, self._parts.part.top),
+                self._parts.part.has_every_leaf(at),
             )
         trunk = self._hierarchy.trunk
         lower, upper = counting.event_bounds(
@@ -482,10 +476,13 @@ class TreeIDM(_OnTree):
                 (*self._batch_axes, self._hierarchy.nodes),
             )
         at = self._positions(node)
-        return self._given(node, at, *self._part.branches(at))
+        return self._given(node, at, *self._parts.part.branches(at))
+
+    def _vacuous(self) -> Self:
+        return self._with_leaves(self._leaves.without_data())
 
     def _given(self, node: Any, at: Positions, given: Positions, certain: Any) -> Interval:
-        sums, s = self._shared.sums, with_last_axis(self.s) if at.ndim else self.s
+        sums, s = self._parts.shared.sums, with_last_axis(self.s) if at.ndim else self.s
         ends = counting.event_bounds(sums[..., at], sums[..., given], s)
         lower, upper = (float_or_array(np.where(certain, 1.0, end)) for end in ends)
         return unchecked_interval((lower, upper), self._labels(at, node, self._batch_axes))
@@ -544,7 +541,7 @@ class TreeIDM(_OnTree):
         ----------
         [Bernard1997]_.
         """
-        above, below = self._part.cut(node)
+        above, below = self._parts.part.cut(node)
         return self._within(above), self._within(below)
 
     def update(self, counts: Any) -> Self:
@@ -573,10 +570,9 @@ class TreeIDM(_OnTree):
         if isinstance(counts, TreeIDM):
             counts = counts.to_idm()
         if isinstance(counts, IDM):
-            return self._of(self._tree, self._flat.update(counts))
-        data, old = _read_leaves(self._tree, counts, "counts"), counts_of(self._flat)
-        new = old.plus(data.counts, "counts")
-        return self._of(self._tree, idm_of(new, strength_of(self._flat).updated(old, data, new)))
+            return self._with_leaves(parts_of(self._flat.update(counts)))
+        data = _read_leaves(self.tree, counts, "counts")
+        return self._with_leaves(self._leaves.plus(data, "counts"))
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A table of the probability and the credible interval of every node in every group.

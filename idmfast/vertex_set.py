@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from idmfast._base.errors import position_of, value_error
-from idmfast._base.shapes import common_shape, float_or_array, read_only, rows_of, shape_repr
-from idmfast._base.types import Array, Label, Positions, Shape
+from idmfast._base.shapes import common_shape, float_or_array, read_only, shape_repr
+from idmfast._base.types import Array
 from idmfast._base.validation import PROBABILITY, checked_array
-from idmfast._labels.axes import LastAxes, filled_axes, group_column, labels_among
+from idmfast._labels.axes import LastAxes, filled_axes, labels_among
 from idmfast._labels.columns import read_labels
 from idmfast._labels.events import read_event
-from idmfast._labels.grouped import Grouped
 from idmfast._labels.index import Labels
 from idmfast._labels.labelled import is_labelled
 from idmfast._labels.matching import in_order, per_category
 from idmfast._labels.queries import with_labels_of
-from idmfast._queries.summary import frame
+from idmfast._queries.given_sets import GivenSet
 from idmfast.results import Interval, labelled, unchecked_interval
 
 __all__ = ["VertexSet"]
@@ -27,7 +26,12 @@ __all__ = ["VertexSet"]
 SUM_SLACK = 1e-5
 
 
-class VertexSet(Grouped):
+class Vertices(NamedTuple):
+    vertices: Array
+    axes: LastAxes  # of the batch, then of the categories
+
+
+class VertexSet(GivenSet):
     """A set of distributions that consists of some given ones and all their mixtures.
 
     This :term:`credal set` is the convex hull of the given distributions, which are its vertices
@@ -60,28 +64,19 @@ class VertexSet(Grouped):
     Interval(lower=0.25, upper=0.5)
     """
 
-    __slots__ = ("_axes", "_vertices")
+    __slots__ = ()
+    _parts: Vertices
 
     def __init__(self, vertices: Any, *, categories: Any = None) -> None:
         array, axes = read_distributions(vertices, categories, "vertices")
         if array.ndim < 2 or not array.shape[-2]:
             raise ValueError(f"vertices must have shape (..., vertices, K), got {array.shape}")
-        self._vertices, self._axes = array, (*filled_axes(array.shape[:-2]), axes[-1])
+        self._parts = Vertices(array, (*filled_axes(array.shape[:-2]), axes[-1]))
 
     @property
     def vertices(self) -> Array:
         """The given distributions, as a read-only array of shape (..., vertices, K)."""
-        return self._vertices.view()
-
-    @property
-    def categories(self) -> tuple[Label, ...]:
-        """The names of the categories, in the order of the last axis."""
-        return self._axes[-1].as_tuple
-
-    @property
-    def shape(self) -> Shape:
-        """The shape of the :term:`batch`, which is ``()`` for a single set."""
-        return self._vertices.shape[:-2]
+        return self._parts.vertices.view()
 
     def probability(self, event: Any = None) -> Interval:
         """The least and the greatest probability that the set's distributions give to an event.
@@ -109,10 +104,14 @@ class VertexSet(Grouped):
         Interval(lower=0.5, upper=0.75)
         """
         if event is None:
-            return unchecked_interval((self._vertices.min(-2), self._vertices.max(-2)), self._axes)
-        columns = read_event(event, self._axes[-1], closed=True).columns
-        sums = np.minimum(self._vertices[..., columns].sum(-1), 1)
-        return self._range(np.ones_like(sums) if len(columns) == len(self._axes[-1]) else sums)
+            return unchecked_interval(
+                (self._parts.vertices.min(-2), self._parts.vertices.max(-2)), self._parts.axes
+            )
+        columns = read_event(event, self._parts.axes[-1], closed=True).columns
+        sums = np.minimum(self._parts.vertices[..., columns].sum(-1), 1)
+        return self._range(
+            np.ones_like(sums) if len(columns) == len(self._parts.axes[-1]) else sums
+        )
 
     def expectation(self, values: Any = None) -> Interval:
         """The least and the greatest mean of a quantity that has a value for each category.
@@ -141,49 +140,23 @@ class VertexSet(Grouped):
         >>> weather.expectation({"sun": 0, "rain": 4, "snow": 8})
         Interval(lower=2.0, upper=5.0)
         """
-        array = per_category(values, self._axes, "values")
+        array = per_category(values, self._parts.axes, "values")
         common_shape(**{"the batch": self.shape, "values": array.shape[:-1]})
-        found = self._range((self._vertices @ array[..., None])[..., 0])
-        return labelled(found, with_labels_of(values, self._axes, "values")[:-1])
-
-    def summary(self) -> Any:
-        """A table of each category's lower and upper probability.
-
-        Returns
-        -------
-        DataFrame
-            A row for each category of each set, with the columns ``group``, ``category``,
-            ``lower`` and ``upper``.
-        """
-        groups, (lower, upper) = group_column(self._batch_axes, self.shape), self.probability()
-        labels = {"group": groups[..., None], "category": self._axes[-1].as_array()}
-        return frame({**labels, "lower": lower, "upper": upper})
+        found = self._range((self._parts.vertices @ array[..., None])[..., 0])
+        return labelled(found, with_labels_of(values, self._parts.axes, "values")[:-1])
 
     def _range(self, by_vertex: Array) -> Interval:
         ends = float_or_array(by_vertex.min(-1)), float_or_array(by_vertex.max(-1))
         return unchecked_interval(ends, self._batch_axes)
 
-    @property
-    def _batch_axes(self) -> LastAxes:
-        return self._axes[:-1]
-
-    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
-        model = object.__new__(type(self))
-        model._vertices = rows_of(self._vertices, self.shape, positions, 2)
-        model._axes = (*filled_axes(positions.shape, labels), self._axes[-1])
-        return model
-
     def __repr__(self) -> str:
-        *batch, count, width = self._vertices.shape
+        *batch, count, width = self._parts.vertices.shape
         sets = f"{shape_repr(tuple(batch))} sets, " if batch else ""
         return f"VertexSet(<{sets}{count:,} vertices, {width:,} categories>)"
 
-    def _stored(self) -> dict[str, Any]:
-        return {"vertices": self._vertices, "labels": [x.stored_with_order() for x in self._axes]}
-
     def _restore(self, state: dict[str, Any]) -> None:
-        self._vertices = read_only(state["vertices"])
-        self._axes = tuple(Labels.restored(*axis) for axis in state["labels"])
+        axes = tuple(Labels.restored(*axis) for axis in state["labels"])
+        self._parts = Vertices(read_only(state["vertices"]), axes)
 
 
 def read_distributions(value: Any, categories: Any, name: str) -> tuple[Array, LastAxes]:
@@ -202,14 +175,3 @@ def read_distributions(value: Any, categories: Any, name: str) -> tuple[Array, L
         problem = f"{name} must sum to 1 along the last axis, got {sums.flat[flat]}"
         raise value_error(problem, position_of(flat, sums.shape))
     return read_only(array / sums[..., None]), axes or (Labels.default(array.shape[-1]),)
-
-
-def axes_of(model: VertexSet) -> LastAxes:
-    return model._axes
-
-
-def vertex_set_of(vertices: Array, axes: LastAxes) -> VertexSet:
-    """For the package's other models, whose vertices are already checked."""
-    model = object.__new__(VertexSet)
-    model._vertices, model._axes = read_only(vertices), axes
-    return model

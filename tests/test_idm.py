@@ -181,12 +181,13 @@ def test_a_model_owns_its_data():
         model.s = 3
 
 
-@pytest.mark.parametrize("dtype", ["f8", "u1", ">i8"])
-def test_a_short_array_gives_the_same_model_as_a_list(dtype):
-    counts = np.array([200, 0, 100], dtype)
-    model, expected = IDM(counts, 1.5), IDM(counts.tolist(), 1.5)
-    counts[:] = 1
-    assert [model.probability(k) for k in range(3)] == [expected.probability(k) for k in range(3)]
+@pytest.mark.parametrize("dtype", ["f8", ">f8", "u1", ">i8", None])
+def test_a_short_array_or_list_gives_the_same_model_as_a_tuple(dtype):
+    counts = np.array([100, 9, 0, 9, 200], dtype)[::-2] if dtype else [200, 0.0, 100]
+    model, expected = IDM(counts, 1.5), IDM((200, 0, 100), 1.5)
+    counts[0] = 1
+    assert not model.counts.flags.writeable
+    assert [model.probability(k) for k in range(3)] == [expected.probability([k]) for k in range(3)]
     assert model.cdf(0.5) == expected.cdf(0.5)
     with pytest.raises(ValueError, match="unknown label 3"):
         model.probability(3)

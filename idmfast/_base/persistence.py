@@ -1,6 +1,6 @@
 """How models are pickled."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any, ClassVar, NoReturn, TypeAlias
@@ -59,12 +59,6 @@ def _realigned(value: Any) -> Any:
     if type(value) in (list, tuple) and {np.ndarray, dict, list, tuple} & set(map(type, value)):
         return type(value)(map(_realigned, value))
     return value
-
-
-class Model(Stored, ABC):
-    """An immutable model."""
-
-    __slots__ = ("__weakref__",)
 
 
 class StoredFields(Stored):

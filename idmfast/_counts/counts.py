@@ -67,17 +67,27 @@ class Counts(NamedTuple):
                 "certain; list all that can occur in categories="
             )
 
-    def require_positive_rows(self, name: str) -> None:
-        """As the strengths of a Dirichlet must have."""
+    def as_alpha(self, name: str) -> "Counts":
+        """As the strengths of a Dirichlet."""
         total = np.asarray(self.table.total)
         if not total.all() or not len(self.categories):
             where = position_of(np.argmin(total), total.shape) if total.size else None
             raise value_error(f"{name} needs a positive entry in each row, got none", where)
+        return self if self.closed else self._replace(closed=True)
 
     def event(self, event: Any, name: str = "event") -> Event:
         chosen = read_event(event, self.categories, self.closed, name)
         self.refuse_pooled(chosen.unseen, name)
         return chosen
+
+    def of_label(self, event: Any) -> float | None:
+        """The count, for a single model and a plain label that is one of several categories."""
+        rows = self.table.rows
+        if type(rows) is np.ndarray and rows.ndim == 1 and type(event) in (int, str):
+            position = self.categories.position(event)
+            if position != ABSENT and len(rows) > 1:
+                return abs(rows.item(position))  # not -0.0
+        return None
 
     def refuse_pooled(self, labels: Labels, name: str) -> None:
         if len(self.pooled) and len(labels):

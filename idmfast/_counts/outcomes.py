@@ -8,8 +8,9 @@ from idmfast._base.errors import value_error
 from idmfast._base.shapes import common_shape, read_only_copy, shape_of
 from idmfast._base.types import Numbers
 from idmfast._base.validation import COUNT, STRENGTH, check_not_above, checked, show
+from idmfast._counts.strength import Strength
 from idmfast._counts.totals import refuse_totals
-from idmfast._labels.axes import LastAxes, labels_among
+from idmfast._labels.axes import LastAxes, filled_axes, labels_among
 from idmfast._labels.coded import Coded
 from idmfast._labels.columns import coded_sequence
 from idmfast._labels.index import NO_LABELS, Labels
@@ -19,22 +20,23 @@ from idmfast._labels.queries import refuse_list
 
 
 class Outcomes(NamedTuple):
-    """Read-only, and in the shape of the batch. `s` may be one number instead."""
+    """Read-only, and in the shape of the batch."""
 
     successes: Numbers
     failures: Numbers
-    s: Numbers
-    labels: LastAxes
+    strength: Strength
+    labels: LastAxes  # those that the caller gave
+    axes: LastAxes  # the same, after numbers for the other axes
 
     @staticmethod
-    def of(successes: Numbers, failures: Numbers, s: Numbers, labels: LastAxes) -> "Outcomes":
+    def of(
+        successes: Numbers, failures: Numbers, strength: Strength, labels: LastAxes
+    ) -> "Outcomes":
         shape = common_shape(
-            successes=shape_of(successes), failures=shape_of(failures), s=shape_of(s)
+            successes=shape_of(successes), failures=shape_of(failures), s=shape_of(strength.s)
         )
-        s = read_only_copy(s, shape if shape_of(s) else ())
-        return Outcomes(
-            read_only_copy(successes, shape), read_only_copy(failures, shape), s, labels
-        )
+        counts = read_only_copy(successes, shape), read_only_copy(failures, shape)
+        return Outcomes(*counts, strength.broadcast(shape), labels, filled_axes(shape, labels))
 
     @staticmethod
     def read(successes: Any, failures: Any, trials: Any, s: Any) -> "Outcomes":
@@ -45,11 +47,16 @@ class Outcomes(NamedTuple):
             if is_labelled(value):
                 read_labelled(value).refuse_proportions(name)
                 given[name] = in_order(value, labels, name, exact=name != "s")
-        strength = checked(given.pop("s"), "s", STRENGTH)
-        outcomes = Outcomes.of(*checked_outcomes(**given), strength, labels)
+        s = checked(given.pop("s"), "s", STRENGTH)
+        outcomes = Outcomes.of(*checked_outcomes(**given), Strength(s, s), labels)
         if len(labels) == 1 == len(shape_of(outcomes.successes)):
             refuse_totals(np.column_stack(outcomes[:2]), labels[0], NO_LABELS, "successes")
         return outcomes
+
+    @property
+    def numbers(self) -> tuple[Numbers, Numbers, Numbers]:
+        """As the kernels take them."""
+        return self.successes, self.failures, self.strength.s
 
 
 def checked_outcomes(successes: Any, failures: Any, trials: Any = None) -> tuple[Numbers, Numbers]:

@@ -20,6 +20,7 @@ from idmfast._counts.storage import (
     table_of_cells,
 )
 from idmfast._counts.totals import refuse_totals
+from idmfast._kernels.counts import counting
 from idmfast._labels.coded import Coded
 from idmfast._labels.columns import (
     are_listed_by,
@@ -134,6 +135,8 @@ def _positional(counts: Any, categories: Labels | None, name: str) -> Counts:
 
 
 def _dense_table(counts: Any, name: str) -> Table:
+    if row := counting.clean_row(counts):
+        return DenseTable(*row)
     array = checked_array(counts, name, COUNT)
     if array.ndim == 0:
         raise ValueError(f"{name} needs an axis of categories, got the single number {array}")

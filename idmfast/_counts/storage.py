@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from idmfast._base.shapes import gathered_runs, read_only, shape_repr
-from idmfast._base.types import Array, Positions, Shape
+from idmfast._base.types import Array, Numbers, Positions, Shape
 from idmfast._kernels.counts import counting
 from idmfast._kernels.runtime.batch import SparseRows
 
@@ -19,10 +19,11 @@ ALWAYS_DENSE = 2**22
 class DenseTable:
     __slots__ = ("rows", "shape", "total")
 
-    def __init__(self, array: Array) -> None:
-        self.rows = read_only(np.ascontiguousarray(array))
+    def __init__(self, array: Array, total: float | None = None) -> None:
+        """With its `total`, the array is one row that is already contiguous and read-only."""
+        self.rows = read_only(np.ascontiguousarray(array)) if total is None else array
         self.shape: Shape = array.shape
-        self.total = read_only(counting.totals(self.rows))
+        self.total: Numbers = read_only(counting.totals(self.rows)) if total is None else total
 
     def public(self) -> Array:
         return self.rows.view()

@@ -1,11 +1,19 @@
 """The prior strength of each row of a batch, which missing observations raise."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from idmfast._base.shapes import common_shape, read_only, read_only_copy, rows_of, shape_of
-from idmfast._base.types import Numbers, Positions, Shape
+from idmfast._base.shapes import (
+    common_shape,
+    float_or_array,
+    read_only,
+    read_only_copy,
+    rows_of,
+    shape_of,
+)
+from idmfast._base.types import Array, Numbers, Positions, Shape
 from idmfast._base.validation import STRENGTH, checked
 from idmfast._counts.counts import Counts
 from idmfast._counts.reading import Data
@@ -21,19 +29,31 @@ def read_s(s: Any, axes: Axes) -> Numbers:
     return align_numbers(s, axes, "s", STRENGTH)
 
 
-def strength_of_new_groups(given: Numbers) -> float:
-    """The most cautious of the caller's values."""
-    return float(np.max(given)) if np.size(given) else 2.0
+def _most_cautious(s: Numbers) -> float:
+    if type(s) is float:
+        return s
+    return float(s.max()) if s.size else 2.0
 
 
 class Strength(NamedTuple):
     s: Numbers  # a float, or an array in the shape of the batch
     given: Numbers  # the same, without the weight of missing observations
-    fresh: float  # for a group that has no data yet
+    fresh: float | None = None  # for a group that has no data yet; None follows the present `s`
 
     @staticmethod
     def plain(s: float) -> "Strength":
         return Strength(s, s, s)
+
+    @staticmethod
+    def of(given: Numbers) -> "Strength":
+        """The caller's values, of which the most cautious stays that of new groups."""
+        return Strength(given, given, _most_cautious(given))
+
+    @staticmethod
+    def restored(s: Numbers, fresh: float | None = None) -> "Strength":
+        """Of a state that does not say how much of `s` is missing data; the most may be given."""
+        given = s if fresh is None else float_or_array(np.minimum(s, fresh))
+        return Strength(read_only(s), read_only(given), fresh)
 
     @staticmethod
     def read(s: Any, data: Data) -> tuple[Counts, "Strength"]:
@@ -46,25 +66,42 @@ class Strength(NamedTuple):
         batch = common_shape(**{"the batch of counts": counts.batch, "s": shape_of(given)})
         if counts.groups is not None and batch != counts.batch:
             raise ValueError(f"s has shape {given.shape}, for {len(counts.groups)} groups")
-        counts = counts.broadcast(batch)
-        strength = Strength(given, given, strength_of_new_groups(given))
-        return counts, strength.raised(data.missing, batch)
+        return counts.broadcast(batch), Strength.of(given).raised(data.missing, batch)
 
     @property
     def missing(self) -> Numbers:
         return self.s - self.given
 
+    @property
+    def of_new_groups(self) -> float:
+        return self.fresh or _most_cautious(self.s)
+
+    def without_data(self) -> "Strength":
+        return Strength(self.of_new_groups, self.of_new_groups, self.fresh)
+
+    def rearranged(self, change: Callable[[Array], Numbers]) -> "Strength":
+        """For another batch. One number for all groups stays as it is."""
+        s, given, fresh = self
+        if not shape_of(s):
+            return self
+        new = change(s)
+        if shape_of(given):
+            given = new if given is s else change(given)
+        return Strength(new, given, fresh)
+
+    def broadcast(self, batch: Shape) -> "Strength":
+        """With arrays of its own."""
+        return self.rearranged(lambda s: read_only_copy(s, batch))
+
     def raised(self, missing: Numbers, batch: Shape) -> "Strength":
         s = self.s + missing if np.any(missing) else self.s
-        s, given = (read_only_copy(x, batch) if shape_of(x) else x for x in (s, self.given))
-        return Strength(s, given, self.fresh)
+        return Strength(s, self.given, self.fresh).broadcast(batch)
 
     def discounted(self, factor: float) -> "Strength":
         return self._replace(s=read_only(self.given + factor * self.missing))
 
     def selected(self, batch: Shape, positions: Positions) -> "Strength":
-        s, given = rows_of(self.s, batch, positions), rows_of(self.given, batch, positions)
-        return Strength(s, given, self.fresh)
+        return self.rearranged(lambda s: rows_of(s, batch, positions))
 
     def updated(
         self, old: Counts, data: Data, new: Counts, other: "Strength | None" = None
@@ -74,7 +111,7 @@ class Strength(NamedTuple):
         `other` is the strength of the model that the data come from, if they do.
         """
         mine, theirs, groups = old.last_batch_axis, data.counts.groups, new.groups
-        fresh = self.fresh if other is None else max(self.fresh, other.fresh)
+        fresh = max(self.of_new_groups, (other or self).of_new_groups)
         is_uniform = not shape_of(self.given) and (other is None or not shape_of(other.given))
         is_by_label = not (mine is None or theirs is None or groups is None)
         if other is not None and (is_uniform or not is_by_label):
@@ -94,6 +131,9 @@ class Strength(NamedTuple):
         s[more] += data.missing
         is_same = is_uniform and (given == self.given).all()
         return Strength(read_only(s), self.given if is_same else read_only(given), fresh)
+
+
+NO_STRENGTH = Strength.plain(0.0)  # of a model with a single prior
 
 
 def require_same_s(mine: Numbers, theirs: Numbers) -> None:

@@ -22,13 +22,13 @@ from idmfast._kernels.tree import node_cutting
 
 class TreeCounts:
     def __init__(self, whole: Hierarchy, leaves: Counts) -> None:
-        self._whole, self._leaves = whole, leaves
+        self._whole, self.leaves = whole, leaves
         self._shape = (*leaves.batch, len(whole.nodes))
 
     @property
     def are_worth_sharing(self) -> bool:
         """Not if the sums would dwarf sparse counts, and a small part be better off on its own."""
-        table = self._leaves.table
+        table = self.leaves.table
         return not (
             isinstance(table, SparseTable) and is_mostly_empty(self._shape, len(table.rows.values))
         )
@@ -36,9 +36,9 @@ class TreeCounts:
     @cached_property
     def sums(self) -> Array:
         """The count under each node. No cut changes it."""
-        if self._leaves.is_sparse:
+        if self.leaves.is_sparse:
             check_dense_size(self._shape)
-        return read_only(self._whole.structure.node_sums(self._leaves.table.rows))
+        return read_only(self._whole.structure.node_sums(self.leaves.table.rows))
 
     @cached_property
     def _segments(self) -> Array:
@@ -55,13 +55,13 @@ class TreeCounts:
         layout = self._whole.layout
         gaps = layout.leaf_ranges(at.ravel())
         sums = node_cutting.sums_around(self._segments, *layout.leaf_ranges(top), *gaps)
-        return sums.reshape(self._leaves.batch + at.shape)
+        return sums.reshape(self.leaves.batch + at.shape)
 
     def of_leaves(self, part: Part) -> Counts:
         """A copy of those of a part."""
         table: Table
-        if self._leaves.is_sparse:
-            table = self._leaves.table.regroup(part.leaf_targets(), len(part.leaves))
+        if self.leaves.is_sparse:
+            table = self.leaves.table.regroup(part.leaf_targets(), len(part.leaves))
         else:
             table = DenseTable(np.take(self.sums, part.leaves, axis=-1))
-        return self._leaves._replace(table=table, categories=part.hierarchy.leaves)
+        return self.leaves._replace(table=table, categories=part.hierarchy.leaves)

@@ -28,6 +28,8 @@ def fitting_labels(shape: Shape, labels: LastAxes) -> LastAxes:
 
 def filled_axes(shape: Shape, given: LastAxes = ()) -> LastAxes:
     """Labels for every axis: those given for the last ones, and numbers for the rest."""
+    if not (shape or given):
+        return ()
     numbered = len(shape) - len(given)
     if numbered < 0 or shape[numbered:] != tuple(map(len, given)):
         raise ValueError(f"the labelled arguments do not fill the batch of shape {shape}")

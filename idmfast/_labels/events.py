@@ -30,6 +30,8 @@ class Event(NamedTuple):
 
 
 def read_event(event: Any, categories: Labels, closed: bool, name: str = "event") -> Event:
+    if type(event) in (int, str) and (position := categories.position(event)) != ABSENT:
+        return Event(np.array([position], np.intp), NO_LABELS)
     if isinstance(event, np.ndarray) and event.ndim == 0:
         event = event[()]
     if (few := _few_known_labels(event, categories)) is not None:

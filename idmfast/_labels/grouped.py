@@ -5,9 +5,10 @@ from __future__ import annotations
 from abc import abstractmethod
 from typing import Any, Self
 
-from idmfast._base.persistence import Model, State
+from idmfast._base.model import Model
+from idmfast._base.persistence import State
 from idmfast._base.types import Label, Positions, Shape
-from idmfast._labels.axes import LastAxes, select_rows
+from idmfast._labels.axes import LastAxes, filled_axes, select_rows
 from idmfast._labels.columns import known_position, read_label
 from idmfast._labels.index import ABSENT, Labels, refuse_unknown
 from idmfast._labels.matching import Axes
@@ -19,13 +20,14 @@ class Grouped(Model):
     __slots__ = ()
 
     @property
-    @abstractmethod
     def shape(self) -> Shape:
         """The shape of the :term:`batch`; ``()`` for a single model."""
+        return self._parts.shape
 
     @property
-    @abstractmethod
-    def _batch_axes(self) -> Axes: ...
+    def _batch_axes(self) -> Axes:
+        """By default the parts have the `labels` of its last axes."""
+        return filled_axes(self.shape, self._parts.labels)
 
     @abstractmethod
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:

@@ -159,15 +159,15 @@ class Labels:
 
     def position(self, label: Label) -> int:
         """Where a tidy label stands, or ABSENT."""
+        if type(self.values) is range:
+            place = hash(label)  # a number equal to a small integer hashes to it
+            return place if place in self.values and label == place else ABSENT
         if isinstance(self.values, TextTable):
             return self.values.position(str.__str__(label)) if isinstance(label, str) else ABSENT
         is_long = isinstance(self.values, np.ndarray) and len(self) > 1000  # a dict would be slow
         if is_long and type(label) is int and abs(label) < 2**63:
             return int(self.integer_positions(np.array([label]))[0])
-        if not isinstance(self.values, range):
-            return self._by_label.get(label_key(label), ABSENT)
-        candidate = hash(label)  # a number equal to a small integer hashes to it
-        return candidate if 0 <= candidate < len(self) and label == candidate else ABSENT
+        return self._by_label.get(label_key(label), ABSENT)
 
     def equals(self, other: "Labels") -> bool:
         """Whether both have the same labels in the same order."""

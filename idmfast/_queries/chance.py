@@ -8,14 +8,10 @@ from idmfast._base.shapes import float_or_array, shape_of, with_last_axis
 from idmfast._base.types import Ends, Numbers
 from idmfast._base.validation import LEVEL, PROBABILITY, THRESHOLD, Allowed, one_of
 from idmfast._counts.counts import Counts
-from idmfast._counts.outcomes import Outcomes
 from idmfast._kernels.chance import betas
 from idmfast._kernels.chance.betas import Quantiles
 from idmfast._kernels.counts import counting
 from idmfast._kernels.special.distributions import Tail
-from idmfast._labels.axes import (
-    filled_axes,
-)
 from idmfast._labels.matching import Axes
 from idmfast._labels.queries import read_query
 from idmfast._labels.result_labels import Known
@@ -44,11 +40,6 @@ class Chance(NamedTuple):
             return Chance.sure(counts.table.total, counts.batch_axes, happens=chosen.size > 0)
         inside = counts.inside(chosen)
         return Chance(inside, counts.outside(chosen, inside), s, counts.batch_axes)
-
-    @staticmethod
-    def of_success(outcomes: Outcomes) -> "Chance":
-        successes, failures, s, labels = outcomes
-        return Chance(successes, failures, s, filled_axes(shape_of(successes), labels))
 
     @staticmethod
     def sure(like: Numbers, axes: Axes, *, happens: bool) -> "Chance":

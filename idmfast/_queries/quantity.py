@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from numpy.typing import ArrayLike
 
 from idmfast._base.types import Ends, Numbers, Shape
-from idmfast._base.validation import LEVEL, PROBABILITY, THRESHOLD, Allowed
+from idmfast._base.validation import LEVEL, PROBABILITY, THRESHOLD, Allowed, one_number
 from idmfast._kernels.special.distributions import Tail
-from idmfast._labels.axes import LastAxes, filled_axes
+from idmfast._labels.axes import filled_axes, group_column
 from idmfast._labels.grouped import Grouped
 from idmfast._labels.matching import Axes
 from idmfast._labels.queries import read_query
 from idmfast._labels.result_labels import Known
+from idmfast._queries.summary import frame
 from idmfast.results import Interval, unchecked_interval
 
 Answer = TypeVar("Answer")
 
 
 class Quantity(Grouped, Generic[Answer]):
-    """A subclass supplies the kernels, and says whether an answer is an Interval or a number."""
+    """A subclass supplies the kernels, and changes `_answer` if that is no Interval."""
 
     __slots__ = ()
 
@@ -35,27 +36,29 @@ class Quantity(Grouped, Generic[Answer]):
         return 0
 
     @property
-    @abstractmethod
-    def _axes(self) -> Axes: ...
+    def _axes(self) -> Axes:
+        """Of an answer. By default the parts have the `labels` of the last ones."""
+        return filled_axes(self._answer_shape, self._parts.labels)
 
     @property
     def _batch_axes(self) -> Axes:
         return self._axes[: len(self.shape)]
 
-    @abstractmethod
-    def _answer(self, ends: Ends, labels: Known) -> Answer: ...
+    def _answer(self, ends: Ends, labels: Known) -> Answer:
+        return unchecked_interval(ends, labels)  # type: ignore[return-value]
 
     @abstractmethod
     def _tail(self, u: Numbers, tail: Tail) -> Ends: ...
 
     @abstractmethod
-    def _quantiles(self, below_start: Numbers, below_end: Numbers, above_end: Numbers) -> Ends:
-        """The least quantile and the greatest. Giving both of its tails keeps the second exact."""
+    def _quantiles(self, below: Numbers, two_sided: bool) -> Ends:
+        """The least quantile and the greatest, which if `two_sided` has that much above it."""
 
     def cdf(self, u: ArrayLike) -> Answer:
         """The probability that the unknown quantity is at most `u`.
 
-        The quantity is what the model is about, such as a mean, a ratio or a difference.
+        The quantity is what the model is about, such as a :term:`chance`, a mean,
+        a ratio or a difference.
 
         Parameters
         ----------
@@ -67,6 +70,10 @@ class Quantity(Grouped, Generic[Answer]):
         Interval
             The least and the greatest probability over all priors. A model with only one prior
             gives a float or an array.
+
+        See Also
+        --------
+        sf : The other tail, which keeps its digits where ``1 - cdf`` would round to 0.
 
         References
         ----------
@@ -115,7 +122,7 @@ class Quantity(Grouped, Generic[Answer]):
             float or an array.
         """
         below, labels = self._query(q, "q", PROBABILITY)
-        return self._answer(self._quantiles(below, below, 1 - below), labels)
+        return self._answer(self._quantiles(below, two_sided=False), labels)
 
     def credible_interval(self, *, level: ArrayLike = 0.95) -> Interval:
         """A range that contains the unknown quantity with probability at least `level`.
@@ -147,23 +154,19 @@ class Quantity(Grouped, Generic[Answer]):
         Interval(lower=2.19, upper=4.5)
         """
         inside, labels = self._query(level, "level", LEVEL)
-        tail = (1 - inside) / 2
-        return unchecked_interval(self._quantiles(tail, 1 - tail, tail), labels)
+        return unchecked_interval(self._quantiles((1 - inside) / 2, two_sided=True), labels)
+
+    def _summary(self, level: float, **columns: Any) -> Any:
+        """A row for each group, with these columns and the credible interval."""
+        credible = self.credible_interval(level=one_number(level, "level", LEVEL))
+        groups = group_column(self._axes, self.shape)
+        return frame({"group": groups, **columns, "credible": credible})
 
     def _query(self, value: ArrayLike, name: str, allowed: Allowed) -> tuple[Numbers, Known]:
         axes = self._axes
         return read_query(value, axes, self._answer_shape, name, allowed, self._category_axes)
 
 
-class LabelledQuantity(Quantity[Interval]):
-    """One that answers with bounds, and keeps the labels of its batch itself."""
-
-    __slots__ = ("_labels",)
-    _labels: LastAxes
-
-    @property
-    def _axes(self) -> LastAxes:
-        return filled_axes(self._answer_shape, self._labels)
-
-    def _answer(self, ends: Ends, labels: Known) -> Interval:
-        return unchecked_interval(ends, labels)
+def tail_levels(below: Numbers, two_sided: bool) -> tuple[Numbers, Numbers, Numbers]:
+    """Below the least quantile, and below and above the greatest, which keeps that one exact."""
+    return (below, 1 - below, below) if two_sided else (below, below, 1 - below)

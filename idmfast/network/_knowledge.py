@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from idmfast._base.model import parts_of
 from idmfast._base.persistence import State
 from idmfast._base.types import Label
 from idmfast._base.validation import COUNT, checked_array, show
-from idmfast._counts.model import counts_of
 from idmfast._counts.observations import counts_missing
 from idmfast._labels.axes import LastAxes
 from idmfast._labels.index import Labels
@@ -182,7 +182,7 @@ class Knowledge:
 def from_format_1(state: State) -> State:
     """That stored an IDM for each node."""
     tables, declared = state["tables"], state["states"]
-    states = {node: counts_of(x).categories.stored_with_order() for node, x in tables.items()}
+    states = {node: parts_of(x).counts.categories.stored_with_order() for node, x in tables.items()}
     return {
         "parents": state["parents"],
         "s": state["s"],

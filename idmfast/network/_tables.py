@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from idmfast._base.model import from_parts, parts_of
 from idmfast._base.shapes import read_only
 from idmfast._base.types import Array, Label, Positions, is_sparse
 from idmfast._base.validation import show
 from idmfast._counts.counts import Counts
 from idmfast._counts.intervals import ProbabilityIntervals
-from idmfast._counts.model import counts_of
+from idmfast._counts.model import Posteriors
 from idmfast._counts.storage import DenseTable
 from idmfast._counts.strength import Strength
 from idmfast._kernels.network.engine import RowKind
@@ -20,9 +21,10 @@ from idmfast._kernels.optimise import extreme_points
 from idmfast._labels.axes import LastAxes, filled_axes, labels_among
 from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.matching import Axes, entry_positions, known_positions
-from idmfast.idm import IDM, idm_of, strength_of
-from idmfast.simplex import IntervalSimplex, intervals_of, simplex_of
-from idmfast.vertex_set import VertexSet, axes_of, read_distributions, vertex_set_of
+from idmfast._queries.given_sets import GivenSet
+from idmfast.idm import IDM
+from idmfast.simplex import IntervalSimplex
+from idmfast.vertex_set import VertexSet, Vertices, read_distributions
 
 Table: TypeAlias = IDM | IntervalSimplex | VertexSet
 # The most cells in all the tables of a network.
@@ -54,7 +56,7 @@ def read_tables(tables: Any, nodes: Mapping[Label, Any]) -> dict[Label, Table]:
             raise ValueError(f"{name} allows for unseen states; give its IDM categories=")
         if not isinstance(table, Table):
             array, axes = read_distributions(table, None, name)
-            table = vertex_set_of(array[..., None, :], filled_axes(array.shape, axes))
+            table = vertex_table(array[..., None, :], filled_axes(array.shape, axes))
         found[node] = table
     return found
 
@@ -62,8 +64,9 @@ def read_tables(tables: Any, nodes: Mapping[Label, Any]) -> dict[Label, Table]:
 def labels_of(table: Table) -> Axes:
     """Of its batch axes, then of its states."""
     if isinstance(table, IDM):
-        return counts_of(table).axes
-    return intervals_of(table).axes if isinstance(table, IntervalSimplex) else axes_of(table)
+        return parts_of(table).counts.axes
+    given: GivenSet = table
+    return parts_of(given).axes
 
 
 def check_sizes(shapes: Mapping[Label, tuple[int, ...]]) -> None:
@@ -78,12 +81,18 @@ def check_sizes(shapes: Mapping[Label, tuple[int, ...]]) -> None:
 def idm_table(counts: Array, strength: Strength, axes: LastAxes) -> IDM:
     groups = axes[0] if len(axes) > 1 else None
     labelled = Counts(DenseTable(counts), axes[-1], groups, closed=True, further=axes[1:-1])
-    return idm_of(labelled, strength)
+    return from_parts(IDM, Posteriors(labelled, strength))
 
 
 def interval_table(lower: Array, upper: Array, axes: LastAxes) -> IntervalSimplex:
     """From bounds that are already tight."""
-    return simplex_of(ProbabilityIntervals(read_only(lower), read_only(upper), axes))
+    return from_parts(
+        IntervalSimplex, ProbabilityIntervals(read_only(lower), read_only(upper), axes)
+    )
+
+
+def vertex_table(vertices: Array, axes: LastAxes) -> VertexSet:
+    return from_parts(VertexSet, Vertices(read_only(vertices), axes))
 
 
 def arranged(table: Table, node: Label, parents: Sequence[Label], axes: LastAxes) -> Table:
@@ -96,15 +105,17 @@ def arranged(table: Table, node: Label, parents: Sequence[Label], axes: LastAxes
         return array.reshape(-1, *array.shape[array.ndim - further :])[rows][..., columns]
 
     if isinstance(table, VertexSet):
-        return vertex_set_of(taken(table.vertices, 2), axes)
+        return vertex_table(taken(table.vertices, 2), axes)
     if isinstance(table, IntervalSimplex):
         return interval_table(taken(table.lower, 1), taken(table.upper, 1), axes)
     counts = taken(table.counts.toarray() if is_sparse(table.counts) else table.counts, 1)
-    strength, is_seen = strength_of(table), rows != ABSENT
+    strength, is_seen = parts_of(table).strength, rows != ABSENT
     if np.ndim(strength.s):
         s, given = (
             read_only(
-                np.where(is_seen, np.broadcast_to(x, table.shape).ravel()[rows], strength.fresh)
+                np.where(
+                    is_seen, np.broadcast_to(x, table.shape).ravel()[rows], strength.of_new_groups
+                )
             )
             for x in strength[:2]
         )
@@ -136,7 +147,7 @@ def in_declared_order(
             assert isinstance(table, VertexSet)
             places, axes[axis] = np.array(states.as_tuple, np.intp), states
             vertices = table.vertices.take(places, axis - (axis < -1))
-            table = vertex_set_of(vertices, tuple(axes))
+            table = vertex_table(vertices, tuple(axes))
     return table
 
 

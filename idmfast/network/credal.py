@@ -9,7 +9,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from idmfast._base.persistence import Model, State
+from idmfast._base.model import Model, from_parts
+from idmfast._base.persistence import State
 from idmfast._base.result_frames import dataframe
 from idmfast._base.types import Array, Label, Positions
 from idmfast._base.validation import STRENGTH, one_number
@@ -70,7 +71,9 @@ class CredalNetwork(Model):
     Interval(lower=0.529, upper=0.824)
     """
 
-    __slots__ = ("_compiled", "_knowledge")
+    __slots__ = ("_compiled",)
+    _compiled: Engine  # by the first query
+    _parts: Knowledge
     _format = 2
     _migrations: ClassVar = {1: from_format_1}
 
@@ -79,7 +82,7 @@ class CredalNetwork(Model):
     ) -> None:
         parents, declared, integers = read_structure(structure)
         strength = one_number(s, "s", STRENGTH)
-        self._set(Knowledge.before_data(parents, strength, states, tables, declared, integers))
+        self._parts = Knowledge.before_data(parents, strength, states, tables, declared, integers)
 
     @classmethod
     def from_counts(
@@ -122,7 +125,9 @@ class CredalNetwork(Model):
         Interval(lower=0.529, upper=0.824)
         """
         graph = checked_graph({**dict.fromkeys(counts, ()), **parents})
-        return cls._of(Knowledge.of_counts(graph, counts, one_number(s, "s", STRENGTH), states))
+        return from_parts(
+            cls, Knowledge.of_counts(graph, counts, one_number(s, "s", STRENGTH), states)
+        )
 
     @classmethod
     def from_tables(
@@ -161,7 +166,7 @@ class CredalNetwork(Model):
         graph = checked_graph({**dict.fromkeys(tables, ()), **parents})
         knowledge = Knowledge.before_data(graph, 1.0, states, tables)
         knowledge.require_tables()
-        return cls._of(knowledge)
+        return from_parts(cls, knowledge)
 
     def fit(
         self, frame: Any, *, weights: ArrayLike | None = None, missing: str = "conservative"
@@ -195,9 +200,8 @@ class CredalNetwork(Model):
             it has over 21 distinct numbers, not all whole, or its values seldom repeat. Bin it, or
             declare its states.
         """
-        return self._of(self._knowledge.without_data()).update(
-            frame, weights=weights, missing=missing
-        )
+        blank = from_parts(type(self), self._parts.without_data())
+        return blank.update(frame, weights=weights, missing=missing)
 
     def update(
         self, frame: Any, *, weights: ArrayLike | None = None, missing: str = "conservative"
@@ -214,31 +218,29 @@ class CredalNetwork(Model):
         CredalNetwork
             As if it had been fitted to all the rows at once. This one is left unchanged.
         """
-        data = read_columns(frame, self._knowledge.parents, weights)
-        return self._of(
-            self._knowledge.plus(dict.fromkeys(self._knowledge.learned_nodes, data), missing)
-        )
+        data = read_columns(frame, self._parts.parents, weights)
+        by_node = dict.fromkeys(self._parts.learned_nodes, data)
+        return from_parts(type(self), self._parts.plus(by_node, missing))
 
     def __idmfast_counting__(self, like: Any, target: Any) -> Surveys:
-        blank = self._knowledge.without_data()
+        blank = self._parts.without_data()
 
         def build(found: Any) -> CredalNetwork:
             data = (read_columns(rows, blank.parents, weights) for rows, weights in found)
-            return self._of(
-                blank.plus(dict(zip(blank.learned_nodes, data, strict=True)), "conservative")
-            )
+            by_node = dict(zip(blank.learned_nodes, data, strict=True))
+            return from_parts(type(self), blank.plus(by_node, "conservative"))
 
         return Surveys([[node, *blank.parents[node]] for node in blank.learned_nodes], build)
 
     @property
     def s(self) -> float:
         """The :term:`prior strength` of each row that is learned from data."""
-        return self._knowledge.s
+        return self._parts.s
 
     @property
     def parents(self) -> Mapping[Label, tuple[Label, ...]]:
         """A mapping from each node to its parents, in the order of its table's axes."""
-        return MappingProxyType(self._knowledge.parents)
+        return MappingProxyType(self._parts.parents)
 
     @property
     def states(self) -> Mapping[Label, tuple[Label, ...]]:
@@ -246,7 +248,7 @@ class CredalNetwork(Model):
 
         Before fitting, it has only the nodes whose states were declared.
         """
-        return MappingProxyType({node: x.as_tuple for node, x in self._knowledge.states.items()})
+        return MappingProxyType({node: x.as_tuple for node, x in self._parts.states.items()})
 
     @property
     def tables(self) -> Mapping[Label, Table]:
@@ -255,8 +257,8 @@ class CredalNetwork(Model):
         A learned one is an `IDM`, or an `IntervalSimplex` if it allows for incomplete rows. Plain
         probabilities are a `VertexSet` of one vertex.
         """
-        self._knowledge.require_tables()
-        return MappingProxyType(self._knowledge.tables)
+        self._parts.require_tables()
+        return MappingProxyType(self._parts.tables)
 
     def query(
         self, target: Any, evidence: Any = None, *, tol: float = 1e-6, max_steps: int | None = None
@@ -552,33 +554,23 @@ class CredalNetwork(Model):
         columns = {"node": np.fromiter(labels, object)[nodes], "parents": parents, "count": counts}
         return dataframe(columns | {"width": widths, "share": widths / widths.sum()})
 
-    @classmethod
-    def _of(cls, knowledge: Knowledge) -> Self:
-        model = object.__new__(cls)
-        model._set(knowledge)
-        return model
-
-    def _set(self, knowledge: Knowledge) -> None:
-        self._knowledge = knowledge
-        self._compiled: Engine | None = None
-
     @property
     def _engine(self) -> Engine:
-        if self._compiled is None:
-            known = self._knowledge
+        if not hasattr(self, "_compiled"):
+            known = self._parts
             self._compiled = Engine(known.parents, known.states, self.tables, known.given)
         return self._compiled
 
     def __repr__(self) -> str:
         size = f"{len(self.parents):,} nodes, {sum(map(len, self.parents.values())):,} edges"
-        note = "" if self._knowledge.tables else ", not fitted"
+        note = "" if self._parts.tables else ", not fitted"
         return f"CredalNetwork(<{size}{note}>, s={self.s:g})"
 
     def _stored(self) -> State:
-        return self._knowledge.stored()
+        return self._parts.stored()
 
     def _restore(self, state: State) -> None:
-        self._set(Knowledge.restored(state))
+        self._parts = Knowledge.restored(state)
 
 
 def _require_possible(centres: Array, rows: Positions | None = None) -> None:

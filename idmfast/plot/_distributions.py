@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
+from idmfast._base.model import parts_of
 from idmfast._base.types import Array
-from idmfast._counts.model import counts_of
 from idmfast._queries.chance import Chance
 from idmfast._queries.quantity import Quantity
 from idmfast.dirichlet import Dirichlet
 from idmfast.ibm import IBM
 from idmfast.idm import IDM
-from idmfast.iluck import ILUCK, parameters_of
+from idmfast.iluck import ILUCK
 from idmfast.iluck_results import NextSample
 from idmfast.plot._canvas import DASHES, axes, entry, legend, pick_color
 from idmfast.plot._models import (
@@ -216,7 +216,7 @@ def _betas(model: Any, event: Any = None) -> list[Member]:
         inside, outside, s = model.successes, model.failures, model.s
     else:
         strength = model.s if isinstance(model, IDM) else 0.0
-        inside, outside, s = Chance.of(event, counts_of(model), strength).numbers
+        inside, outside, s = Chance.of(event, parts_of(model).counts, strength).numbers
     require_single(np.shape(inside), "density")
     pairs = (float(inside), float(outside + s)), (float(inside + s), float(outside))
     return [
@@ -227,7 +227,7 @@ def _betas(model: Any, event: Any = None) -> list[Member]:
 
 def _corners(model: ILUCK) -> list[Member]:
     """Named by their updated parameters."""
-    box = parameters_of(model)
+    box = parts_of(model).box
     require_single(box.shape, "density")
     members = []
     for prior_n in sorted({float(box.n_lower), float(box.n_upper)}, reverse=True):

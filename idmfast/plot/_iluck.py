@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from idmfast.iluck import ILUCK, parameters_of
+from idmfast._base.model import parts_of
+from idmfast.iluck import ILUCK
 from idmfast.iluck_results import Sequence
 from idmfast.plot._canvas import axes, entry, legend, pick_color, shaded
 from idmfast.plot._models import focused, require, require_single
@@ -46,7 +47,7 @@ def parameter_set(
     >>> plt.close()  # or plt.show()
     """
     require(model, ILUCK, "parameter_set", "an ILUCK")
-    box = parameters_of(focused(model, event)[0])
+    box = parts_of(focused(model, event)[0]).box
     require_single(box.shape, "parameter_set")
     ax = axes(ax, xlabel="strength n", ylabel="mean y")
     color = pick_color(ax, color)

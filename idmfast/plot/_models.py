@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from idmfast._base.model import from_parts, parts_of
 from idmfast._base.types import Shape
 from idmfast._base.validation import LEVEL, one_number, show
 from idmfast._queries.quantity import Quantity
 from idmfast.comparison import Comparison
 from idmfast.dirichlet import Dirichlet
 from idmfast.ibm import IBM
-from idmfast.iluck import ILUCK, chance_of
+from idmfast.iluck import ILUCK
 from idmfast.iluck_results import NextSample
 from idmfast.mean import DirichletMean, ImpreciseMean
 from idmfast.prediction import IDMM, BinaryIDMM, DirichletMultinomial
@@ -21,7 +22,7 @@ from idmfast.survival_chance import SurvivalChance
 from idmfast.tree_models import TreeDirichlet, TreeIDM
 
 PREDICTIONS = IDMM, DirichletMultinomial, NextSample
-WITHOUT_EVENTS = IBM, Quantity, BinaryIDMM, NextSample
+WITHOUT_EVENTS = Quantity, BinaryIDMM, NextSample
 SUBJECTS = (
     (IBM, "chance of success"),
     (BinaryIDMM, "number of successes"),
@@ -61,7 +62,7 @@ def focused(model: Any, event: Any) -> tuple[Any, tuple[Any, ...]]:
     if event is None:
         return model, ()
     if isinstance(model, ILUCK) and model.categories is not None:
-        return chance_of(model, event), ()
+        return from_parts(ILUCK, parts_of(model).chance(event)), ()
     if isinstance(model, WITHOUT_EVENTS):
         raise TypeError(f"this {type(model).__name__} takes no event, got {show(event)}")
     return model, (event,)

@@ -80,3 +80,10 @@ def test_private_attributes_stay_in_their_module(path):
     defined = {x.name for x in nodes if isinstance(x, ast.FunctionDef)}
     declared = {x.id for x in nodes if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store)}
     assert not {x.attr for x in attributes} - on_self - defined - declared - NAMED_TUPLE
+
+
+@pytest.mark.parametrize("path", [x for x in SOURCES if x.suffix == ".py"], ids=name_of)
+def test_models_are_taken_apart_and_put_together_in_one_place(path):
+    """Every model has ``_parts``, so the test above would let any of them read another's."""
+    if name_of(path) not in ("_base.model", "results"):
+        assert not re.findall(r"(?<!\bself)\._parts\b|object\.__new__", path.read_text("utf-8"))

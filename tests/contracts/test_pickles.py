@@ -36,6 +36,7 @@ from idmfast import (
     families,
     ignorance_zone,
 )
+from idmfast._base.model import Model, from_parts, parts_of
 from idmfast._base.persistence import Stored
 from idmfast.classify import (
     CredalForestClassifier,
@@ -198,6 +199,12 @@ def test_arrays_may_arrive_at_odd_addresses(name):
     data = pickle.dumps(model, protocol=5, buffer_callback=buffers.append)
     shifted = [memoryview(b"\0" + bytes(buffer.raw()))[1:] for buffer in buffers]
     assert answers(pickle.loads(data, buffers=shifted)) == answers(model)
+
+
+@pytest.mark.parametrize("name", [k for k, (x, _) in SAMPLES.items() if isinstance(x, Model)])
+def test_the_parts_are_the_whole_state(name):
+    model, answers = SAMPLES[name]
+    assert answers(from_parts(type(model), parts_of(model))) == answers(model)
 
 
 @pytest.mark.parametrize("name", ["naive", "credal_tree", "forest"])

@@ -1,10 +1,9 @@
 from collections.abc import Callable
 from enum import IntEnum
-from typing import Any, Self, final
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
-from typing_extensions import disjoint_base
 
 from idmfast._base.types import Array, Ends, Numbers, Positions
 from idmfast._kernels.labels.hashing import Codes, Finder, TextTable
@@ -24,16 +23,7 @@ def event_bounds(
 ) -> Ends: ...
 def row_bounds(counts: Array, s: Numbers, out: tuple[Array, Array] | None = ...) -> Ends | Any: ...
 def few_row_bounds(counts: object, s: object) -> Ends | None: ...
-
-@disjoint_base
-class ShortRow:
-    @property
-    def s(self) -> float: ...
-    @classmethod
-    def read(cls, counts: object, s: object) -> Self | None: ...
-    def to_array(self) -> Array: ...
-    def quick_probability(self, event: object) -> Ends | None: ...
-
+def clean_row(counts: object) -> tuple[Array, float] | None: ...
 def converted_row_bounds(counts: NDArray[Any], s: Numbers, lower: Array, upper: Array) -> bool: ...
 
 @final

@@ -1,25 +1,50 @@
-"""Bounds on the probability of the next observation."""
+"""Bounds on the probability of the next observation. Rows are summed as in rows.pxi."""
+
+ctypedef struct EventOperands:
+    Operand count
+    Operand total
+    Operand s
+    Operand lower
+    Operand upper
+
+ctypedef struct RowOperands:
+    Operand counts
+    Operand s
+    Operand lower
+    Operand upper
+
+ctypedef struct IntegerRows:
+    Matrix counts
+    Operand s
+    double* lower
+    double* upper
+
+cdef enum:
+    FEW_EVENTS = 4  # for which the vector loop is not worth calling
 
 
-cdef inline void fill(Py_ssize_t n, double** data, const Py_ssize_t* step) noexcept nogil:
-    """The five operands are count, total, s, lower and upper."""
+cdef inline void put_event_bounds(EventOperands events, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     cdef Bounds bounds
-    if n > 4 and step[0] == step[3] == step[4] == 1 and 0 <= step[1] <= 1 and step[2] == 0:
-        loops().event_bounds(data[0], n, data[1], step[1], data[2][0], data[3], data[4])
+    if (
+        n > FEW_EVENTS and events.count.step == events.lower.step == events.upper.step == 1
+        and 0 <= events.total.step <= 1 and events.s.step == 0
+    ):
+        loops().event_bounds(
+            events.count.data, n, events.total.data, events.total.step, events.s.data[0],
+            events.lower.data, events.upper.data,
+        )
         return
     for i in range(n):
-        bounds = next_bounds(data[0][i * step[0]], data[1][i * step[1]], data[2][i * step[2]])
-        data[3][i * step[3]], data[4][i * step[4]] = bounds.lower, bounds.upper
+        bounds = next_bounds(
+            number_in(events.count, i), number_in(events.total, i), number_in(events.s, i)
+        )
+        put_in(events.lower, i, bounds.lower)
+        put_in(events.upper, i, bounds.upper)
 
 
-cdef bint event_run(Run* run) noexcept nogil:
-    cdef double* data[5]  # OLD
-    cdef Py_ssize_t steps[5]
-    cdef int k
-    for k in range(5):
-        data[k], steps[k] = run.operands[k].data, run.operands[k].step
-    fill(run.count, data, steps)
+cdef bint event_bounds_run(Run* run) noexcept nogil:
+    put_event_bounds((<EventOperands*>run.operands)[0], run.count)
     return False
 
 
@@ -29,40 +54,54 @@ def event_bounds(count, total, s, tuple out=(None, None)):
         bounds = next_bounds(count, total, s)
         return bounds.lower, bounds.upper
     cdef Batch batch = Batch((), (count, total, s), out)
-    batch.by_runs(event_run, 1.5)
+    batch.by_runs(event_bounds_run, 1.5)
     return batch.results()
 
 
-cdef bint valid_row(const double* x, Py_ssize_t n, Py_ssize_t stride) noexcept nogil:
+cdef inline Operand along_row(Operand rows, Py_ssize_t row) noexcept nogil:
+    """Its members are the cells of that row."""
+    return Operand(place_in(rows, row), step=rows.stride, stride=0, width=1)
+
+
+cdef inline Operand same_for_all(double* number) noexcept nogil:
+    return Operand(number, step=0, stride=0, width=1)
+
+
+cdef inline bint is_packed(Operand rows) noexcept nogil:
+    return rows.stride == 1 and rows.step == rows.width
+
+
+cdef bint are_counts(Operand cells, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t k
-    if stride == 1:
-        return loops().all_within(x, n, 0, LARGEST)
+    if cells.step == 1:
+        return loops().all_within(cells.data, n, 0, LARGEST)
     for k in range(n):
-        if not 0 <= x[k * stride] <= LARGEST:
+        if not 0 <= number_in(cells, k) <= LARGEST:
             return False
     return True
 
 
-cdef bint rows_run(Run* run) noexcept nogil:
-    cdef Py_ssize_t i, width = run.operands[0].width
+cdef bint row_bounds_run(Run* run) noexcept nogil:
+    cdef RowOperands rows = (<RowOperands*>run.operands)[0]
+    cdef Py_ssize_t i, width = rows.counts.width
     cdef double total
-    cdef double* data[5]
-    cdef Py_ssize_t[5] strides = [run.operands[0].stride, 0, 0, run.operands[2].stride, run.operands[3].stride]
+    cdef EventOperands cells
     if (
-        width <= CHUNK and run.operands[1].step == 0 and strides[0] == strides[3] == strides[4] == 1
-        and run.operands[0].step == run.operands[2].step == run.operands[3].step == width
+        width <= CHUNK and rows.s.step == 0
+        and is_packed(rows.counts) and is_packed(rows.lower) and is_packed(rows.upper)
     ):
         return not loops().row_bounds(
-            run.operands[0].data, run.count, width, run.operands[1].data[0], run.operands[2].data, run.operands[3].data
+            rows.counts.data, run.count, width, rows.s.data[0], rows.lower.data, rows.upper.data
         )
     for i in range(run.count):
-        data[0], data[1] = run.operands[0].data + i * run.operands[0].step, &total
-        data[2] = run.operands[1].data + i * run.operands[1].step
-        data[3], data[4] = run.operands[2].data + i * run.operands[2].step, run.operands[3].data + i * run.operands[3].step
-        if not valid_row(data[0], width, strides[0]):
+        cells = EventOperands(
+            along_row(rows.counts, i), same_for_all(&total), same_for_all(place_in(rows.s, i)),
+            along_row(rows.lower, i), along_row(rows.upper, i),
+        )
+        if not are_counts(cells.count, width):
             return True
-        total = strided_sum(data[0], width, strides[0])
-        fill(width, data, strides)
+        total = strided_sum(cells.count.data, width, cells.count.step)
+        put_event_bounds(cells, width)
     return False
 
 
@@ -75,46 +114,40 @@ def row_bounds(counts, s, tuple out=None):
         total, s = cnp.PyArray_FROM_O(totals(counts)), cnp.PyArray_FROM_O(s)
         return event_bounds(counts, total[..., None], s[..., None], out or (None, None))
     cdef Batch batch = Batch((counts,), (s,), out or (width, width), strided=True)
-    return None if width and batch.by_runs(rows_run, 1.5 * width) else batch.results()
+    return None if width and batch.by_runs(row_bounds_run, 1.5 * width) else batch.results()
 
 
-ctypedef struct Converting:
-    Matrix counts
-    const double* s
-    Py_ssize_t s_step
-    double* lower
-    double* upper
-
-
-cdef bint converting_task(void* job, Py_ssize_t start, Py_ssize_t stop, Scratch* _) noexcept nogil:
-    cdef const Converting* work = <Converting*>job
+cdef bint integer_rows_task(
+    void* context, Py_ssize_t start, Py_ssize_t stop, Scratch* _
+) noexcept nogil:
+    cdef const IntegerRows* rows = <IntegerRows*>context
     cdef double cells[CHUNK]
-    cdef Py_ssize_t count, width = work.counts.width
+    cdef Py_ssize_t count, width = rows.counts.width
     while start < stop:
+        count = 1 if rows.s.step or width > CHUNK else min(stop - start, CHUNK // width)
         if width > CHUNK:
-            count = convert_long_row(work, start, cells)
+            if not bound_long_row(rows, start, cells):
+                return True
         else:
-            count = 1 if work.s_step else min(stop - start, CHUNK // width)
-            load_rows(&work.counts, start, count, cells)
-            count *= loops().row_bounds(
-                cells, count, width, work.s[start * work.s_step], work.lower + start * width,
-                work.upper + start * width,
-            )
-        if not count:
-            return True
+            load_rows(&rows.counts, start, count, cells)
+            if not loops().row_bounds(
+                cells, count, width, number_in(rows.s, start), rows.lower + start * width,
+                rows.upper + start * width,
+            ):
+                return True
         start += count
     return False
 
 
-cdef bint convert_long_row(const Converting* work, Py_ssize_t row, double* cells) noexcept nogil:
+cdef bint bound_long_row(const IntegerRows* rows, Py_ssize_t row, double* cells) noexcept nogil:
     """False for an invalid count. The row waits for its total where its upper bounds belong."""
-    cdef Py_ssize_t size, at = 0, width = work.counts.width
-    cdef double* lower = work.lower + row * width
-    cdef double* upper = work.upper + row * width
-    load_cells(&work.counts, row, 0, width, upper)
+    cdef Py_ssize_t size, at = 0, width = rows.counts.width
+    cdef double* lower = rows.lower + row * width
+    cdef double* upper = rows.upper + row * width
+    load_cells(&rows.counts, row, 0, width, upper)
     if not loops().all_within(upper, width, 0, LARGEST):
         return False
-    cdef double total = strided_sum(upper, width, 1), s = work.s[row * work.s_step]
+    cdef double total = strided_sum(upper, width, 1), s = number_in(rows.s, row)
     while at < width:
         size = min(width - at, <Py_ssize_t>CHUNK)
         memcpy(cells, upper + at, size * sizeof(double))
@@ -126,22 +159,19 @@ cdef bint convert_long_row(const Converting* work, Py_ssize_t row, double* cells
 def converted_row_bounds(counts, s, cnp.ndarray lower, cnp.ndarray upper):
     """The same for a matrix of integers, into contiguous outputs. False if a count is invalid."""
     cdef list held = []
-    cdef Converting work = Converting(
-        counts=matrix_of(counts), s=<double*>contents(s, cnp.NPY_DOUBLE, held),
-        s_step=0 if type(s) is float else 1, lower=<double*>lower.data, upper=<double*>upper.data,
+    cdef Operand strengths = same_for_all(<double*>contents(s, cnp.NPY_DOUBLE, held))
+    if type(s) is not float:
+        strengths.step = 1
+    cdef IntegerRows rows = IntegerRows(
+        matrix_of(counts), strengths, <double*>lower.data, <double*>upper.data
     )
-    return not run_parallel(converting_task, &work, len(counts), 1.5 * work.counts.width, 0)
-
-
-cdef inline bint is_bare(counts, s) except -1:
-    """Whether these are a plain array and a valid number, which need no reading in Python."""
-    is_number = type(s) is int or type(s) is float
-    return cnp.PyArray_CheckExact(counts) and is_number and 0 < s <= LARGEST
+    return not run_parallel(integer_rows_task, &rows, len(counts), 1.5 * rows.counts.width, 0)
 
 
 def few_row_bounds(counts, s):
     """row_bounds without its set-up, for a few clean counts. None for any other input."""
-    if not is_bare(counts, s):
+    cdef bint is_number = type(s) is int or type(s) is float
+    if not (cnp.PyArray_CheckExact(counts) and is_number and 0 < s <= LARGEST):
         return None
     cdef cnp.ndarray array = counts, lower, upper
     cdef int axes = cnp.PyArray_NDIM(array)
@@ -161,40 +191,31 @@ def few_row_bounds(counts, s):
     return None
 
 
-cdef class ShortRow:
-    """A copy of one short row of clean counts, with its prior strength."""
+def clean_row(counts):
+    """A read-only float copy of a short list or row of valid counts, and its total. Else None."""
+    if not ((type(counts) is list or is_plain_row(counts)) and 1 < len(counts) <= CHUNK):
+        return None
+    cdef cnp.npy_intp k, size = len(counts)
+    cdef cnp.ndarray floats, row = cnp.PyArray_EMPTY(1, &size, cnp.NPY_DOUBLE, 0)
+    cdef double* cells = <double*>row.data
+    if type(counts) is list:
+        for k in range(size):
+            count = (<list>counts)[k]
+            if not ((type(count) is int or type(count) is float) and 0 <= count <= LARGEST):
+                return None
+            cells[k] = count
+    else:
+        floats = counts
+        if not (cnp.PyArray_TYPE(floats) == cnp.NPY_DOUBLE and cnp.PyArray_ISCARRAY_RO(floats)):
+            floats = cnp.PyArray_Cast(floats, cnp.NPY_DOUBLE)
+        memcpy(cells, floats.data, size * sizeof(double))
+        if not loops().all_within(cells, size, 0, LARGEST):
+            return None
+    cnp.PyArray_CLEARFLAGS(row, cnp.NPY_ARRAY_WRITEABLE)
+    return row, loops().sum(cells, size)
 
-    cdef bytes cells
-    cdef readonly double s
 
-    @classmethod
-    def read(cls, counts, s):
-        """None for any other input."""
-        if not is_bare(counts, s):
-            return None
-        cdef cnp.ndarray array = counts
-        cdef Py_ssize_t size = cnp.PyArray_SIZE(array)
-        if not (cnp.PyArray_NDIM(array) == 1 and 1 < size <= CHUNK):
-            return None
-        if not (cnp.PyArray_ISINTEGER(array) or cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE):
-            return None
-        cdef int flags = cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
-        array = cnp.PyArray_FROM_OTF(array, cnp.NPY_DOUBLE, flags)
-        if not loops().all_within(<double*>array.data, size, 0, LARGEST):
-            return None
-        cdef ShortRow row = ShortRow.__new__(cls)
-        row.cells, row.s = array.data[:size * sizeof(double)], s
-        return row
-
-    def to_array(self):
-        return np.frombuffer(self.cells)
-
-    def quick_probability(self, event):
-        """Bounds for a column of the row; None for any other event."""
-        cdef const double* x = <const double*><const char*>self.cells
-        cdef Py_ssize_t size = len(self.cells) // sizeof(double)
-        if not (type(event) is int and 0 <= event < size):
-            return None
-        cdef double count = fabs(x[<Py_ssize_t>event])  # not -0.0
-        cdef Bounds bounds = next_bounds(count, loops().sum(x, size), self.s)
-        return bounds.lower, bounds.upper
+cdef inline bint is_plain_row(counts) except -1:
+    return cnp.PyArray_CheckExact(counts) and cnp.PyArray_NDIM(counts) == 1 and (
+        cnp.PyArray_ISINTEGER(counts) or cnp.PyArray_TYPE(counts) == cnp.NPY_DOUBLE
+    )

@@ -14,8 +14,8 @@ from libc.string cimport memcpy, memset
 from idmfast._kernels.labels.hashing cimport BLOCK, NOT_TEXT, UNSURE, Codes, Finder, TextTable
 from idmfast._kernels.runtime.arrays cimport Matrix, load_cells, load_rows, matrix_of
 from idmfast._kernels.runtime.batch cimport (
-    Batch, Bounds, Item, Row, Run, Scratch, SparseRows, column_at, contents, last_axis, operand,
-    put_bounds, row_length, run_parallel,
+    Batch, Bounds, Item, Operand, Row, Run, Scratch, SparseRows, column_at, contents, last_axis,
+    number_in, operand, place_in, put_bounds, put_in, row_length, run_parallel,
 )
 from idmfast._kernels.runtime.vector cimport CHUNK, LARGEST, Loops, loops
 from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, minus, rounded, widen
