@@ -60,12 +60,10 @@ class _Parts(NamedTuple):
 
     def owned(self) -> _Parts:
         """With arrays of its own, in the shape of the batch."""
-        *batch, rows, columns = self.counts.shape
-        shape = common_shape(
-            **{"the batch of counts": tuple(batch), "s": shape_of(self.strength.s)}
-        )
-        counts = read_only_copy(self.counts, (*shape, rows, columns))
-        return self._replace(counts=counts, strength=self.strength.broadcast(shape))
+        shape, s = self.counts.shape, self.strength.s
+        batch = common_shape(**{"the batch of counts": shape[:-2], "s": shape_of(s)})
+        counts = read_only_copy(self.counts, batch + shape[-2:])
+        return self._replace(counts=counts, strength=self.strength.broadcast(batch))
 
 
 class ContingencyTable(WithStrength):
@@ -116,7 +114,7 @@ class ContingencyTable(WithStrength):
             raise TypeError(f"exhaustive must be True or False, got {show(exhaustive)}")
         array, rows, columns, missing = read_crosstab(counts)
         given = read_s(s, filled_axes(array.shape[:-2]))
-        strength = Strength.of(given)._replace(s=given + missing)
+        strength = Strength(given + missing, given, Strength.of(given).fresh)
         self._parts = _Parts(array, rows, columns, strength, (), bool(exhaustive)).owned()
 
     @classmethod
@@ -338,10 +336,8 @@ class ContingencyTable(WithStrength):
         Fisher inclusive (IBM, upper)        0.130
         IDM s=2, upper                       0.144
         """
-        if self._parts.counts.shape[-2:] != (2, 2):
-            raise ValueError(
-                f"compare_models needs a 2 x 2 table, got {self._parts.counts.shape[-2:]}"
-            )
+        if (shape := self._parts.counts.shape[-2:]) != (2, 2):
+            raise ValueError(f"compare_models needs a 2 x 2 table, got {shape}")
         a, b, c, d = cells = self._pooled_at(*self._cell(row, column))
         wide, narrow = (associations.association(cells, s, 0.0, Tail.BELOW) for s in (2.0, 1.0))
         fisher = IBM(c, failures=d, s=1).greater(IBM(a, failures=b, s=1))
@@ -454,13 +450,9 @@ class ContingencyTable(WithStrength):
         def rest_of_column(table: Array) -> Array:
             return counting.complements(table.swapaxes(-1, -2)).swapaxes(-1, -2)
 
-        rest_of_row = counting.complements(self._parts.counts)
-        return (
-            self._parts.counts,
-            rest_of_row,
-            rest_of_column(self._parts.counts),
-            rest_of_column(rest_of_row),
-        )
+        counts = self._parts.counts
+        rest_of_row = counting.complements(counts)
+        return counts, rest_of_row, rest_of_column(counts), rest_of_column(rest_of_row)
 
     def _pooled_at(self, row: int, column: int) -> tuple[Array, ...]:
         """The same for one cell."""

@@ -264,9 +264,8 @@ class ImpreciseMean(_Mean[Interval]):
         counts, values = self._tally
         if values.ndim > 1:
             return None
-        strength = Strength.restored(
-            self._parts.strength.s
-        ).without_data()  # as after pickling, which keeps only s
+        # A pickle keeps only s, and must give the same answer.
+        strength = Strength.restored(self._parts.strength.s).without_data()
         return from_parts(type(self), _Parts.of(counts.without_data(), strength, values))
 
 

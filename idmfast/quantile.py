@@ -173,9 +173,8 @@ class ImpreciseQuantile(Quantity[Interval], WithStrength):
             (u >= high) == (tail == Tail.BELOW),
         )
         rows = float_or_array(self._parts.rows.astype(float))
-        step, above = self._curves.state(
-            rows, self._parts.steps.place_of_number(self._curves, rows, u)
-        )
+        place = self._parts.steps.place_of_number(self._curves, rows, u)
+        step, above = self._curves.state(rows, place)
         other = Tail.ABOVE if tail == Tail.BELOW else Tail.BELOW
         ends = betas.tail(self._up_to[np.intp(step)], above, self.s, self.p, other)
         lower, upper = (float_or_array(np.where(is_inside, end, sure)) for end in ends)

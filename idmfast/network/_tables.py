@@ -86,9 +86,8 @@ def idm_table(counts: Array, strength: Strength, axes: LastAxes) -> IDM:
 
 def interval_table(lower: Array, upper: Array, axes: LastAxes) -> IntervalSimplex:
     """From bounds that are already tight."""
-    return from_parts(
-        IntervalSimplex, ProbabilityIntervals(read_only(lower), read_only(upper), axes)
-    )
+    intervals = ProbabilityIntervals(read_only(lower), read_only(upper), axes)
+    return from_parts(IntervalSimplex, intervals)
 
 
 def vertex_table(vertices: Array, axes: LastAxes) -> VertexSet:
@@ -111,15 +110,12 @@ def arranged(table: Table, node: Label, parents: Sequence[Label], axes: LastAxes
     counts = taken(table.counts.toarray() if is_sparse(table.counts) else table.counts, 1)
     strength, is_seen = parts_of(table).strength, rows != ABSENT
     if np.ndim(strength.s):
+        fresh = strength.of_new_groups
         s, given = (
-            read_only(
-                np.where(
-                    is_seen, np.broadcast_to(x, table.shape).ravel()[rows], strength.of_new_groups
-                )
-            )
+            read_only(np.where(is_seen, np.broadcast_to(x, table.shape).ravel()[rows], fresh))
             for x in strength[:2]
         )
-        strength = Strength(s, given, strength.fresh)
+        strength = Strength(s, given, fresh)
     return idm_table(counts * is_seen[..., None], strength, axes)
 
 
