@@ -18,6 +18,8 @@ FEWEST_SUSPECT = 10
 MOST_LEVELS = 21
 # The shares of the rows past which distinct values are too many: of any kind, and of numerals.
 NEARLY_ALL, MOST = 0.9, 0.5
+# Past so many values, numerals need ten rows for each, or they too are measurements.
+MANY_LEVELS, ONE_IN_TEN = 100, 0.1
 SAMPLED_LABELS = 200
 
 
@@ -67,7 +69,8 @@ def _are_measurements(values: Labels, rows: float) -> bool:
         return False
     if isinstance(values.values, list) and any(map(_has_fraction, values.values)):
         return True
-    return len(values) > MOST * rows and _are_numerals(values)
+    share = ONE_IN_TEN if len(values) > MANY_LEVELS else MOST
+    return len(values) > share * rows and _are_numerals(values)
 
 
 def _has_fraction(value: Any) -> bool:

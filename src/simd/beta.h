@@ -1,4 +1,4 @@
-/* Beta tails across rows. The method and the terms are those of special/beta.pyx. */
+/* Beta tails across rows. The method and the terms are those of special/beta.pxi. */
 
 #include "beta_expansion.h"
 

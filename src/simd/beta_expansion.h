@@ -1,6 +1,6 @@
 /*
  * The tail of a Beta with two large parameters, by an asymptotic expansion that is uniform in the
- * point. Both special/beta.pyx and the vector loops use it; the terms are those of the former.
+ * point. Both special/beta.pxi and the vector loops use it; the terms are those of the former.
  *
  * Write the kernel as its peak times exp(-z^2 / 2), and the excess as -sigma z T(z), with
  * sigma^2 = a b / (a + b). The lower tail is then peak / sigma times the integral, from z on, of

@@ -1,4 +1,4 @@
-/* The terms of a Dirichlet's log density, in the saddle-point form of special/gamma.pyx. */
+/* The terms of a Dirichlet's log density, in the saddle-point form of special/gamma.pxi. */
 
 static TARGET void peak_terms(double *a, ptrdiff_t n, double *out)
 {

@@ -1,4 +1,4 @@
-/* Entropy bounds. models/entropy.pyx has the reasoning, and handles long and sparse rows. */
+/* Entropy bounds. dirichlet/entropy.pxi has the reasoning, and handles long and sparse rows. */
 
 INLINE double entropy_term(double p) { return 0 - p * scaled_log(p > 0 ? p * 0x1p64 : 1, 64); }
 

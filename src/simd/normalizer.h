@@ -1,4 +1,4 @@
-/* log B of rows. models/normalizer.pyx has the reasoning, and handles long rows. */
+/* log B of rows. dirichlet/normalizer.pxi has the reasoning, and handles long rows. */
 #include "prefetch.h"
 
 /* Numbers handled between two passes, few enough to stay in the first-level cache. */

@@ -11,7 +11,7 @@ from idmfast._kernels.runtime.batch cimport (
 )
 from idmfast._kernels.runtime.heap cimport Heap, Ranked, pop, push, replace_first
 from idmfast._kernels.runtime.sorting cimport sort_keys
-from idmfast._kernels.special cimport search
+from idmfast._kernels.special cimport newton, search
 
 MAX_PANELS = search.MAX_PANELS
 
@@ -23,6 +23,16 @@ cdef double call_function(double x, void* function) noexcept with gil:
 
 def find_root(f, double low, double high, double tolerance):
     return search.find_root(call_function, <void*>f, low, high, tolerance)
+
+
+def newton_root(f, double x, double low, double high, int most_steps):
+    """`f` gives its value and its slope. None if the steps run out."""
+    cdef newton.Newton state = newton.newton_from(x, low, high, most_steps)
+    while newton.can_step(&state):
+        value, slope = f(state.x)
+        if abs(value) < 1e-14:
+            return state.x
+        newton.take_step(&state, value, -value / slope if slope else NAN)
 
 
 def find_peak(
@@ -57,7 +67,7 @@ cdef bint call_on_items(void* f, Py_ssize_t start, Py_ssize_t stop, Scratch* _) 
 
 
 def run_loop(f, Py_ssize_t items, double item_ns):
-    run_parallel(call_on_items, <void*>f, items, item_ns, 0)
+    run_parallel(call_on_items, <void*>f, items, item_ns)
 
 
 cdef search.Relaxation call_relax(double* low, double* high, void* problem) noexcept with gil:
@@ -97,7 +107,7 @@ cdef bint lend_scratch(void* f, Py_ssize_t start, Py_ssize_t stop, Scratch* own)
 
 
 def call_with_scratch(f):
-    run_parallel(lend_scratch, <void*>f, 1, 1, 0)
+    run_parallel(lend_scratch, <void*>f, 1, 1)
 
 
 def branch_and_bound(
@@ -124,7 +134,7 @@ cdef bint take_doubles(void* count, Py_ssize_t start, Py_ssize_t stop, Scratch* 
 
 
 def take_in_loop(size_t count, Py_ssize_t items, double item_ns):
-    run_parallel(take_doubles, &count, items, item_ns, 0)
+    run_parallel(take_doubles, &count, items, item_ns)
 
 
 def through_heap(entries, replacements):

@@ -1,6 +1,7 @@
-"""The heap, the sort and the scratch space that all kernels share."""
+"""The heap, the sort, Newton's method and the scratch space that all kernels share."""
 
 import ctypes
+import math
 
 import numpy as np
 import pytest
@@ -78,3 +79,17 @@ def test_an_absurd_size_raises_memory_error_and_harms_no_later_loop(probes, coun
         with pytest.raises(MemoryError):
             probes.take_in_loop(count, 8, item_ns)
         probes.take_in_loop(10**5, 8, item_ns)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: (math.atan(x - 1), 1 / (1 + (x - 1) ** 2)),
+        lambda x: (math.expm1(x - 1), math.exp(x - 1)),
+        lambda x: (x - 1, 0),
+    ],
+    ids=["diverges", "crawls", "has no slope"],
+)
+def test_newtons_method_is_safe_where_the_plain_one_fails(probes, f):
+    assert probes.newton_root(f, 400, -500, 500, 100) == pytest.approx(1, abs=1e-13)
+    assert probes.newton_root(f, 400, -500, 500, 3) is None

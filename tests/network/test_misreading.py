@@ -26,6 +26,7 @@ MEASUREMENTS = {
     "infinite": np.append(np.inf, NOISE[1:].round(1)),
     "decimals": [Decimal(f"{x:.1f}") for x in NOISE],
     "integers": PRICES,
+    "blood sugar": RNG.integers(60, 200, ROWS),
     "whole floats": np.where(FLAGS, PRICES, np.nan),
     "times": PRICES.astype("M8[ms]"),
     "durations": PRICES.astype("m8[ms]"),

@@ -10,8 +10,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from idmfast._kernels.classify.features cimport (
-    Block, Cells, Sorter, are_same, cut_between, information, row_at, upper_information,
-    x_log_x,
+    Block, Cells, Sorter, are_same, cut_between, information, row_at, upper_information, x_log_x,
 )
 from idmfast._kernels.runtime.batch cimport (
     Row, Scratch, column_at, contents, kept_block, run_parallel, stopping, take, take_items,

@@ -247,7 +247,7 @@ cdef int predict(Prediction* job, Answer wanted, Tables tables, Block block) exc
     job.cells = &block.cells
     job.wanted = wanted
     cdef double row_ns = mean_row_size(job.cells) * job.naive.model.classes + 20
-    return run_parallel(predict_rows, job, job.cells.height, row_ns, 0)
+    return run_parallel(predict_rows, job, job.cells.height, row_ns)
 
 
 def probabilities(Tables tables, Block block):

@@ -373,7 +373,7 @@ cdef class Walker:
             lower=&out[0, 0, 0], upper=&out[highs != NULL, 0, 0], contributions=contributions,
         )
         cdef Py_ssize_t parts = (height + together - 1) // together
-        run_parallel(walk_parts, &walk, parts, 60.0 * together * self.forest.trees, 0)
+        run_parallel(walk_parts, &walk, parts, 60.0 * together * self.forest.trees)
         result /= self.forest.trees
         return result
 

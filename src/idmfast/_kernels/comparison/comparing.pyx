@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport (
-    INFINITY, M_PI, NAN, exp, fabs, hypot, isfinite, isnan, log, nextafter, sqrt,
-)
+from libc.math cimport INFINITY, M_PI, NAN, exp, fabs, hypot, isfinite, isnan, log, nextafter, sqrt
 
 from idmfast._kernels.comparison.variables cimport (
     GREATEST, LEAST, MARKS, End, MemberList, Members, Variable, centre_in, is_point, last_log_odds,
@@ -20,6 +18,7 @@ from idmfast._kernels.special.distributions cimport (
 from idmfast._kernels.special.double_double cimport (
     DoubleDouble, exact_product, exact_sum, minus, plus, widen,
 )
+from idmfast._kernels.special.newton cimport Newton, can_step, newton_from, take_step
 from idmfast._kernels.special.search cimport (
     TERMS, Series, add_cut, find_root, integral_against, node_in, series_error, series_through,
 )

@@ -90,13 +90,14 @@ cdef inline bint suits_trapezoids(const Variable* variable) noexcept nogil:
 cdef double by_newton(const Inversion* inversion) noexcept nogil:
     """On the normal score of the tail, which is nearly straight. NaN if it does not settle."""
     cdef Pair pair = inversion.pair
-    cdef double bell, score, wanted = normal_deviate(inversion.tail)
+    cdef double bell, score, step, wanted = normal_deviate(inversion.tail)
     cdef double sign = 1 if pair.side == BELOW else -1
-    cdef double shift = inversion.centre + sign * wanted * inversion.spread
+    cdef double guess = inversion.centre + sign * wanted * inversion.spread
+    cdef Newton search = newton_from(guess, -INFINITY, INFINITY, MOST_NEWTON_STEPS)
     cdef bint is_reversed = over_narrower(pair).first != pair.first
     cdef TailAndDensity found
-    for _ in range(MOST_NEWTON_STEPS):
-        pair = shifted_to(inversion.pair, shift)
+    while can_step(&search):
+        pair = shifted_to(inversion.pair, search.x)
         found = by_trapezoids(reversed_pair(pair) if is_reversed else pair)
         if not (0 < found.tail < 1 and found.density > 0):
             break
@@ -104,9 +105,10 @@ cdef double by_newton(const Inversion* inversion) noexcept nogil:
         if found.tail >= 0.5:
             score = -score
         bell = exp(-0.5 * score * score) / sqrt(2 * M_PI)
-        shift += sign * (wanted - score) * bell / found.density
+        step = sign * (wanted - score) * bell / found.density
         if fabs(wanted - score) < 3e-5:  # the next error is about its square
-            return shift
+            return search.x + step
+        take_step(&search, sign * (score - wanted), step)
     return NAN
 
 

@@ -1,4 +1,4 @@
-"""Bounds on the probability of the next observation. Rows are summed as in rows.pxi."""
+"""Bounds on the probability of the next observation. Rows are summed as in totals.pxi."""
 
 ctypedef struct EventOperands:
     Operand count
@@ -165,7 +165,7 @@ def converted_row_bounds(counts, s, cnp.ndarray lower, cnp.ndarray upper):
     cdef IntegerRows rows = IntegerRows(
         matrix_of(counts), strengths, <double*>lower.data, <double*>upper.data
     )
-    return not run_parallel(integer_rows_task, &rows, len(counts), 1.5 * rows.counts.width, 0)
+    return not run_parallel(integer_rows_task, &rows, len(counts), 1.5 * rows.counts.width)
 
 
 def few_row_bounds(counts, s):

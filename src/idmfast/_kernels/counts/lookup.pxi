@@ -112,7 +112,7 @@ cdef class Cells:
         cdef cnp.ndarray lower = cnp.PyArray_EMPTY(rows.ndim, rows.shape, cnp.NPY_DOUBLE, 0)
         cdef cnp.ndarray upper = cnp.PyArray_EMPTY(rows.ndim, rows.shape, cnp.NPY_DOUBLE, 0)
         pairs.lower, pairs.upper = <double*>lower.data, <double*>upper.data
-        run_parallel(bound_pairs, &pairs, cnp.PyArray_SIZE(rows), 20, 0)
+        run_parallel(bound_pairs, &pairs, cnp.PyArray_SIZE(rows), 20)
         return (lower, upper) if rows.ndim else (float(lower), float(upper))
 
 

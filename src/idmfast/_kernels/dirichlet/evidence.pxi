@@ -299,6 +299,6 @@ def log_evidence(rows, const double[::1] alpha):
         evidence.strength = plus(evidence.strength, widen(alpha[k]))
     evidence.strength = times(evidence.strength, widen(width // alphas))
     add_tables(&evidence, alphas, height, width, held)
-    if run_parallel(evidence_task, &evidence, height, 5 + 2 * row_length(rows), 0):
+    if run_parallel(evidence_task, &evidence, height, 5 + 2 * row_length(rows)):
         return None
     return result

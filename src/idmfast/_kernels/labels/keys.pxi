@@ -146,5 +146,5 @@ cdef class KeyTable:
             index=&self.index, keys=<char*>contents(queries, cnp.PyArray_TYPE(self.keys), held),
             codes=<Py_ssize_t*>codes.data,
         )
-        run_parallel(find_keys, &job, queries.size, 8, 0)
+        run_parallel(find_keys, &job, queries.size, 8)
         return codes

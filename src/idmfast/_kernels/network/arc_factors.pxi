@@ -176,5 +176,5 @@ def log_factor(counts, double s, double contexts=1):
             <double*>contents(own, NPY_DOUBLE, held), own.size, sign, log_cells
         )
         search.most_terms += np.count_nonzero(own)
-    run_parallel(bound_factor, &search, 1, 3000.0 * (search.most_terms + 1), 0)
+    run_parallel(bound_factor, &search, 1, 3000.0 * (search.most_terms + 1))
     return search.middle, search.bounds[0], -search.bounds[1]

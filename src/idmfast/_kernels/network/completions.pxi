@@ -118,7 +118,7 @@ def spread(cases, weights, shape):
         states=&states[0, 0], weights=&amounts[0], shape=&sizes[0], strides=&strides[0],
         count=len(order), axes=len(shape), table=&cells[0],
     )
-    run_parallel(spread_task, &in_order, 1, 10.0 * (table.size + cases.size), 0)
+    run_parallel(spread_task, &in_order, 1, 10.0 * (table.size + cases.size))
     return table
 
 

@@ -28,10 +28,6 @@ ctypedef struct EntropyQuery:
     Box box
     double unit
 
-ctypedef struct BracketsOut:
-    BoundsOut inner
-    BoundsOut outer
-
 
 cdef inline double entropy_term(double p) noexcept nogil:
     return -p * log(p) if 0 < p < 1 else 0

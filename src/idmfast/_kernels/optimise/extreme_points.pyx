@@ -9,8 +9,8 @@ from libc.math cimport INFINITY, fabs, log, nextafter
 from libc.string cimport memcpy
 
 from idmfast._kernels.runtime.batch cimport (
-    Batch, Bounds, BoundsOut, Item, Row, Scratch, last_axis, only_output, ordered, put_bounds,
-    stopping, take,
+    Batch, Bounds, BoundsOut, BracketsOut, Item, Row, Scratch, last_axis, only_output, ordered,
+    put_bounds, stopping, take,
 )
 from idmfast._kernels.special.double_double cimport (
     DoubleDouble, accumulate, minus, plus, rounded, widen,

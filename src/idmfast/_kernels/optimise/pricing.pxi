@@ -376,7 +376,7 @@ cdef class PriceSearch:
         return <double*>contents(array, cnp.NPY_DOUBLE, self.held)
 
     cdef int on_rows(self, Task task) except -1:
-        return run_parallel(task, &self.pricing, self.rows, 100 * self.pricing.width, 0)
+        return run_parallel(task, &self.pricing, self.rows, 100 * self.pricing.width)
 
     @property
     def most_passes(self):

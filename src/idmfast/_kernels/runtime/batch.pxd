@@ -62,8 +62,7 @@ ctypedef bint (*Task)(void* job, Py_ssize_t start, Py_ssize_t stop, Scratch* scr
 
 # Runs `task` over all items, each of which takes about `item_ns`. True means bad input.
 cdef bint run_parallel(
-    Task task, void* job, Py_ssize_t items, double item_ns, Py_ssize_t scratch_size,
-    bint serial=*, str what=*,
+    Task task, void* job, Py_ssize_t items, double item_ns, bint serial=*, str what=*,
 ) except -1
 
 # For loops that can run long within one item. Once it is true the results are thrown away, so a
@@ -99,14 +98,13 @@ ctypedef struct Item:
     void* outputs  # a double* for each
     void* context
     Scratch* scratch
-    Row* rows  # OLD
-    double* numbers  # OLD
-    double** out  # OLD
-    double* old_scratch  # OLD
 
 ctypedef struct BoundsOut:
     double* lower
     double* upper
+
+ctypedef struct BracketsOut:
+    BoundsOut inner, outer
 
 # Distances are in doubles.
 ctypedef struct Operand:
@@ -122,7 +120,6 @@ ctypedef struct Run:
     Operand operands[MAX_OPERANDS]
     void* context
     Scratch* scratch
-    double* old_scratch  # OLD
 
 ctypedef void (*ItemKernel)(Item* item) noexcept nogil
 ctypedef bint (*RunKernel)(Run* run) noexcept nogil  # True means bad input
@@ -149,7 +146,6 @@ cdef class Batch:
     cdef list outputs
     cdef Py_ssize_t size
     cdef void* context
-    cdef Py_ssize_t scratch  # OLD
     cdef bint serial
 
     cdef int add(self, array, bint has_rows) except -1
@@ -160,18 +156,16 @@ cdef class Batch:
 
 
 cdef double row_length(rows) except -1
-cdef Py_ssize_t longest_row(rows) except -1
 cdef void* contents(array, int dtype, list held) except NULL
 
 # No kernel has negative indices, which would cost every other index a test.
 cdef inline Py_ssize_t last_axis(array) except -1:
-    return array.shape[len(array.shape) - 1]
+    cdef tuple shape = array.shape
+    return shape[len(shape) - 1]
 
 cdef inline tuple batch_shape(array):
-    return array.shape[:len(array.shape) - 1]
-
-cdef inline double* operand(const Run* run, int which, Py_ssize_t member) noexcept nogil:  # OLD
-    return place_in(run.operands[which], member)
+    cdef tuple shape = array.shape
+    return shape[:len(shape) - 1]
 
 cdef inline double* place_in(Operand operand, Py_ssize_t member) noexcept nogil:
     """Of that member's number, or of the start of its row."""

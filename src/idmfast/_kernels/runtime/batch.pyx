@@ -3,8 +3,6 @@
 import threading
 from contextvars import copy_context
 
-import numpy as np
-
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals

@@ -18,13 +18,6 @@ cdef double row_length(rows) except -1:
     return last_axis(rows)
 
 
-cdef Py_ssize_t longest_row(rows) except -1:
-    """The most stored entries in a row, to size scratch space."""
-    if isinstance(rows, SparseRows):
-        return np.diff(rows.starts).max(initial=0)
-    return last_axis(rows)
-
-
 cdef void* contents(array, int dtype, list held) except NULL:
     """The data of `array` in C order, which `held` keeps alive."""
     array = cnp.PyArray_FROM_OTF(array, dtype, cnp.NPY_ARRAY_IN_ARRAY)
@@ -133,9 +126,7 @@ cdef class Batch:
         self.plan.run_kernel = kernel
         self.plan.first.context = self.context
         self.plan.slow = item_ns >= SLOW_ITEM_NS
-        return run_parallel(
-            walk, &self.plan, self.size, max(item_ns, 0.1), self.scratch, self.serial
-        )
+        return run_parallel(walk, &self.plan, self.size, max(item_ns, 0.1), self.serial)
 
     cdef object by_items(self, ItemKernel kernel, double item_ns):
         """Run the kernel, and return the results."""
@@ -156,7 +147,7 @@ cdef bint walk(void* job, Py_ssize_t start, Py_ssize_t stop, Scratch* scratch) n
     cdef Py_ssize_t rest = start
     cdef int axis, i
     cdef Mark empty = mark(scratch)
-    run.scratch, run.old_scratch = scratch, <double*>scratch.kept
+    run.scratch = scratch
     for axis in range(plan.axes):
         position[axis] = rest % plan.shape[axis]
         rest //= plan.shape[axis]
@@ -195,8 +186,7 @@ cdef void walk_items(const Plan* plan, const Run* run) noexcept nogil:
     cdef double* numbers = <double*>(rows + plan.row_count)
     cdef double* outputs[MAX_OPERANDS]
     cdef Item item = Item(
-        inputs=&rows[0], outputs=&outputs[0], context=run.context, scratch=run.scratch,
-        rows=&rows[0], numbers=numbers, out=&outputs[0], old_scratch=run.old_scratch,  # OLD
+        inputs=&rows[0], outputs=&outputs[0], context=run.context, scratch=run.scratch
     )
     cdef Mark empty = mark(run.scratch)
     cdef Py_ssize_t member

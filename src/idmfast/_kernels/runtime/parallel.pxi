@@ -33,7 +33,6 @@ ctypedef struct Queue:
     bint failed  # on bad input
     bint stopped  # on an exception
     bint is_out_of_memory
-    Py_ssize_t scratch_size  # OLD
     const char* unfinished  # the name of a search that gave up
     PyThread_type_lock lock
 
@@ -101,8 +100,6 @@ cdef void take_slices(void* context, Scratch* scratch) noexcept nogil:
     cdef Mark empty = mark(scratch)
     cdef Py_ssize_t start = 0, end = 0
     cdef bint failed = False
-    if queue.scratch_size:  # OLD
-        kept_block(scratch, queue.scratch_size, sizeof(double))  # OLD
     while True:
         PyThread_acquire_lock(queue.lock, WAIT_LOCK)
         queue.done += end - start
@@ -171,8 +168,7 @@ cdef bint outcome(const Queue* queue) except -1:
 
 
 cdef bint run_parallel(
-    Task task, void* job, Py_ssize_t items, double item_ns, Py_ssize_t scratch_size,
-    bint serial=False, str what="idmfast",
+    Task task, void* job, Py_ssize_t items, double item_ns, bint serial=False, str what="idmfast",
 ) except -1:
     cdef double work_ns = items * item_ns
     if items == 0:
@@ -180,9 +176,8 @@ cdef bint run_parallel(
     cdef Queue whole = Queue(
         task=task, job=job, call=NULL, taken=0, done=0, items=items, slice_size=items, failed=False,
         stopped=False, is_out_of_memory=False, unfinished=NULL, lock=NULL,
-        scratch_size=scratch_size,  # OLD
     )
-    if work_ns < KEEP_GIL_NS and scratch_size == 0:
+    if work_ns < KEEP_GIL_NS:
         work(&whole, take_all)
         return outcome(&whole)
 
@@ -237,5 +232,5 @@ def each(function, items, str what):
     In every thread it sees the caller's context variables, such as a limit on threads.
     """
     job = function, list(items), copy_context()
-    run_parallel(call_each, <void*>job, len(job[1]), SLICE_NS, 0, False, what)
+    run_parallel(call_each, <void*>job, len(job[1]), SLICE_NS, False, what)
     return job[1]

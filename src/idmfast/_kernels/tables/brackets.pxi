@@ -20,10 +20,6 @@ ctypedef struct InformationQuery:
     double tolerance
     double most
 
-ctypedef struct BracketsOut:
-    BoundsOut inner
-    BoundsOut outer
-
 
 cdef double go_to_best_vertex(Table* table, End end) noexcept nogil:
     """Starts the search for that end. Returns the value there of what it minimises."""

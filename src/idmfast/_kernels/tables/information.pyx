@@ -8,8 +8,8 @@ from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memset
 
 from idmfast._kernels.runtime.batch cimport (
-    Batch, BoundsOut, Item, Mark, Row, Scratch, give_back, last_axis, mark, run_parallel, stopping,
-    stopping_at, take, take_indices, take_items,
+    Batch, BracketsOut, Item, Mark, Row, Scratch, give_back, last_axis, mark, run_parallel,
+    stopping, stopping_at, take, take_indices, take_items,
 )
 from idmfast._kernels.special.distributions cimport Polygammas, digamma_step, polygammas
 from idmfast._kernels.special.double_double cimport DoubleDouble, accumulate, rounded

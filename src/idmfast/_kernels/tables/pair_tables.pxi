@@ -157,5 +157,5 @@ cdef class CodedColumns:
             columns=self.columns, pairs=&places[0, 0], length=self.length, words=self.words,
             tables=&tables[0, 0, 0],
         )
-        run_parallel(count_pairs, &counting, len(pairs), 0.5 * self.length + 5 * rows * columns, 0)
+        run_parallel(count_pairs, &counting, len(pairs), 0.5 * self.length + 5 * rows * columns)
         return result
