@@ -21,7 +21,7 @@ cdef inline void insertion_sort(uint64_t* keys, Py_ssize_t size, int low_bit) no
 cdef inline void sort_keys(
     uint64_t* keys, Py_ssize_t size, int low_bit, uint64_t* spare
 ) noexcept nogil:
-    """`spare` is as long as `keys`. Each round uses up at least four bits, which bounds the depth."""
+    """`spare` is as long as `keys`. Each round uses up four bits or more, so the depth is low."""
     if size <= FEW_KEYS:
         insertion_sort(keys, size, low_bit)
         return
