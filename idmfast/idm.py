@@ -28,7 +28,7 @@ from idmfast._counts.reading import Data, read_counts, read_update
 from idmfast._counts.storage import check_dense_size
 from idmfast._counts.strength import Strength
 from idmfast._kernels.counts import counting
-from idmfast._kernels.counts.counting import OnePair, few_pairs
+from idmfast._kernels.counts.counting import Cells
 from idmfast._kernels.dirichlet import distribution
 from idmfast._kernels.dirichlet.distribution import Entropy
 from idmfast._labels.axes import group_column
@@ -107,8 +107,8 @@ class IDM(CountsModel, WithStrength):
     '[0.4%, 71.0%]'
     """
 
-    __slots__ = ("_one_pair",)
-    _one_pair: OnePair  # built by the first lookup
+    __slots__ = ("_cells",)
+    _cells: Cells  # built by the first lookup
     _format = 2
     _migrations: ClassVar = {
         1: lambda state: (
@@ -865,12 +865,12 @@ class IDM(CountsModel, WithStrength):
         Interval(lower=[0.5, 0. ], upper=[1., 1.])
         """
         try:
-            one_pair = self._one_pair
+            cells = self._cells
         except AttributeError:
-            one_pair = self._one_pair = lookup.one_pair(self._counts, self.s)
-        if ends := few_pairs(one_pair.bounds, groups, categories):
+            cells = self._cells = lookup.indexed_cells(self._counts, self.s)
+        if ends := cells.short_bounds(groups, categories):
             return unchecked_interval(ends)
-        return lookup.by_label(self._counts, self.s, groups, categories)
+        return lookup.by_label(self._counts, self.s, cells, groups, categories)
 
     def take(self, rows: Any, columns: Any) -> Interval:
         """The probability of a category in a group, for many pairs given by position.

@@ -15,12 +15,11 @@ from idmfast._base.persistence import Stored
 from idmfast._base.validation import COUNT, PROBABILITY, STRENGTH, one_number, read_weights, show
 from idmfast._counts import stream
 from idmfast._counts.model import Posteriors
-from idmfast._counts.observations import read_observations
+from idmfast._counts.observations import count_observations
 from idmfast._counts.stream import Weights
 from idmfast._counts.strength import require_same_s
-from idmfast._kernels.counts.counting import Ledger, few_pairs
+from idmfast._kernels.counts.counting import Ledger
 from idmfast._labels.columns import label_sequence
-from idmfast._labels.index import Labels
 from idmfast._labels.pairing import align_rows, row_labels
 from idmfast.idm import IDM
 from idmfast.results import Interval, unchecked_interval
@@ -90,14 +89,14 @@ class Tally(Stored):
         Interval(lower=0.4, upper=0.8)
         """
         with self._lock:
-            if self._ledger.add_few(observations, by, weights):
+            if self._ledger.add_short(observations, by, weights):
                 return
         observations, by, weights = align_rows(observations=observations, by=by, weights=weights)
         column = label_sequence(observations, "observations")
         groups = None if by is None else label_sequence(by, "by", tuples=True)
         if groups is not None and len(groups) != len(column):
             raise ValueError(f"by has {len(groups)} entries, for {len(column)} observations")
-        self._alone(stream.add, Weights(groups, column, read_weights(weights, len(column))))
+        self._add(Weights(groups, column, read_weights(weights, len(column))))
 
     def update(self, other: Tally | IDM) -> None:
         """Add, in place, all that another tally or an IDM has counted.
@@ -127,7 +126,7 @@ class Tally(Stored):
         else:
             raise TypeError(f"other must be a Tally or an IDM, got {show(other)}")
         if not is_unused:
-            self._alone(stream.add, more)
+            self._add(more)
 
     def discount(self, factor: float, *, drop_below: float = 0) -> None:
         """Make the data so far weigh less, in place, as `IDM.discount` does.
@@ -155,9 +154,7 @@ class Tally(Stored):
 
         def rebuild(old: Ledger) -> None:
             if old.notes.grouped is not None:
-                new = stream.new_ledger(self._s)
-                stream.add(new, stream.heavy_weights(old, share, least))
-                self._ledger = new
+                self._ledger = stream.ledger_of(self._s, stream.heavy_weights(old, share, least))
 
         self._alone(rebuild if least else lambda ledger: ledger.scale(share))
 
@@ -189,7 +186,7 @@ class Tally(Stored):
         Interval(lower=[0.25, 0.  ], upper=[0.75, 0.5 ])
         """
         with self._lock:
-            if ends := few_pairs(self._ledger.quick_bounds, groups, categories):
+            if ends := self._ledger.short_bounds(groups, categories):
                 return unchecked_interval(ends)
         groups, categories = align_rows(groups=groups, categories=categories)
         ends = self._alone(stream.bounds, groups, categories)
@@ -214,12 +211,17 @@ class Tally(Stored):
         IDM({'cat': 2, 'dog': 1}, s=2, exhaustive=False)
         """
         held = self._alone(stream.weights_of)
-        groups, categories = held.declared or (None, None)
-        data = read_observations(
-            held.categories, categories, held.by, held.weights, "conservative", groups
-        )
-        data = data._replace(counts=data.counts.as_inferred())
+        column = held.categories.over(held.categories.declared, "observations")
+        rows = None if held.groups is None else held.groups.over(held.groups.declared, "by")
+        groups = None if rows is None else rows.labels
+        data = count_observations(column, rows, held.weights, "conservative", groups)
+        counts = data.counts._replace(closed=column.declared is not None)
+        data = data._replace(counts=counts.as_inferred())
         return from_parts(IDM, Posteriors.read(data, self._s))
+
+    def _add(self, more: Weights) -> None:
+        with self._lock:
+            self._ledger = stream.added(self._ledger, more)
 
     def _alone(self, action: Callable[..., T], *arguments: Any) -> T:
         """Act on the ledger with other threads kept out."""
@@ -230,16 +232,12 @@ class Tally(Stored):
         return f"Tally(<{self._ledger.cells.size:,} pairs>, s={self._s:g})"
 
     def _stored(self) -> dict[str, Any]:
-        held = self._alone(stream.weights_of)
-        declared = [None if x is None else x.stored_with_order() for x in held.declared or ()]
-        return {**held._asdict(), "declared": declared, "s": self._s}
+        return {**self._alone(stream.weights_of).stored(), "s": self._s}
 
     def _restore(self, state: dict[str, Any]) -> None:
         Tally.__init__(self, state["s"])
-        groups, categories = (None if x is None else Labels.restored(*x) for x in state["declared"])
         if len(state["weights"]) or state["groups"] is not None or any(state["declared"]):
-            held = state["groups"], state["categories"], state["weights"], (groups, categories)
-            stream.add(self._ledger, Weights(*held, state.get("fields")))
+            self._ledger = stream.ledger_of(self._s, Weights.restored(state))
 
 
 _LIVING: weakref.WeakSet[Tally] = weakref.WeakSet()

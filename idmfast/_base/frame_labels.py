@@ -1,6 +1,8 @@
 """Reads a column of any dataframe library as labels: a NumPy array, or codes with their values."""
 
+import datetime
 import sys
+import zoneinfo
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -12,9 +14,12 @@ from idmfast._base.frames import (
     PANDAS_COLUMNS,
     cast,
     fits_numpy,
+    index_of,
+    is_column,
     levels_of,
     narwhal,
     native,
+    to_list,
     to_numpy,
     unwrapped,
 )
@@ -33,13 +38,18 @@ class Encoded(NamedTuple):
     is_ordered: bool = False
 
 
-def labels_of(column: Any) -> NDArray[Any] | Encoded:
+class Instants(NamedTuple):
+    """A column of the two types that NumPy lacks: zoned times, in UTC; or without a zone, dates."""
+
+    array: NDArray[Any]
+    zone: datetime.tzinfo | None
+
+
+def labels_of(column: Any) -> NDArray[Any] | Encoded | Instants:
     """A column with every value kept exactly, and without a Python object for each row."""
     column, name = unwrapped(column)
     if name not in PANDAS_COLUMNS:
         return _arrow_labels(column, name)
-    if (levels := levels_of(column)) and len(levels) == 1:
-        return labels_of(levels[0])
     if isinstance(column.dtype, np.dtype):
         return column.to_numpy()
     array = getattr(column, "array", column)
@@ -49,7 +59,9 @@ def labels_of(column: Any) -> NDArray[Any] | Encoded:
         return np.asarray(array)
     if array.dtype.kind == "b":
         return Encoded(array.to_numpy(np.int8, na_value=-1), [False, True])
-    if hasattr(array, "asi8"):  # times with a zone, and periods
+    if zone := getattr(array.dtype, "tz", None):
+        return Instants(array.asi8.view(array.dtype.base), zone)
+    if hasattr(array, "asi8"):  # periods
         codes, firsts = _by_first_rows(array, array.asi8)
         return Encoded(codes, firsts.tolist())
     # pandas takes over 40 bytes for each row that it encodes at once.
@@ -60,6 +72,16 @@ def labels_of(column: Any) -> NDArray[Any] | Encoded:
     return Encoded(
         codes, np.concatenate([np.asarray(x) for x in distinct if len(x)] or [np.empty(0)])
     )
+
+
+def short_list(column: Any) -> Any:
+    """A short column as a list, which needs no coding. Else the column."""
+    if is_column(column) and len(column) <= hashing.LONGEST_SHORT_COLUMN:
+        # A list would lose the names of a MultiIndex and, outside pandas, nanoseconds.
+        is_pandas = index_of(column) is not None
+        if is_pandas or str(getattr(column, "dtype", "")).startswith(("String", "Int", "Bool")):
+            return to_list(column)
+    return column
 
 
 def _joined(parts: Iterable[tuple[NDArray[Any], Any]], rows: int) -> tuple[NDArray[Any], list[Any]]:
@@ -83,7 +105,7 @@ def lists(column: Any, texts: TextTable) -> bool:
     )
 
 
-def _arrow_labels(column: Any, name: str) -> NDArray[Any] | Encoded:
+def _arrow_labels(column: Any, name: str) -> NDArray[Any] | Encoded | Instants:
     series = narwhal(column)
     dtype, type_name = series.dtype, type(series.dtype).__name__
     if type_name == "String":
@@ -95,12 +117,13 @@ def _arrow_labels(column: Any, name: str) -> NDArray[Any] | Encoded:
     if type_name == "Categorical":  # polars shares its categories among unrelated columns
         codes, firsts = _by_first_rows(series, _codes(column.to_physical()))
         return Encoded(codes, cast(firsts, "String").to_native())
-    if type_name == "Date" or getattr(dtype, "time_zone", None):  # NumPy has neither type
-        codes, firsts = _by_first_rows(series, np.asarray(column))
-        labels, exact = firsts.to_list(), np.asarray(firsts.to_native())
-        for i in np.flatnonzero((exact.astype("M8[us]") != exact) & ~np.isnat(exact)):
-            labels[i] = exact[i]  # a datetime has no nanoseconds
-        return Encoded(codes, labels)
+    if type_name == "Date" or (zone := getattr(dtype, "time_zone", None)):
+        return Instants(np.asarray(column), None if type_name == "Date" else _zone(zone))
+    if type_name == "Time" and _has_nanoseconds(column, name):
+        raise ValueError(
+            "a time of day with nanoseconds is no label, as Python cannot hold it; "
+            "round it to microseconds, or cast it to a duration"
+        )
     if type_name in ("Decimal", "Binary", "Time") and len(series) > series.null_count():
         codes, firsts = _by_first_rows(series, _codes(series.rank("dense")))
         return Encoded(codes, firsts.to_list())
@@ -111,6 +134,22 @@ def _arrow_labels(column: Any, name: str) -> NDArray[Any] | Encoded:
     return to_numpy(column)
 
 
+def _zone(name: str) -> datetime.tzinfo | None:
+    if name == "UTC":
+        return datetime.UTC
+    return (
+        datetime.datetime.strptime(name, "%z").tzinfo
+        if name[0] in "+-"
+        else zoneinfo.ZoneInfo(name)
+    )
+
+
+def _has_nanoseconds(times: Any, name: str) -> bool:
+    if name.startswith("pyarrow") and times.type.unit != "ns":
+        return False
+    return bool((cast(narwhal(times), "Int64").drop_nulls().to_numpy() % 1000).any())
+
+
 def _dictionary(column: Any) -> Encoded:
     pyarrow, chunks = sys.modules["pyarrow"], column.chunks or [column.combine_chunks()]
     values = chunks[0].dictionary
@@ -119,7 +158,7 @@ def _dictionary(column: Any) -> Encoded:
     else:
         codes, parts = _joined(((_codes(x.indices), x.dictionary) for x in chunks), len(column))
         values = pyarrow.chunked_array(parts)
-    return Encoded(codes, values, is_declared=True, is_ordered=column.type.ordered)
+    return Encoded(codes, values)
 
 
 def _codes(column: Any) -> NDArray[Any]:

@@ -19,10 +19,8 @@ def dataframe(columns: dict[Any, Any], index: Sequence[Any] = ()) -> Any:
     rows = axes[0].copy() if axes else None
     if len(axes) > 1:
         rows = _product(axes)
-    elif axes and not frames.is_index(index[0]) and set(map(type, index[0])) == {tuple}:
-        lengths = set(map(len, index[0]))
-        if len(lengths) == 1 and lengths.pop() > 1:
-            rows = pandas.MultiIndex.from_tuples(rows)
+    elif axes and not frames.is_index(index[0]) and _are_rows(index[0]):
+        rows = pandas.MultiIndex.from_tuples(rows)
     return pandas.DataFrame({name: _typed(x) for name, x in columns.items()}, rows)
 
 
@@ -33,9 +31,9 @@ def named_index(labels: NDArray[Any], names: tuple[Any, ...]) -> Any:
     return _pandas().MultiIndex.from_tuples(labels.tolist(), names=names)
 
 
-def stored_index(index: Any) -> dict[str, Any]:
-    """A pandas index as plain lists, which any version of pandas can take back."""
-    return {"levels": [x.tolist() for x in _levels(index)], "names": list(index.names)}
+def timestamp(instant: np.datetime64, zone: Any) -> Any:
+    """For a zoned time that Python's own type cannot hold."""
+    return _pandas().Timestamp(instant, tz="UTC").tz_convert(zone)
 
 
 def restored_index(stored: dict[str, Any]) -> Any:
@@ -58,21 +56,23 @@ def _typed(values: NDArray[Any]) -> Any:
     if not values.dtype.hasobject:
         return values
     objects = _pandas().Index(values, object, tupleize_cols=False)
-    return objects.infer_objects() if len(set(map(type, values))) == 1 else objects
+    is_uniform = objects.inferred_type == "string" or len(set(map(type, values))) == 1
+    return objects.infer_objects() if is_uniform else objects
 
 
 def _as_index(labels: NDArray[Any]) -> Any:
     return _pandas().Index(_typed(labels), tupleize_cols=False)
 
 
-def _levels(index: Any) -> list[Any]:
-    return frames.levels_of(index) or [index]
+def _are_rows(labels: NDArray[Any]) -> bool:
+    are_tuples = len(labels) and all(type(x) is tuple for x in labels)
+    return bool(are_tuples and len(labels[0]) > 1 and len(set(map(len, labels))) == 1)
 
 
 def _product(axes: list[Any]) -> Any:
     shape, distinct, codes, names = tuple(map(len, axes)), [], [], []
     for place, axis in enumerate(axes):
-        for level in _levels(axis):
+        for level in frames.levels_of(axis) or [axis]:
             # The rows of a user's frame may share labels, which a level may not.
             own, labels = level.factorize(use_na_sentinel=False)
             narrow = own.astype(np.min_scalar_type(-len(own)))

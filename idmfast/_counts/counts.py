@@ -81,9 +81,9 @@ class Counts(NamedTuple):
         return chosen
 
     def of_label(self, event: Any) -> float | None:
-        """The count, for a single model and a plain label that is one of several categories."""
+        """The count, for a single model and a label that is one of several categories."""
         rows = self.table.rows
-        if type(rows) is np.ndarray and rows.ndim == 1 and type(event) in (int, str):
+        if type(rows) is np.ndarray and rows.ndim == 1 and event is not None:
             position = self.categories.position(event)
             if position != ABSENT and len(rows) > 1:
                 return abs(rows.item(position))  # not -0.0
@@ -142,8 +142,10 @@ class Counts(NamedTuple):
         """The same counts over a list that holds all of their categories."""
         if categories is self.categories:
             return self
-        targets = known_positions(self.categories, categories, name)
-        if np.array_equal(targets, np.arange(len(categories))):
+        return self._moved(known_positions(self.categories, categories, name), categories)
+
+    def _moved(self, targets: Positions, categories: Labels) -> "Counts":
+        if len(targets) == len(categories) and np.array_equal(targets, np.arange(len(targets))):
             return self._replace(categories=categories)
         table = self.table.regroup(targets, len(categories))
         return self._replace(table=table, categories=categories)
@@ -176,10 +178,12 @@ class Counts(NamedTuple):
     def on_common_categories(self, other: "Counts", name: str) -> tuple["Counts", "Counts"]:
         """Both over one list, which grows if it is open."""
         self.refuse_pooled(other.categories, name)
-        categories = self.categories
-        if not self.closed:
-            categories = categories.union(other.categories, name)
-        return self.over(categories, name), other.over(categories, name)
+        if self.closed or other.categories is self.categories:
+            return self, other.over(self.categories, name)
+        union, mine, theirs = self.categories.joined(other.categories, name)
+        return self if union is self.categories else self._moved(mine, union), other._moved(
+            theirs, union
+        )
 
     def in_group_order(self, model: "Counts", name: str) -> "Counts":
         """With labelled rows in the order of the model's groups, if it has any."""
@@ -213,11 +217,8 @@ class Counts(NamedTuple):
         if self.last_batch_axis.equals(other.groups):
             table = self.plus(other._replace(groups=None), name).table
             return self._replace(table=table, groups=self.last_batch_axis)
-        groups = self.last_batch_axis.union(other.groups, f"the index of {name}")
-        parts = [
-            (self.table, groups.positions_of(self.last_batch_axis)),
-            (other.table, groups.positions_of(other.groups)),
-        ]
+        groups, mine, theirs = self.last_batch_axis.joined(other.groups, f"the index of {name}")
+        parts = [(self.table, mine), (other.table, theirs)]
         return self._replace(table=_added(parts, (len(groups),)), groups=groups).within_limit()
 
     def scaled(self, factor: float) -> "Counts":

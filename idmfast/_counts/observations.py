@@ -26,9 +26,11 @@ def read_observations(
     """Count over `categories` and `groups`, or else over those that the data hold or declare."""
     observations, by, weights = align_rows(observations=observations, by=by, weights=weights)
     column = coded_sequence(observations, "observations")
-    listed = column.declared if categories is None else categories
-    data = count_observations(column.over(listed, "observations"), by, weights, missing, groups)
-    counts = data.counts._replace(closed=listed is not None)
+    closed = categories is not None or column.declared is not None
+    data = count_observations(
+        _over(column, categories, "observations"), by, weights, missing, groups
+    )
+    counts = data.counts._replace(closed=closed)
     return data._replace(counts=counts.as_inferred() if categories is None else counts)
 
 
@@ -36,7 +38,11 @@ def read_groups(by: Any, length: int, groups: Labels | None = None) -> Coded:
     column = coded_sequence(by, "by", tuples=True)
     if len(column) != length:
         raise ValueError(f"by has {len(column)} entries, for {length} observations")
-    return column.over(groups or column.declared, "by")
+    return _over(column, groups or None, "by")
+
+
+def _over(column: Coded, listed: Labels | None, name: str) -> Coded:
+    return column.as_declared(name) if listed is None else column.over(listed, name)
 
 
 def counts_missing(missing: str) -> bool:

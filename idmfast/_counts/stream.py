@@ -1,4 +1,4 @@
-"""The weights of a stream by label: a ledger in the kernel, and the keyrings that go with it.
+"""The weights of a stream by label: a ledger in the kernel, and an index that grows for each side.
 
 Nothing here takes a lock. Each function changes the ledger in one step, or not at all.
 """
@@ -7,25 +7,105 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from idmfast._base.frame_labels import short_list
+from idmfast._base.persistence import State
 from idmfast._base.shapes import common_shape, float_or_array
 from idmfast._base.types import Array, Ends, Numbers
 from idmfast._counts.counts import Counts
-from idmfast._counts.keyring import Keyring, Keys
-from idmfast._kernels.counts.counting import Entries, Kind, Ledger
+from idmfast._kernels.counts.counting import Entries, Ledger
+from idmfast._kernels.labels.hashing import Index, TextTable
 from idmfast._labels.coded import Coded
 from idmfast._labels.columns import Column, coded, label_column
-from idmfast._labels.index import ABSENT, Fields, Labels
+from idmfast._labels.index import ABSENT, Fields, Labels, screen
 
-KINDS = len(Kind)
-NO_GROUP = Keys(np.zeros((), np.int64), np.zeros((), np.uint8))
+# The number of each entry of a column in an index, and whether it has one.
+Numbered = tuple[NDArray[np.int64], NDArray[np.bool_]]
+NO_GROUP: Numbered = np.zeros((), np.int64), np.ones((), bool)
+
+
+class Side(NamedTuple):
+    """The groups or the categories. A failed addition may leave labels here, but no weight."""
+
+    index: Index | None = None  # until the first label, which decides how they are held
+    declared: Labels | None = None  # the whole list, while every addition has declared it
+    fields: Fields = None  # those of the first addition that had any
+
+    def read(self, column: Column, name: str) -> Column:
+        """The column, with its unseen labels screened."""
+        index = self.index
+        if isinstance(column, np.ndarray) and (index is None or index.labels is None):
+            return column
+        column = coded(column).observed()
+        labels = column.labels.in_fields(self.fields)
+        if index is None:
+            labels.warn_of_twins(name)
+        elif labels.may_have_twins or not labels.kinds <= index.kinds:
+            screen(index, labels.take(np.flatnonzero(~_numbered(index, labels)[1])), name)
+        return column if labels is column.labels else replace(column, labels=labels)
+
+    def holds(self, column: Column) -> bool:
+        """Whether the index can take these labels. One of objects takes all."""
+        if self.index is None or isinstance(column, np.ndarray) or not len(column.labels):
+            return True
+        return type(self.index.labels) in (list, type(_store_for(column.labels)))
+
+    def numbers(self, column: Column, *, enter: bool = False) -> Numbered:
+        if self.index is None:
+            return np.zeros(column.shape, np.int64), np.zeros((), bool)
+        if isinstance(column, np.ndarray):
+            return np.require(column, np.int64, "A"), np.ones((), bool)
+        (numbers, known), codes = _numbered(self.index, column.labels, enter), column.positions()
+        return np.append(numbers, 0)[codes], np.append(known, False)[codes]
+
+    def learn(self, column: Column, *, first: bool) -> "Side":
+        labels = (
+            Labels.default(column.size and 1) if isinstance(column, np.ndarray) else column.labels
+        )
+        index, declared = self.index, getattr(column, "declared", None)
+        if index is None and len(labels):
+            index = Index(_store_for(labels), set())
+        if index is not None:
+            index.kinds.update(labels.kinds)
+        if not first:
+            declared = self.declared if _same_list(self.declared, declared) else None
+        return Side(index, declared, self.fields or labels.fields)
+
+    def column(self, numbers: NDArray[np.int64], is_missing: Any = False) -> Coded:
+        held = [] if self.index is None else self.index.labels
+        if held is None:
+            column = coded(label_column(np.ma.array(numbers, mask=is_missing), ""))
+        else:  # a copy, as the index goes on growing
+            labels = held.copy() if isinstance(held, list) else held.take(np.arange(len(held)))
+            codes = np.where(is_missing, ABSENT, numbers)
+            column = Coded.of(codes, Labels(labels, False, self.fields)).observed()
+        return replace(column, declared=self.declared)
+
+
+def _store_for(labels: Labels) -> TextTable | list[Any] | None:
+    """An empty one. Integers need none."""
+    return None if labels.are_integers else TextTable() if type(labels.values) is TextTable else []
+
+
+def _numbered(index: Index, labels: Labels, enter: bool = False) -> Numbered:
+    if index.labels is None and labels.are_integers:
+        return labels.as_array(), np.ones(len(labels), bool)
+    if isinstance(index.labels, TextTable) and isinstance(labels.values, TextTable):
+        numbers = (index.labels.enter if enter else index.labels.find)(labels.values)
+        return numbers, numbers != ABSENT
+    return index.numbers(labels.as_tuple, enter=enter)
+
+
+def _same_list(one: Labels | None, other: Labels | None) -> bool:
+    return bool(one and other and len(one) == len(other) and not one.lacking(other))
 
 
 class Notes(NamedTuple):
     """What changes together with the weights."""
 
-    groups: Keyring
-    categories: Keyring
+    groups: Side = Side()
+    categories: Side = Side()
     grouped: bool | None = None  # None before the first addition
 
     def check_grouping(self, groups: Any, name: str) -> None:
@@ -36,83 +116,117 @@ class Notes(NamedTuple):
 class Weights(NamedTuple):
     """Weighted observations, a missing category among them."""
 
-    groups: Any  # None if there are none
+    groups: Any  # a Column; None if there are none
     categories: Any
     weights: Array
-    declared: tuple[Labels | None, Labels | None] | None = None  # by default, as the columns say
-    fields: Fields = None  # of the groups
 
-    @property
-    def by(self) -> Column | None:
-        if self.groups is None:
-            return None
-        column = label_column(self.groups, "by")
-        if self.fields is None or not isinstance(column, Coded):
-            return column
-        return replace(column, labels=Labels(column.labels.values, False, self.fields))
+    def stored(self) -> State:
+        sides = {"groups": self.groups, "categories": self.categories}
+        declared = [None if x is None else x.declared for x in sides.values()]
+        return {
+            **{name: None if x is None else _entries(x) for name, x in sides.items()},
+            "weights": self.weights,
+            "declared": [x.stored_with_order() if x else None for x in declared],
+            "fields": None if self.groups is None else self.groups.labels.fields,
+        }
+
+    @staticmethod
+    def restored(state: State) -> "Weights":
+        groups, categories = (
+            None
+            if entries is None
+            else replace(
+                coded(label_column(entries, "")), declared=listed and Labels.restored(*listed)
+            )
+            for entries, listed in zip(
+                (state["groups"], state["categories"]), state["declared"], strict=True
+            )
+        )
+        if groups is not None:
+            groups.labels.fields = state.get("fields")
+        return Weights(groups, categories, state["weights"])
+
+
+def _entries(column: Coded) -> NDArray[Any]:
+    labels, positions = column.labels.as_array(), column.positions()
+    return (labels if positions.min(initial=0) >= 0 else np.append(labels, [None]))[positions]
 
 
 def new_ledger(s: float) -> Ledger:
-    return Ledger(s, Notes(Keyring.empty(), Keyring.empty()))
+    return Ledger(s, Notes())
 
 
-def add(ledger: Ledger, more: Weights) -> None:
-    notes, by = ledger.notes, more.by
-    notes.check_grouping(by, "by")
-    first, groups, rows = notes.grouped is None, notes.groups, NO_GROUP
-    column = label_column(more.categories, "observations")
-    if isinstance(by, Coded):
-        by.refuse_missing("by")
-    if more.declared is not None:
-        by = None if by is None else _declaring(by, more.declared[0])
-        column = _declaring(column, more.declared[1])
-    if by is not None:
-        groups, rows = groups.learn(by, "by", lambda: _filed(ledger)[0], first=first)
-    categories, columns = notes.categories.learn(
-        column, "observations", lambda: _filed(ledger)[1], first=first
+def ledger_of(s: float, held: Weights, *, as_objects: bool = False) -> Ledger:
+    """A new one, from weights that have been checked."""
+    sides = (Side(Index([], set()) if as_objects else None) for _ in range(2))
+    ledger = Ledger(s, Notes(*sides))
+    _file(ledger, held)
+    return ledger
+
+
+def added(ledger: Ledger, more: Weights) -> Ledger:
+    """The same ledger; or a new one, the first time that its labels must be held as objects."""
+    notes, rows = ledger.notes, more.groups
+    notes.check_grouping(rows, "by")
+    if isinstance(rows, Coded):
+        rows.refuse_missing("by")
+    rows = None if rows is None else notes.groups.read(rows, "by")
+    columns = notes.categories.read(more.categories, "observations")
+    if not (notes.categories.holds(columns) and (rows is None or notes.groups.holds(rows))):
+        ledger = ledger_of(ledger.s, weights_of(ledger), as_objects=True)
+        rows, columns = None if rows is None else coded(rows).observed(), coded(columns).observed()
+    _file(ledger, Weights(rows, columns, more.weights))
+    return ledger
+
+
+def _file(ledger: Ledger, more: Weights) -> None:
+    (groups, categories, grouped), rows = ledger.notes, NO_GROUP[0]
+    if more.groups is not None:
+        groups = groups.learn(more.groups, first=grouped is None)
+        rows = groups.numbers(more.groups, enter=True)[0]
+    categories = categories.learn(more.categories, first=grouped is None)
+    columns, is_present = categories.numbers(more.categories, enter=True)
+    rows, is_missing, zeros, labelled = (
+        np.broadcast_to(x, columns.shape)
+        for x in (rows, np.asarray(~is_present).view(np.uint8), np.int64(0), np.uint8(0))
     )
-    group_keys, row_kinds, kinds, zeros = (
-        np.broadcast_to(x, column.shape)
-        for x in (rows.numbers, rows.kinds * np.uint8(KINDS), _kinds(rows, columns), np.int64(0))
-    )
-    quick = groups.quick(), categories.quick()
     ledger.add(
-        Entries(group_keys, columns.numbers, kinds, more.weights),
-        Entries(group_keys, zeros, row_kinds, more.weights),
-        Notes(groups, categories, grouped=by is not None),
-        *((None, None) if by is not None and quick[0] is None else quick),
-        takes_few=groups.declared is None and categories.declared is None,
+        Entries(rows, columns, is_missing, more.weights),
+        Entries(rows, zeros, labelled, more.weights),
+        Notes(groups, categories, grouped=more.groups is not None),
+        None if more.groups is None else groups.index,
+        None if more.groups is not None and groups.index is None else categories.index,
+        takes_short=groups.declared is None and categories.declared is None,
     )
 
 
 def bounds(ledger: Ledger, groups: Any, categories: Any) -> Ends:
-    notes, rows = ledger.notes, NO_GROUP
+    if ends := ledger.short_bounds(short_list(groups), short_list(categories)):
+        return ends
+    notes = ledger.notes
     notes.check_grouping(groups, "groups")
-    if groups is not None:
-        rows = notes.groups.find(
-            label_column(groups, "groups"), "groups", lambda: _filed(ledger)[0]
-        )
-    column = label_column(categories, "categories")
-    columns = notes.categories.find(column, "categories", lambda: _filed(ledger)[1])
-    shape = common_shape(groups=rows.numbers.shape, categories=column.shape)
-    keys = rows.numbers, columns.numbers, _kinds(rows, columns)
-    lower, upper = ledger.bounds(*(np.broadcast_to(x, shape).reshape(-1) for x in keys))
+    rows = NO_GROUP if groups is None else _asked(notes.groups, groups, "groups")
+    columns = _asked(notes.categories, categories, "categories")
+    shape = common_shape(groups=rows[0].shape, categories=columns[0].shape)
+    lower, upper = ledger.bounds(*(np.broadcast_to(x, shape).reshape(-1) for x in rows + columns))
     return float_or_array(lower.reshape(shape)), float_or_array(upper.reshape(shape))
+
+
+def _asked(side: Side, labels: Any, name: str) -> Numbered:
+    column = label_column(labels, name)
+    if isinstance(column, Coded):
+        column.refuse_missing(name)
+    return side.numbers(side.read(column, name))
 
 
 def weights_of(ledger: Ledger) -> Weights:
     """All that it holds, in order of arrival."""
-    return _with_labels(ledger.notes, *_filed(ledger))
+    return _with_labels(ledger.notes, *ledger.cells.entries())
 
 
-def _with_labels(notes: Notes, rows: Keys, columns: Keys, weights: Array) -> Weights:
-    return Weights(
-        notes.groups.labels(rows) if notes.grouped else None,
-        notes.categories.labels(columns),
-        weights,
-        (notes.groups.declared, notes.categories.declared),
-        notes.groups.fields,
-    )
+def _with_labels(notes: Notes, rows: Any, columns: Any, is_missing: Any, weights: Array) -> Weights:
+    groups = notes.groups.column(rows) if notes.grouped else None
+    return Weights(groups, notes.categories.column(columns, is_missing.view(bool)), weights)
 
 
 def heavy_weights(ledger: Ledger, factor: float, least: float) -> Weights:
@@ -120,15 +234,13 @@ def heavy_weights(ledger: Ledger, factor: float, least: float) -> Weights:
 
     Missing data widen the bounds, so their weight goes only with the last count of its group.
     """
-    rows, columns, weights = _filed(ledger)
+    rows, columns, is_missing, weights = ledger.cells.entries()
     kept = weights * factor >= least
-    is_missing = columns.kinds == Kind.MISSING
-    for kind in np.unique(rows.kinds[is_missing]):
-        of_kind = rows.kinds == kind
-        light = is_missing & of_kind & ~kept
-        kept[light] = np.isin(rows.numbers[light], rows.numbers[kept & of_kind])
-    rows, columns = (Keys(keys.numbers[kept], keys.kinds[kept]) for keys in (rows, columns))
-    return _with_labels(ledger.notes, rows, columns, weights[kept] * factor)
+    light = is_missing.view(bool) & ~kept
+    kept[light] = np.isin(rows[light], rows[kept])
+    return _with_labels(
+        ledger.notes, *(x[kept] for x in (rows, columns, is_missing, weights * factor))
+    )
 
 
 def weights_of_counts(counts: Counts, missing: Numbers) -> Weights:
@@ -147,20 +259,9 @@ def weights_of_counts(counts: Counts, missing: Numbers) -> Weights:
     groups = counts.group_labels
     return Weights(
         None if groups is None else Coded.of(rows, groups),
-        Coded.of(columns, counts.categories),
+        replace(
+            Coded.of(columns, counts.categories),
+            declared=counts.categories if counts.closed else None,
+        ),
         np.concatenate([values, np.zeros(len(unseen)), unknown[listed]]),
-        (None, counts.categories if counts.closed else None),
     )
-
-
-def _declaring(column: Column, declared: Labels | None) -> Column:
-    return column if declared is None else replace(coded(column), declared=declared)
-
-
-def _kinds(groups: Keys, categories: Keys) -> Any:
-    return groups.kinds * np.uint8(KINDS) + categories.kinds
-
-
-def _filed(ledger: Ledger) -> tuple[Keys, Keys, Array]:
-    rows, columns, kinds, weights = ledger.cells.entries()
-    return Keys(rows, kinds // KINDS), Keys(columns, kinds % KINDS), weights

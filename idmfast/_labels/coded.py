@@ -87,6 +87,11 @@ class Coded:
         moved.counted = counted
         return moved
 
+    def picked(self, codes: NDArray[Any], *, is_numbered: bool = True) -> "Coded":
+        """The entries at these positions, among which ABSENT is missing."""
+        places = np.append(ABSENT, self.positions())
+        return Coded(codes, ABSENT, places, self.labels, codes.shape, None, is_numbered)
+
     def _keeping(self, chosen: Positions) -> "Coded":
         targets = np.full(len(self.labels), ABSENT)
         targets[chosen] = np.arange(len(chosen))
@@ -114,8 +119,10 @@ class Coded:
             if self.is_sorted:
                 return self
             # Labels that cannot be compared stay in order of appearance.
-            seen = self.by_appearance() if isinstance(self.labels.values, list) else self.observed()
-            return seen._keeping(seen.labels.sorting())
+            seen = self.by_appearance() if self.labels.are_objects else self.observed()
+            ordered = seen._keeping(seen.labels.sorting())
+            ordered.labels.is_sorted = True
+            return ordered
         if listed is self.labels:
             return self
         targets = listed.positions_of(self.labels)
@@ -130,7 +137,9 @@ class Coded:
 
     def as_declared(self, name: str) -> "Coded":
         """Over the list that the column declares, or else over its own labels, sorted."""
-        return self.over(self.declared, name)
+        column = self.over(self.declared, name)
+        column.labels.warn_of_twins(name)
+        return column
 
     def reshaped(self, shape: Shape) -> "Coded":
         assert math.prod(shape) == len(self.raw)

@@ -7,20 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base.errors import Position, type_error
-from idmfast._base.types import Label
 from idmfast._base.validation import aligned, show
 from idmfast._kernels.labels import hashing
 from idmfast._kernels.labels.hashing import Codes, encode_strings
 from idmfast._labels.coded import Coded
 from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.spelling import (
-    are_naive_times,
-    are_plain,
-    as_printed,
-    label_key,
-    python_label,
-    python_times,
-)
+from idmfast._labels.spelling import as_printed, python_label
+from idmfast._labels.stores import Tuples, typed_times
 
 # Integers are counted directly if there are this many rows for each value in their range.
 ROWS_PER_VALUE = 6
@@ -38,7 +31,10 @@ def code_array(array: NDArray[Any], name: str) -> Coded:
     if type(array) is not np.ndarray and np.ma.is_masked(array):
         return _masked(array.reshape(-1), name).reshaped(array.shape)
     flat = np.asarray(array).reshape(-1)
-    if flat.dtype.hasobject or not flat.itemsize:
+    if flat.dtype.kind == "T":  # equal bytes are equal text, and unequal ones may be too
+        table = hashing.KeyTable(flat)
+        coded = code_objects(table.distinct().astype(object), name).picked(table.codes)
+    elif flat.dtype.hasobject or not flat.itemsize:
         coded = code_objects(np.ascontiguousarray(flat, object), name)
     elif flat.dtype.kind == "b":
         coded = Coded(
@@ -47,8 +43,7 @@ def code_array(array: NDArray[Any], name: str) -> Coded:
     elif is_integers(flat):
         coded = _integers(flat)
     else:
-        table = hashing.KeyTable(flat)
-        coded = _tidied(table.codes, table.distinct())
+        coded = _hashed(flat)
     return coded if array.ndim == 1 else coded.reshaped(array.shape)
 
 
@@ -56,18 +51,12 @@ def code_objects(items: list[Any] | NDArray[Any], name: str) -> Coded:
     if encoded := encode_strings(items):
         return Coded.of(encoded[0], Labels(encoded[1], given_order=False), is_numbered=True)
     try:
-        return _tidied(*hashing.number_objects(items))
+        codes, distinct = hashing.number_objects(items)
     except TypeError:
-        if any(item is np.ma.masked for item in items):
-            return code_objects([None if x is np.ma.masked else x for x in items], name)
         for i, item in enumerate(items):
-            check_hashable(item, name, i)
+            check_hashable(None if item is np.ma.masked else item, name, i)
         raise
-
-
-def code_distinct(labels: list[Any]) -> Coded:
-    """For labels that their library holds distinct, though Python may take some as equal."""
-    return _tidied(np.arange(len(labels)), labels)
+    return Coded.of(codes, Labels(list(map(python_label, distinct)), False), is_numbered=True)
 
 
 def check_hashable(label: Any, name: str, position: Position = None) -> None:
@@ -100,9 +89,11 @@ def code_tuples(columns: list[Coded], names: Any) -> Coded:
         parts = [*(part[left] for part in parts), right]
         targets = np.where(present, np.cumsum(present) - 1, ABSENT)
         rows = rows.relabelled(targets, Labels.default(len(right)))
-    values = (x.labels.as_array()[part].tolist() for x, part in zip(columns, parts, strict=True))
     fields = tuple(names) if None not in names and len(set(names)) == len(columns) else None
-    return replace(rows, labels=Labels(list(zip(*values, strict=True)), False, fields))
+    tuples = Tuples(tuple(column.labels for column in columns), np.stack(parts, axis=1))
+    if len(columns) > hashing.WIDEST_TUPLE:
+        return replace(rows, labels=Labels(tuples.tolist(), False, fields))
+    return replace(rows, labels=Labels(tuples, False, fields))
 
 
 def _integers(flat: NDArray[Any]) -> Coded:
@@ -120,8 +111,7 @@ def _integers(flat: NDArray[Any]) -> Coded:
                 counted = _counted(flat, int(flat.min()), int(flat.max()))
             if counted is not None:
                 return counted
-    table = hashing.KeyTable(flat)
-    return _tidied(table.codes, table.distinct())
+    return _hashed(flat)
 
 
 def _counted(flat: NDArray[Any], low: int, high: int) -> Coded | None:
@@ -141,52 +131,40 @@ def _counted(flat: NDArray[Any], low: int, high: int) -> Coded | None:
 
 
 def _masked(flat: Any, name: str) -> Coded:
-    if flat.dtype.hasobject:
-        return code_objects(np.where(flat.mask, np.array(None), flat.data), name)
-    table = hashing.KeyTable(flat.data)
-    table.codes[flat.mask] = ABSENT
-    return replace(_tidied(table.codes, table.distinct()), is_numbered=False)
+    rows = np.cumsum(~flat.mask) - 1
+    rows[flat.mask] = ABSENT
+    present = code_array(flat.data[~flat.mask], name)
+    return Coded.of(np.append(present.positions(), ABSENT)[rows], present.labels)
 
 
-def _tidied(codes: NDArray[Any], distinct: Any) -> Coded:
-    """Spellings of one label, or of missing, merge here, where there are few."""
-    if isinstance(distinct, np.ndarray):
-        if is_integers(distinct):
-            return Coded.of(codes, Labels(distinct.astype(np.int64), False), is_numbered=True)
-        if distinct.dtype.kind == "f" and (floats := _floats(codes, distinct)) is not None:
-            return floats
-        if distinct.dtype != np.float32:
-            distinct = python_times(distinct) if distinct.dtype.kind in "Mm" else distinct.tolist()
-    if isinstance(distinct, list):
-        present = [label for label in distinct if label is not None]
-        if are_plain(present) or are_naive_times(present):
-            return _without_missing(codes, [label is not None for label in distinct], present)
-    merged: dict[Label, tuple[int, Label]] = {None: (ABSENT, None)}
-    targets = [
-        merged.setdefault(label_key(label), (len(merged) - 1, label))[0]
-        for label in map(python_label, distinct)
-    ]
-    labels = Labels([label for _, label in merged.values()][1:], given_order=False)
-    places = np.array([ABSENT, *targets], np.intp)
-    return Coded(codes, ABSENT, places, labels, codes.shape, is_numbered=True)
-
-
-def _without_missing(codes: NDArray[Any], is_present: Any, present: list[Any]) -> Coded:
-    places = np.append(
-        ABSENT, np.where(is_present, np.cumsum(is_present, dtype=np.intp) - 1, ABSENT)
-    )
-    return Coded(codes, ABSENT, places, Labels(present, False), codes.shape, is_numbered=True)
-
-
-def _floats(codes: NDArray[Any], distinct: NDArray[Any]) -> Coded | None:
-    """Whole ones are integers that a NaN has turned into floats. None if some must be merged."""
-    is_present = ~np.isnan(distinct)
-    numbers = distinct[is_present].astype(np.float64)
-    if not ((np.abs(numbers) < 2**63) & (numbers == np.floor(numbers))).all():
-        if distinct.dtype != np.float64 or len(np.unique(as_printed(numbers))) < len(numbers):
-            return None
-        return _without_missing(codes, is_present, numbers.tolist())
-    integers = _integers(numbers.astype(np.int64)).by_appearance()  # which merges 0 and -0
+def _hashed(flat: NDArray[Any]) -> Coded:
+    """Rows are told apart by their bytes. Spellings of one label then merge among the few left."""
+    table = hashing.KeyTable(flat)
+    distinct, kind = table.distinct(), flat.dtype.kind
+    if is_integers(distinct):
+        return Coded.of(table.codes, Labels(distinct.astype(np.int64), False), is_numbered=True)
+    typed = None
+    if kind in "Mmf":
+        is_present = distinct == distinct
+        typed = _floats(distinct[is_present]) if kind == "f" else _times(distinct[is_present])
+    if typed is None:
+        items = list(distinct) if kind in "Mmf" else distinct.tolist()
+        return code_objects(items, "").picked(table.codes)
     places = np.full(len(distinct) + 1, ABSENT)
-    places[1:][is_present] = integers.positions()
-    return Coded(codes, ABSENT, places, integers.labels, codes.shape, is_numbered=True)
+    places[1:][is_present] = typed.positions()
+    return Coded(table.codes, ABSENT, places, typed.labels, flat.shape, is_numbered=True)
+
+
+def _times(distinct: NDArray[Any]) -> Coded | None:
+    times = typed_times(distinct)
+    return None if times is None else Coded.of(np.arange(len(times)), Labels(times, False))
+
+
+def _floats(distinct: NDArray[Any]) -> Coded | None:
+    """Whole ones are integers that a NaN has turned into floats. None if some must be merged."""
+    numbers = distinct.astype(np.float64)
+    if ((np.abs(numbers) < 2**63) & (numbers == np.floor(numbers))).all():
+        return _integers(numbers.astype(np.int64)).by_appearance()  # which merges 0 and -0
+    if distinct.dtype != np.float64 or len(np.unique(as_printed(numbers))) < len(numbers):
+        return None
+    return Coded.of(np.arange(len(numbers)), Labels(numbers.tolist(), False))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from copy import copy
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,13 +17,13 @@ from idmfast._labels.coded import Coded
 from idmfast._labels.coding import (
     check_hashable,
     code_array,
-    code_distinct,
     code_objects,
     code_tuples,
     is_integers,
 )
 from idmfast._labels.index import ABSENT, Labels, refuse_unknown
 from idmfast._labels.spelling import python_label
+from idmfast._labels.stores import Times
 
 # Integers can be looked up or filed as they are, so they are coded only when that is needed.
 Column: TypeAlias = NDArray[np.integer[Any]] | Coded
@@ -37,10 +38,14 @@ def label_column(data: Any, name: str) -> Column:
     if not isinstance(data, np.ndarray):
         if frames.is_frame(data):
             return code_rows(frames.columns_of(data), list(frames.names_of(data)), name)
+        if levels := frames.levels_of(data):
+            return code_rows(levels, list(data.names), name)
         if frames.is_column(data):
             data = frame_labels.labels_of(data)
             if isinstance(data, frame_labels.Encoded):
                 return _decoded(data, name)
+            if isinstance(data, frame_labels.Instants):
+                return _dated(data, name)
         elif isinstance(data, Mapping):
             raise TypeError(f"{name} must be a sequence of labels, got a {type(data).__name__}")
         elif is_one_label(data):
@@ -64,13 +69,18 @@ def code_rows(columns: list[Any], names: list[Any], name: str) -> Column:
 def _decoded(column: frame_labels.Encoded, name: str) -> Coded:
     if isinstance(column.values, TextTable):
         return Coded.of(column.codes, Labels(column.values, given_order=False), is_numbered=True)
-    if isinstance(column.values, list):
-        values = code_distinct(column.values)
-    else:
-        values = coded_sequence(column.values, name).by_appearance()
-    labels = values.labels.with_order(given=column.is_ordered)
-    places, declared = np.append(ABSENT, values.positions()), labels if column.is_declared else None
-    return Coded(aligned(column.codes), ABSENT, places, labels, column.codes.shape, declared)
+    values = coded_sequence(column.values, name).by_appearance()
+    rows = values.picked(aligned(column.codes), is_numbered=False)
+    rows.labels = values.labels.with_order(given=column.is_ordered)
+    rows.declared = rows.labels if column.is_declared and len(rows.labels) else None
+    return rows
+
+
+def _dated(column: frame_labels.Instants, name: str) -> Coded:
+    rows = code_array(column.array, name)
+    if isinstance(times := rows.labels.values, Times):
+        rows.labels = Labels(replace(times, zone=column.zone, are_dates=not column.zone), False)
+    return rows
 
 
 def is_one_label(value: Any) -> bool:
@@ -164,7 +174,7 @@ def positions_in(labels: Labels, column: Column, name: str) -> Positions:
     column.refuse_missing(name)
     targets = labels.positions_of(column.labels)
     if targets.min(initial=0) == ABSENT:
-        labels.refuse_respelt(labels.lacking(column.observed().labels), name)
+        labels.screen(labels.lacking(column.observed().labels), name)
     return column.relabelled(targets, labels).positions()
 
 

@@ -30,16 +30,14 @@ class Event(NamedTuple):
 
 
 def read_event(event: Any, categories: Labels, closed: bool, name: str = "event") -> Event:
-    if type(event) in (int, str) and (position := categories.position(event)) != ABSENT:
-        return Event(np.array([position], np.intp), NO_LABELS)
     if isinstance(event, np.ndarray) and event.ndim == 0:
         event = event[()]
+    if (position := categories.position(event)) != ABSENT:
+        return Event(np.array([position], np.intp), NO_LABELS)
     if (few := _few_known_labels(event, categories)) is not None:
         return few
-    if is_one_label(event) or (
-        isinstance(event, frozenset) and categories.position(event) != ABSENT
-    ):
-        return _one_label(event, categories, closed, name)
+    if is_one_label(event):
+        return _unseen_label(event, categories, closed, name)
     column = coded_sequence(event, name).by_appearance()
     column.refuse_missing(name)
     labels = column.labels
@@ -52,16 +50,16 @@ def read_event(event: Any, categories: Labels, closed: bool, name: str = "event"
     unseen = labels.take(np.flatnonzero(positions == ABSENT))
     if closed and len(unseen):
         column.over(categories, name)  # which names the first of them
-    categories.refuse_respelt(unseen, name)
+    categories.screen(unseen, name)
     columns = np.sort(positions)[len(unseen) :]
     return Event(columns, unseen, np.array_equal(columns, positions))
 
 
 def _few_known_labels(event: Any, categories: Labels) -> Event | None:
-    """None unless it is a short list or set of plain labels that are all among the categories."""
+    """None unless it is a short list or set of labels that are all among the categories."""
     if type(event) not in (list, set) or len(event) > FEW_LABELS:
         return None
-    if not set(map(type, event)) <= {int, str}:
+    if set(map(type, event)) & {bool, np.bool_}:  # which may be a mask
         return None
     positions = list(dict.fromkeys(map(categories.position, event)))
     if ABSENT in positions:
@@ -70,15 +68,12 @@ def _few_known_labels(event: Any, categories: Labels) -> Event | None:
     return Event(np.array(columns, np.intp), NO_LABELS, columns == positions)
 
 
-def _one_label(label: Any, categories: Labels, closed: bool, name: str) -> Event:
+def _unseen_label(label: Any, categories: Labels, closed: bool, name: str) -> Event:
     label = read_label(label, name)
-    position = categories.position(label)
-    if position != ABSENT:
-        return Event(np.array([position], np.intp), NO_LABELS)
     if closed:
         refuse_unknown(label, categories, name)
     unseen = Labels([label], given_order=False)
-    categories.refuse_respelt(unseen, name)
+    categories.screen(unseen, name)
     return Event(np.empty(0, np.intp), unseen)
 
 

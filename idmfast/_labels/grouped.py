@@ -82,9 +82,9 @@ class Grouped(Model):
             return self[
                 tuple(known_position(x, part, "label") for x, part in zip(axes, label, strict=True))
             ]
-        groups.refuse_respelt(Labels([label], given_order=False), "label")
         if (vacuous := self._vacuous()) is None:
             refuse_unknown(label, groups, "label")
+        groups.screen(Labels([label], given_order=False), "label")
         return vacuous
 
     def __getstate__(self) -> State:

@@ -1,7 +1,9 @@
-"""An ordered list of labels, for categories or groups."""
+"""The index of labels: an ordered list of categories or groups, in which any can be found."""
 
+import bisect
 import operator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NoReturn, TypeAlias
 
@@ -12,15 +14,17 @@ from idmfast._base.errors import Position, value_error
 from idmfast._base.types import Label, Positions
 from idmfast._base.validation import show
 from idmfast._kernels.labels import hashing
-from idmfast._kernels.labels.hashing import TextTable, encode_strings
-from idmfast._labels.spelling import are_plain, label_key, python_label, refuse_respelt
+from idmfast._kernels.labels.hashing import Index, KeyTable, TextTable, kinds_of, label_key
+from idmfast._labels import spelling
+from idmfast._labels.spelling import Kinds
+from idmfast._labels.stores import Times, Tuples
 
 ABSENT = -1
-# Integers and text are held without a Python object for each. A list is for any other labels.
-Values: TypeAlias = range | NDArray[np.int64] | TextTable | list[Label]
+# Only a list costs a Python object for each label.
+Values: TypeAlias = range | NDArray[np.int64] | TextTable | Times | Tuples | list[Label]
 Fields: TypeAlias = tuple[Label, ...] | None
 # An integer stands for the labels 0, 1, ... A range or an array is a numbering.
-Stored: TypeAlias = int | list[Label] | range | NDArray[np.int64]
+Stored: TypeAlias = int | list[Label] | Times | range | NDArray[np.int64]
 
 
 class Labels:
@@ -33,12 +37,13 @@ class Labels:
     """
 
     index_names: Fields = None  # of the pandas index that they were, for tables of results
+    is_sorted = False  # as far as is known
 
     def __init__(
         self, values: Values, given_order: bool, fields: Fields = None, is_numbering: bool = False
     ) -> None:
         if isinstance(values, list) and values:
-            texts = encode_strings(values)
+            texts = hashing.encode_strings(values)
             values = texts[1] if texts and len(texts[1]) == len(values) else as_integers(values)
         if isinstance(values, np.ndarray) and _are_numbering(values):
             values = range(len(values))
@@ -67,15 +72,23 @@ class Labels:
         return len(self.values)
 
     def __getitem__(self, position: int) -> Label:
-        return python_label(self.values[position])
+        label = self.values[position]
+        return int(label) if self.are_integers else label  # type: ignore[arg-type]
 
     @property
     def are_integers(self) -> bool:
         return isinstance(self.values, range | np.ndarray)
 
     @property
+    def are_objects(self) -> bool:
+        """Whether they may be of several kinds, and may have no order."""
+        if isinstance(self.values, Tuples):
+            return any(level.are_objects for level in self.values.levels)
+        return isinstance(self.values, list)
+
+    @property
     def has_tuples(self) -> bool:
-        return isinstance(self.values, list) and tuple in map(type, self.values)
+        return any(kind.startswith("tuples") for _, kind in self.kinds)
 
     @cached_property
     def as_tuple(self) -> tuple[Label, ...]:
@@ -90,6 +103,8 @@ class Labels:
     def stored(self) -> Stored:
         if self.is_numbering:
             return self.values if isinstance(self.values, range) else self.as_array()
+        if isinstance(self.values, Times) and len(self):
+            return self.values
         return len(self) if isinstance(self.values, range) else list(self.as_tuple)
 
     def stored_with_order(self) -> tuple[Stored, bool]:
@@ -113,117 +128,122 @@ class Labels:
 
     def in_fields(self, fields: Fields) -> "Labels":
         """With the places of the tuples in this order, if they have the same names."""
-        if not (fields and self.fields) or fields == self.fields or set(fields) != set(self.fields):
+        own, values = self.fields, self.values
+        if not (fields and own) or fields == own or len(fields) != len(own):
             return self
-        reorder: Any = operator.itemgetter(*map(self.fields.index, fields))
-        return Labels(list(map(reorder, self.as_tuple)), self.given_order, fields)
+        if set(fields) != set(own):
+            if any(x != y and x in fields for x, y in zip(own, fields, strict=True)):
+                raise ValueError(
+                    f"the columns {list(own)} do not match {list(fields)}; rename them"
+                )
+            return self
+        reorder: Any = operator.itemgetter(*map(own.index, fields))
+        if isinstance(values, Tuples):
+            values = Tuples(reorder(values.levels), np.stack(reorder(values.codes.T), axis=1))
+        else:
+            values = list(map(reorder, self.as_tuple))
+        return Labels(values, self.given_order, fields).named(self.index_names and fields)
 
     @cached_property
-    def _keys(self) -> list[Label]:
-        labels = list(self.as_tuple)
-        return labels if are_plain(labels) else list(map(label_key, labels))
+    def kinds(self) -> Kinds:
+        values = self.values
+        if not self.are_objects:
+            return kinds_of([values[0]] if len(self) else [])
+        return kinds_of(self.as_tuple)
 
     @cached_property
-    def _by_label(self) -> dict[Label, int]:
-        return dict(zip(self._keys, range(len(self)), strict=True))
+    def index(self) -> Index:
+        """What finds a label of any type here, for the kernels too."""
+        values = self.values
+        if isinstance(values, Tuples):
+            return Index(values, self.kinds, self._keys, parts=[x.index for x in values.levels])
+        if isinstance(values, Times):
+            return Index(values, self.kinds, self._keys, tick=values.tick)
+        return Index(values, self.kinds, self._keys if isinstance(values, np.ndarray) else None)
 
     @cached_property
-    def _by_integer(self) -> hashing.KeyTable:
-        return hashing.KeyTable(self.as_array())
+    def _keys(self) -> KeyTable:
+        if isinstance(self.values, Tuples):
+            return KeyTable(self.values.rows())
+        return KeyTable(self.values.array if isinstance(self.values, Times) else self.as_array())
 
-    @cached_property
-    def _places_of_distinct(self) -> Positions | None:
-        """Where each integer stands, and then ABSENT. None unless one repeats."""
-        table = self._by_integer
-        if len(table.distinct()) == len(self):
-            return None
-        return np.append(np.unique(table.codes, return_index=True)[1], ABSENT)
-
-    @cached_property
-    def _types(self) -> list[set[type]]:
-        """Those of the labels, or those at each place in their tuples."""
-        if not isinstance(self.values, list):
-            return [{int if self.are_integers else str}]
-        types = set(map(type, self.values))
-        if types != {tuple} or len(set(map(len, self.values))) > 1:  # type: ignore[arg-type]
-            return [types]
-        return [set(map(type, place)) for place in zip(*self.values, strict=True)]
-
-    def finder(self) -> hashing.Finder:
-        """For a kernel that looks up one label at a time."""
-        if isinstance(self.values, TextTable):
-            return hashing.Finder(self.values)
-        if isinstance(self.values, list):
-            return hashing.Finder(self._by_label)
-        return hashing.Finder(len(self) if isinstance(self.values, range) else self._by_integer)
-
-    def position(self, label: Label) -> int:
-        """Where a tidy label stands, or ABSENT."""
-        if type(self.values) is range:
-            place = hash(label)  # a number equal to a small integer hashes to it
-            return place if place in self.values and label == place else ABSENT
-        if isinstance(self.values, TextTable):
-            return self.values.position(str.__str__(label)) if isinstance(label, str) else ABSENT
-        is_long = isinstance(self.values, np.ndarray) and len(self) > 1000  # a dict would be slow
-        if is_long and type(label) is int and abs(label) < 2**63:
-            return int(self.integer_positions(np.array([label]))[0])
-        return self._by_label.get(label_key(label), ABSENT)
+    def position(self, label: Any) -> int:
+        """Where a label stands, or ABSENT, as for anything that is no label."""
+        return self.index.position(label)
 
     def equals(self, other: "Labels") -> bool:
         """Whether both have the same labels in the same order."""
         other = other.in_fields(self.fields)
         mine, theirs = self.values, other.values
-        if mine is theirs or len(mine) != len(theirs) or type(mine) is not type(theirs):
+        if mine is theirs or len(mine) != len(theirs):
             return mine is theirs
-        if isinstance(mine, TextTable) and isinstance(theirs, TextTable):
-            return mine.equals(theirs)
-        if isinstance(mine, list):
-            return self._keys == other._keys
-        return isinstance(mine, range) or np.array_equal(self.as_array(), other.as_array())
+        if isinstance(mine, TextTable):
+            return isinstance(theirs, TextTable) and mine.equals(theirs)
+        if isinstance(mine, range) or isinstance(theirs, range | TextTable):
+            return type(mine) is type(theirs)
+        if self.are_integers or other.are_integers:
+            return type(mine) is type(theirs) and np.array_equal(self.as_array(), other.as_array())
+        found = self._find(other)
+        return np.array_equal(found, np.arange(len(mine))) or (
+            found.min() != ABSENT and np.array_equal(found, self._find(self))
+        )
 
     def positions_of(self, other: "Labels") -> Positions:
         """Where each of the other's labels stands, or ABSENT."""
         other = other.in_fields(self.fields)
-        if self.equals(other) or not len(other):
+        is_quick_to_tell = self.are_integers or isinstance(self.values, TextTable)
+        if (
+            other.values is self.values
+            or not len(other)
+            or (is_quick_to_tell and self.equals(other))
+        ):
             return np.arange(len(other))
-        if isinstance(self.values, TextTable) and isinstance(other.values, TextTable):
-            return self.values.find(other.values)
+        return self._find(other)
+
+    def _find(self, other: "Labels") -> Positions:
+        mine, theirs = self.values, other.values
         if self.are_integers and other.are_integers:
             return self.integer_positions(other.as_array())
-        if isinstance(self.values, list):
-            return hashing.find_objects(self._by_label, other._keys)
-        return np.fromiter(map(self.position, other.as_tuple), np.intp, len(other))
+        if isinstance(mine, TextTable) and isinstance(theirs, TextTable):
+            return mine.find(theirs)
+        if isinstance(mine, Times) and isinstance(theirs, Times) and mine.shares_clock(theirs):
+            return self._keys.find(theirs.array)
+        if isinstance(mine, Tuples) and isinstance(theirs, Tuples):
+            if len(mine.levels) == len(theirs.levels):
+                targets = list(map(Labels.positions_of, mine.levels, theirs.levels))
+                return self._keys.find(theirs.rows(targets))
+        return self.index.numbers(other.as_tuple)[0]
 
     def integer_positions(self, column: NDArray[np.int64]) -> Positions:
         """For labels that are integers."""
         if isinstance(self.values, range):
             return np.where(column.view(np.uint64) < len(self), column, ABSENT)
-        found = self._by_integer.find(column)
-        return found if self._places_of_distinct is None else self._places_of_distinct[found]
+        return self._keys.find(column)
 
-    def refuse_respelt(self, others: "Labels", name: str) -> None:
-        """Refuse any of the others that is only one of these in another type."""
-        if len(self) and len(others):
-            self._refuse_other_width(others.fields, name)
-            is_uniform = all(len(types) == 1 and tuple not in types for types in self._types)
-            if not is_uniform or self._types != others._types:
-                refuse_respelt(others.as_tuple, self._has, name)
+    def screen(self, unseen: "Labels", name: str) -> None:
+        """Before labels that are not among these count as new: see `screen`."""
+        if len(unseen):
+            screen(self.index, unseen, name)
 
-    def _refuse_other_width(self, fields: Fields, name: str) -> None:
-        if fields and len(self._types) != len(fields) and tuple not in self._types[0]:
-            raise ValueError(f"{name} has the columns {list(fields)}, but the labels are {self}")
+    def warn_of_twins(self, name: str) -> bool:
+        """For labels that were counted together. Whether there were any."""
+        if isinstance(self.values, Tuples):
+            return any(level.warn_of_twins(name) for level in self.values.levels)
+        if twins := self.may_have_twins and NO_LABELS.index.twins(self.as_tuple):
+            spelling.warn_of_twins(twins, name)
+        return bool(twins)
 
-    def _has(self, label: Label) -> bool:
-        position = self.position(label)
-        # "true" spells True, and not the 1 that equals it.
-        return position != ABSENT and (type(label) is not bool or self[position] is label)
+    @property
+    def may_have_twins(self) -> bool:
+        has_text = not (self.are_integers or isinstance(self.values, Times))
+        return has_text and len(self) <= hashing.LONGEST_CHECKED_FOR_TWINS
 
     def take(self, positions: Positions, given_order: bool = False) -> "Labels":
         return self._taken(positions, given_order).named(self.index_names)
 
     def _taken(self, positions: Positions, given_order: bool) -> "Labels":
-        if isinstance(self.values, TextTable):
-            return Labels(self.values.take(positions), given_order)
+        if isinstance(self.values, TextTable | Times | Tuples):
+            return Labels(self.values.take(positions), given_order, self.fields)
         if isinstance(self.values, list):
             taken = list(map(self.values.__getitem__, positions.tolist()))
             return Labels(taken, given_order, self.fields)
@@ -237,26 +257,38 @@ class Labels:
 
     def sorting(self) -> Positions:
         """The order that sorts the labels; their own if they cannot be compared."""
-        if isinstance(self.values, TextTable):
-            return hashing.text_order(self.values)
-        if not isinstance(self.values, list):
-            return np.argsort(self.as_array(), kind="stable")
-        try:
-            return np.array(sorted(range(len(self)), key=self.values.__getitem__), np.intp)  # type: ignore[arg-type]
-        except TypeError:
-            return np.arange(len(self))
+        values = self.values
+        if self.are_objects:
+            keys: list[Any] = list(map(label_key, self.as_tuple))
+            with suppress(TypeError):
+                return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.intp)
+            return np.arange(len(keys))
+        if isinstance(values, TextTable):
+            return hashing.text_order(values)
+        if isinstance(values, Tuples):
+            return values.sorting()
+        numbers = values.array.view(np.int64) if isinstance(values, Times) else self.as_array()
+        return np.argsort(numbers, kind="stable")
 
     def sorted(self) -> "Labels":
         return self.take(self.sorting())
 
     def followed_by(self, other: "Labels") -> "Labels":
-        if not (len(self) and len(other)):
-            return (self if len(self) else other).with_order(given=False)
-        if isinstance(self.values, TextTable) and isinstance(other.values, TextTable):
-            return Labels(self.values.followed_by(other.values), given_order=False)
+        other = other.in_fields(self.fields)
+        mine, theirs = self.values, other.values
+        both: Values | None = None
+        if not (len(mine) and len(theirs)):
+            return (self if len(mine) else other).with_order(given=False)
         if self.are_integers and other.are_integers:
-            return Labels(np.concatenate([self.as_array(), other.as_array()]), given_order=False)
-        both = [*self.as_tuple, *other.in_fields(self.fields).as_tuple]
+            both = np.concatenate([self.as_array(), other.as_array()])
+        elif isinstance(mine, TextTable) and isinstance(theirs, TextTable):
+            both = mine.inserted(np.full(len(theirs), len(mine)), theirs)
+        elif isinstance(mine, Times) and isinstance(theirs, Times):
+            if mine.shares_clock(theirs) and mine.are_dates == theirs.are_dates:
+                both = replace(mine, array=np.concatenate([mine.array, theirs.array]))
+        elif isinstance(mine, Tuples) and isinstance(theirs, Tuples):
+            both = mine.followed_by(theirs)
+        both = [*self.as_tuple, *other.as_tuple] if both is None else both
         return Labels(both, False, self.fields or other.fields)
 
     def lacking(self, other: "Labels") -> "Labels":
@@ -266,10 +298,39 @@ class Labels:
 
     def union(self, other: "Labels", name: str) -> "Labels":
         """All labels, sorted, so that the order in which they arrive leaves no trace."""
-        new = self.lacking(other)
-        self.refuse_respelt(new, name)
+        return self.joined(other, name)[0]
+
+    def joined(self, other: "Labels", name: str) -> tuple["Labels", Positions, Positions]:
+        """The union, and where these labels and the other's stand in it."""
+        other = other.in_fields(self.fields)
+        theirs = self.positions_of(other)
+        if not len(unseen := np.flatnonzero(theirs == ABSENT)):
+            return self, np.arange(len(self)), theirs
+        new = other.take(unseen)
+        screen(self.index, new, name, counted_with=other)
+        union, targets = self._merged(new)
+        theirs[unseen] = np.arange(len(self), len(union))
         names = self.index_names if self.index_names == other.index_names else None
-        return self.followed_by(new).sorted().named(names) if len(new) else self
+        return union.named(names), targets[: len(self)], targets[theirs]
+
+    def _merged(self, new: "Labels") -> tuple["Labels", Positions]:
+        """Both sorted, and where each label goes. Other stores sort in one pass if most are."""
+        mine, order = self.values, new.sorting()
+        theirs = new.take(order).values
+        is_few = self.is_sorted and 64 * len(new) < len(self)
+        if is_few and isinstance(mine, TextTable) and isinstance(theirs, TextTable):
+            places = np.array([bisect.bisect(mine, text) for text in theirs.tolist()])
+            union = Labels(mine.inserted(places, theirs), given_order=False)
+            targets = np.arange(len(union))
+            runs = np.diff(places, prepend=0, append=len(self))
+            targets[: len(self)] += np.repeat(np.arange(len(runs)), runs)
+            targets[len(self) + order] = places + np.arange(len(new))
+        else:
+            both = self.followed_by(new)
+            order, targets = both.sorting(), np.empty(len(both), np.intp)
+            union, targets[order] = both.take(order), np.arange(len(both))
+        union.is_sorted = True
+        return union, targets
 
     def __repr__(self) -> str:
         shown = [show(self[i]) for i in range(min(len(self), 6))]
@@ -294,7 +355,22 @@ def as_integers(labels: list[Any]) -> Any:
 NO_LABELS = Labels([], given_order=False)
 
 
+def screen(known: Index, unseen: Labels, name: str, counted_with: Labels | None = None) -> None:
+    """Refuse an unseen label of a kind that no known one has, and warn of one with a twin.
+
+    Twins among the labels that they were `counted_with` have had their warning.
+    """
+    if spelling.strange_kinds(unseen.kinds, known.kinds):
+        spelling.refuse_other_kind(unseen.as_tuple, known.kinds, name)
+    if unseen.may_have_twins and (twins := known.twins(unseen.as_tuple)):
+        if counted_with is None or counted_with.position(twins[0]) == ABSENT:
+            spelling.warn_of_twins(twins, name)
+
+
 def refuse_unknown(label: Any, among: Labels, name: str, position: Position = None) -> NoReturn:
-    among.refuse_respelt(Labels([python_label(label)], given_order=False), name)
-    problem = f"{name} has the unknown label {show(label)}"
-    raise value_error(problem, position, f"; the labels are {among}")
+    advice = f"; the labels are {among}"
+    if spelling.strange_kinds(kinds_of([label]), among.kinds):
+        advice += ", of another type or length"
+    elif twins := among.index.twins([label]):
+        advice += f", and {show(twins[0])} differs only in case or surrounding spaces"
+    raise value_error(f"{name} has the unknown label {show(label)}", position, advice)

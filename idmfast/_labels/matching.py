@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from idmfast._base.types import Array, Numbers, Positions
 from idmfast._base.validation import FINITE, Allowed, as_array, checked, checked_array, show
+from idmfast._kernels.labels.hashing import kinds_of
 from idmfast._labels.columns import read_labels
 from idmfast._labels.index import ABSENT, Labels, refuse_unknown
 from idmfast._labels.labelled import is_labelled, read_labelled
@@ -43,8 +44,10 @@ def labelled_axes(value: Any, name: str, known: Labels | None = None) -> tuple[L
 def entry_positions(own: Labels, wanted: Labels, name: str) -> Positions:
     positions = own.positions_of(wanted)
     if positions.min(initial=0) == ABSENT:
-        wanted.refuse_respelt(own, name)
-        raise ValueError(f"{name} has no entry for {show(wanted[int(positions.argmin())])}")
+        label = wanted[int(positions.argmin())]
+        has_kind = kinds_of([label]) <= own.kinds or not len(own)
+        advice = "" if has_kind else f"; its labels {own} are of another type or length"
+        raise ValueError(f"{name} has no entry for {show(label)}{advice}")
     return positions
 
 

@@ -52,13 +52,11 @@ def _members(
         raise ValueError(f"groups[{show(list(groups)[sizes.argmin()])}] is empty")
     column = coded_sequence(list(itertools.chain.from_iterable(lists)), "groups")
     unseen = categories.lacking(column.labels)
-    has_booleans = isinstance(column.labels.values, list) and bool in map(
-        type, column.labels.values
-    )
+    has_booleans = column.labels.are_objects and bool in map(type, column.labels.as_tuple)
     if (closed and len(unseen)) or has_booleans or column.first_missing() is not None:
         for name, members in groups.items():  # to say which pool is at fault
             read_event(members, categories, closed, f"groups[{show(name)}]")
-    categories.refuse_respelt(unseen, "groups")
+    categories.screen(unseen, "groups")
     codes, owners = column.positions(), np.repeat(np.arange(len(lists)), sizes)
     pools = np.empty(len(column.labels), np.intp)
     pools[codes] = owners

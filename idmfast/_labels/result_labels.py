@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base import frames
-from idmfast._base.result_frames import named_index, restored_index, stored_index
+from idmfast._base.result_frames import named_index, restored_index
 from idmfast._base.types import Shape
 from idmfast._labels.columns import coded_sequence, read_labels
 from idmfast._labels.index import Labels
 from idmfast._labels.labelled import read_labelled
 from idmfast._labels.matching import in_order
+from idmfast._labels.spelling import python_label
 
 PandasIndex: TypeAlias = Any
 # What labels the last axes, or a function that gives that.
@@ -87,7 +88,8 @@ def stored_labels(source: Source, shape: Shape) -> list[Any] | None:
 
 def _stored(axis: Any) -> list[Any] | dict[str, Any] | None:
     if frames.is_index(axis):
-        return stored_index(axis)
+        levels = [list(map(python_label, x.tolist())) for x in frames.levels_of(axis) or [axis]]
+        return {"levels": levels, "names": list(axis.names)}
     if axis.dtype.kind in "iu" and np.array_equal(axis, np.arange(len(axis))):
         return None
     return list(axis) if axis.dtype.kind == "m" else axis.tolist()

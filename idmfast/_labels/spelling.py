@@ -1,66 +1,46 @@
-"""When two values are the same label."""
+"""The Python value that a label is shown as, and the checks on a label that is not yet known.
+
+When two values are the same label is the kernel's to say, by `label_key`.
+"""
 
 import datetime
-import itertools
-import operator
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+import inspect
+import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from idmfast._base.types import Array, Label, is_missing
+from idmfast._base.types import Array, Label
 from idmfast._base.validation import show
 from idmfast._kernels.labels import hashing
+from idmfast._kernels.labels.hashing import kinds_of, label_key
+from idmfast._labels.stores import typed_times
+
+Kinds = set[tuple[tuple[int, ...], str]]
+PLAIN = str, int, bool, bytes, datetime.date, datetime.datetime, datetime.timedelta
 
 
 def python_label(label: Any) -> Label:
-    """The Python value that a NumPy or Arrow scalar stands for. None for anything missing."""
-    if type(label) is str or type(label) is int:
+    """The Python value that a NumPy, pandas or Arrow scalar stands for. None if it is missing."""
+    if type(label) in PLAIN:
         return label
     if isinstance(label, tuple):
         return tuple(map(python_label, label))
     if hasattr(label, "as_py"):
         return python_label(label.as_py())
-    if is_missing(label):
-        return None
-    if isinstance(label, np.float32):
-        return label_key(float(label))
+    if type(label).__hash__ is not None or label is np.ma.masked:
+        if (key := label_key(label)) is None:
+            return None
+        if isinstance(label, np.float32):
+            return float(key)  # type: ignore[arg-type]
+    if isinstance(label, datetime.datetime) and not getattr(label, "nanosecond", 1):
+        return label.to_pydatetime() if 0 < label.year < 10_000 else label  # type: ignore[attr-defined]
+    if hasattr(label, "asm8") and not getattr(label, "tzinfo", None):
+        label = label.asm8
     if isinstance(label, np.datetime64 | np.timedelta64):
-        return python_times(np.array([label]))[0]
+        return (typed_times(np.array([label])) or [label])[0]
     return label.item() if isinstance(label, np.generic) else label
-
-
-def python_times(times: NDArray[Any]) -> list[Label]:
-    """Python's datetimes or timedeltas, except where those cannot hold the value."""
-    if times.dtype.kind == "m" and np.datetime_data(times.dtype)[0] in "YM":
-        return [None if np.isnat(time) else time for time in times]
-    coarse = times.astype(f"{times.dtype.kind}8[us]")
-    labels = coarse.tolist()
-    for i in np.flatnonzero((coarse != times) & ~np.isnat(times)):
-        labels[i] = times[i]
-    return labels
-
-
-def label_key(label: Any) -> Label:
-    """One spelling for the tidy labels that mean the same but are unequal or hash differently."""
-    kind = type(label)
-    if kind is str or kind is int:
-        return label
-    if kind is tuple:
-        return tuple(map(label_key, label))
-    if kind is float:
-        # 0.1 is one label as a double, as a float32, and as that float32 widened again.
-        widened = abs(label) < 2**24 and float(np.float32(label)) == label
-        return float(str(np.float32(label))) if widened else label
-    if kind is datetime.date:
-        return datetime.datetime.combine(label, datetime.time())
-    if getattr(label, "nanosecond", 0) or getattr(label, "nanoseconds", 0):
-        return python_label(label.to_numpy())
-    if isinstance(label, datetime.datetime) and label.tzinfo and 1 < label.year < 9999:
-        return label.astimezone(datetime.UTC)  # Python takes the hour that repeats in autumn as one
-    return label
 
 
 def as_printed(values: Array) -> Array:
@@ -76,65 +56,35 @@ def as_printed(values: Array) -> Array:
     return typed
 
 
-def are_plain(labels: list[Any]) -> bool:
-    """Whether each is its own key: text, an integer, a boolean, or a tuple of those."""
-    types = set(map(type, labels))
-    if types == {tuple}:
-        types = set(map(type, itertools.chain.from_iterable(labels)))
-    return types <= {str, int, bool, bytes}
+def strange_kinds(kinds: Kinds, known: Kinds) -> Kinds:
+    """Those that no known label has in their place. A place without any known kind takes all."""
+    places = {place for place, _ in known}
+    return {x for x in kinds - known if x[0] in places}
 
 
-def are_naive_times(labels: list[Any]) -> bool:
-    """Whether all have one type of time without a zone, so that unequal ones are distinct."""
-    types = set(map(type, labels))
-    if types == {datetime.datetime}:
-        return not any(map(operator.attrgetter("tzinfo"), labels))
-    return types in ({datetime.date}, {datetime.timedelta})
+def other_kind(unseen: Sequence[Label], known: Kinds) -> tuple[Label, str]:
+    """The first of these that has a strange kind, and the kinds that are known in that place."""
+    label = next(x for x in unseen if strange_kinds(kinds_of([x]), known))
+    place = min(strange_kinds(kinds_of([label]), known))[0]
+    held = " and ".join(sorted(kind for at, kind in known if at == place))
+    return label, f"tuples with {held} at index {place[-1]}" if place else held
 
 
-def refuse_respelt(labels: Iterable[Label], is_known: Callable[[Any], bool], name: str) -> None:
-    """A known label in another type would pass for unseen, and its counts would be lost."""
-    for label in labels:
-        for other in _in_other_types(label):
-            if is_known(other) and not is_known(label):
-                raise ValueError(
-                    f"{name} has the unknown label {show(label)}, which spells the known "
-                    f"{show(other)} in another type; convert one of them"
-                )
+def refuse_other_kind(unseen: Sequence[Label], known: Kinds, name: str) -> None:
+    """It may be a known label in disguise, whose counts would be lost."""
+    label, held = other_kind(unseen, known)
+    raise ValueError(
+        f"{name} has the unknown label {show(label)}, but the known labels are {held}, so it is "
+        "of another type or length; convert one side"
+    )
 
 
-def _in_other_types(label: Any) -> Iterator[Any]:
-    if isinstance(label, tuple):
-        choices = itertools.product(*([part, *_in_other_types(part)] for part in label))
-        yield from itertools.islice(choices, 1, 256)
-    elif isinstance(label, str):
-        yield label.encode(errors="replace")
-        yield from _parsed(label)
-    elif isinstance(label, bytes):
-        yield label.decode(errors="replace")
-    elif isinstance(label, datetime.date):
-        time: Any = label_key(label)
-        if isinstance(time, datetime.datetime):
-            yield from (str(time), time.isoformat())
-            if time.time() == datetime.time():
-                yield str(time.date())
-    elif isinstance(label, bool):
-        yield from (str(label), str(label).lower())
-    elif type(label) is int:
-        yield from (f"{label}", f"{label}.0") if abs(label) < 10**100 else ()
-    elif label is not None:
-        yield str(label)
-
-
-def _parsed(text: str) -> Iterator[Any]:
-    """Only as Python would print it, since "007" may well be another code than 7."""
-    if text.lower() in ("true", "false"):
-        yield text.lower() == "true"
-    if text[:1].isdigit() or text[:1] == "-":
-        for parse in (int, float):
-            with suppress(ValueError):
-                if str(parse(text)) == text:
-                    yield parse(text)
-        if text[4:5] == "-":
-            with suppress(ValueError):
-                yield datetime.datetime.fromisoformat(text)
+def warn_of_twins(twins: tuple[Label, Label], name: str) -> None:
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("idmfast."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(
+        f"{name} has the label {show(twins[1])}, which differs from {show(twins[0])} only in case "
+        "or surrounding spaces; they count as two labels, so tidy them if they are one",
+        stacklevel=level,
+    )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from idmfast._base.errors import position_of, value_error
+from idmfast._base.frame_labels import short_list
 from idmfast._base.shapes import common_shape
 from idmfast._base.types import Numbers, Positions
 from idmfast._base.validation import aligned, as_array, show
@@ -12,27 +13,32 @@ from idmfast._counts.counts import Counts
 from idmfast._kernels.counts import counting
 from idmfast._kernels.runtime import arrays
 from idmfast._labels.columns import coded, known_positions_in, label_column, positions_in
-from idmfast._labels.index import ABSENT, NO_LABELS, Labels
+from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.pairing import align_rows, align_series, cell_labels, row_labels
 from idmfast.results import Interval, labelled, unchecked_interval
 
 
-def one_pair(counts: Counts, s: Numbers) -> counting.OnePair:
-    """The compiled way to `by_label` for one group and one category."""
-    groups = _groups(counts)
-    is_certain = counts.closed and len(counts.categories) == 1  # left to the general way
-    return counting.OnePair(
-        _cells(counts, s),
-        groups.finder(),
-        (NO_LABELS if is_certain else counts.categories).finder(),
+def indexed_cells(counts: Counts, s: Numbers) -> counting.Cells:
+    """The table with the indexes of its labels, which answers short queries."""
+    is_certain = counts.closed and len(counts.categories) == 1  # left to `_bounds`
+    return counting.Cells(
+        counts.table.rows,
+        counts.table.total,
+        s,
+        _groups(counts).index,
+        None if is_certain else counts.categories.index,
         allows_unseen=not (counts.closed or len(counts.pooled)),
     )
 
 
-def by_label(counts: Counts, s: Numbers, groups: Any, categories: Any) -> Interval:
+def by_label(
+    counts: Counts, s: Numbers, cells: counting.Cells, groups: Any, categories: Any
+) -> Interval:
     listed = _groups(counts)
     groups, categories = align_rows(groups=groups, categories=categories)
     labels = row_labels(groups, categories)
+    if ends := cells.short_bounds(short_list(groups), short_list(categories)):
+        return unchecked_interval(ends, labels)
     categories = label_column(categories, "categories")
     find = known_positions_in if counts.closed else positions_in
     columns = find(counts.categories, categories, "categories")

@@ -15,10 +15,11 @@ from idmfast._base.errors import add_advice, type_error
 from idmfast._base.types import Array, Label
 from idmfast._base.validation import FINITE, as_array, as_floats, refuse, show
 from idmfast._kernels.classify import features
+from idmfast._kernels.labels.hashing import label_key
 from idmfast._labels.coded import Coded
 from idmfast._labels.columns import coded_sequence
 from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.spelling import label_key
+from idmfast._labels.spelling import other_kind, strange_kinds
 
 
 class Kind(enum.IntEnum):
@@ -45,23 +46,16 @@ class Kind(enum.IntEnum):
 
 class Categories(NamedTuple):
     labels: Labels
-    sorts: frozenset[str]  # of these labels, and of those in earlier batches
     is_named: bool = True  # whether the caller vouches for them; those of a stored model stand
 
-    @staticmethod
-    def of(labels: Labels) -> "Categories":
-        # Only a list holds labels of several types.
-        sample = labels.as_tuple if isinstance(labels.values, list) else labels
-        count = len(labels) if isinstance(labels.values, list) else min(len(labels), 1)
-        return Categories(labels, frozenset(sort_of(sample[i]) for i in range(count)))
 
-    def refuse_other_sort(self, column: Coded, new: Labels, name: str) -> None:
-        """Text never equals a number, so such a label would pass for unseen."""
-        if self.sorts and not Categories.of(new).sorts <= self.sorts:
-            label, row = _first(column, lambda x: sort_of(x) not in self.sorts)
-            held = " and ".join(sorted(self.sorts))
-            problem = f"{name} held {held} in training, but has {show(label)}"
-            raise type_error(problem, row, ", which is of another type")
+def refuse_other_kind(known: Labels, column: Coded, unseen: Labels, name: str) -> None:
+    """As every model does, but in a classifier's words, and with the row."""
+    if strange_kinds(unseen.kinds, known.kinds):
+        label, held = other_kind(unseen.as_tuple, known.kinds)
+        row = int((column.positions() == column.labels.position(label)).argmax())
+        problem = f"{name} held {held} in training, but has {show(label)}"
+        raise type_error(problem, row, ", which is of another type")
 
 
 # Numbers of any type, with NaN for missing and seconds for times; or the labels of categories.
@@ -80,18 +74,10 @@ def kind_of(label: Any) -> Kind:
     return Kind.CATEGORIES
 
 
-def sort_of(label: Label) -> str:
-    """Labels of different sorts are never equal."""
-    kind = kind_of(label)
-    if kind is not Kind.CATEGORIES:
-        return str(Kind.NUMBERS if kind is Kind.BOOLEANS else kind)
-    return "text" if isinstance(label, str) else type(label).__name__
-
-
 def canonical(labels: Labels) -> Labels:
     """Sorted, even if of mixed types, so that nothing depends on the order of the rows."""
-    if isinstance(labels.values, list) and len(set(map(type, labels.values))) > 1:
-        labels = Labels(sorted(labels.values, key=repr), given_order=False)
+    if labels.are_objects and len(set(map(type, labels.as_tuple))) > 1:
+        labels = Labels(sorted(labels.as_tuple, key=repr), given_order=False)
     return labels.sorted()
 
 
@@ -161,7 +147,7 @@ def _first(column: Coded, is_wanted: Callable[[Label], bool]) -> tuple[Label, in
 
 
 def _common_kind(labels: Labels) -> Kind:
-    if not isinstance(labels.values, list) and len(labels):
+    if not labels.are_objects and len(labels):
         return kind_of(labels[0])
     kinds = set(map(kind_of, labels.as_tuple)) or {Kind.EMPTY}
     if kinds == {Kind.BOOLEANS, Kind.NUMBERS}:
@@ -172,9 +158,8 @@ def _common_kind(labels: Labels) -> Kind:
 def _as_numbers(labels: Labels, kind: Kind) -> Array:
     if kind in (Kind.EMPTY, Kind.BOOLEANS, Kind.NUMBERS):
         return as_floats(labels.as_array(), "")
-    times: Any = map(label_key, labels.as_tuple)  # which puts a zoned one in UTC
-    naive = [x.replace(tzinfo=None) if getattr(x, "tzinfo", None) else x for x in times]
-    return _seconds(np.array(naive, "m8[us]" if kind is Kind.DURATIONS else "M8[us]"))
+    keys: Any = map(label_key, labels.as_tuple)
+    return _seconds(np.array([nanoseconds // 1000 for _, nanoseconds in keys], "m8[us]"))
 
 
 def _seconds(times: Any) -> Array:

@@ -94,7 +94,7 @@ def _read_weights(class_weight: Any, classes: Labels, totals: Array, *, may_grow
     # As in scikit-learn, a fold may lack a class that has a weight, if all that it has do too.
     if places.min() == ABSENT and not may_grow:
         known_positions(labels, classes, "class_weight")
-    classes.refuse_respelt(classes.lacking(labels), "class_weight")
+    classes.screen(classes.lacking(labels), "class_weight")
     return np.append(checked_array(given.values, "class_weight", COUNT), 1)[places]
 
 

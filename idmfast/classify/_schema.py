@@ -100,8 +100,9 @@ class Schema:
                 found = found.over(labels, self.describe(j))
                 if not is_named:
                     refuse_misread_column(found, self.describe(j), portion)
-                known = self.categories[j].sorts if j in self.categories else frozenset()
-                categories[j] = Categories(labels, known | Categories.of(labels).sorts, is_named)
+                if j not in self.categories:
+                    labels.warn_of_twins(self.describe(j))
+                categories[j] = Categories(labels, is_named)
                 columns.append(Recoded(found, np.append(np.arange(len(labels)), np.nan)))
             else:
                 columns.append(found)
@@ -118,7 +119,7 @@ class Schema:
             one, two = self.categories[j], other.categories[j]
             labels = one.labels.union(two.labels, self.describe(j))
             labels = labels if labels is one.labels else _columns.canonical(labels)
-            categories[j] = Categories(labels, one.sorts | two.sorts, two.is_named)
+            categories[j] = Categories(labels, two.is_named)
         return Schema(self.names, kinds, categories)
 
     def describe(self, j: Any) -> str:
@@ -131,7 +132,7 @@ class Schema:
     @staticmethod
     def restored(state: State) -> "Schema":
         labels = {j: Labels.restored(x, given_order=False) for j, x in state["labels"].items()}
-        categories = {j: Categories.of(x) for j, x in labels.items()}
+        categories = {j: Categories(x) for j, x in labels.items()}
         return Schema(state["names"], state["kinds"], categories)
 
     def _learn_column(self, j: int, column: Any, *, is_named: bool) -> tuple[Kind, _columns.Column]:
@@ -145,7 +146,8 @@ class Schema:
         if not isinstance(found, Coded):
             return kind, found
         if j in self.categories:
-            self.categories[j].refuse_other_sort(found, found.labels, name)
+            known = self.categories[j].labels
+            _columns.refuse_other_kind(known, found, known.lacking(found.labels), name)
         return Kind.CATEGORIES, found
 
     def _recoded(self, j: int, column: Coded, unseen: float) -> Recoded:
@@ -153,16 +155,16 @@ class Schema:
         places = known.labels.positions_of(column.labels)
         if places.min(initial=0) == ABSENT:
             new = column.labels.take(np.flatnonzero(places == ABSENT))
-            known.refuse_other_sort(column, new, name)
-            known.labels.refuse_respelt(new, name)
+            _columns.refuse_other_kind(known.labels, column, new, name)
+            known.labels.screen(new, name)
         return Recoded(column, np.append(np.where(places == ABSENT, unseen, places), np.nan))
 
     @cached_property
     def _cell_reader(self) -> features.CellReader | None:
         if not np.isin(self.kinds, (*PLAIN_KINDS, Kind.CATEGORIES)).all():
             return None
-        finders = {j: x.labels.finder() for j, x in self.categories.items()}
-        return features.CellReader(finders, self.kinds == Kind.BOOLEANS)
+        indexes = {j: x.labels.index for j, x in self.categories.items()}
+        return features.CellReader(indexes, self.kinds == Kind.BOOLEANS)
 
     def _read_cells(self, table: Any) -> NDArray[Any] | None:
         """None unless every cell is a plain number, a known label or missing."""

@@ -11,10 +11,9 @@ from idmfast._base import frames
 from idmfast._base.persistence import State, StoredFields
 from idmfast._base.types import Array
 from idmfast._base.validation import read_sample_weight
-from idmfast._labels.columns import coded, label_sequence, positions_in, read_labels
+from idmfast._labels.columns import label_sequence, positions_in, read_labels
 from idmfast._labels.index import ABSENT
 from idmfast._labels.matching import in_order
-from idmfast.classify._columns import Categories
 from idmfast.classify._utility import U65, U80, utility
 
 
@@ -121,9 +120,6 @@ def set_report(y_true: Any, sets: Any, classes: Any, *, sample_weight: Any = Non
     labels = read_labels(classes, "classes")
     column = label_sequence(y_true, "y_true")
     truth = positions_in(labels, column, "y_true")
-    if truth.min(initial=0) == ABSENT:
-        seen = coded(column).observed()
-        Categories.of(labels).refuse_other_sort(seen, seen.labels, "y_true")
     has_labels = frames.is_frame(sets) and list(frames.names_of(sets)) != list(range(len(labels)))
     mask = in_order(sets, (labels,), "sets", exact=True) if has_labels else np.asarray(sets)
     is_boolean = mask.dtype == bool or np.isin(mask, (0, 1)).all()

@@ -3,7 +3,7 @@ from typing import Any, final
 from numpy.typing import NDArray
 
 from idmfast._base.types import Array
-from idmfast._kernels.labels.hashing import Finder
+from idmfast._kernels.labels.hashing import Index
 
 @final
 class Block:
@@ -18,7 +18,7 @@ def are_finite_or_missing(table: NDArray[Any]) -> bool: ...
 
 @final
 class CellReader:
-    def __init__(self, finders: dict[int, Finder], is_boolean: NDArray[Any]) -> None: ...
+    def __init__(self, indexes: dict[int, Index], is_boolean: NDArray[Any]) -> None: ...
     def read(self, table: NDArray[Any]) -> Array | None: ...
 
 def cuts_between(below: Array, above: Array) -> list[float]: ...

@@ -1,12 +1,12 @@
 from collections.abc import Callable
-from enum import IntEnum
 from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from idmfast._base.types import Array, Ends, Numbers, Positions
-from idmfast._kernels.labels.hashing import Codes, Finder, TextTable
+from idmfast._kernels.labels.hashing import Codes, Index
 from idmfast._kernels.runtime.batch import SparseRows
 
 def totals(rows: Array | SparseRows) -> Numbers: ...
@@ -26,21 +26,24 @@ def few_row_bounds(counts: object, s: object) -> Ends | None: ...
 def clean_row(counts: object) -> tuple[Array, float] | None: ...
 def converted_row_bounds(counts: NDArray[Any], s: Numbers, lower: Array, upper: Array) -> bool: ...
 
+@disjoint_base
+class Lookup:
+    def short_bounds(self, groups: object, categories: object) -> Ends | None: ...
+
 @final
-class Cells:
-    def __init__(self, table: Array | SparseRows, total: Array, s: Numbers) -> None: ...
+class Cells(Lookup):
+    def __init__(
+        self,
+        table: Array | SparseRows,
+        total: Array,
+        s: Numbers,
+        groups: Index | None = None,
+        categories: Index | None = None,
+        *,
+        allows_unseen: bool = False,
+    ) -> None: ...
     def bounds(self, rows: Positions, columns: Positions) -> Ends: ...
 
-@final
-class OnePair:
-    def __init__(
-        self, cells: Cells, groups: Finder, categories: Finder, *, allows_unseen: bool
-    ) -> None: ...
-    def bounds(self, group: object, category: object) -> Ends | None: ...
-
-def few_pairs(
-    bounds_of_pair: Callable[[Any, Any], Ends | None], groups: Any, categories: Any
-) -> Ends | None: ...
 def top(
     rows: Array | SparseRows, s: Numbers, k: int, shown: int, *, is_open: bool
 ) -> tuple[Array, Array, Array]: ...
@@ -73,12 +76,6 @@ def sparse_crosstab(
     groups: Codes, categories: Codes, weights: Array | None, height: int, width: int
 ) -> tuple[Positions, Positions, Array, Array]: ...
 
-class Kind(IntEnum):
-    INTEGER = ...
-    TEXT = ...
-    OTHER = ...
-    MISSING = ...
-
 @final
 class Entries:
     def __init__(
@@ -95,11 +92,8 @@ class PairTable:
     def entries(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.uint8], Array]: ...
 
 @final
-class QuickKeys:
-    def __init__(self, texts: TextTable | None) -> None: ...
-
-@final
-class Ledger:
+class Ledger(Lookup):
+    s: float
     cells: PairTable
     totals: PairTable
     notes: Any
@@ -109,14 +103,17 @@ class Ledger:
         to_cells: Entries,
         to_totals: Entries,
         notes: Any,
-        groups: QuickKeys | None,
-        categories: QuickKeys | None,
+        groups: Index | None,
+        categories: Index | None,
         *,
-        takes_few: bool,
+        takes_short: bool,
     ) -> None: ...
     def scale(self, factor: float) -> None: ...
     def bounds(
-        self, groups: NDArray[np.int64], categories: NDArray[np.int64], kinds: NDArray[np.uint8]
+        self,
+        groups: NDArray[np.int64],
+        has_group: NDArray[np.bool_],
+        categories: NDArray[np.int64],
+        has_category: NDArray[np.bool_],
     ) -> Array: ...
-    def quick_bounds(self, group: object, category: object) -> Ends | None: ...
-    def add_few(self, observations: object, by: object, weights: object) -> bool: ...
+    def add_short(self, observations: object, by: object, weights: object) -> bool: ...

@@ -62,27 +62,27 @@ def are_finite_or_missing(table):
 cdef class CellReader:
     """Reads a few rows of Python objects, if none of them needs a closer look."""
 
-    cdef list finders  # None for a column of numbers
+    cdef list indexes  # None for a column of numbers
     cdef const unsigned char[::1] is_boolean
 
-    def __init__(self, dict finders, is_boolean):
-        """`finders` has one for each column of categories."""
-        self.finders = [finders.get(j) for j in range(len(is_boolean))]
+    def __init__(self, dict indexes, is_boolean):
+        """`indexes` has one for each column of categories."""
+        self.indexes = [indexes.get(j) for j in range(len(is_boolean))]
         self.is_boolean = is_boolean.view(np.uint8)
 
     def read(self, cnp.ndarray table):
         """The values, or None."""
         result = np.empty((table.shape[0], table.shape[1]))
         cdef double* out = <double*>cnp.PyArray_DATA(result)
-        cdef Py_ssize_t i, j, position
+        cdef int64_t position
+        cdef Py_ssize_t i, j
         for i in range(table.shape[0]):
             for j in range(table.shape[1]):
                 cell = cnp.PyArray_GETITEM(table, cnp.PyArray_GETPTR2(table, i, j))
                 if cell is None or (type(cell) is float and <double>cell != <double>cell):
                     out[0] = NAN
-                elif self.finders[j] is not None:
-                    position = (<Finder>self.finders[j]).find(cell)
-                    if position < 0:
+                elif self.indexes[j] is not None:
+                    if not (<Index>self.indexes[j]).find(cell, &position):
                         return None
                     out[0] = position
                 elif type(cell) in (float, int, bool) and -LARGEST <= cell <= LARGEST:

@@ -5,10 +5,10 @@ import numpy as np
 cimport cython
 cimport numpy as cnp
 from libc.math cimport NAN, fabs, log
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
-from idmfast._kernels.labels.hashing cimport Finder
+from idmfast._kernels.labels.hashing cimport Index
 from idmfast._kernels.runtime.batch cimport contents
 from idmfast._kernels.runtime.sorting cimport FEW_KEYS, insertion_sort, sort_keys
 from idmfast._kernels.runtime.vector cimport LARGEST

@@ -5,15 +5,12 @@ import numpy as np
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
-from cpython.list cimport PyList_GET_ITEM
-from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.list cimport PyList_GET_ITEM, PyList_GetItem
 from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from idmfast._kernels.labels.hashing cimport (
-    ABSENT, BLOCK, FIND_OR_ENTER, ONLY_FIND, UNSURE, Access, Codes, Finder, TextTable,
-)
+from idmfast._kernels.labels.hashing cimport ABSENT, BLOCK, Codes, Index, short_column
 from idmfast._kernels.runtime.arrays cimport Matrix, load_cells, load_rows, matrix_of
 from idmfast._kernels.runtime.batch cimport (
     Batch, Bounds, Item, Operand, Row, Run, Scratch, SparseRows, column_at, contents, last_axis,

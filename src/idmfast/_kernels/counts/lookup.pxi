@@ -2,7 +2,10 @@
 
 cdef enum:
     SEARCH_BLOCK = 128
-    FEW_PAIRS = 200  # pairs that are found faster one by one than by reading them as columns
+
+ctypedef struct Place:
+    int64_t number  # of a label in its Index
+    bint is_known
 
 ctypedef struct Pairs:
     Row table
@@ -82,14 +85,66 @@ cdef bint bound_pairs(void* job, Py_ssize_t start, Py_ssize_t stop, Scratch* _) 
     return False
 
 
+cdef inline bint locate(Index index, label, Place* place) except -1:
+    """False if the label may call for an error or a warning."""
+    place.is_known = index.find(label, &place.number)
+    return place.is_known or index.is_ordinary(label)
+
+
+cdef class Lookup:
+    """Bounds by label, from a model's table or a tally's."""
+
+    cdef Index groups, categories  # `groups` is None for a tally without any
+    cdef bint allows_unseen  # categories
+
+    cdef Bounds bounds_at(self, Place row, Place column) noexcept:
+        return Bounds(0, 1)
+
+    cdef inline bint locate_pair(self, group, category, Place* row, Place* column) except -1:
+        row[0] = Place(0, True)
+        if self.categories is None or (group is None) != (self.groups is None):
+            return False
+        return (
+            locate(self.categories, category, column) and (column.is_known or self.allows_unseen)
+            and (group is None or locate(self.groups, group, row))
+        )
+
+    def short_bounds(self, groups, categories):
+        """For labels or short columns of them. None leaves the input to the caller's checks."""
+        cdef list rows = short_column(groups), columns = short_column(categories)
+        cdef Place row, column
+        cdef Bounds found
+        if rows is None and columns is None:
+            if not self.locate_pair(groups, categories, &row, &column):
+                return None
+            found = self.bounds_at(row, column)
+            return found.lower, found.upper
+        cdef cnp.npy_intp i, count = len(rows if columns is None else columns)
+        if not count or (rows is not None and len(rows) != count):
+            return None
+        cdef cnp.ndarray lower = cnp.PyArray_EMPTY(1, &count, cnp.NPY_DOUBLE, 0)
+        cdef cnp.ndarray upper = cnp.PyArray_EMPTY(1, &count, cnp.NPY_DOUBLE, 0)
+        for i in range(count):
+            group = groups if rows is None else <object>PyList_GetItem(rows, i)
+            category = categories if columns is None else <object>PyList_GetItem(columns, i)
+            if (group is None and rows is not None) or not self.locate_pair(
+                group, category, &row, &column
+            ):
+                return None
+            found = self.bounds_at(row, column)
+            (<double*>lower.data)[i], (<double*>upper.data)[i] = found.lower, found.upper
+        return lower, upper
+
+
 @cython.final
-cdef class Cells:
+cdef class Cells(Lookup):
     """A table with its totals and prior strength. Row -1 is vacuous, and column -1 has no count."""
 
     cdef Pairs pairs  # without the queries
     cdef list held
 
-    def __init__(self, table, total, s):
+    def __init__(self, table, total, s, groups=None, categories=None, *, allows_unseen=False):
+        self.groups, self.categories, self.allows_unseen = groups, categories, allows_unseen
         cdef Pairs* pairs = &self.pairs
         cdef list held = []
         if isinstance(table, SparseRows):
@@ -115,48 +170,12 @@ cdef class Cells:
         run_parallel(bound_pairs, &pairs, cnp.PyArray_SIZE(rows), 20)
         return (lower, upper) if rows.ndim else (float(lower), float(upper))
 
-
-@cython.final
-cdef class OnePair:
-    """Answers for one group and one category by label, where Python has nothing to decide."""
-
-    cdef Cells cells
-    cdef Finder groups, categories
-    cdef bint allows_unseen
-
-    def __init__(self, Cells cells, Finder groups, Finder categories, *, bint allows_unseen):
-        self.cells, self.groups, self.categories = cells, groups, categories
-        self.allows_unseen = allows_unseen
-
-    def bounds(self, group, category):
-        """None if the labels must be read the general way."""
-        cdef Py_ssize_t row = self.groups.find(group), column = self.categories.find(category)
-        if row == UNSURE or column == UNSURE or (column == ABSENT and not self.allows_unseen):
-            return None
-        cdef Pairs pairs = self.cells.pairs
+    cdef Bounds bounds_at(self, Place row, Place column) noexcept:
+        cdef Py_ssize_t down = row.number if row.is_known else ABSENT
+        cdef Py_ssize_t across = column.number if column.is_known else ABSENT
+        cdef Pairs pairs = self.pairs
         cdef Bounds found
-        pairs.rows, pairs.columns = &row, &column
+        pairs.rows, pairs.columns = &down, &across
         pairs.lower, pairs.upper = &found.lower, &found.upper
         bound_pairs(&pairs, 0, 1, NULL)
-        return found.lower, found.upper
-
-
-def few_pairs(bounds_of_pair, groups, categories):
-    """The bounds of one pair, or of a short list of categories in one group or a list of them.
-
-    None for other input, and if `bounds_of_pair` gives None for any pair.
-    """
-    if type(categories) is not list:
-        return bounds_of_pair(groups, categories)
-    cdef cnp.npy_intp i, count = len(categories)
-    cdef bint has_many_groups = type(groups) is list
-    if not 0 < count <= FEW_PAIRS or (has_many_groups and len(groups) != count):
-        return None
-    cdef cnp.ndarray lower = cnp.PyArray_EMPTY(1, &count, cnp.NPY_DOUBLE, 0)
-    cdef cnp.ndarray upper = cnp.PyArray_EMPTY(1, &count, cnp.NPY_DOUBLE, 0)
-    for i in range(count):
-        ends = bounds_of_pair(groups[i] if has_many_groups else groups, categories[i])
-        if ends is None:
-            return None
-        (<double*>lower.data)[i], (<double*>upper.data)[i] = ends
-    return lower, upper
+        return found

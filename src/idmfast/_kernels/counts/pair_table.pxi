@@ -1,7 +1,7 @@
 """A growing hash table of weights by (group, category), which remembers the order of arrival."""
 
 cdef enum:
-    KINDS = 16  # of pairs; tally.pxi gives them their meaning
+    KINDS = 2  # of pairs; tally.pxi gives them their meaning
     SLOTS_AHEAD = 16  # fetched before they are needed
     CACHED_SLOTS = 4096  # a table of no more needs no such fetching
     CHECK_EVERY = 4096  # entries or slots, for Ctrl-C

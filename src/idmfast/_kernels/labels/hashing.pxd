@@ -1,5 +1,5 @@
 cimport numpy as cnp
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
 from idmfast._kernels.runtime.hash_table cimport HashTable
 
@@ -9,7 +9,7 @@ cdef enum:
 # What a search gives instead of a position.
 cdef enum:
     ABSENT = -1
-    UNSURE = -2  # the label is of a type that only Python can compare
+    NO_TEXT = -2  # the label is none that a TextTable can hold
 
 cdef enum Access:
     ONLY_FIND
@@ -40,10 +40,12 @@ cdef class TextTable:
     cdef Py_ssize_t size, room, data_room
     cdef HashTable index  # without slots until a text is looked for
 
+    cdef Py_ssize_t start_of(self, Py_ssize_t number) noexcept nogil
     cdef Text text_at(self, Py_ssize_t number) noexcept nogil
     cdef bint holds(self, Py_ssize_t number, Text text) noexcept nogil
     cdef int reserve(self, Py_ssize_t texts, Py_ssize_t length) except -1
     cdef int append(self, Text text) except -1
+    cdef void append_range(self, TextTable source, Py_ssize_t start, Py_ssize_t stop) noexcept
     cdef int make_slots(self, Py_ssize_t more) except -1
     cdef int number_block(
         self, const Text* texts, Py_ssize_t count, int32_t* numbers, Access access
@@ -52,7 +54,21 @@ cdef class TextTable:
     cdef object numbers_of(self, TextTable other, Access access)
 
 
-cdef class Finder:
-    cdef object index
+cdef class Index:
+    cdef readonly object labels
+    cdef readonly set kinds
+    cdef TextTable texts
+    cdef dict objects
+    cdef object keys, tick, clock
+    cdef list parts
+    cdef dict folds  # of the first labels, by what they share with their twins
+    cdef Py_ssize_t folded  # how many those are
 
-    cdef Py_ssize_t find(self, label) except -3
+    cdef bint find_key(self, key, int64_t* number) except -1
+    cdef bint find(self, label, int64_t* number) except -1
+    cdef bint is_ordinary(self, label) except -1
+    cdef int64_t enter(self, label) except -1
+    cpdef tuple twins(self, labels)
+
+
+cdef object short_column(values)

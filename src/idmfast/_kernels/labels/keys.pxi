@@ -11,6 +11,7 @@ ctypedef struct KeyIndex:
     KeySlot* slots
     size_t capacity
     Py_ssize_t distinct
+    bint has_repeats
     Py_ssize_t width  # bytes in a key
     const char* keys
     Py_ssize_t* firsts  # where in `keys` each code first appears
@@ -58,10 +59,11 @@ cdef inline bint has_key(const void* key_slot, const void* wanted_key) noexcept 
     ))
 
 
-cdef inline Py_ssize_t code_of(const KeyIndex* index, const char* key) noexcept nogil:
-    """Or ABSENT."""
+cdef inline Py_ssize_t position_of(const KeyIndex* index, const char* key) noexcept nogil:
+    """Where it first stands among the keys, or ABSENT."""
     cdef WantedKey wanted = WantedKey(index, key, hash_of_bytes(key, index.width))
-    return (<KeySlot*>probe(table_of(index), wanted.hash, has_key, &wanted)).number - 1
+    cdef KeySlot* slot = <KeySlot*>probe(table_of(index), wanted.hash, has_key, &wanted)
+    return index.firsts[slot.number - 1] if index.has_repeats and slot.number else slot.number - 1
 
 
 cdef Py_ssize_t enter_keys(
@@ -89,7 +91,7 @@ cdef bint find_keys(void* job, Py_ssize_t start, Py_ssize_t stop, Scratch* _) no
     cdef KeyIndex index = queries.index[0]
     cdef Py_ssize_t i
     for i in range(start, stop):
-        queries.codes[i] = code_of(&index, queries.keys + i * index.width)
+        queries.codes[i] = position_of(&index, queries.keys + i * index.width)
     return False
 
 
@@ -114,7 +116,7 @@ cdef class KeyTable:
                 self.index.distinct = enter_keys(self.index, start, count, codes)
             writer.write(codes, count, self.index.distinct)
             start += count
-        self.codes = writer.array
+        self.codes, self.index.has_repeats = writer.array, self.index.distinct < size
 
     cdef int make_room(self, Py_ssize_t more) except -1:
         """The table stays at most half full."""
@@ -139,12 +141,11 @@ cdef class KeyTable:
         return self.keys[self.firsts[:self.index.distinct]]
 
     def find(self, queries):
-        """The code of each query, which has the dtype of the keys; -1 if it is absent."""
-        cdef list held = []
+        """The position of each query, which has the dtype of the keys; -1 if it is absent."""
+        cdef cnp.ndarray wanted = np.ascontiguousarray(queries, self.keys.dtype)
         cdef cnp.ndarray codes = np.empty(queries.shape, np.intp)
         cdef KeyQueries job = KeyQueries(
-            index=&self.index, keys=<char*>contents(queries, cnp.PyArray_TYPE(self.keys), held),
-            codes=<Py_ssize_t*>codes.data,
+            index=&self.index, keys=wanted.data, codes=<Py_ssize_t*>codes.data
         )
         run_parallel(find_keys, &job, queries.size, 8)
         return codes

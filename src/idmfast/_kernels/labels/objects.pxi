@@ -1,4 +1,4 @@
-"""Numbers and finds labels that only Python can hash, by a dict."""
+"""Numbers Python objects by their keys."""
 
 
 cdef inline object item_of(labels, Py_ssize_t i):
@@ -13,34 +13,47 @@ cdef inline bint is_nan(label) except -1:
     return type(label) is float and label != label
 
 
+cdef bint is_unambiguous(label) except -1:
+    """Whether all such values that Python takes as equal to it have its key."""
+    if type(label) is str or type(label) is int or type(label) is bool or label is None:
+        return True
+    if type(label) is tuple:
+        for part in <tuple>label:
+            if not is_unambiguous(part):
+                return False
+        return True
+    if PyDateTime_CheckExact(label):
+        return datetime_tzinfo(label) is None
+    return label == label if type(label) is float else PyDate_CheckExact(label)
+
+
 def number_objects(labels):
-    """The codes of a list or a contiguous object array, and its labels by first appearance."""
+    """The codes of a list or a contiguous object array, and its labels by first appearance.
+
+    What is missing gets -1.
+    """
     cdef Py_ssize_t i, count, start = 0, size = len(labels)
     cdef CodeWriter writer = CodeWriter(size)
     cdef int32_t codes[BLOCK]
-    cdef dict seen = {}
+    cdef dict seen = {}, aliases = {}
+    cdef list distinct = []
     cdef PyObject* found
     while start < size:
         count = min(size - start, <Py_ssize_t>BLOCK)
         for i in range(count):
             PyErr_CheckSignals()
             label = item_of(labels, start + i)
-            if is_nan(label):
-                label = None  # every NaN would be a key of its own
-            found = PyDict_GetItemWithError(seen, label)
-            codes[i] = seen.setdefault(label, len(seen)) if found == NULL else <object>found
+            # A key is costly to make, so a label that Python hashes as it should is its own alias.
+            alias = label if is_unambiguous(label) else (Clock, label_key(label))
+            found = PyDict_GetItemWithError(aliases, alias)
+            if found == NULL:
+                key = label_key(label)
+                if key is not None and key not in seen:
+                    seen[key] = len(distinct)
+                    distinct.append(label)
+                codes[i] = aliases[alias] = seen.get(key, ABSENT)
+            else:
+                codes[i] = <object>found
         writer.write(codes, count, len(seen))
         start += count
-    return writer.array, list(seen)
-
-
-def find_objects(dict positions, list labels):
-    cdef cnp.ndarray codes = np.empty(len(labels), np.intp)
-    cdef Py_ssize_t* code = <Py_ssize_t*>codes.data
-    cdef PyObject* found
-    cdef Py_ssize_t i
-    for i in range(len(codes)):
-        PyErr_CheckSignals()
-        found = PyDict_GetItemWithError(positions, labels[i])
-        code[i] = ABSENT if found == NULL else <Py_ssize_t><object>found
-    return codes
+    return writer.array, distinct

@@ -101,8 +101,11 @@ cdef class TextTable:
         PyMem_Free(self.ends)
         PyMem_Free(self.index.slots)
 
+    cdef Py_ssize_t start_of(self, Py_ssize_t number) noexcept nogil:
+        return self.ends[number - 1] if number else 0
+
     cdef Text text_at(self, Py_ssize_t number) noexcept nogil:
-        cdef Py_ssize_t start = self.ends[number - 1] if number else 0
+        cdef Py_ssize_t start = self.start_of(number)
         return Text(start=self.data + start, length=self.ends[number] - start, is_padded=True)
 
     cdef bint holds(self, Py_ssize_t number, Text text) noexcept nogil:
@@ -113,7 +116,7 @@ cdef class TextTable:
 
     cdef int reserve(self, Py_ssize_t texts, Py_ssize_t length) except -1:
         """Room for so many more texts, of this total length, and padding after them."""
-        length += KEY_BYTES + (self.ends[self.size - 1] if self.size else 0)
+        length += KEY_BYTES + self.start_of(self.size)
         if self.size + texts > self.room:
             texts = max(self.size + texts, 2 * self.room)
             self.ends = <Py_ssize_t*>resized(self.ends, texts * sizeof(Py_ssize_t))
@@ -127,7 +130,7 @@ cdef class TextTable:
     cdef int append(self, Text text) except -1:
         """Without a slot."""
         self.reserve(1, text.length)
-        cdef Py_ssize_t start = self.ends[self.size - 1] if self.size else 0
+        cdef Py_ssize_t start = self.start_of(self.size)
         if text.is_padded and text.length <= KEY_BYTES:
             memcpy(self.data + start, text.start, KEY_BYTES)
         else:
@@ -187,11 +190,11 @@ cdef class TextTable:
         return 0
 
     cdef Py_ssize_t number_of(self, label, Access access) except -3:
-        """The same for one label, or UNSURE if `read_text` declines it."""
+        """The same for one label, or NO_TEXT if `read_text` declines it."""
         cdef Text text
         cdef int32_t number
         if not read_text(label, &text):
-            return UNSURE
+            return NO_TEXT
         self.number_block(&text, 1, &number, access)
         return number
 
@@ -222,10 +225,6 @@ cdef class TextTable:
 
     def tolist(self):
         return [self[number] for number in range(self.size)]
-
-    def position(self, label):
-        """Of a plain str; -1 if it is absent."""
-        return max(self.number_of(label, ONLY_FIND), <Py_ssize_t>ABSENT)
 
     def find(self, TextTable other):
         """The position of each of the other's texts, or -1."""
@@ -260,14 +259,30 @@ cdef class TextTable:
             taken.append(self.text_at(numbers[i]))
         return taken
 
-    def followed_by(self, TextTable other):
-        """A new table of both, which share no text."""
-        cdef TextTable part, joined = TextTable()
-        cdef Py_ssize_t number
-        for part in (self, other):
-            for number in range(part.size):
-                joined.append(part.text_at(number))
+    def inserted(self, const Py_ssize_t[:] places, TextTable other):
+        """A new table with each of the other's texts, which are new, before its place here.
+
+        The places ascend.
+        """
+        cdef TextTable joined = TextTable()
+        cdef Py_ssize_t i, start = 0
+        length = self.start_of(self.size) + other.start_of(other.size)
+        joined.reserve(self.size + other.size, length)
+        for i in range(other.size):
+            joined.append_range(self, start, places[i])
+            joined.append_range(other, i, i + 1)
+            start = places[i]
+        joined.append_range(self, start, self.size)
         return joined
+
+    cdef void append_range(self, TextTable source, Py_ssize_t start, Py_ssize_t stop) noexcept:
+        """Without slots. There is room for them."""
+        cdef Py_ssize_t i, first = source.start_of(start), end = self.start_of(self.size)
+        memcpy(self.data + end, source.data + first, source.start_of(stop) - first)
+        cdef Py_ssize_t* ends = self.ends + self.size
+        for i in range(stop - start):
+            ends[i] = source.ends[start + i] - first + end
+        self.size += stop - start
 
 
 def encode_strings(labels):
