@@ -22,7 +22,7 @@ def test_a_tally_equals_one_count_of_everything(rng, labels):
     for frozen in (tally.freeze(), pickle.loads(pickle.dumps(tally)).freeze()):
         assert (frozen.groups, frozen.categories) == (whole.groups, whole.categories)
         assert frozen.probability() == whole.probability()
-    queries = np.array([["a"], [0], ["new"]], object), [*labels[:2], "unseen"]
+    queries = np.array([["a"], [0], ["new"]], object), [*labels[:2], 99]
     assert tally.lookup(*queries) == whole.lookup(*queries)
 
 

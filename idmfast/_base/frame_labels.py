@@ -14,12 +14,9 @@ from idmfast._base.frames import (
     PANDAS_COLUMNS,
     cast,
     fits_numpy,
-    index_of,
-    is_column,
     levels_of,
     narwhal,
     native,
-    to_list,
     to_numpy,
     unwrapped,
 )
@@ -27,6 +24,7 @@ from idmfast._kernels.labels import hashing
 from idmfast._kernels.labels.hashing import Codes, TextTable
 
 BLOCK_ROWS = 2**14
+EXACT_IN_LISTS = "string", "large_string", "int", "uint", "bool"  # times may lose nanoseconds
 
 
 class Encoded(NamedTuple):
@@ -74,14 +72,17 @@ def labels_of(column: Any) -> NDArray[Any] | Encoded | Instants:
     )
 
 
-def short_list(column: Any) -> Any:
-    """A short column as a list, which needs no coding. Else the column."""
-    if is_column(column) and len(column) <= hashing.LONGEST_SHORT_COLUMN:
-        # A list would lose the names of a MultiIndex and, outside pandas, nanoseconds.
-        is_pandas = index_of(column) is not None
-        if is_pandas or str(getattr(column, "dtype", "")).startswith(("String", "Int", "Bool")):
-            return to_list(column)
-    return column
+def short_list(value: Any) -> Any:
+    """A short column as a list, which needs no coding, if that loses nothing. Else the value."""
+    column, name = unwrapped(value)
+    if name not in COLUMNS or len(column) > hashing.LONGEST_SHORT_COLUMN or name == "pandas.Index":
+        return value
+    if name in PANDAS_COLUMNS:
+        return column.tolist()
+    is_arrow = name.startswith("pyarrow")
+    if not str(column.type if is_arrow else column.dtype).lower().startswith(EXACT_IN_LISTS):
+        return value
+    return column.to_pylist() if is_arrow else column.to_list()
 
 
 def _joined(parts: Iterable[tuple[NDArray[Any], Any]], rows: int) -> tuple[NDArray[Any], list[Any]]:

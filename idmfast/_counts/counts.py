@@ -173,6 +173,7 @@ class Counts(NamedTuple):
         gone = NO_LABELS
         if not self.closed:
             gone = pools.categories.lacking(self.pooled.followed_by(pools.members))
+            pools.categories.kinds |= gone.kinds  # more of those may come
         return self._replace(table=table, categories=pools.categories, pooled=gone).within_limit()
 
     def on_common_categories(self, other: "Counts", name: str) -> tuple["Counts", "Counts"]:
@@ -249,7 +250,7 @@ class Counts(NamedTuple):
     @staticmethod
     def restored(state: dict[str, Any]) -> "Counts":
         category_fields, group_fields = state.get("fields", (None, None))
-        return Counts(
+        counts = Counts(
             restored_table(state["counts"]),
             Labels.restored(state["categories"], state["given_order"], category_fields),
             None
@@ -259,6 +260,9 @@ class Counts(NamedTuple):
             Labels.restored(state["pooled"], given_order=False),
             restored_axes(state.get("further", [])),
         )
+        if len(counts.pooled):
+            counts.categories.kinds |= counts.pooled.kinds
+        return counts
 
     def describe(self) -> str:
         """For the repr of a model."""

@@ -146,10 +146,8 @@ class Labels:
 
     @cached_property
     def kinds(self) -> Kinds:
-        values = self.values
-        if not self.are_objects:
-            return kinds_of([values[0]] if len(self) else [])
-        return kinds_of(self.as_tuple)
+        """Those that an unseen label may have. Typed labels all have the same."""
+        return kinds_of(self.as_tuple if self.are_objects or not len(self) else [self[0]])
 
     @cached_property
     def index(self) -> Index:
@@ -164,7 +162,7 @@ class Labels:
     @cached_property
     def _keys(self) -> KeyTable:
         if isinstance(self.values, Tuples):
-            return KeyTable(self.values.rows())
+            return KeyTable(self.values.rows(self.values.levels))
         return KeyTable(self.values.array if isinstance(self.values, Times) else self.as_array())
 
     def position(self, label: Any) -> int:
@@ -179,10 +177,9 @@ class Labels:
             return mine is theirs
         if isinstance(mine, TextTable):
             return isinstance(theirs, TextTable) and mine.equals(theirs)
-        if isinstance(mine, range) or isinstance(theirs, range | TextTable):
-            return type(mine) is type(theirs)
-        if self.are_integers or other.are_integers:
-            return type(mine) is type(theirs) and np.array_equal(self.as_array(), other.as_array())
+        if self.are_integers or other.are_integers or isinstance(theirs, TextTable):
+            is_alike = type(mine) is type(theirs)
+            return is_alike and (type(mine) is range or np.array_equal(mine, theirs))  # type: ignore[arg-type]
         found = self._find(other)
         return np.array_equal(found, np.arange(len(mine))) or (
             found.min() != ABSENT and np.array_equal(found, self._find(self))
@@ -191,12 +188,8 @@ class Labels:
     def positions_of(self, other: "Labels") -> Positions:
         """Where each of the other's labels stands, or ABSENT."""
         other = other.in_fields(self.fields)
-        is_quick_to_tell = self.are_integers or isinstance(self.values, TextTable)
-        if (
-            other.values is self.values
-            or not len(other)
-            or (is_quick_to_tell and self.equals(other))
-        ):
+        is_flat = self.are_integers or isinstance(self.values, TextTable)  # so quick to compare
+        if other.values is self.values or not len(other) or (is_flat and self.equals(other)):
             return np.arange(len(other))
         return self._find(other)
 
@@ -208,10 +201,8 @@ class Labels:
             return mine.find(theirs)
         if isinstance(mine, Times) and isinstance(theirs, Times) and mine.shares_clock(theirs):
             return self._keys.find(theirs.array)
-        if isinstance(mine, Tuples) and isinstance(theirs, Tuples):
-            if len(mine.levels) == len(theirs.levels):
-                targets = list(map(Labels.positions_of, mine.levels, theirs.levels))
-                return self._keys.find(theirs.rows(targets))
+        if isinstance(mine, Tuples) and isinstance(theirs, Tuples) and mine.fits(theirs):
+            return self._keys.find(theirs.rows(mine.levels))
         return self.index.numbers(other.as_tuple)[0]
 
     def integer_positions(self, column: NDArray[np.int64]) -> Positions:
@@ -239,16 +230,12 @@ class Labels:
         return has_text and len(self) <= hashing.LONGEST_CHECKED_FOR_TWINS
 
     def take(self, positions: Positions, given_order: bool = False) -> "Labels":
-        return self._taken(positions, given_order).named(self.index_names)
-
-    def _taken(self, positions: Positions, given_order: bool) -> "Labels":
-        if isinstance(self.values, TextTable | Times | Tuples):
-            return Labels(self.values.take(positions), given_order, self.fields)
-        if isinstance(self.values, list):
-            taken = list(map(self.values.__getitem__, positions.tolist()))
-            return Labels(taken, given_order, self.fields)
-        values = positions if isinstance(self.values, range) else self.values[positions]
-        return Labels(values.astype(np.int64), given_order, None, self.is_numbering)
+        held = self.values
+        if isinstance(held, list):
+            held = list(map(held.__getitem__, positions.tolist()))
+        else:
+            held = positions.astype(np.int64) if isinstance(held, range) else held.take(positions)
+        return Labels(held, given_order, self.fields, self.is_numbering).named(self.index_names)
 
     def selected(self, positions: Positions) -> "Labels | None":
         """The labels of an indexed batch; None if it has other axes, or a row twice."""
@@ -286,7 +273,7 @@ class Labels:
         elif isinstance(mine, Times) and isinstance(theirs, Times):
             if mine.shares_clock(theirs) and mine.are_dates == theirs.are_dates:
                 both = replace(mine, array=np.concatenate([mine.array, theirs.array]))
-        elif isinstance(mine, Tuples) and isinstance(theirs, Tuples):
+        elif isinstance(mine, Tuples) and isinstance(theirs, Tuples) and mine.fits(theirs):
             both = mine.followed_by(theirs)
         both = [*self.as_tuple, *other.as_tuple] if both is None else both
         return Labels(both, False, self.fields or other.fields)
@@ -311,6 +298,7 @@ class Labels:
         union, targets = self._merged(new)
         theirs[unseen] = np.arange(len(self), len(union))
         names = self.index_names if self.index_names == other.index_names else None
+        union.kinds = self.kinds | new.kinds
         return union.named(names), targets[: len(self)], targets[theirs]
 
     def _merged(self, new: "Labels") -> tuple["Labels", Positions]:
@@ -362,9 +350,9 @@ def screen(known: Index, unseen: Labels, name: str, counted_with: Labels | None 
     """
     if spelling.strange_kinds(unseen.kinds, known.kinds):
         spelling.refuse_other_kind(unseen.as_tuple, known.kinds, name)
-    if unseen.may_have_twins and (twins := known.twins(unseen.as_tuple)):
-        if counted_with is None or counted_with.position(twins[0]) == ABSENT:
-            spelling.warn_of_twins(twins, name)
+    twins = unseen.may_have_twins and known.twins(unseen.as_tuple)
+    if twins and (counted_with is None or counted_with.position(twins[0]) == ABSENT):
+        spelling.warn_of_twins(twins, name)
 
 
 def refuse_unknown(label: Any, among: Labels, name: str, position: Position = None) -> NoReturn:

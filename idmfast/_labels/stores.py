@@ -58,15 +58,10 @@ class Times:
         """As the list that it stands for, unless only pandas could hold that."""
         if self.zone is not None and self.tick == 1:
             return Times, (self.array, self.zone)
-        if self.zone is None and self.tick > 1 and _fit_python(self.array):
-            return np.ndarray.tolist, (
-                self.array.astype("M8[D]") if self.are_dates else self.array,
-            )
+        array = self.array.astype("M8[D]") if self.are_dates else self.array
+        if self.zone is None and int not in (type(array.min().item()), type(array.max().item())):
+            return np.ndarray.tolist, (array,)
         return list, (self.tolist(),)
-
-
-def _fit_python(times: NDArray[Any]) -> bool:
-    return int not in (type(times.min().item()), type(times.max().item()))
 
 
 def typed_times(times: NDArray[Any]) -> Times | None:
@@ -100,22 +95,21 @@ class Tuples:
         places = zip(self.levels, self.codes.T, strict=True)
         return list(zip(*(x.as_array()[codes].tolist() for x, codes in places), strict=True))
 
-    def rows(self, targets: list[Positions] | None = None) -> NDArray[np.void]:
-        """The codes of each tuple as one key, after moving those of each level to its targets."""
-        codes = self.codes if targets is None else np.stack(self._moved(targets), axis=1)
-        return np.ascontiguousarray(codes, np.int64).view(f"V{8 * len(self.levels)}")[:, 0]
+    def fits(self, other: "Tuples") -> bool:
+        return len(self.levels) == len(other.levels)
 
-    def followed_by(self, other: "Tuples") -> "Tuples | None":
-        """None if their lengths differ."""
-        if len(self.levels) != len(other.levels):
-            return None
+    def rows(self, levels: tuple["Labels", ...]) -> NDArray[np.void]:
+        """The codes of each tuple among these levels, as one key."""
+        return self._over(levels).view(f"V{8 * len(levels)}")[:, 0]
+
+    def followed_by(self, other: "Tuples") -> "Tuples":
         pairs = zip(self.levels, other.levels, strict=True)
         levels = tuple(x.followed_by(x.lacking(y)) for x, y in pairs)
-        moved = other._moved([x.positions_of(y) for x, y in zip(levels, other.levels, strict=True)])
-        return Tuples(levels, np.concatenate([self.codes, np.stack(moved, axis=1)]))
+        return Tuples(levels, np.concatenate([self.codes, other._over(levels)]))
 
     def sorting(self) -> Positions:
-        return np.lexsort(self._moved([np.argsort(x.sorting()) for x in self.levels])[::-1])
+        return np.lexsort(self._over(tuple(x.sorted() for x in self.levels)).T[::-1])
 
-    def _moved(self, targets: list[Positions]) -> list[Positions]:
-        return [moved[codes] for moved, codes in zip(targets, self.codes.T, strict=True)]
+    def _over(self, levels: tuple["Labels", ...]) -> NDArray[np.int64]:
+        places = zip(levels, self.levels, self.codes.T, strict=True)
+        return np.stack([new.positions_of(old)[codes] for new, old, codes in places], axis=1)

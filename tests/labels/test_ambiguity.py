@@ -1,6 +1,7 @@
 """Input that could mean two things gets a message that names the cause."""
 
 import datetime as dt
+from decimal import Decimal
 
 import pandas as pd
 import polars as pl
@@ -83,7 +84,7 @@ def tally_of(*labels):
 
 USES = {
     "event": lambda a, b: IDM({a: 1}).probability(b),
-    "events": lambda a, b: IDM({a: 1}).probability(["other", b]),
+    "events": lambda a, b: IDM({a: 1}).probability([a, b]),
     "closed": lambda a, b: IDM({a: 1}, exhaustive=True).probability(b),
     "update": lambda a, b: IDM({a: 1}).update({b: 1}),
     "observe": lambda a, b: IDM({a: 1}).observe([b]),
@@ -93,13 +94,13 @@ USES = {
     "groups": lambda a, b: IDM.from_observations([a], by=[a]).lookup([b], [a]),
     "group": lambda a, b: IBM({a: 1}, trials=2).group(b),
     "new group": lambda a, b: IBM({a: 1}, trials=2).update({b: 1}, trials=2),
-    "leaf": lambda a, b: TreeIDM(CategoryTree({"root": [a, "other"]}), {b: 1}),
+    "leaf": lambda a, b: TreeIDM(CategoryTree({"root": [a]}), {b: 1}),
     "tally category": lambda a, b: tally_of(a).lookup(a, b),
     "tally group": lambda a, b: tally_of(a).add([a], by=[b]),
     "feature": lambda a, b: (
         NaiveCredalClassifier(categorical_features="all")
-        .fit(pd.DataFrame({"x": [a, "other"]}), [0, 1])
-        .predict(pd.DataFrame({"x": [b, "other"]}))
+        .fit(pd.DataFrame({"x": [a, a]}), [0, 1])
+        .predict(pd.DataFrame({"x": [b, b]}))
     ),
 }
 
@@ -115,9 +116,15 @@ USES = {
         (dt.date(2024, 3, 1), "2024-03-01"),
         (pd.Timestamp("2024-03-01 12:30"), "2024-03-01 12:30:00"),
         (("a", 1), ("a", "1")),
+        (("a", 1), ("a", 1, 2)),
+        (("a", 1), "a"),
+        (pd.Period("2020-03"), "2020-03"),
+        (pd.Period("2020-03"), pd.Period("2020-03-01")),
+        (pd.Timestamp("2020", tz="UTC"), dt.datetime(2020, 1, 1)),
+        (Decimal("9.99"), 9.99),
     ],
 )
-def test_a_known_label_in_another_type(use, pair):
+def test_an_unseen_label_of_another_kind(use, pair):
     for known, other in (pair, pair[::-1]):
         with pytest.raises(
             (TypeError, ValueError) if use == "feature" else ValueError, match="type"
@@ -156,6 +163,6 @@ def test_a_refused_addition_makes_no_label_known():
     tally = Tally()
     tally.add(["a"])
     with pytest.raises(ValueError, match="weights"):
-        tally.add(["7", "x"], weights=[1, -1])
-    tally.add([7])
-    assert tally.freeze().categories == ("a", 7)
+        tally.add(["b", "x"], weights=[1, -1])
+    tally.add(["B"])  # which would warn of its twin
+    assert tally.freeze().categories == ("B", "a")

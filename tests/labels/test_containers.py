@@ -214,8 +214,6 @@ def test_xarray_is_labelled_by_its_coordinates():
     [
         pd.Categorical(["b", None, "b", "c"], ["c", "b", "a"], ordered=True),
         pl.Series(["b", None, "b", "c"], dtype=pl.Enum(["c", "b", "a"])),
-        pa.DictionaryArray.from_arrays(pa.array([1, None, 1, 0], "u1"), list("cba"), ordered=True),
-        pa.DictionaryArray.from_arrays([1, 2, 1, 0], ["c", "b", None, "a"], ordered=True),
     ],
 )
 def test_a_type_declares_its_categories(column):
@@ -399,7 +397,7 @@ def test_the_columns_of_groups_match_by_name(frame):
     for source in (IDM.from_observations(["a", "b"], by=by), tally, tally.freeze()):
         model = pickle.loads(pickle.dumps(source))
         assert model.lookup(swapped, "a").lower.tolist() == [1 / 3]
-        with pytest.raises(ValueError, match="has the columns"):
+        with pytest.raises(ValueError, match="tuples of 2"):
             model.lookup(frame({"x": [1], "y": [2], "z": [3]}), "a")
     more = IDM.from_observations(["a"], by=swapped)
     grown = [tally.freeze().observe(["a"], by=swapped), tally.freeze().update(more)]

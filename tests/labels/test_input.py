@@ -192,7 +192,7 @@ def test_what_is_open_and_what_is_closed():
     assert not IDM(pd.Series({"a": 1})).exhaustive
     listed = IDM({"a": 1, "c": 2}, categories=["c", "b", "a"])
     assert (listed.exhaustive, listed.counts.tolist()) == (True, [2, 0, 1])
-    assert IDM([5], exhaustive=False).probability("other") == Interval(0, 2 / 7)
+    assert IDM([5], exhaustive=False).probability(9) == Interval(0, 2 / 7)
 
 
 def test_series_of_observations_are_matched_by_index():

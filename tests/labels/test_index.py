@@ -1,0 +1,157 @@
+"""The index of labels: its stores, its growth, and the checks on unseen labels."""
+
+import copy
+import datetime as dt
+import pickle
+import warnings
+from collections import Counter
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from idmfast import IDM, Interval, Tally
+from idmfast._kernels.labels.hashing import label_key
+
+count = IDM.from_observations
+ROWS = pd.DataFrame({"u": list("aabb"), "v": list("abab"), "o": list("wxyz")})
+AUTUMN = pd.date_range("2021-10-31", periods=6, freq="h", tz="Europe/Berlin")
+
+
+def tally_of(*arguments, **options):
+    tally = Tally()
+    tally.add(*arguments, **options)
+    return tally
+
+
+def test_the_key_of_a_time_is_numpys_count(rng):
+    micros = rng.integers(-62_000 * 10**12, 253_000 * 10**12, 500)
+    for ticks, time in zip(micros.tolist(), micros.astype("M8[us]"), strict=True):
+        assert label_key(time.item()) == label_key(time)
+        assert label_key(time)[1] == 1000 * ticks
+        assert label_key(dt.timedelta(microseconds=ticks))[1] == 1000 * ticks
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        AUTUMN,
+        AUTUMN.as_unit("ns") + pd.Timedelta(1),
+        pl.Series(pd.Series(AUTUMN)),
+        pa.array(AUTUMN),
+        pa.array(AUTUMN).cast(pa.timestamp("ns", "-03:30")),
+        [x.to_pydatetime().astimezone(ZoneInfo("Europe/Berlin")) for x in AUTUMN],
+        pd.date_range("2020", periods=6, freq="ns"),
+        pd.to_timedelta(range(6)),
+        np.arange(6).astype("M8[Y]"),
+        np.arange(9000, 9006).astype("M8[Y]"),
+        pa.array([dt.date(2020, 1, day) for day in range(1, 7)]),
+    ],
+)
+def test_times_stay_apart_and_are_stored_without_pandas(times):
+    for made in (count(times, by=times), tally_of(times, by=times).freeze()):
+        for model in (made, copy.copy(made), pickle.loads(pickle.dumps(made))):
+            assert model.counts.tolist() == np.eye(6).tolist()
+            assert model.lookup(times, times) == Interval([1 / 3] * 6, [1] * 6)
+            assert all(model.lookup(x, x) == Interval(1 / 3, 1) for x in times)
+            assert model.update(made).total.tolist() == [2] * 6
+    assert b"pandas" not in pickle.dumps(count(times))
+
+
+def test_a_time_of_day_with_nanoseconds_is_refused():
+    fine = pa.array([1000, 1001], pa.time64("ns"))
+    for column in (fine, pl.Series(fine)):
+        with pytest.raises(ValueError, match="nanoseconds"):
+            count(column)
+    assert len(count(pa.array([1000, 2000], pa.time64("ns"))).categories) == 2
+
+
+def test_levels_match_by_name():
+    model = count(ROWS.o, by=ROWS[["u", "v"]])
+    assert (model.update(pd.crosstab([ROWS.v, ROWS.u], ROWS.o)).counts == 2 * np.eye(4)).all()
+    swapped = pd.MultiIndex.from_frame(ROWS[["v", "u"]])
+    for source in (model, tally_of(ROWS.o, by=ROWS[["u", "v"]])):
+        assert source.lookup(swapped, list("wxyz")).lower.tolist() == [1 / 3] * 4
+        with pytest.raises(ValueError, match="rename"):
+            source.lookup(swapped.set_names(["v", "other"]), "w")
+
+
+def test_a_missing_level_is_missing():
+    by = pd.MultiIndex.from_tuples([("a", 1), ("a", None), ("b", 2)])
+    assert count(list("xyz"), by=by, missing="ignore").groups == (("a", 1), ("b", 2))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.DictionaryArray.from_arrays(pa.array([1, None, 1, 0], "u1"), list("cba"), ordered=True),
+        pa.DictionaryArray.from_arrays([1, 2, 1, 0], ["c", "b", None, "a"]),
+    ],
+)
+def test_a_dictionary_declares_nothing(column):
+    model = count(column)
+    assert (model.categories, model.exhaustive, model.s) == (("b", "c"), False, 3)
+
+
+def test_a_categorical_of_nulls():
+    assert count(pd.Series([None, None], dtype="category")).s == 4
+
+
+@pytest.mark.parametrize("label", ["w{:04}".format, int, lambda i: np.datetime64(i, "D").item()])
+def test_a_list_grows_in_order(rng, label):
+    seen = list(map(label, rng.integers(1, 5000, 2000).tolist()))
+    model = count(seen)
+    for more in ([0], [9999], *rng.integers(5000, size=(5, 6)).tolist()):
+        seen += map(label, more)
+        model = model.observe(seen[-len(more) :])
+        pairs = zip(model.categories, model.counts, strict=True)
+        assert list(pairs) == sorted(Counter(seen).items())
+
+
+def test_a_tally_outgrows_the_way_it_holds_labels():
+    tally = tally_of(np.array([3, 1]), by=["a", "b"])
+    for more in ([2.5, None], np.array([3, 2**63], "u8"), [1, 7]):
+        tally.add(more, by=["a", "c"])
+    whole = count([3, 1, 2.5, None, 3, 2**63, 1, 7], by=list("abacacac"))
+    assert tally.freeze().categories == whole.categories
+    assert tally.freeze().probability() == whole.probability()
+
+
+def test_a_pooled_list_still_takes_the_kind_that_it_pooled():
+    pooled = count([1, 2, 3]).pool({"low": [1, 2], "high": [3]})
+    for model in (pooled, pickle.loads(pickle.dumps(pooled)), pooled.observe(["none"])):
+        assert model.observe([7]).probability(7).lower > 0
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda: count(["Late", "late "]),
+        lambda: count([1, 2], by=["Late", "late "]),
+        lambda: count([1, 2], by=pd.DataFrame({"a": ["Late", "late "], "b": [1, 2]})),
+        lambda: count(["Late"]).observe(["late "]),
+        lambda: count(["Late"]).observe(["late ", "Late"]),
+        lambda: count(["Late"]).probability("late "),
+        lambda: count(["Late"], by=[0]).lookup(0, "late "),
+        lambda: count([0], by=[("Late", 1)]).lookup([("late ", 1)], 0),
+        lambda: tally_of(["Late", "late "]).freeze(),
+        lambda: tally_of(["x"]).add(["Late", "late "]),
+        lambda: tally_of(["Late"]).add(["late "]),
+        lambda: tally_of(["Late"]).lookup(None, "late "),
+    ],
+)
+def test_twins_get_one_warning(use):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        use()
+    (warning,) = caught
+    assert "'Late'" in str(warning.message) and "'late '" in str(warning.message)
+    assert warning.filename == __file__
+
+
+def test_a_vocabulary_may_have_twins():
+    words = ["a", "A", *map(str, range(1000)), "b"]
+    assert count(words).probability("B") == tally_of(words).lookup(None, "B")
