@@ -245,6 +245,8 @@ def frame_of(**columns):
 def series_of(column):
     if isinstance(column, pd.Series):
         return column
+    if isinstance(column, pd.MultiIndex):
+        return in_pandas(object, [None if pd.isna(key[0]) else key for key in column])
     if type(column) is np.ndarray and column.dtype.kind in "biufmM" and column.dtype.isnative:
         return pd.Series(column)
     return in_pandas(object, column if isinstance(column, list) else column.tolist())
@@ -469,14 +471,16 @@ def features(case):
 
 @entry
 def classes(case):
-    X, model = np.array(case.g)[:, None], NaiveCredalClassifier(categorical_features="all")
-    if isinstance(case.labels[0], float):  # scikit-learn's mark of a regression
-        with pytest.raises(ValueError, match="continuous"):
+    """Fractional floats and mixed types are refused, as scikit-learn refuses them."""
+    X, model = np.array(case.g)[:, None], NaiveCredalClassifier(0.01, categorical_features="all")
+    if isinstance(case.labels[0], float) or case.labels is KINDS["mixed types"].labels:
+        with pytest.raises(ValueError, match=r"continuous|several types"):
             model.fit(X, case.held(case.g))
         return
     model = pickle.loads(pickle.dumps(model.fit(X, case.held(case.g))))
     assert case.by_index(model.classes_, model.class_count_) == Counter(case.g)
     assert case.indices(model.predict(X)) == case.g
+    assert [case.indices(kept) for kept in model.predict_labels(X)] == [[i] for i in case.g]
     assert model.score(X, case.asked(case.g)) == 1
     assert set_report(case.asked(case.g), model.predict_set(X), model.classes_).coverage == 1
 
