@@ -11,12 +11,15 @@ import numpy as np
 import pandas as pd
 from dask.dataframe.utils import make_meta
 
-from idmfast._base.errors import forget_position
+from idmfast._base.errors import add_advice, forget_position
 from idmfast._base.validation import show
 from idmfast._counts.counting import Counting, DistinctRows, Surveys
+from idmfast._labels.columns import coded_sequence
 from idmfast.idm import IDM
 
 __all__ = ["count", "fit"]
+
+EXACT_IN_FLOATS = 2**53  # integers below it
 
 
 @contextmanager
@@ -118,7 +121,7 @@ def fit(model: Any, dask_frame: Any, target: Any = None) -> Any:
 class _Surveying:
     def __init__(self, surveys: Surveys) -> None:
         self._surveys = surveys
-        self.columns = [name for names in surveys.lists for name in names]
+        self.columns = self.label_columns = [name for names in surveys.lists for name in names]
 
     def summarise(self, partition: Any) -> list[DistinctRows]:
         ones = np.ones(len(partition))
@@ -139,7 +142,14 @@ def _counted(frame: Any, counting: Counting[Any]) -> Any:
     for name in needed:
         if name not in frame.columns:
             raise ValueError(f"the data have no column {show(name)}")
-    parts = list(map(dask.delayed(counting.summarise), frame[needed].to_delayed()))
+    dtypes = make_meta(frame).dtypes
+
+    def summarise(partition: Any) -> Any:
+        for name in dict.fromkeys(counting.label_columns):
+            _refuse_rounded(partition[name], dtypes[name])
+        return counting.summarise(partition)
+
+    parts = list(map(dask.delayed(summarise), frame[needed].to_delayed()))
     return counting.build(_reduced(parts, counting.merge))
 
 
@@ -151,20 +161,67 @@ def _reduced(parts: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
     return parts[0].compute()
 
 
+def _refuse_rounded(column: Any, declared: Any) -> None:
+    """pandas reads integers as floats in a partition that has a null, which merges large ones."""
+    values = column.cat.categories if column.dtype == "category" else column
+    if values.dtype.kind != "f":
+        return
+    numbers = values.to_numpy(float, na_value=np.nan)
+    is_large = (np.abs(numbers) >= EXACT_IN_FLOATS) & (np.abs(numbers) <= 2.0**64)
+    if is_large.any() and (
+        declared.kind in "iu" or (column.hasnans and not (np.floor(numbers) < numbers).any())
+    ):
+        raise ValueError(
+            f"column {show(column.name)} has integers that became floats, as pandas makes them "
+            f"beside a missing value, so labels such as {numbers[is_large][0]:.0f} have lost their "
+            "last digits; read the data with dtype_backend='numpy_nullable' or 'pyarrow'"
+        )
+
+
 def _stacked(one: Any, other: Any) -> Any:
-    """Partitions may declare different categories, which concatenation would turn into objects."""
-    rows = pd.concat([one, other], ignore_index=True)
-    for name in rows:
-        pair = one[name].dtype, other[name].dtype
-        if all(isinstance(x, pd.CategoricalDtype) for x in pair) and pair[0] != pair[1]:
-            rows[name] = pd.Categorical(rows[name], pair[0].categories.union(pair[1].categories))
-    return rows
+    return pd.concat([_joined(one[name], other[name]) for name in one], axis=1, keys=one.columns)
+
+
+def _joined(one: Any, other: Any) -> Any:
+    """Two columns end to end. pandas' common type would round integers, and forget categories."""
+    pair = [one, other]
+    if one.dtype == "category" and other.dtype == "category":
+        mine, theirs = one.cat.categories, other.cat.categories
+        if mine.dtype != theirs.dtype:
+            mine, theirs = mine.astype(object), theirs.astype(object)
+            pair = [one.cat.rename_categories(mine), other.cat.rename_categories(theirs)]
+            _refuse_other_type(one, other)
+        is_ordered = one.cat.ordered and other.cat.ordered and mine.equals(theirs)
+        both = mine if mine.equals(theirs) else mine.append(theirs).unique()
+        pair = [x.cat.set_categories(both, ordered=is_ordered) for x in pair]
+    elif one.dtype != other.dtype and not all(map(_fits_floats, pair)):
+        _refuse_other_type(one, other)
+        pair = [x.astype(object) for x in pair]
+    return pd.concat(pair, ignore_index=True)
+
+
+def _fits_floats(column: Any) -> bool:
+    if not isinstance(column.dtype, np.dtype) or column.dtype.kind not in "iuf" or not len(column):
+        return False
+    return column.dtype.kind == "f" or column.between(-EXACT_IN_FLOATS, EXACT_IN_FLOATS).all()
+
+
+def _refuse_other_type(one: Any, other: Any) -> None:
+    """Else True in one partition and "True" in the next would be counted apart."""
+    name = f"a partition of column {show(one.name)}"
+    mine, theirs = (coded_sequence(x, name).observed().labels for x in (one, other))
+    try:
+        mine.union(theirs, name)
+    except (ValueError, TypeError) as error:
+        add_advice(error, ". Dask makes text of objects, unless dataframe.convert-string is off")
+        raise
 
 
 def _distinct(rows: Any, weights: Any) -> DistinctRows:
-    rows = rows.reset_index(drop=True)  # an index named like a column would be ambiguous
-    groups = rows.groupby(list(rows), sort=False, dropna=False, observed=True).ngroup().to_numpy()
+    """By our rule for equal labels. pandas ends text at a NUL, and has its own for times."""
+    groups = np.zeros(len(rows), np.int64)
+    for name, column in rows.items():
+        coded = coded_sequence(column, f"column {show(name)}")
+        groups = pd.factorize(groups * (len(coded.labels) + 1) + coded.positions())[0]
     firsts = np.flatnonzero(~pd.Index(groups).duplicated())
-    return DistinctRows(
-        rows.iloc[firsts].reset_index(drop=True), np.bincount(groups, weights)[groups[firsts]]
-    )
+    return DistinctRows(rows.iloc[firsts].reset_index(drop=True), np.bincount(groups, weights))

@@ -20,6 +20,10 @@ class Counting(Protocol[Summary]):
     def columns(self) -> list[Label]:
         """Those that it reads."""
 
+    @property
+    def label_columns(self) -> list[Label]:
+        """Those of them in which even numbers are labels, so that every digit matters."""
+
     def summarise(self, partition: Any) -> Summary: ...
 
     def merge(self, one: Summary, other: Summary) -> Summary: ...

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from idmfast._base import frames
 from idmfast._base.persistence import State, Stored
 from idmfast._base.result_frames import dataframe
-from idmfast._base.types import Array
+from idmfast._base.types import Array, Positions
 from idmfast._base.validation import one_of
 from idmfast._kernels.classify.features import Block
 from idmfast._labels.columns import read_labels
@@ -95,9 +95,7 @@ class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
         >>> NaiveCredalClassifier().fit(X, y).predict([["red"], ["green"]]).tolist()
         ['apple', 'apple']
         """
-        best = self._by_blocks(
-            X, lambda x: self._policy.decision.best(self._probabilities(x))[:, None]
-        )
+        best = self._best(X)
         return self.classes_[best[:, 0]]
 
     def predict_proba(self, X: Any) -> Array:
@@ -248,10 +246,9 @@ class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
         if table.shape[1] != self.n_features_in_ or not isinstance(table, np.ndarray):
             check_columns(table, schema.names, self)
         ((_, block),) = schema.read(table, keep_unseen=self._policy.is_cautious).blocks()
-        columns = zip(
-            map(python_label, self.classes_), self._learned.contributions(block).T, strict=True
-        )
-        return dataframe(dict(columns), [np.fromiter(schema.names, object)])
+        columns = dict(enumerate(self._learned.contributions(block).T))
+        frame = dataframe(columns, [np.fromiter(schema.names, object)])
+        return frame.set_axis(list(map(python_label, self.classes_)), axis=1)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of the single classes from `predict`.
@@ -272,7 +269,7 @@ class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
         float
             The share of the rows that `predict` gets right.
         """
-        chosen = self.predict(X)[:, None] == self.classes_
+        chosen = self._best(X) == np.arange(len(self.classes_))
         truth = read_y(y, len(chosen))
         return set_report(truth, chosen, self.classes_, sample_weight=sample_weight).coverage
 
@@ -280,6 +277,12 @@ class CredalClassifier(Stored, ClassifierMixin, BaseEstimator, ABC):
     def categorical_features_(self) -> NDArray[np.bool_]:
         """A boolean array that says which features were read as categories or booleans."""
         return np.isin(self._learned.schema.kinds, (Kind.CATEGORIES, Kind.BOOLEANS))
+
+    def _best(self, X: Any) -> Positions:
+        """The position of each row's class, in shape (rows, 1)."""
+        return self._by_blocks(
+            X, lambda x: self._policy.decision.best(self._probabilities(x))[:, None]
+        )
 
     def _probabilities(self, block: Block) -> Array:
         return self._policy.decision.weigh(self._learned.probabilities(block))

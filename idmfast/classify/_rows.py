@@ -1,7 +1,7 @@
 """Reads X, y and the weights by scikit-learn's rules."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -9,15 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import assert_all_finite, check_array, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from idmfast._base import frames
 from idmfast._base.errors import move_position
 from idmfast._base.types import Array, Positions, is_sparse
 from idmfast._base.validation import read_sample_weight, read_weights
 from idmfast._labels.columns import coded_sequence
-from idmfast._labels.index import Labels
+from idmfast.classify._classes import class_array
 from idmfast.classify._schema import names_of
 from idmfast.classify._values import Target
 
@@ -62,20 +61,31 @@ def read_table(X: Any, estimator: Any) -> Any:
     """A DataFrame, a sparse array or an array with two axes, which is not empty."""
     X = frames.native(X)
     if isinstance(X, np.ma.MaskedArray):
-        X = np.where(np.ma.getmaskarray(X), np.array(None), X.data.astype(object))
-    elif isinstance(X, list | tuple) and _loses_values(np.asarray(X)):
-        X = np.array(X, object)
-    is_numbers = type(X) is np.ndarray and X.dtype.kind in "biuf" and X.ndim == 2
-    if (is_numbers or frames.is_frame(X)) and 0 not in X.shape:
+        X = _unmasked(X)
+    elif isinstance(X, list | tuple):
+        X = _exact_array(X)
+    is_plain = type(X) is np.ndarray and X.dtype.kind in "biufOU" and X.ndim == 2
+    if (is_plain or frames.is_frame(X)) and 0 not in X.shape:
         return X
     return check_array(X, ["csr", "csc"], dtype=None, ensure_all_finite=False, estimator=estimator)
 
 
-def _loses_values(array: NDArray[Any]) -> bool:
-    """NumPy turns numbers beside text into text, and rounds large integers beside floats."""
-    if array.dtype == np.float64:
-        return bool((np.abs(array) >= 2**53).any())
-    return array.dtype.kind in "US"
+def _unmasked(array: Any) -> NDArray[Any]:
+    """As objects, with None for missing. NumPy would make integers of times in nanoseconds."""
+    data = array.data
+    cells = np.fromiter(data.flat, object) if data.dtype.kind in "mM" else data.astype(object)
+    return np.where(np.ma.getmaskarray(array), np.array(None), cells.reshape(data.shape))
+
+
+def _exact_array(items: Sequence[Any]) -> NDArray[Any]:
+    """NumPy turns numbers beside text into text, drops final NULs, and rounds large integers."""
+    first = items[0] if items and isinstance(items[0], list | tuple) else items[:1]
+    if not any(isinstance(cell, str | bytes) for cell in first):
+        array = np.asarray(items)
+        is_rounded = array.dtype == np.float64 and (np.abs(array) >= 2**53).any()
+        if not is_rounded and array.dtype.kind not in "US":
+            return array
+    return np.array(items, object)
 
 
 def as_one_row(row: Any, names: Any) -> Any:
@@ -100,10 +110,16 @@ def read_y(y: Any, rows: int) -> Any:
         raise ValueError("This classifier requires y to be passed, but the target y is None")
     if frames.is_frame(y) and y.shape[1] == 1:
         y = frames.columns_of(y)[0]
+    if isinstance(y, list | tuple):
+        # Tuples of one entry are the rows of a column, as a database hands them out.
+        has_tuples = y and isinstance(y[0], tuple) and len(y[0]) != 1
+        y = np.fromiter(y, object) if has_tuples else _exact_array(y)
+    elif isinstance(y, np.ma.MaskedArray):
+        y = _unmasked(y) if np.ma.is_masked(y) else y.data
     if not frames.is_column(y):
-        array = np.asarray(y)
-        is_text = isinstance(y, list | tuple) and array.dtype.kind == "U"
-        y = column_or_1d(np.array(y, object) if is_text else array, warn=True)
+        y = np.asarray(y)
+        if y.ndim != 1 or y.dtype.kind == "c":
+            y = column_or_1d(y, warn=True)
     if len(y) != rows:
         raise ValueError(f"y has {len(y)} entries, for {rows} rows of X")
     return y
@@ -159,20 +175,6 @@ def warn_of_classes(totals: Array, extent: Extent, *, stacklevel: int) -> None:
         UserWarning,
         stacklevel,
     )
-
-
-def class_array(labels: Labels, like: Any = None) -> NDArray[Any]:
-    """In the dtype of `like` where NumPy has it."""
-    values = labels.as_tuple
-    if len(set(map(type, values)) - {int, float}) > 0 and len(set(map(type, values))) > 1:
-        raise ValueError(f"y mixes labels of several types: {labels}")
-    dtype = getattr(like, "dtype", None)
-    dtype = dtype if isinstance(dtype, np.dtype) and not dtype.hasobject else None
-    classes = np.array(values, dtype)
-    if classes.dtype.kind == "f":
-        assert_all_finite(classes, input_name="y")
-        check_classification_targets(np.repeat(classes, 3))
-    return classes if classes.ndim == 1 else labels.as_array()
 
 
 def feature_names_of(table: Any) -> Any:

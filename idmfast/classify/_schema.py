@@ -81,7 +81,7 @@ class Schema:
             Whether to list the labels that a column's type declares, but no row has.
         """
         is_auto = isinstance(choice, str) and choice == "auto"
-        named = chosen(choice, self.names, "categorical_features", {"auto": False, "all": True})
+        named = named_categories(choice, self.names)
         matrix = self._matrix_of(table)
         if named.any() and is_sparse(table):
             raise ValueError("a sparse X holds numbers, so categorical_features must be 'auto'")
@@ -227,6 +227,10 @@ def names_of(table: Any) -> Sequence[Any]:
         return range(table.shape[1])
     names = frames.names_of(table)
     return names if isinstance(names, list) else names.tolist()
+
+
+def named_categories(choice: Any, names: Sequence[Any]) -> NDArray[np.bool_]:
+    return chosen(choice, names, "categorical_features", {"auto": False, "all": True})
 
 
 def chosen(

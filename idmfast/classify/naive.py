@@ -19,6 +19,7 @@ from idmfast._labels.index import NO_LABELS, Labels
 from idmfast._labels.matching import known_positions
 from idmfast.classify import _migrations
 from idmfast.classify._base import CredalClassifier, Policy
+from idmfast.classify._classes import class_array
 from idmfast.classify._columns import Kind
 from idmfast.classify._misread import Portion
 from idmfast.classify._rows import (
@@ -26,14 +27,13 @@ from idmfast.classify._rows import (
     Extent,
     TrainingRows,
     check_columns,
-    class_array,
     feature_names_of,
     has_class_per_row,
     read_table,
     read_training,
     warn_of_classes,
 )
-from idmfast.classify._schema import Schema, chosen, names_of
+from idmfast.classify._schema import Schema, chosen, named_categories, names_of
 from idmfast.classify._value_counts import (
     Levels,
     Summary,
@@ -323,8 +323,7 @@ class NaiveCredalClassifier(CredalClassifier):
         if np.array_equal(places, np.arange(len(listed))):
             names = self.classes_
         else:
-            has_all = listed.equals(read_labels(rows.classes, "y"))
-            names = rows.classes if has_all else class_array(listed)
+            names = class_array(listed, rows.classes)
         policy = self._read_policy(names, totals, may_grow=not is_fixed)
         merged, extent = with_batch(parts, batch), before.joined(batch.extent)
         if len(merged) == 1:  # each time the counts have grown by half, so it costs little
@@ -399,9 +398,15 @@ class _PartitionCounting:
         if target is None:
             raise ValueError("target must name the column of the classes")
         self._model, self._target = model, target
-        self._like = like.drop(columns=target, errors="ignore")
+        self._like, self._like_classes = (
+            like.drop(columns=target, errors="ignore"),
+            like.get(target),
+        )
         self._priors = model._priors(self._like, classes_are_fixed=False)
         self.columns = [*self._like.columns, target]
+        is_named = named_categories(model.categorical_features, self.columns[:-1])
+        is_named |= self._like.dtypes.to_numpy() == "category"
+        self.label_columns = [*self._like.columns[is_named], target]
 
     def summarise(self, partition: Any) -> Summary | None:
         if not len(partition):
@@ -420,7 +425,7 @@ class _PartitionCounting:
         summary.refuse_misread_text(Portion.WHOLE)
         if has_class_per_row(summary.totals, summary.extent):
             warn_of_classes(summary.totals, summary.extent, stacklevel=6)
-        classes = class_array(summary.classes)
+        classes = class_array(summary.classes, self._like_classes)
         policy = self._model._read_policy(classes, summary.totals)
         counted = Counted([summary], summary.totals, self._priors, is_cautious=policy.is_cautious)
         counted.settle()

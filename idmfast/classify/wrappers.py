@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from idmfast._base import frames
 from idmfast._base.progress import tracked
-from idmfast._labels.columns import coded_sequence, read_labels
+from idmfast._labels.columns import coded_sequence, label_sequence, positions_in, read_labels
 from idmfast._labels.matching import known_positions
 from idmfast.classify._rows import read_y
 from idmfast.classify.metrics import set_report
@@ -88,7 +88,9 @@ def predict_set(estimator: Any, X: Any) -> NDArray[np.bool_]:
             f"{type(estimator).__name__} does not pass on the sets of the credal classifier in it; "
             "score that classifier itself, or use a precise score such as 'accuracy'"
         )
-    return np.asarray(estimator.predict(X))[:, None] == estimator.classes_
+    classes = read_labels(estimator.classes_, "classes_")
+    best = positions_in(classes, label_sequence(estimator.predict(X), "predict(X)"), "predict(X)")
+    return best[:, None] == np.arange(len(classes))
 
 
 def cross_val_predict_set(estimator: Any, X: Any, y: Any, *, cv: Any = 5) -> NDArray[np.bool_]:
