@@ -118,8 +118,8 @@ def _arrow_labels(column: Any, name: str) -> NDArray[Any] | Encoded | Instants:
     if type_name == "Categorical":  # polars shares its categories among unrelated columns
         codes, firsts = _by_first_rows(series, _codes(column.to_physical()))
         return Encoded(codes, cast(firsts, "String").to_native())
-    if type_name == "Date" or (zone := getattr(dtype, "time_zone", None)):
-        return Instants(np.asarray(column), None if type_name == "Date" else _zone(zone))
+    if (zone := getattr(dtype, "time_zone", None)) or type_name == "Date":
+        return Instants(np.asarray(column), _zone(zone) if zone else None)
     if type_name == "Time" and _has_nanoseconds(column, name):
         raise ValueError(
             "a time of day with nanoseconds is no label, as Python cannot hold it; "

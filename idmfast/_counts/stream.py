@@ -3,7 +3,7 @@
 Nothing here takes a lock. Each function changes the ledger in one step, or not at all.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +25,8 @@ Numbered = tuple[NDArray[np.int64], NDArray[np.bool_]]
 NO_GROUP: Numbered = np.zeros((), np.int64), np.ones((), bool)
 
 
-class Side(NamedTuple):
+@dataclass(frozen=True)
+class Side:
     """The groups or the categories. A failed addition may leave labels here, but no weight."""
 
     index: Index | None = None  # until the first label, which decides how they are held
@@ -158,8 +159,8 @@ def new_ledger(s: float) -> Ledger:
 
 def ledger_of(s: float, held: Weights, *, as_objects: bool = False) -> Ledger:
     """A new one, from weights that have been checked."""
-    sides = (Side(Index([], set()) if as_objects else None) for _ in range(2))
-    ledger = Ledger(s, Notes(*sides))
+    groups, categories = (Side(Index([], set()) if as_objects else None) for _ in range(2))
+    ledger = Ledger(s, Notes(groups, categories))
     _file(ledger, held)
     return ledger
 
@@ -186,13 +187,11 @@ def _file(ledger: Ledger, more: Weights) -> None:
         rows = groups.numbers(more.groups, enter=True)[0]
     categories = categories.learn(more.categories, first=grouped is None)
     columns, is_present = categories.numbers(more.categories, enter=True)
-    rows, is_missing, zeros, labelled = (
-        np.broadcast_to(x, columns.shape)
-        for x in (rows, np.asarray(~is_present).view(np.uint8), np.int64(0), np.uint8(0))
-    )
+    rows, zeros = np.broadcast_to(rows, columns.shape), np.broadcast_to(np.int64(0), columns.shape)
+    is_missing = np.broadcast_to(np.asarray(~is_present).view(np.uint8), columns.shape)
     ledger.add(
         Entries(rows, columns, is_missing, more.weights),
-        Entries(rows, zeros, labelled, more.weights),
+        Entries(rows, zeros, np.broadcast_to(np.uint8(0), columns.shape), more.weights),
         Notes(groups, categories, grouped=more.groups is not None),
         None if more.groups is None else groups.index,
         None if more.groups is not None and groups.index is None else categories.index,
@@ -208,7 +207,8 @@ def bounds(ledger: Ledger, groups: Any, categories: Any) -> Ends:
     rows = NO_GROUP if groups is None else _asked(notes.groups, groups, "groups")
     columns = _asked(notes.categories, categories, "categories")
     shape = common_shape(groups=rows[0].shape, categories=columns[0].shape)
-    lower, upper = ledger.bounds(*(np.broadcast_to(x, shape).reshape(-1) for x in rows + columns))
+    pairs: list[Any] = [np.broadcast_to(x, shape).reshape(-1) for x in rows + columns]
+    lower, upper = ledger.bounds(*pairs)
     return float_or_array(lower.reshape(shape)), float_or_array(upper.reshape(shape))
 
 
@@ -224,7 +224,8 @@ def weights_of(ledger: Ledger) -> Weights:
     return _with_labels(ledger.notes, *ledger.cells.entries())
 
 
-def _with_labels(notes: Notes, rows: Any, columns: Any, is_missing: Any, weights: Array) -> Weights:
+def _with_labels(notes: Notes, *entries: NDArray[Any]) -> Weights:
+    rows, columns, is_missing, weights = entries
     groups = notes.groups.column(rows) if notes.grouped else None
     return Weights(groups, notes.categories.column(columns, is_missing.view(bool)), weights)
 

@@ -344,7 +344,7 @@ NO_LABELS = Labels([], given_order=False)
 
 
 def screen(known: Index, unseen: Labels, name: str, counted_with: Labels | None = None) -> None:
-    """Refuse an unseen label of a kind that no known one has, and warn of one with a twin.
+    """Refuse an unseen label if the known ones are all of another kind, and warn of a twin.
 
     Twins among the labels that they were `counted_with` have had their warning.
     """

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from idmfast._base.types import Array, Numbers, Positions
 from idmfast._base.validation import FINITE, Allowed, as_array, checked, checked_array, show
-from idmfast._kernels.labels.hashing import kinds_of
 from idmfast._labels.columns import read_labels
 from idmfast._labels.index import ABSENT, Labels, refuse_unknown
 from idmfast._labels.labelled import is_labelled, read_labelled
+from idmfast._labels.spelling import strange_kinds
 
 # The labels of each axis of a batch or a result; None where an axis has none.
 Axes: TypeAlias = tuple[Labels | None, ...]
@@ -45,7 +45,7 @@ def entry_positions(own: Labels, wanted: Labels, name: str) -> Positions:
     positions = own.positions_of(wanted)
     if positions.min(initial=0) == ABSENT:
         label = wanted[int(positions.argmin())]
-        has_kind = kinds_of([label]) <= own.kinds or not len(own)
+        has_kind = not strange_kinds(wanted.kinds, own.kinds)
         advice = "" if has_kind else f"; its labels {own} are of another type or length"
         raise ValueError(f"{name} has no entry for {show(label)}{advice}")
     return positions

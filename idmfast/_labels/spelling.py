@@ -57,17 +57,16 @@ def as_printed(values: Array) -> Array:
 
 
 def strange_kinds(kinds: Kinds, known: Kinds) -> Kinds:
-    """Those that no known label has in their place. A place without any known kind takes all."""
-    places = {place for place, _ in known}
-    return {x for x in kinds - known if x[0] in places}
+    """Those in whose place the known labels are all of one other kind."""
+    return {x for x in kinds - known if sum(place == x[0] for place, _ in known) == 1}
 
 
 def other_kind(unseen: Sequence[Label], known: Kinds) -> tuple[Label, str]:
-    """The first of these that has a strange kind, and the kinds that are known in that place."""
+    """The first of these that has a strange kind, and the kind that is known in that place."""
     label = next(x for x in unseen if strange_kinds(kinds_of([x]), known))
     place = min(strange_kinds(kinds_of([label]), known))[0]
-    held = " and ".join(sorted(kind for at, kind in known if at == place))
-    return label, f"tuples with {held} at index {place[-1]}" if place else held
+    held, parts = dict(known)[place], [i for i in place if i >= 0]
+    return label, f"tuples with {held} at index {parts[0]}" if parts else held
 
 
 def refuse_other_kind(unseen: Sequence[Label], known: Kinds, name: str) -> None:

@@ -163,6 +163,9 @@ class Schema:
     def _cell_reader(self) -> features.CellReader | None:
         if not np.isin(self.kinds, (*PLAIN_KINDS, Kind.CATEGORIES)).all():
             return None
+        kinds = {kind for x in self.categories.values() for _, kind in x.labels.kinds}
+        if kinds & {"times", "zoned times", "durations", "time"}:  # cells may lose nanoseconds
+            return None
         indexes = {j: x.labels.index for j, x in self.categories.items()}
         return features.CellReader(indexes, self.kinds == Kind.BOOLEANS)
 

@@ -50,7 +50,7 @@ FOLDER = Path(__file__).parent / "pickles"
 
 
 def idm_answers(model):
-    grown = model.observe([model.categories[0]], by=["z"]) if model.shape else model
+    grown = model.observe([model.categories[0]], by=[99]) if model.shape else model
     return model.categories, model.groups, model.exhaustive, grown.probability()
 
 

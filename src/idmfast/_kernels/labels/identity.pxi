@@ -118,7 +118,7 @@ cdef object key_of_object(label):
     differs = label != label
     if differs is True or differs is label:  # pd.NA answers every comparison with itself
         return None
-    if isinstance(label, Number) and not label.imag and abs(label.real) < 2**63:
+    if isinstance(label, Number) and not label.imag and abs(label.real) < 1e100:
         whole = int(label.real)
         return whole if whole == label else label
     return label
@@ -141,23 +141,33 @@ cdef str kind_of(label):
         return (<Clock>key[0]).kind
     if isinstance(label, cnp.generic) and key is not label:
         return kind_of(key)
+    if isinstance(label, Number) and not cnp.is_timedelta64_object(label):
+        return "numbers"
     return f"{type(label).__name__} {getattr(label, 'freqstr', '')}".strip()
 
 
 cdef int add_kinds(set kinds, label, tuple place) except -1:
-    if label is not None:
-        kinds.add((place, kind_of(label)))
+    if label is None:
+        return 0
+    cdef str kind = kind_of(label)
+    kinds.add((place, kind))
+    if kind == "numbers" and type(label_key(label)) is not int:
+        name = "float" if isinstance(label, (float, cnp.floating)) else type(label).__name__
+        kinds.add(((*place, -1), f"numbers of type {name}"))
     if isinstance(label, tuple):
         for i, part in enumerate(label):
             add_kinds(kinds, part, (*place, i))
     return 0
 
 
-def kinds_of(labels, tuple place=()):
-    """Each kind that occurs, with its place: () for a whole label, (1,) for a second part."""
+def kinds_of(labels):
+    """Each kind that occurs, with its place: () for a whole label, (1,) for a second part.
+
+    Place -1 is the fraction of a number, since only whole numbers are exact in every type.
+    """
     cdef set kinds = set()
     for label in labels:
-        add_kinds(kinds, label, place)
+        add_kinds(kinds, label, ())
     return kinds
 
 
