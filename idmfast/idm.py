@@ -1129,7 +1129,9 @@ class IDM(CountsModel, WithStrength):
             theirs = theirs._replace(groups=theirs.group_labels)
         counts = mine.plus(theirs, "the other model")
         if not counts.closed:
-            counts = counts._replace(pooled=mine.pooled.union(theirs.pooled, "the other model"))
+            counts = counts._replace(
+                pooled=mine.pooled.followed_by(mine.pooled.lacking(theirs.pooled))
+            )
         data = Data(theirs, their_strength.missing)
         return self._with(
             counts=counts, strength=strength.updated(mine, data, counts, their_strength)

@@ -154,7 +154,7 @@ class Tally(Stored):
 
         def rebuild(old: Ledger) -> None:
             if old.notes.grouped is not None:
-                self._ledger = stream.ledger_of(self._s, stream.heavy_weights(old, share, least))
+                self._ledger = stream.new_ledger(self._s, stream.heavy_weights(old, share, least))
 
         self._alone(rebuild if least else lambda ledger: ledger.scale(share))
 
@@ -237,7 +237,7 @@ class Tally(Stored):
     def _restore(self, state: dict[str, Any]) -> None:
         Tally.__init__(self, state["s"])
         if len(state["weights"]) or state["groups"] is not None or any(state["declared"]):
-            self._ledger = stream.ledger_of(self._s, Weights.restored(state))
+            self._ledger = stream.new_ledger(self._s, Weights.restored(state))
 
 
 _LIVING: weakref.WeakSet[Tally] = weakref.WeakSet()

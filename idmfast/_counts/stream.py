@@ -61,9 +61,7 @@ class Side:
         return np.append(numbers, 0)[codes], np.append(known, False)[codes]
 
     def learn(self, column: Column, *, first: bool) -> "Side":
-        labels = (
-            Labels.default(column.size and 1) if isinstance(column, np.ndarray) else column.labels
-        )
+        labels = column.labels if isinstance(column, Coded) else Labels.default(column.size)
         index, declared = self.index, getattr(column, "declared", None)
         if index is None and len(labels):
             index = Index(_store_for(labels), set())
@@ -105,8 +103,8 @@ def _same_list(one: Labels | None, other: Labels | None) -> bool:
 class Notes(NamedTuple):
     """What changes together with the weights."""
 
-    groups: Side = Side()
-    categories: Side = Side()
+    groups: Side
+    categories: Side
     grouped: bool | None = None  # None before the first addition
 
     def check_grouping(self, groups: Any, name: str) -> None:
@@ -133,19 +131,14 @@ class Weights(NamedTuple):
 
     @staticmethod
     def restored(state: State) -> "Weights":
-        groups, categories = (
-            None
-            if entries is None
-            else replace(
-                coded(label_column(entries, "")), declared=listed and Labels.restored(*listed)
-            )
-            for entries, listed in zip(
-                (state["groups"], state["categories"]), state["declared"], strict=True
-            )
-        )
-        if groups is not None:
-            groups.labels.fields = state.get("fields")
-        return Weights(groups, categories, state["weights"])
+        columns = []
+        for side, listed in zip(("groups", "categories"), state["declared"], strict=True):
+            column = None if state[side] is None else coded(label_column(state[side], side))
+            if column is not None:
+                column.declared = listed and Labels.restored(*listed)
+                column.labels.fields = state.get("fields") if side == "groups" else None
+            columns.append(column)
+        return Weights(columns[0], columns[1], state["weights"])
 
 
 def _entries(column: Coded) -> NDArray[Any]:
@@ -153,15 +146,12 @@ def _entries(column: Coded) -> NDArray[Any]:
     return (labels if positions.min(initial=0) >= 0 else np.append(labels, [None]))[positions]
 
 
-def new_ledger(s: float) -> Ledger:
-    return Ledger(s, Notes())
-
-
-def ledger_of(s: float, held: Weights, *, as_objects: bool = False) -> Ledger:
-    """A new one, from weights that have been checked."""
+def new_ledger(s: float, held: Weights | None = None, *, as_objects: bool = False) -> Ledger:
+    """Any weights that it starts with have been checked."""
     groups, categories = (Side(Index([], set()) if as_objects else None) for _ in range(2))
     ledger = Ledger(s, Notes(groups, categories))
-    _file(ledger, held)
+    if held is not None:
+        _file(ledger, held)
     return ledger
 
 
@@ -174,7 +164,7 @@ def added(ledger: Ledger, more: Weights) -> Ledger:
     rows = None if rows is None else notes.groups.read(rows, "by")
     columns = notes.categories.read(more.categories, "observations")
     if not (notes.categories.holds(columns) and (rows is None or notes.groups.holds(rows))):
-        ledger = ledger_of(ledger.s, weights_of(ledger), as_objects=True)
+        ledger = new_ledger(ledger.s, weights_of(ledger), as_objects=True)
         rows, columns = None if rows is None else coded(rows).observed(), coded(columns).observed()
     _file(ledger, Weights(rows, columns, more.weights))
     return ledger

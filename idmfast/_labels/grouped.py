@@ -13,6 +13,9 @@ from idmfast._labels.columns import known_position, read_label
 from idmfast._labels.index import ABSENT, Labels, refuse_unknown
 from idmfast._labels.matching import Axes
 
+# Optional entries of a state, and the attribute of the groups' labels that each holds.
+NAMES = {"index_names": "index_names", "group_fields": "fields"}
+
 
 class Grouped(Model):
     """A model, or a batch of models whose first axis holds the groups."""
@@ -88,14 +91,18 @@ class Grouped(Model):
         return vacuous
 
     def __getstate__(self) -> State:
-        names = [axis.index_names if axis else None for axis in self._batch_axes]
-        return super().__getstate__() | ({"index_names": names} if any(names) else {})
+        state = super().__getstate__()
+        for key, attribute in NAMES.items():
+            if any(names := [getattr(axis, attribute, None) for axis in self._batch_axes]):
+                state[key] = names
+        return state
 
     def __setstate__(self, state: State) -> None:
         super().__setstate__(state)
-        for axis, names in zip(self._batch_axes, state.get("index_names", ()), strict=False):
-            if axis is not None:
-                axis.named(names)
+        for key, attribute in NAMES.items():
+            for axis, names in zip(self._batch_axes, state.get(key, ()), strict=False):
+                if axis is not None:
+                    setattr(axis, attribute, names)
 
     def __getitem__(self, index: Any) -> Self:
         """Select from the batch by position, as in NumPy."""

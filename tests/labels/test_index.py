@@ -13,7 +13,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from idmfast import IDM, Interval, Tally
+from idmfast import IBM, IDM, Interval, Tally
 from idmfast._kernels.labels.hashing import label_key
 
 count = IDM.from_observations
@@ -77,6 +77,16 @@ def test_levels_match_by_name():
         assert source.lookup(swapped, list("wxyz")).lower.tolist() == [1 / 3] * 4
         with pytest.raises(ValueError, match="rename"):
             source.lookup(swapped.set_names(["v", "other"]), "w")
+
+
+def test_stored_groups_keep_their_column_names():
+    model = IBM.from_observations([1, 1, 0, 0], by=ROWS[["u", "v"]])
+    more = IBM.from_observations([1, 1, 0, 0], by=ROWS[["v", "u"]])
+    grown = pickle.loads(pickle.dumps(model)).update(
+        pd.Series(more.successes, pd.MultiIndex.from_tuples(more.groups, names=["v", "u"])),
+        trials=1,
+    )
+    assert grown.successes.tolist() == [2, 2, 0, 0]
 
 
 def test_a_missing_level_is_missing():

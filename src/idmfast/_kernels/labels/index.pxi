@@ -75,6 +75,8 @@ cdef class Index:
         """Whether it is there. What is missing, or no label at all, is not."""
         if type(label) is str or type(label) is int:
             return self.find_key(label, number)
+        if type(label).__hash__ is None:  # a column, mostly
+            return False
         try:
             return self.find_key(label_key(label), number)
         except TypeError:
