@@ -4,6 +4,8 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from distributed import Client, LocalCluster
 
@@ -123,3 +125,51 @@ def test_several_columns_of_groups_and_data_that_are_still_lazy():
     assert tuple(distributed.count(frame, "c", ["g", "h"]).lookup(("a", 1), "x")) == (0.25, 0.75)
     with pytest.raises(TypeError, match="compute"):
         IDM(frame["h"].value_counts())
+
+
+def stored(folder, *partitions, **options):
+    for number, values in enumerate(partitions):
+        table = pa.table({"u": values, "y": [0] * len(values)})
+        pq.write_table(table, folder / f"{number}.parquet")
+    return dd.read_parquet(folder, **options)
+
+
+def labels_learned(frame):
+    classifier = NaiveCredalClassifier(categorical_features="all")
+    yield lambda: distributed.count(frame, "u").categories
+    yield lambda: distributed.count(frame, "y", by=["u"], missing="ignore").groups
+    yield lambda: distributed.fit(CredalNetwork([("y", "u")], states={"y": [0, 1]}), frame).states[
+        "u"
+    ]
+    yield lambda: distributed.fit(classifier, frame, "y")
+
+
+@pytest.mark.parametrize("dtype", [pa.int64(), pa.uint64()])
+def test_a_null_in_one_partition_does_not_round_the_integers_of_another(tmp_path, dtype):
+    partitions = [2**60 + 1, 2**60 + 2], [7, None], [None], []
+    frame = stored(tmp_path, *(pa.array(x, dtype) for x in partitions))
+    for data in (frame, frame.astype({"u": "category"})):
+        for learn in list(labels_learned(data))[:3]:
+            assert learn() == (7, 2**60 + 1, 2**60 + 2)
+
+
+@pytest.mark.parametrize("backend", ["numpy_nullable", "pyarrow"])
+def test_integers_that_a_null_has_rounded_are_refused(tmp_path, backend):
+    values = [2**60 + 1, 2**60 + 2, None]
+    frame = stored(tmp_path, values)
+    for data in (frame, frame.astype({"u": "category"}), frame.astype(float)):
+        for learn in labels_learned(data):
+            with pytest.raises(ValueError, match=r"column 'u' .* lost their last digits"):
+                learn()
+    with pytest.raises(ValueError, match="lost their last digits"):
+        distributed.fit(NaiveCredalClassifier(), frame.dropna(), "u")
+    distributed.fit(NaiveCredalClassifier(), frame, "y")  # as a quantity, it can spare them
+    frame = stored(tmp_path, values, dtype_backend=backend)
+    assert distributed.count(frame, "u").categories == (2**60 + 1, 2**60 + 2)
+
+
+def test_booleans_that_dask_made_text_in_one_partition_are_refused():
+    parts = [pd.DataFrame({"u": x}) for x in ([True, False], ["True", None])]
+    frame = dd.from_map(lambda i: parts[i], [0, 1], meta=parts[0][:0], enforce_metadata=False)
+    with pytest.raises((TypeError, ValueError), match="convert-string"):
+        distributed.count(frame, "u")

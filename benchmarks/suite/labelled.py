@@ -148,7 +148,7 @@ class OnePair(_Workload):
 
 class UpdateFrame(_Workload):
     beside = "DataFrame.add"
-    targets = {"100,000 x 10, the same rows": 1 / 5, "100,000 x 10, shuffled and new rows": 1 / 5}
+    targets = {"100,000 x 10, the same rows": 1 / 3, "100,000 x 10, shuffled and new rows": 1 / 5}
     params = list(targets)
 
     def setup(self, case):

@@ -38,11 +38,14 @@ class _Workload:
             self.run()
 
 
-def beside(alternative):
-    """Marks a method of a `_Sweep` as a call to time, and says what it is timed against."""
+def beside(alternative, *, small=None, large=None):
+    """Marks a method of a `_Sweep` as a call to time, and says what it is timed against.
+
+    `small` and `large` are targets: the least ratio of the alternative's time to ours.
+    """
 
     def mark(method):
-        method.alternative = alternative
+        method.alternative, method.targets = alternative, {"small": small, "large": large}
         return method
 
     return mark
@@ -59,9 +62,13 @@ class _Sweep:
     timeout = 300
 
     def __init_subclass__(cls):
-        calls = [name for name, value in vars(cls).items() if hasattr(value, "alternative")]
-        cls.params = [f"{call}, {size}" for call in calls for size in ("small", "large")]
-        cls.targets = dict.fromkeys(cls.params)
+        cls.targets = {
+            f"{call}, {size}": target
+            for call, method in vars(cls).items()
+            if hasattr(method, "alternative")
+            for size, target in method.targets.items()
+        }
+        cls.params = list(cls.targets)
 
     def setup(self, case):
         call, size = case.split(", ")

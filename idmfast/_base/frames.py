@@ -229,16 +229,60 @@ def matrix_of(frame: Any) -> Any:
     return np.asarray(frame) if all(isinstance(x, np.dtype) for x in dtypes) else sparse_of(frame)
 
 
-def to_objects(frame: Any) -> NDArray[Any]:
-    """Each cell as a Python object. It is meant for a few rows."""
+def to_objects(frame: Any) -> NDArray[Any] | None:
+    """Each cell of a few rows as a Python object; None if Python cannot hold some time."""
     frame, name = _named(frame)
-    if name in _INDEXED:
-        return frame.to_numpy(object)
-    if name == "polars.DataFrame":
+    try:
+        if name in _INDEXED:
+            return _pandas_objects(frame)
+        if name == "pyarrow.Table":
+            cells = (cell for column in frame.columns for cell in _arrow_cells(column))
+            return np.fromiter(cells, object).reshape(frame.shape[::-1]).T
+        for j, dtype in enumerate(frame.dtypes):
+            is_fine = getattr(dtype, "time_unit", "") == "ns" or type(dtype).__name__ == "Time"
+            if is_fine and any(x and x % 1000 for x in frame.to_series(j).to_physical().to_list()):
+                return None
         cells = (cell for row in frame.rows() for cell in row)
         return np.fromiter(cells, object).reshape(frame.shape)
-    cells = (cell for column in frame.columns for cell in column.to_pylist())
-    return np.fromiter(cells, object).reshape(frame.shape[::-1]).T
+    except (ValueError, OverflowError):
+        return None
+
+
+def _arrow_cells(column: Any) -> list[Any]:
+    if type(column.type).__name__ == "Time64Type":
+        column = column.cast("time64[us]")  # which refuses to drop nanoseconds
+    return column.to_pylist()
+
+
+def _pandas_objects(frame: Any) -> NDArray[Any]:
+    """By pandas' private blocks while it has them: any public way costs 12 to 120 µs a column."""
+    try:
+        blocks = [(block.mgr_locs.indexer, block.values) for block in frame._mgr.blocks]
+    except AttributeError:
+        return frame.to_numpy(object)
+    cells = np.empty(frame.shape[::-1], object)
+    for columns, values in blocks:
+        if values.ndim == 2:
+            cells[columns] = values.astype(object, copy=False)
+        else:
+            cells[columns] = np.fromiter(_cells_of(values), object, len(cells.T))
+    return cells.T
+
+
+def _cells_of(array: Any) -> Any:
+    if array.dtype.name != "category":
+        if getattr(array.dtype, "storage", "") == "pyarrow":
+            return _arrow_cells(array.__arrow_array__())
+        return array.to_numpy(object, na_value=None)
+    # pandas would convert all the categories, however few of them occur.
+    categories, codes = array.categories.array, array.codes.tolist()
+    used = [code for code in set(codes) if code >= 0]
+    if getattr(categories.dtype, "storage", "") == "pyarrow" and categories.dtype.type is str:
+        texts = categories.__arrow_array__()
+        labels = [texts[code].as_py() for code in used]
+    else:
+        labels = categories[used].astype(object)
+    return map(dict(zip(used, labels, strict=True)).get, codes)
 
 
 def has_zone(column: Any) -> bool:

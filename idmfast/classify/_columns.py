@@ -12,7 +12,7 @@ import numpy as np
 
 from idmfast._base import frames
 from idmfast._base.errors import add_advice, type_error
-from idmfast._base.types import Array, Label
+from idmfast._base.types import Array, Label, is_missing
 from idmfast._base.validation import FINITE, as_array, as_floats, refuse, show
 from idmfast._kernels.classify import features
 from idmfast._labels.coded import Coded
@@ -64,6 +64,12 @@ class Categories(NamedTuple):
             raise type_error(problem, row, ", which is of another type")
 
 
+ORIGINS: dict[Kind, Any] = {
+    Kind.TIMES: datetime.datetime(1970, 1, 1),
+    Kind.ZONED_TIMES: datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC),
+    Kind.DURATIONS: datetime.timedelta(),
+}
+
 # Numbers of any type, with NaN for missing and seconds for times; or the labels of categories.
 Column: TypeAlias = Array | Coded
 
@@ -114,6 +120,8 @@ def by_type(column: Any, name: str) -> tuple[Kind, Column]:
         values = _seconds(as_array(column, name))
         times = Kind.ZONED_TIMES if frames.has_zone(column) else Kind.TIMES
         kind = Kind.DURATIONS if letter == "m" else times
+    elif _holds_objects(column) and (found := features.unboxed(np.asarray(column))):
+        kind, values = Kind.BOOLEANS if found[1] else Kind.NUMBERS, _finite(found[0], name)
     else:
         coded = coded_column(column, name)
         kind = _common_kind(coded.labels)
@@ -124,6 +132,22 @@ def by_type(column: Any, name: str) -> tuple[Kind, Column]:
         )
     is_empty = math.isnan(values[0]) and np.isnan(values).all()
     return Kind.EMPTY if is_empty else kind, values
+
+
+def _holds_objects(column: Any) -> bool:
+    return getattr(column, "dtype", None) is np.dtype(object)
+
+
+def seconds_in(cell: Any, kind: Kind) -> Any:
+    """A cell of a column of times as its number, or None. NotImplemented needs a closer look."""
+    if type(cell) is datetime.date:
+        cell = datetime.datetime.combine(cell, datetime.time())
+    if not isinstance(cell, datetime.datetime | datetime.timedelta) or cell != cell:
+        return None if is_missing(cell) else NotImplemented
+    if kind_of(cell) is not kind or getattr(cell, "nanosecond", getattr(cell, "nanoseconds", 0)):
+        return NotImplemented
+    elapsed = cell - ORIGINS[kind]
+    return ((elapsed.days * 86_400 + elapsed.seconds) * 10**6 + elapsed.microseconds) / 10**6
 
 
 def as_kind(column: Any, kind: Kind, name: str) -> Array:

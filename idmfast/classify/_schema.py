@@ -24,6 +24,7 @@ from idmfast.classify._values import UNSEEN, DenseValues, Recoded, SparseValues,
 
 # Up to here, reading a table cell by cell is quicker than column by column.
 FEW_ROWS = 64
+TIMES_PER_COLUMN = 8  # these cells cost much more than others
 PLAIN_KINDS = Kind.EMPTY, Kind.BOOLEANS, Kind.NUMBERS, Kind.QUANTITIES
 
 
@@ -158,21 +159,32 @@ class Schema:
         return Recoded(column, np.append(np.where(places == ABSENT, unseen, places), np.nan))
 
     @cached_property
-    def _cell_reader(self) -> features.CellReader | None:
-        if not np.isin(self.kinds, (*PLAIN_KINDS, Kind.CATEGORIES)).all():
-            return None
+    def _cell_reader(self) -> features.CellReader:
         finders = {j: x.labels.finder() for j, x in self.categories.items()}
         return features.CellReader(finders, self.kinds == Kind.BOOLEANS)
 
     def _read_cells(self, table: Any) -> NDArray[Any] | None:
-        """None unless every cell is a plain number, a known label or missing."""
-        if self._cell_reader is None:
+        """None unless every cell is a plain number or time, a known label or missing."""
+        if table.shape[0] * len(self._time_columns) > TIMES_PER_COLUMN * len(self.kinds):
             return None
         if frames.is_frame(table):
-            return self._cell_reader.read(frames.to_objects(table))
-        if is_sparse(table) or table.dtype.kind not in ("OUbiuf" if self.categories else "O"):
+            cells = frames.to_objects(table)
+        elif is_sparse(table) or table.dtype.kind not in ("OUbiuf" if self.categories else "O"):
             return None
-        return self._cell_reader.read(table.astype(object, copy=False))
+        else:
+            cells = table.astype(object, copy=False)
+        if cells is None:
+            return None
+        if self._time_columns:
+            cells = cells.copy()
+            for j, kind in self._time_columns:
+                cells[:, j] = [_columns.seconds_in(cell, kind) for cell in cells[:, j]]
+        return self._cell_reader.read(cells)
+
+    @cached_property
+    def _time_columns(self) -> list[tuple[int, Kind]]:
+        kinds = enumerate(map(Kind, self.kinds.tolist()))
+        return [(j, kind) for j, kind in kinds if kind in _columns.ORIGINS]
 
     @cached_property
     def _unplain_columns(self) -> NDArray[np.intp]:

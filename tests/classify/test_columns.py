@@ -2,10 +2,12 @@
 
 import datetime
 import tracemalloc
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from classifiers import every_classifier
 from references import assert_close
@@ -204,3 +206,51 @@ def test_trees_make_no_dense_copy_of_a_fairly_full_sparse_array(rng):
     tracemalloc.stop()
     assert peak < 8 * dense.size
     assert model.score(X, y) == 1
+
+
+def table_of_every_type(rng):
+    n = pd.Series(rng.integers(6, size=200), dtype="Int64").mask(rng.random(200) < 0.1)
+    text, times = "w" + n.astype("string"), pd.to_datetime(n * 86_400_123, unit="ms")
+    columns = {"nullable": n, "on Arrow": n.astype("double[pyarrow]"), "boolean": n > 2}
+    columns |= {
+        "text": text,
+        "Arrow text": text.astype("string[pyarrow]"),
+        "float": n.astype(float),
+    }
+    columns |= {"time": times, "zoned": times.dt.tz_localize("Europe/Berlin")}
+    columns |= {"duration": times - times.min(), "nanoseconds": pd.to_datetime(n * 300, unit="ns")}
+    columns |= {
+        f"{x} category": columns[x].astype("category") for x in ("text", "nullable", "time")
+    }
+    return pd.DataFrame(columns), n.fillna(0).to_numpy(int) % 3
+
+
+@pytest.mark.parametrize("hold", [lambda x: x, pl.from_pandas, pa.table, pd.DataFrame.to_numpy])
+def test_a_few_rows_of_any_dtype_are_read_as_many_are(rng, hold):
+    frame, y = table_of_every_type(rng)
+    for names in (frame.columns.drop("nanoseconds"), *([name] for name in frame)):
+        X = hold(frame[names])
+        model = NaiveCredalClassifier().fit(X, y)
+        whole = model.predict_interval(X).lower
+        for rows in (slice(0, 1), slice(1, 4), slice(4, 64)):
+            assert model.predict_interval(X[rows]).lower.tolist() == whole[rows].tolist(), names
+
+
+@pytest.mark.parametrize("box", [float, int, bool, np.float32, np.int8, np.bool_, Decimal])
+@pytest.mark.parametrize("absent", [None, np.nan, pd.NA])
+def test_numbers_as_objects_are_those_numbers(rng, box, absent):
+    numbers = rng.integers(2 if box in (bool, np.bool_) else 9, size=200).tolist()
+    rows = [[absent if i % 9 == 0 else box(x)] for i, x in enumerate(numbers)]
+    plain = np.where(np.arange(200) % 9, numbers, np.nan)[:, None]
+    y = np.array(numbers) > rng.integers(max(numbers), size=200)
+    model = NaiveCredalClassifier().fit(np.array(rows, object), y)
+    assert model.categorical_features_.tolist() == [max(numbers) == 1]
+    expected = NaiveCredalClassifier().fit(plain, y).predict_proba(plain)
+    assert model.predict_proba(rows).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("cell", [5, "2020", datetime.timedelta(1), pd.Timestamp("2020", tz="UTC")])
+def test_one_row_of_another_kind_than_times_is_refused(cell):
+    model = NaiveCredalClassifier().fit([[DAYS[0]], [DAYS[1]]], [0, 1])
+    with pytest.raises(TypeError, match="held times"):
+        model.predict([[cell]])

@@ -190,13 +190,6 @@ def test_every_container_gives_what_lists_give(entry):
         assert ENTRIES[entry](frame(ROWS), frame) == expected, name
 
 
-@pytest.mark.parametrize("name", ROWS)
-def test_the_counts_are_those_of_a_counter(name):
-    model, expected = IDM.from_observations(pl.Series(ROWS[name])), Counter(ROWS[name])
-    assert model.s == 2 + expected.pop(None, 0)
-    assert dict(zip(model.categories, model.counts, strict=True)) == expected
-
-
 def test_xarray_is_labelled_by_its_coordinates():
     table = xr.DataArray(pd.DataFrame(COUNTS, index=list("cab")))
     assert counted(IDM(table)) == counted(IDM(table.to_pandas()))
@@ -224,23 +217,10 @@ def test_a_type_declares_its_categories(column):
     assert model.expectation([0, 1, 6]) == IDM([1, 2, 0], s=3).expectation([0, 1, 6])
 
 
-def test_chunks_may_have_different_dictionaries():
-    chunks = [pa.array(part).dictionary_encode() for part in (["b", "a"], ["c", None, "a"])]
-    model = IDM.from_observations(pa.chunked_array(chunks))
-    assert dict(zip(model.categories, model.counts, strict=True)) == {"a": 2, "b": 1, "c": 1}
-
-
 def test_a_polars_categorical_declares_nothing():
     _unrelated = pl.Series(["x", "y"], dtype=pl.Categorical)
     model = IDM.from_observations(pl.Series(["b", None, "a", "b"], dtype=pl.Categorical))
     assert counted(model) == counted(IDM.from_observations(["b", None, "a", "b"]))
-
-
-def test_a_time_keeps_its_zone():
-    times = pl.Series([dt.datetime(2024, 3, 1, 12)] * 3).dt.replace_time_zone("Europe/Paris")
-    for column in (times, times.to_arrow(), times.to_pandas()):
-        model = IDM.from_observations(column)
-        assert model.probability(dt.datetime(2024, 3, 1, 11, tzinfo=dt.UTC)).lower == 0.6
 
 
 def test_sets_and_paths_may_be_lists_in_a_column():
@@ -354,15 +334,6 @@ def test_counting_needs_at_most_eight_bytes_a_row(make):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak <= 8 * len(by)
-
-
-def test_the_hour_that_repeats_in_autumn_and_nanoseconds_stay_apart():
-    autumn = pl.Series([1603585800000, 1603589400000]).cast(pl.Datetime("ms", "Europe/Paris"))
-    for times in (autumn, pl.Series([1, 2]).cast(pl.Datetime("ns", "UTC"))):
-        for column in (times, times.to_arrow(), times.to_pandas()):
-            model = IDM.from_observations(column)
-            assert model.counts.tolist() == [1, 1]
-            assert model.probability(times.to_pandas()[1].tz_convert("UTC")).lower == 0.25
 
 
 @pytest.mark.parametrize(

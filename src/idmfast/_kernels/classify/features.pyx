@@ -1,5 +1,7 @@
 """What all classifiers share: reading features, sorting them, and their information."""
 
+from decimal import Decimal
+
 import numpy as np
 
 cimport cython
@@ -16,6 +18,7 @@ from idmfast._kernels.special.water cimport water_level
 
 cnp.import_array()
 
+include "boxed.pxi"
 include "cells.pxi"
 include "information.pxi"
 include "sorting.pxi"
