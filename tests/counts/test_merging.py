@@ -147,6 +147,7 @@ def test_no_single_addition_is_lost_beside_large_changes():
 def test_one_pair_at_a_time_equals_all_at_once(labels):
     rng, tally = np.random.default_rng(0), Tally()
     pairs = [(labels[i], labels[j]) for i, j in rng.integers(2, size=(50, 2))]
+    tally.add(labels[:2], by=labels[:2], weights=[0, 0])  # kinds may mix only from the start
     for group, category in pairs:
         tally.add([category], by=[group], weights=[0.5])
     tally.add([None], by=labels[:1])
