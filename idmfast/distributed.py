@@ -224,4 +224,5 @@ def _distinct(rows: Any, weights: Any) -> DistinctRows:
         coded = coded_sequence(column, f"column {show(name)}")
         groups = pd.factorize(groups * (len(coded.labels) + 1) + coded.positions())[0]
     firsts = np.flatnonzero(~pd.Index(groups).duplicated())
-    return DistinctRows(rows.iloc[firsts].reset_index(drop=True), np.bincount(groups, weights))
+    sums: Any = np.bincount(groups, weights)
+    return DistinctRows(rows.iloc[firsts].reset_index(drop=True), sums)

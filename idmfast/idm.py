@@ -155,7 +155,7 @@ class IDM(CountsModel, WithStrength):
             matched to labelled groups, which refuse a list.
         categories : sequence of labels, optional
             All the categories, in order. This makes a :term:`closed list`, as does a column whose
-            type (a categorical, an enum or an Arrow dictionary) declares two or more. Otherwise
+            type (a pandas categorical or a polars enum) declares two or more. Otherwise
             the categories are those seen, sorted, and others may still occur.
         by : sequence of labels or DataFrame, optional
             The :term:`group` of each observation; with several columns, the tuple of them. A large,

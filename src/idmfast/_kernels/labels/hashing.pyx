@@ -26,9 +26,7 @@ from libc.stdint cimport (
 )
 from libc.string cimport memcmp, memcpy, memset, strcmp
 
-from idmfast._kernels.runtime.batch cimport (
-    Scratch, contents, run_parallel, take_items, with_scratch,
-)
+from idmfast._kernels.runtime.batch cimport Scratch, run_parallel, take_items, with_scratch
 from idmfast._kernels.runtime.hash_table cimport (
     HashTable, mix, probe, put_new, rehash, scramble, slot_at,
 )

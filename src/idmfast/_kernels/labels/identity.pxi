@@ -4,7 +4,7 @@ Text and whole numbers are their own keys, whatever their type. That of a time i
 its nanoseconds, that of a tuple has the keys of its parts, and that of anything missing is None.
 """
 
-NANOSECONDS = {
+cdef dict NANOSECONDS = {
     "W": 604_800 * 10**9, "D": 86_400 * 10**9, "h": 3600 * 10**9, "m": 60 * 10**9, "s": 10**9,
     "ms": 10**6, "us": 1000, "ns": 1,
 }
