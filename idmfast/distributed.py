@@ -192,7 +192,7 @@ def _joined(one: Any, other: Any) -> Any:
             pair = [one.cat.rename_categories(mine), other.cat.rename_categories(theirs)]
             _refuse_other_type(one, other)
         is_ordered = one.cat.ordered and other.cat.ordered and mine.equals(theirs)
-        both = mine if mine.equals(theirs) else mine.append(theirs).unique()
+        both = mine if mine.equals(theirs) else mine.union(theirs)
         pair = [x.cat.set_categories(both, ordered=is_ordered) for x in pair]
     elif one.dtype != other.dtype and not all(map(_fits_floats, pair)):
         _refuse_other_type(one, other)
@@ -224,4 +224,5 @@ def _distinct(rows: Any, weights: Any) -> DistinctRows:
         coded = coded_sequence(column, f"column {show(name)}")
         groups = pd.factorize(groups * (len(coded.labels) + 1) + coded.positions())[0]
     firsts = np.flatnonzero(~pd.Index(groups).duplicated())
-    return DistinctRows(rows.iloc[firsts].reset_index(drop=True), np.bincount(groups, weights))
+    totals = np.bincount(groups, weights).astype(float)
+    return DistinctRows(rows.iloc[firsts].reset_index(drop=True), totals)
