@@ -229,12 +229,15 @@ def matrix_of(frame: Any) -> Any:
     return np.asarray(frame) if all(isinstance(x, np.dtype) for x in dtypes) else sparse_of(frame)
 
 
-def to_objects(frame: Any) -> NDArray[Any] | None:
+def to_objects(frame: Any, *, expect_categoricals: bool) -> NDArray[Any] | None:
     """Each cell of a few rows as a Python object; None if Python cannot hold some time."""
     frame, name = _named(frame)
     try:
         if name in _INDEXED:
-            return _pandas_objects(frame)
+            # Even a look at the dtypes takes as long as reading a row of numbers.
+            if expect_categoricals and 4 * _categoricals_in(frame) > frame.shape[1]:
+                return _pandas_objects(frame)
+            return frame.to_numpy(object)
         if name == "pyarrow.Table":
             cells = (cell for column in frame.columns for cell in _arrow_cells(column))
             return np.fromiter(cells, object).reshape(frame.shape[::-1]).T
@@ -254,25 +257,18 @@ def _arrow_cells(column: Any) -> list[Any]:
     return column.to_pylist()
 
 
+def _categoricals_in(frame: Any) -> int:
+    return sum(type(dtype).__name__ == "CategoricalDtype" for dtype in frame.dtypes.to_numpy())
+
+
 def _pandas_objects(frame: Any) -> NDArray[Any]:
-    """By pandas' private blocks while it has them: any public way costs 12 to 120 µs a column."""
-    try:
-        blocks = [(block.mgr_locs.indexer, block.values) for block in frame._mgr.blocks]
-    except AttributeError:
-        return frame.to_numpy(object)
-    cells = np.empty(frame.shape[::-1], object)
-    for columns, values in blocks:
-        if values.ndim == 2:
-            cells[columns] = values.astype(object, copy=False)
-        else:
-            cells[columns] = np.fromiter(_cells_of(values), object, len(cells.T))
-    return cells.T
+    arrays = (column.array for _, column in frame.items())
+    cells = (cell for array in arrays for cell in _cells_of(array))
+    return np.fromiter(cells, object).reshape(frame.shape[::-1]).T
 
 
 def _cells_of(array: Any) -> Any:
     if array.dtype.name != "category":
-        if getattr(array.dtype, "storage", "") == "pyarrow":
-            return _arrow_cells(array.__arrow_array__())
         return array.to_numpy(object, na_value=None)
     # pandas would convert all the categories, however few of them occur.
     categories, codes = array.categories.array, array.codes.tolist()

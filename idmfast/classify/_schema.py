@@ -168,7 +168,7 @@ class Schema:
         if table.shape[0] * len(self._time_columns) > TIMES_PER_COLUMN * len(self.kinds):
             return None
         if frames.is_frame(table):
-            cells = frames.to_objects(table)
+            cells = frames.to_objects(table, expect_categoricals=self._has_named_categories)
         elif is_sparse(table) or table.dtype.kind not in ("OUbiuf" if self.categories else "O"):
             return None
         else:
@@ -180,6 +180,10 @@ class Schema:
             for j, kind in self._time_columns:
                 cells[:, j] = [_columns.seconds_in(cell, kind) for cell in cells[:, j]]
         return self._cell_reader.read(cells)
+
+    @cached_property
+    def _has_named_categories(self) -> bool:
+        return any(x.is_named for x in self.categories.values())
 
     @cached_property
     def _time_columns(self) -> list[tuple[int, Kind]]:

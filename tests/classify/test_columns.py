@@ -228,7 +228,11 @@ def table_of_every_type(rng):
 @pytest.mark.parametrize("hold", [lambda x: x, pl.from_pandas, pa.table, pd.DataFrame.to_numpy])
 def test_a_few_rows_of_any_dtype_are_read_as_many_are(rng, hold):
     frame, y = table_of_every_type(rng)
-    for names in (frame.columns.drop("nanoseconds"), *([name] for name in frame)):
+    for names in (
+        frame.columns.drop("nanoseconds"),
+        frame.columns[-3:].append(frame.columns[:8]),
+        *([name] for name in frame),
+    ):
         X = hold(frame[names])
         model = NaiveCredalClassifier().fit(X, y)
         whole = model.predict_interval(X).lower
