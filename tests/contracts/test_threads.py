@@ -495,7 +495,7 @@ def test_ctrl_c_is_seen_while_objects_are_hashed():
     labels = [tuple(range(10_000))] * 10_000_000  # each hash reads the whole tuple: many minutes
     for call in (
         partial(hashing.number_objects, labels),
-        partial(hashing.find_objects, {}, labels),
+        partial(hashing.Index([], set()).numbers, labels),
     ):
         with interrupted_after(0.05):
             call()
