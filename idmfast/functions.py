@@ -26,7 +26,7 @@ from idmfast._counts.reading import read_counts
 from idmfast._kernels.counts import counting
 from idmfast._kernels.dirichlet import normalizers
 from idmfast._labels.index import Labels
-from idmfast._labels.labelled import is_labelled
+from idmfast._labels.labelled import is_labelled, refuse_observations
 from idmfast._labels.matching import known_positions, labelled_axes, per_category
 from idmfast._labels.pairing import align_rows, align_series, cell_labels, without_row_labels
 from idmfast._labels.result_labels import Known
@@ -73,6 +73,7 @@ def probability_bounds(counts: Any, s: ArrayLike = 2, *, out: Out | None = None)
         return unchecked_interval(ends)
     if is_labelled(counts) or is_labelled(s) or is_sparse(counts):
         return _labelled_bounds(counts, s, out)
+    refuse_observations(counts, "counts")
     array, strength = _rows(counts, "counts", keep_integers=True), checked(s, "s", STRENGTH)
     shape = (*common_shape(counts=array.shape[:-1], s=shape_of(strength)), array.shape[-1])
     if array.dtype.kind != "f":
@@ -215,6 +216,7 @@ def log_evidence(counts: Any, alpha: Any) -> Numbers:
         rows, shape = data.counts.table.rows, data.counts.table.shape
         categories = data.counts.categories
     else:
+        refuse_observations(counts, "counts")
         rows = _rows(counts, "counts", keep_integers=True)
         shape, categories = rows.shape, None
     strengths = _strengths(alpha, shape[-1], categories)

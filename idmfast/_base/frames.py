@@ -7,6 +7,7 @@ known by the classes of what arrives, so none is imported unless the caller has 
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -31,6 +32,7 @@ _KINDS = {
     **{"Boolean": "b", "Datetime": "M", "Date": "M", "Duration": "m"},
     **{"Enum": CATEGORICAL, "Categorical": CATEGORICAL},
 }
+_kinds_found: dict[Any, str] = {}  # by family of types, since narwhals is slow to wrap a column
 
 
 @lru_cache(maxsize=256)
@@ -75,14 +77,19 @@ def unwrapped(value: Any) -> tuple[Any, str]:
     return value, name
 
 
-def narwhal(value: Any) -> Any:
-    import narwhals  # only once a frame or a series has arrived
+@lru_cache(1)
+def _narwhals() -> Any:
+    import narwhals.stable.v2  # only once a frame or a series has arrived
 
-    return narwhals.from_native(value, eager_only=True, allow_series=True)
+    return narwhals.stable.v2
+
+
+def narwhal(value: Any) -> Any:
+    return _narwhals().from_native(value, eager_only=True, allow_series=True)
 
 
 def cast(series: Any, type_name: str) -> Any:
-    return series.cast(getattr(sys.modules["narwhals"], type_name))
+    return series.cast(getattr(_narwhals(), type_name))
 
 
 def native(value: Any) -> Any:
@@ -137,14 +144,14 @@ def name_of(column: Any) -> Any:
 
 def names_of(frame: Any) -> Any:
     frame, name = _named(frame)
-    return frame.columns if name in _INDEXED else narwhal(frame).columns
+    return frame.column_names if name == "pyarrow.Table" else frame.columns
 
 
 def columns_of(frame: Any) -> list[Any]:
     frame, name = _named(frame)
     if name in _INDEXED:
         return [column for _, column in frame.items()]
-    return [column.to_native() for column in narwhal(frame).iter_columns()]
+    return frame.columns if name == "pyarrow.Table" else frame.get_columns()
 
 
 def levels_of(index: Any) -> list[Any] | None:
@@ -168,21 +175,17 @@ def take_rows(table: Any, rows: slice | NDArray[np.intp]) -> Any:
     table, name = _named(table)
     if name in _INDEXED:
         return table.iloc[rows]
-    if not name or name in PANDAS_COLUMNS:
+    if not name.startswith("pyarrow") or isinstance(rows, slice):
         return table[rows]
-    if name.startswith("pyarrow") and not isinstance(rows, slice):
-        table = _without_views(table)
-    return narwhal(table)[rows].to_native()
-
-
-def _without_views(table: Any) -> Any:
-    """pyarrow cannot take rows of the type `string_view`, and before 18 cannot cast it either."""
+    with suppress(NotImplementedError):
+        return table.take(rows)
     pyarrow = sys.modules["pyarrow"]
-    if is_frame(table):
-        return pyarrow.table(list(map(_without_views, table.columns)), table.column_names)
-    if str(table.type) != "string_view":
-        return table
-    return pyarrow.chunked_array([table.to_pylist()], pyarrow.large_string())
+    if name in _FRAMES:
+        return pyarrow.table([take_rows(x, rows) for x in table.columns], table.column_names)
+    # pyarrow has no `take` for views or runs, nor for any type that holds them.
+    values, is_runs = table.to_pylist(), pyarrow.types.is_run_end_encoded(table.type)
+    taken = [values[row] for row in rows.tolist()]
+    return pyarrow.chunked_array([taken], table.type.value_type if is_runs else table.type)
 
 
 def take_columns(frame: Any, positions: Sequence[int]) -> Any:
@@ -205,15 +208,6 @@ def order_of(index: Any, wanted: Any) -> NDArray[np.intp] | None:
     return order if order.min(initial=0) >= 0 else None
 
 
-def sparse_of(frame: Any) -> Any:
-    """A frame of pandas' sparse columns as a SciPy array; None for any other."""
-    frame, name = _named(frame)
-    if name != "pandas.DataFrame" or not frame.shape[1]:
-        return None
-    is_sparse = all(np.array_equal(getattr(x, "fill_value", np.nan), 0) for x in frame.dtypes)
-    return frame.sparse.to_coo() if is_sparse else None
-
-
 def matrix_of(frame: Any) -> Any:
     """A pandas frame of NumPy's numbers, or of booleans alone, as a dense or sparse array.
 
@@ -222,11 +216,14 @@ def matrix_of(frame: Any) -> Any:
     frame, name = _named(frame)
     if name != "pandas.DataFrame":
         return None
-    dtypes = set(frame.dtypes)
+    dtypes = set(frame.dtypes.to_numpy())
     kinds = {x.kind for x in dtypes}
     if not (kinds <= set("iuf") or kinds == {"b"}):
         return None
-    return np.asarray(frame) if all(isinstance(x, np.dtype) for x in dtypes) else sparse_of(frame)
+    if all(isinstance(x, np.dtype) for x in dtypes):
+        return frame.to_numpy()
+    is_sparse = all(np.array_equal(getattr(x, "fill_value", np.nan), 0) for x in dtypes)
+    return frame.sparse.to_coo() if is_sparse else None
 
 
 def to_objects(frame: Any) -> NDArray[Any]:
@@ -256,10 +253,12 @@ def kind_of(column: Any) -> str:
         return column.dtype.kind
     if name in PANDAS_COLUMNS:
         return CATEGORICAL if column.dtype.name == "category" else column.dtype.kind
-    dtype = narwhal(column).dtype
-    if fits_numpy(dtype) or dtype.is_float():
-        return "i" if dtype.is_integer() else "f"
-    return _KINDS.get(type(dtype).__name__, "O")
+    family = type(column.dtype) if name == "polars.Series" else column.type.id
+    if family not in _kinds_found:
+        dtype = narwhal(column).dtype
+        number = "i" if fits_numpy(dtype) else "f" if dtype.is_float() else "O"
+        _kinds_found[family] = _KINDS.get(type(dtype).__name__, number)
+    return _kinds_found[family]
 
 
 def fits_numpy(dtype: Any) -> bool:
@@ -270,12 +269,14 @@ def to_numpy(value: Any) -> NDArray[Any]:
     """A frame or a column. A null among numbers is NaN, and a time with a zone is in UTC."""
     value, name = unwrapped(value)
     if name == "pandas.DataFrame":
-        dtypes = set(value.dtypes)
-        if all(isinstance(x, np.dtype) for x in dtypes) or any(
-            x.kind not in "biuf" for x in dtypes
-        ):
-            return np.asarray(value)
-        return value.to_numpy(np.float64, na_value=np.nan)
+        dtypes = set(value.dtypes.to_numpy())
+        are_numbers = all(x.kind in "biuf" for x in dtypes)
+        if are_numbers and not all(isinstance(x, np.dtype) for x in dtypes):
+            return value.to_numpy(np.float64, na_value=np.nan)
+        return value.to_numpy()
+    is_uniform = name == "polars.DataFrame" and len(set(map(type, value.dtypes))) == 1
+    if is_uniform and kind_of(value.to_series()) in "if":
+        return value.to_numpy()
     if name in _FRAMES:
         columns = [to_numpy(column) for column in columns_of(value)]
         dtype = None if all(x.dtype.kind in "biuf" for x in columns) else object
@@ -283,19 +284,17 @@ def to_numpy(value: Any) -> NDArray[Any]:
     if name in PANDAS_COLUMNS:
         if getattr(value.dtype, "tz", None):
             return value.to_numpy(value.dtype.base)
-        if (
-            value.dtype.kind in "biu"
-            and not isinstance(value.dtype, np.dtype)
-            and value.isna().any()
-        ):
+        if isinstance(value.dtype, np.dtype):
+            return value.to_numpy()
+        if value.dtype.kind in "biu" and value.isna().any():
             return value.to_numpy(np.float64, na_value=np.nan)
         return np.asarray(value)
-    series, kind = narwhal(value), kind_of(value)
+    kind = kind_of(value)
     if kind in (CATEGORICAL, "O"):
-        return np.fromiter(series.to_list(), object, len(series))
-    if kind == "b" and series.null_count():
-        series = cast(series, "Float64")
-    return np.asarray(series.to_native())
+        return np.fromiter(to_list(value), object, len(value))
+    if kind == "b" and (series := narwhal(value)).null_count():
+        value = cast(series, "Float64").to_native()
+    return np.asarray(value)
 
 
 def to_list(column: Any) -> list[Any]:

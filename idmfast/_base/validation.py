@@ -54,15 +54,19 @@ def as_floats(value: Any, name: str) -> Array:
     elif array.dtype.kind in "mM":
         raise TypeError(f"{name} must be real numbers, got dtype {array.dtype}")
     else:
-        array = _objects_as_floats(array.astype(object), name)
+        array = _objects_as_floats(array.astype(object, copy=False), name)
     if hasattr(value, "mask") and isinstance(value, np.ma.MaskedArray):
         return np.where(value.mask, np.nan, array)
     return array
 
 
-def own_copy(floats: Array, source: Any) -> Array:
-    """What `as_floats` made of `source`, in memory of its own. Converting has copied it already."""
-    is_converted = type(source) is list or (type(source) is np.ndarray and source.dtype != float)
+def own_floats(value: Any, name: str) -> Array:
+    """The same in contiguous memory of its own, with one copy."""
+    is_matrix = type(value) is np.ndarray and value.ndim == 2 and value.dtype.kind in "iuf"
+    if is_matrix and value.dtype.isnative and value.itemsize in (4, 8) and value.size:
+        return arrays.float_rows(aligned(value))
+    floats = as_floats(value, name)
+    is_converted = type(value) is list or (type(value) is np.ndarray and value.dtype != float)
     return floats if is_converted else floats.copy()
 
 
@@ -90,8 +94,9 @@ def is_float32(value: Any) -> bool:
 
 
 def _objects_as_floats(array: NDArray[Any], name: str) -> Array:
-    floats = np.empty(array.shape)
-    for i, item in enumerate(array.flat):
+    floats, others = arrays.plain_floats(array)
+    for i in others:
+        item = array.flat[i]
         if isinstance(item, numbers.Real | Decimal | np.bool_):
             try:
                 floats.flat[i] = float(item)

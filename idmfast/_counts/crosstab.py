@@ -13,13 +13,7 @@ from idmfast._labels.coded import Coded
 from idmfast._labels.coding import pair_codes
 from idmfast._labels.columns import coded_sequence, distinct_sequence
 from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.labelled import (
-    as_table,
-    ends_in_counts,
-    is_labelled,
-    read_labelled,
-    split_counts,
-)
+from idmfast._labels.labelled import is_labelled, read_counted
 
 
 def read_crosstab(counts: Any) -> tuple[Array, Labels, Labels, float]:
@@ -55,11 +49,7 @@ def read_pairs(rows: Any, columns: Any) -> tuple[Labels, Labels, Coded]:
 
 def _labelled(counts: Any) -> tuple[Array, Labels, Labels, float]:
     """Rows and columns stay in order of appearance, before any that are only declared."""
-    if not frames.is_frame(counts):
-        labelled = read_labelled(counts)
-    else:
-        is_long = counts.shape[1] == 3 and ends_in_counts(counts)
-        labelled = split_counts(counts) if is_long else as_table(counts)
+    labelled = read_counted(counts, "counts", key_columns=2)
     labelled.refuse_proportions("counts")
     values = checked_array(labelled.values, "counts", COUNT)
     if labelled.is_table:

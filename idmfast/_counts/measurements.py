@@ -9,10 +9,9 @@ from idmfast._base.types import Array, Ends, Positions
 from idmfast._base.validation import (
     FINITE,
     Allowed,
-    as_floats,
     checked_array,
     is_float32,
-    own_copy,
+    own_floats,
     read_weights,
     refuse,
 )
@@ -85,10 +84,9 @@ def read_sample(
 
 def _read_numbers(sample: Any, ends: Array) -> tuple[Array, bool]:
     """A copy, and whether none is missing."""
-    numbers = as_floats(sample, "sample")
+    numbers = own_floats(sample, "sample")
     if numbers.ndim != 1:
         raise ValueError(f"sample must have one axis, got shape {numbers.shape}")
-    numbers = own_copy(numbers, sample)
     if is_float32(sample):  # 0.1 as a float32 exceeds 0.1
         rounded = ends.clip(-1e38, 1e38).astype(np.float32)
         for end, single in zip(ends, rounded, strict=True):

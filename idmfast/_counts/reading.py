@@ -9,7 +9,7 @@ import numpy as np
 from idmfast._base import frames
 from idmfast._base.errors import add_advice
 from idmfast._base.types import Numbers, is_sparse
-from idmfast._base.validation import COUNT, checked_array, own_copy, show
+from idmfast._base.validation import COUNT, checked_array, own_floats, show
 from idmfast._counts.counts import Counts
 from idmfast._counts.storage import (
     ALWAYS_DENSE,
@@ -25,19 +25,15 @@ from idmfast._labels.coded import Coded
 from idmfast._labels.columns import (
     are_listed_by,
     code_rows,
-    coded_sequence,
     distinct_sequence,
     read_labels,
 )
 from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.labelled import (
     Labelled,
-    are_numbers,
-    as_table,
-    ends_in_counts,
     is_labelled,
-    read_labelled,
-    split_counts,
+    read_counted,
+    refuse_observations,
 )
 from idmfast._labels.matching import entry_positions, known_positions, require_order
 from idmfast._labels.pairing import align_rows
@@ -61,12 +57,14 @@ def read_counts(
     *,
     may_be_shares: bool = False,
 ) -> Data:
-    """Counts named 'proportion' are refused, unless they `may_be_shares`, as a prior's may."""
+    """A prior's strengths `may_be_shares`, so their column may have any name."""
     if exhaustive is not None and not isinstance(exhaustive, bool | np.bool_):
         raise TypeError(f"exhaustive must be True, False or None, got {show(exhaustive)}")
     listed = categories
     if categories is not None and not isinstance(categories, Labels):
         listed = read_labels(categories, "categories")
+    if groups is None and not may_be_shares:
+        refuse_observations(counts, name, listed)
     if groups is not None and frames.is_frame(counts) and frames.index_of(counts) is not None:
         counts, groups = _paired_with_rows(counts, groups)
     if is_labelled(counts):
@@ -89,6 +87,7 @@ def read_counts(
 
 def read_update(counts: Any, model: Counts, name: str = "counts") -> Data:
     """More counts for a model."""
+    refuse_observations(counts, name, model.categories if frames.is_frame(counts) else None)
     if is_labelled(counts):
         return _labelled(counts, name, model.categories, model.groups)
     require_order(model.categories, name)
@@ -137,10 +136,10 @@ def _positional(counts: Any, categories: Labels | None, name: str) -> Counts:
 def _dense_table(counts: Any, name: str) -> Table:
     if row := counting.clean_row(counts):
         return DenseTable(*row)
-    array = checked_array(counts, name, COUNT)
+    array = checked_array(own_floats(counts, name), name, COUNT)
     if array.ndim == 0:
         raise ValueError(f"{name} needs an axis of categories, got the single number {array}")
-    return DenseTable(own_copy(array, counts))
+    return DenseTable(array)
 
 
 def _sparse_table(counts: Any, name: str) -> Table:
@@ -169,7 +168,7 @@ def _labelled(
 
     `known` and `groups` are labels that the counts may well have, which then need no reading.
     """
-    labelled = _read_labelled(frames.native(counts), name, known)
+    labelled = read_counted(counts, name, known)
     if not may_be_shares:
         labelled.refuse_proportions(name)
     if known is not None and are_listed_by(known, labelled.keys):
@@ -194,13 +193,15 @@ def _labelled(
     if isinstance(counts, Mapping) and values and np.ndim(values[0]):
         raise ValueError(f"{name} must map each category to one number; a batch is a DataFrame")
     table: Table
-    if labelled.is_table and (sparse := frames.sparse_of(values)) is not None:
-        table = _sparse_table(sparse, name)
+    if (matrix := frames.matrix_of(values)) is not None:
+        values = matrix
+    if is_sparse(values):
+        table = _sparse_table(values, name)
         if math.prod(table.shape) <= ALWAYS_DENSE:
             refuse_totals(table.dense(), groups, categories, name, known)
     else:
         try:
-            table = DenseTable(own_copy(checked_array(values, name, COUNT, where), values))
+            table = DenseTable(checked_array(own_floats(values, name), name, COUNT, where))
         except TypeError as error:
             if labelled.is_table:
                 add_advice(error, "; a column that labels the rows belongs in groups=")
@@ -225,24 +226,3 @@ def _keys_of(labelled: Labelled, name: str) -> Any:
     if levels is None or len(levels) == 1:
         return labelled.keys
     return code_rows(levels, list(labelled.keys.names), name)
-
-
-def _read_labelled(counts: Any, name: str, known: Labels | None) -> Labelled:
-    """A last column named like a count may also be a category of a batch."""
-    if not (ends_in_counts(counts, known) and counts.shape[1] > 2):
-        return read_labelled(counts, known)
-    labelled = split_counts(counts)
-    if not are_numbers(counts):
-        return labelled
-    _refuse_if_counted_rows(labelled, name)
-    return as_table(counts)
-
-
-def _refuse_if_counted_rows(labelled: Labelled, name: str) -> None:
-    """Counting by several columns of numbers leaves distinct rows, each with a positive count."""
-    keys = coded_sequence(labelled.keys, name, tuples=True)
-    if 0 < len(keys) == len(keys.labels) and frames.to_numpy(labelled.values).all():
-        raise ValueError(
-            f"the column {show(labelled.title)} of {name} could be a category, or count the "
-            "columns before it; list it in categories=, or pass it as weights= to from_observations"
-        )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from idmfast._base import frames
-from idmfast._labels.labelled import ends_in_counts
+from idmfast._labels.labelled import may_end_in_counts
 
 
 def align_rows(**arguments: Any) -> list[Any]:
@@ -68,7 +68,7 @@ def without_row_labels(counts: Any) -> tuple[Any, tuple[Any, ...]]:
     if not labels or frames.has_distinct_labels(labels[0]):
         return counts, labels
     bare = frames.without_index(counts)
-    return counts if ends_in_counts(bare) else bare, labels  # which would be read another way
+    return counts if may_end_in_counts(bare) else bare, labels  # which would be read another way
 
 
 def _unmatched(name: str, other: str) -> ValueError:

@@ -15,4 +15,5 @@ cnp.import_array()
 
 include "checks.pxi"
 include "matrix.pxi"
+include "conversions.pxi"
 include "draws.pxi"
