@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from idmfast._base.errors import position_of, value_error
-from idmfast._base.model import parts_of
 from idmfast._base.shapes import common_shape, float_or_array, shape_of
 from idmfast._base.types import Array, Ends, Numbers, Shape, is_sparse
 from idmfast._base.validation import (
@@ -22,6 +21,7 @@ from idmfast._base.validation import (
     refuse,
     show,
 )
+from idmfast._counts.model import Posteriors
 from idmfast._counts.reading import read_counts
 from idmfast._kernels.counts import counting
 from idmfast._kernels.dirichlet import normalizers
@@ -30,7 +30,6 @@ from idmfast._labels.labelled import is_labelled, refuse_observations
 from idmfast._labels.matching import known_positions, labelled_axes, per_category
 from idmfast._labels.pairing import align_rows, align_series, cell_labels, without_row_labels
 from idmfast._labels.result_labels import Known
-from idmfast.idm import IDM
 from idmfast.results import Interval, unchecked_interval
 
 Out = tuple[Array, Array] | Interval
@@ -295,11 +294,7 @@ def _labelled_bounds(counts: Any, s: Any, out: Out | None) -> Interval:
     table, rows = without_row_labels(counts)
     if table is not counts and is_labelled(s):
         s = as_floats(align_rows(counts=counts, s=s)[1], "s")
-    model = IDM(table, s)
-    ends: Any = model.probability()
-    if out is not None:
-        lower, upper = _targets(out, ends.shape)
-        lower[...], upper[...] = ends
-        ends = lower, upper
-    *groups, categories = parts_of(model).counts.axes
+    read, strength = Posteriors.read(read_counts(table), s)
+    ends = probability_bounds(read.table.dense(), strength.s, out=out)
+    *groups, categories = read.axes
     return unchecked_interval(tuple(ends), (*(rows or groups), categories))

@@ -29,10 +29,12 @@ COLUMNS = {*PANDAS_COLUMNS, "polars.Series", "pyarrow.ChunkedArray"}
 _READ_AS_THEY_ARE = {"", *_FRAMES, *COLUMNS}
 CATEGORICAL = "C"
 _KINDS = {
+    **{f"{sign}Int{bits}": "i" for sign in ("", "U") for bits in (8, 16, 32, 64)},
+    **{f"Float{bits}": "f" for bits in (16, 32, 64)},
     **{"Boolean": "b", "Datetime": "M", "Date": "M", "Duration": "m"},
     **{"Enum": CATEGORICAL, "Categorical": CATEGORICAL},
 }
-_kinds_found: dict[Any, str] = {}  # by family of types, since narwhals is slow to wrap a column
+_type_names: dict[Any, str] = {}  # by family of types, since narwhals is slow to wrap a column
 
 
 @lru_cache(maxsize=256)
@@ -119,6 +121,12 @@ def has_row_labels(frame: Any) -> bool:
     """An index of integers without a name only numbers the rows, whatever its order."""
     index = index_of(frame)
     return index is not None and (index.dtype.kind != "i" or index.name is not None)
+
+
+def is_default_index(index: Any) -> bool:
+    """Whether it is the 0, 1, ... that pandas gives to rows without labels."""
+    is_range = type(index).__name__ == "RangeIndex" and index.name is None
+    return is_range and (index.start, index.step) == (0, 1)
 
 
 def has_distinct_labels(index: Any) -> bool:
@@ -253,12 +261,15 @@ def kind_of(column: Any) -> str:
         return column.dtype.kind
     if name in PANDAS_COLUMNS:
         return CATEGORICAL if column.dtype.name == "category" else column.dtype.kind
-    family = type(column.dtype) if name == "polars.Series" else column.type.id
-    if family not in _kinds_found:
-        dtype = narwhal(column).dtype
-        number = "i" if fits_numpy(dtype) else "f" if dtype.is_float() else "O"
-        _kinds_found[family] = _KINDS.get(type(dtype).__name__, number)
-    return _kinds_found[family]
+    return _KINDS.get(type_name_of(column), "O")
+
+
+def type_name_of(column: Any) -> str:
+    """What narwhals calls the type of a polars or Arrow column, such as "String"."""
+    family = type(column.dtype) if hasattr(column, "dtype") else column.type.id
+    if family not in _type_names:
+        _type_names[family] = type(narwhal(column).dtype).__name__
+    return _type_names[family]
 
 
 def fits_numpy(dtype: Any) -> bool:

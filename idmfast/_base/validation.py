@@ -62,8 +62,8 @@ def as_floats(value: Any, name: str) -> Array:
 
 def own_floats(value: Any, name: str) -> Array:
     """The same in contiguous memory of its own, with one copy."""
-    is_matrix = type(value) is np.ndarray and value.ndim == 2 and value.dtype.kind in "iuf"
-    if is_matrix and value.dtype.isnative and value.itemsize in (4, 8) and value.size:
+    is_by_column = type(value) is np.ndarray and value.ndim == 2 and value.flags.f_contiguous
+    if is_by_column and value.dtype in (np.float64, np.int64, np.float32, np.int32):
         return arrays.float_rows(aligned(value))
     floats = as_floats(value, name)
     is_converted = type(value) is list or (type(value) is np.ndarray and value.dtype != float)

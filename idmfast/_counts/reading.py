@@ -178,6 +178,8 @@ def _labelled(
     categories = keys.labels
     if labelled.rows is None:
         groups = None
+    elif frames.is_default_index(labelled.rows):
+        groups = Labels.default(len(labelled.rows))
     elif not are_listed_by(groups, labelled.rows):
         groups = read_labels(labelled.rows, f"the index of {name}")
 

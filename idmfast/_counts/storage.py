@@ -1,6 +1,7 @@
 """Dense and sparse storage of counts, behind one interface. Both own their read-only arrays."""
 
 import math
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,13 +18,17 @@ ALWAYS_DENSE = 2**22
 
 
 class DenseTable:
-    __slots__ = ("rows", "shape", "total")
-
     def __init__(self, array: Array, total: float | None = None) -> None:
         """With its `total`, the array is one row that is already contiguous and read-only."""
         self.rows = read_only(np.ascontiguousarray(array)) if total is None else array
         self.shape: Shape = array.shape
-        self.total: Numbers = read_only(counting.totals(self.rows)) if total is None else total
+        if array.ndim == 1:
+            self.total = counting.totals(self.rows) if total is None else total
+
+    @cached_property
+    def total(self) -> Numbers:
+        """Of each row. A table that is only added to another never needs it."""
+        return read_only(counting.totals(self.rows))
 
     def public(self) -> Array:
         return self.rows.view()

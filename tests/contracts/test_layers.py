@@ -24,7 +24,7 @@ LAYERS = [
     ["_labels"],
     ["results"],
     ["_counts"],
-    ["_iluck", "_queries"],
+    ["_iluck", "_trees", "_implicative", "_queries"],
     ["the models"],
     ["classify", "network", "plot", "distributed", "_interop"],
     ["capi"],
