@@ -14,13 +14,13 @@ from idmfast._base.model import Model, from_parts
 from idmfast._base.shapes import read_only
 from idmfast._base.types import Label, Positions
 from idmfast._base.validation import Allowed, check_whole, show
-from idmfast._counts.hierarchy import Hierarchy, checked_structure
-from idmfast._counts.tree_parts import Part
 from idmfast._kernels.tree.node_cutting import number_prefixes
 from idmfast._labels.columns import coded_sequence, is_one_label, read_labels
 from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.matching import align_numbers
 from idmfast._labels.spelling import python_label
+from idmfast._trees.hierarchy import Hierarchy, checked_structure
+from idmfast._trees.parts import Part
 
 __all__ = ["CategoryTree"]
 

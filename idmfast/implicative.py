@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from idmfast._base.progress import in_slices
 from idmfast._base.validation import LEVEL, STRENGTH, Allowed, one_number
-from idmfast._counts.binary_pairs import count_binary_pairs
 from idmfast._counts.observations import counts_missing
+from idmfast._implicative.binary_pairs import count_binary_pairs
 from idmfast._kernels.tables import associations
 from idmfast._queries.summary import frame
 

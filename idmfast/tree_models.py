@@ -13,12 +13,9 @@ from idmfast._base.model import from_parts, parts_of
 from idmfast._base.shapes import float_or_array, read_only, with_last_axis
 from idmfast._base.types import Array, Numbers, Positions, Shape
 from idmfast._base.validation import LEVEL, one_number, sample_shape, show
-from idmfast._counts.hierarchy import Hierarchy
 from idmfast._counts.model import Posteriors, WithStrength
 from idmfast._counts.reading import Data, read_counts
 from idmfast._counts.strength import Strength
-from idmfast._counts.tree_counts import TreeCounts
-from idmfast._counts.tree_parts import Part
 from idmfast._kernels.counts import counting
 from idmfast._labels.axes import LastAxes, group_column
 from idmfast._labels.coded import Coded
@@ -31,6 +28,9 @@ from idmfast._labels.queries import is_by_group
 from idmfast._labels.result_labels import Known, Source
 from idmfast._queries.chance import Chance
 from idmfast._queries.summary import frame
+from idmfast._trees.counts import TreeCounts
+from idmfast._trees.hierarchy import Hierarchy
+from idmfast._trees.parts import Part
 from idmfast.category_tree import CategoryTree, trimmed
 from idmfast.dirichlet import Dirichlet
 from idmfast.idm import IDM

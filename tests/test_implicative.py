@@ -8,7 +8,7 @@ from references import assert_close
 from scipy import sparse
 
 from idmfast import ContingencyTable, implications
-from idmfast._counts.binary_pairs import count_binary_pairs
+from idmfast._implicative.binary_pairs import count_binary_pairs
 
 
 def traits(rng, rows, variables):
@@ -92,8 +92,8 @@ def test_bad_input(data, options, message):
 @pytest.mark.parametrize("density", [0.004, 0.4])
 @pytest.mark.parametrize("kind", ["none", "whole", "fractional", "wild"])
 def test_pair_counts_against_plain_products(rng, monkeypatch, density, kind):
-    monkeypatch.setattr("idmfast._counts.binary_pairs.BLOCK_CELLS", 1)
-    monkeypatch.setattr("idmfast._counts.binary_pairs.SPARSE_OVERHEAD", 0)
+    monkeypatch.setattr("idmfast._implicative.binary_pairs.BLOCK_CELLS", 1)
+    monkeypatch.setattr("idmfast._implicative.binary_pairs.SPARSE_OVERHEAD", 0)
     data = (rng.random((4200, 41)) < density).astype(float)
     data[:, 1] = np.maximum(data[:, 0], data[:, 1])  # so one cell must be exactly 0
     data[2100:][rng.random((2100, 41)) < 0.001] = np.nan

@@ -7,7 +7,6 @@ import numpy as np
 from idmfast._base.shapes import read_only
 from idmfast._base.types import Array, Positions
 from idmfast._counts.counts import Counts
-from idmfast._counts.hierarchy import Hierarchy
 from idmfast._counts.storage import (
     DenseTable,
     SparseTable,
@@ -15,9 +14,10 @@ from idmfast._counts.storage import (
     check_dense_size,
     is_mostly_empty,
 )
-from idmfast._counts.tree_parts import Part
 from idmfast._kernels.runtime import arrays
 from idmfast._kernels.tree import node_cutting
+from idmfast._trees.hierarchy import Hierarchy
+from idmfast._trees.parts import Part
 
 
 class TreeCounts:

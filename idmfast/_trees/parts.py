@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base.types import Positions
-from idmfast._counts.hierarchy import Hierarchy
 from idmfast._labels.columns import (
     Column,
     known_position,
@@ -16,6 +15,7 @@ from idmfast._labels.columns import (
     read_label,
 )
 from idmfast._labels.index import ABSENT
+from idmfast._trees.hierarchy import Hierarchy
 
 NO_STUMPS = np.empty(0, np.intp)
 # A part with a larger share of the nodes is renumbered through a table over the whole tree, which
