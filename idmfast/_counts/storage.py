@@ -15,6 +15,8 @@ from idmfast._kernels.runtime.batch import SparseRows
 DENSE_LIMIT = 2**28
 # A table of observations with no more cells than this is stored densely however empty it is.
 ALWAYS_DENSE = 2**22
+# With fewer cells than this, summing the rows costs less than putting it off.
+SUMMED_AT_ONCE = 2**12
 
 
 class DenseTable:
@@ -22,8 +24,10 @@ class DenseTable:
         """With its `total`, the array is one row that is already contiguous and read-only."""
         self.rows = read_only(np.ascontiguousarray(array)) if total is None else array
         self.shape: Shape = array.shape
-        if array.ndim == 1:
-            self.total = counting.totals(self.rows) if total is None else total
+        if total is not None:
+            self.total = total
+        elif array.size < SUMMED_AT_ONCE:
+            self.total = read_only(counting.totals(self.rows))
 
     @cached_property
     def total(self) -> Numbers:
