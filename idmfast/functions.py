@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from idmfast._base.errors import position_of, value_error
-from idmfast._base.model import parts_of
 from idmfast._base.shapes import common_shape, float_or_array, shape_of
 from idmfast._base.types import Array, Ends, Numbers, Shape, is_sparse
 from idmfast._base.validation import (
@@ -22,15 +21,15 @@ from idmfast._base.validation import (
     refuse,
     show,
 )
+from idmfast._counts.model import Posteriors
 from idmfast._counts.reading import read_counts
 from idmfast._kernels.counts import counting
 from idmfast._kernels.dirichlet import normalizers
 from idmfast._labels.index import Labels
-from idmfast._labels.labelled import is_labelled
+from idmfast._labels.labelled import is_labelled, refuse_observations
 from idmfast._labels.matching import known_positions, labelled_axes, per_category
 from idmfast._labels.pairing import align_rows, align_series, cell_labels, without_row_labels
 from idmfast._labels.result_labels import Known
-from idmfast.idm import IDM
 from idmfast.results import Interval, unchecked_interval
 
 Out = tuple[Array, Array] | Interval
@@ -73,6 +72,7 @@ def probability_bounds(counts: Any, s: ArrayLike = 2, *, out: Out | None = None)
         return unchecked_interval(ends)
     if is_labelled(counts) or is_labelled(s) or is_sparse(counts):
         return _labelled_bounds(counts, s, out)
+    refuse_observations(counts, "counts")
     array, strength = _rows(counts, "counts", keep_integers=True), checked(s, "s", STRENGTH)
     shape = (*common_shape(counts=array.shape[:-1], s=shape_of(strength)), array.shape[-1])
     if array.dtype.kind != "f":
@@ -215,6 +215,7 @@ def log_evidence(counts: Any, alpha: Any) -> Numbers:
         rows, shape = data.counts.table.rows, data.counts.table.shape
         categories = data.counts.categories
     else:
+        refuse_observations(counts, "counts")
         rows = _rows(counts, "counts", keep_integers=True)
         shape, categories = rows.shape, None
     strengths = _strengths(alpha, shape[-1], categories)
@@ -293,11 +294,7 @@ def _labelled_bounds(counts: Any, s: Any, out: Out | None) -> Interval:
     table, rows = without_row_labels(counts)
     if table is not counts and is_labelled(s):
         s = as_floats(align_rows(counts=counts, s=s)[1], "s")
-    model = IDM(table, s)
-    ends: Any = model.probability()
-    if out is not None:
-        lower, upper = _targets(out, ends.shape)
-        lower[...], upper[...] = ends
-        ends = lower, upper
-    *groups, categories = parts_of(model).counts.axes
+    read, strength = Posteriors.read(read_counts(table), s)
+    ends = probability_bounds(read.table.dense(), strength.s, out=out)
+    *groups, categories = read.axes
     return unchecked_interval(tuple(ends), (*(rows or groups), categories))
