@@ -120,7 +120,7 @@ def assert_rows_are_kept(ask, index):
         pd.testing.assert_index_equal(result[::-2].to_frame().index, index[::-2], exact=False)
         assert "<table>" in result._repr_html_()
     for i in range(len(rows)):
-        assert_close(found.to_frame().iloc[i], ask(rows[i : i + 1]).to_frame().iloc[0])
+        assert_close(found.to_frame().iloc[i], ask(rows.iloc[i : i + 1]).to_frame().iloc[0])
 
 
 @pytest.mark.parametrize("index", INDEXES)
