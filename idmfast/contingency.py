@@ -21,7 +21,7 @@ from idmfast._base.shapes import (
 )
 from idmfast._base.types import Array, Label, Numbers, Positions, Shape
 from idmfast._base.validation import STRENGTH, THRESHOLD, one_number, show
-from idmfast._counts.crosstab import read_crosstab, read_pairs
+from idmfast._contingency.crosstab import read_crosstab, read_pairs
 from idmfast._counts.model import WithStrength
 from idmfast._counts.observations import count_observations
 from idmfast._counts.strength import Strength, read_s

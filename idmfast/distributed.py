@@ -13,8 +13,8 @@ from dask.dataframe.utils import make_meta
 
 from idmfast._base.errors import add_advice, forget_position
 from idmfast._base.validation import show
-from idmfast._counts.counting import Counting, DistinctRows, Surveys
 from idmfast._labels.columns import coded_sequence
+from idmfast._streams.counting import Counting, DistinctRows, Surveys
 from idmfast.idm import IDM
 
 __all__ = ["count", "fit"]

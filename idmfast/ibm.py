@@ -19,10 +19,10 @@ from idmfast._base.shapes import (
 )
 from idmfast._base.types import Array, Ends, Numbers, Positions, Shape
 from idmfast._base.validation import THRESHOLD, show
+from idmfast._binomial.outcomes import Outcomes, checked_outcomes, read_trials
 from idmfast._counts.counts import Counts
 from idmfast._counts.model import WithStrength
 from idmfast._counts.observations import count_observations
-from idmfast._counts.outcomes import Outcomes, checked_outcomes, read_trials
 from idmfast._counts.storage import DenseTable
 from idmfast._counts.strength import Strength
 from idmfast._kernels.chance import betas

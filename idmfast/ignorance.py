@@ -13,7 +13,7 @@ from idmfast._base.persistence import StoredFields
 from idmfast._base.shapes import float_or_array
 from idmfast._base.types import Numbers
 from idmfast._base.validation import LEVEL
-from idmfast._counts.outcomes import Outcomes
+from idmfast._binomial.outcomes import Outcomes
 from idmfast._kernels.chance import betas
 from idmfast._kernels.special.distributions import Tail
 from idmfast._queries.chance import Chance

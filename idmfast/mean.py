@@ -13,7 +13,6 @@ from idmfast._base.shapes import common_shape, float_or_array, groups_repr, read
 from idmfast._base.types import Array, Ends, Numbers, Positions, Shape
 from idmfast._base.validation import COUNT, FINITE
 from idmfast._counts.counts import Counts
-from idmfast._counts.measurements import Sample, read_sample
 from idmfast._counts.strength import Strength
 from idmfast._kernels.chance import means
 from idmfast._kernels.counts import counting
@@ -25,6 +24,7 @@ from idmfast._labels.queries import batch_labels, with_labels_of
 from idmfast._labels.result_labels import Known
 from idmfast._queries.members import Members, given_labels, numbered
 from idmfast._queries.quantity import Answer, Quantity, tail_levels
+from idmfast._samples.measurements import Sample, read_sample
 from idmfast.results import Interval, unchecked_interval
 
 __all__ = ["DirichletMean", "ImpreciseMean"]

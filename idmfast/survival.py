@@ -23,7 +23,6 @@ from idmfast._base.validation import (
     checked,
     one_number,
 )
-from idmfast._counts.lifetimes import Steps, read_lifetimes
 from idmfast._counts.model import WithStrength
 from idmfast._counts.strength import Strength, read_s
 from idmfast._kernels.survival.surviving import Curves, Rates
@@ -33,6 +32,7 @@ from idmfast._labels.queries import batch_labels, place_query, read_query
 from idmfast._labels.result_labels import Known
 from idmfast._queries.members import numbered
 from idmfast._queries.summary import frame
+from idmfast._samples.lifetimes import Steps, read_lifetimes
 from idmfast.results import Interval, labelled, unchecked_interval
 from idmfast.survival_chance import Factors, SurvivalChance
 

@@ -13,14 +13,14 @@ from numpy.typing import ArrayLike
 from idmfast._base.model import from_parts, parts_of
 from idmfast._base.persistence import Stored
 from idmfast._base.validation import COUNT, PROBABILITY, STRENGTH, one_number, read_weights, show
-from idmfast._counts import stream
 from idmfast._counts.model import Posteriors
 from idmfast._counts.observations import count_observations
-from idmfast._counts.stream import Weights
 from idmfast._counts.strength import require_same_s
 from idmfast._kernels.counts.counting import Ledger
 from idmfast._labels.columns import label_sequence
 from idmfast._labels.pairing import align_rows, row_labels
+from idmfast._streams import stream
+from idmfast._streams.stream import Weights
 from idmfast.idm import IDM
 from idmfast.results import Interval, unchecked_interval
 

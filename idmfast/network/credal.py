@@ -14,11 +14,11 @@ from idmfast._base.persistence import State
 from idmfast._base.result_frames import dataframe
 from idmfast._base.types import Array, Label, Positions
 from idmfast._base.validation import STRENGTH, one_number
-from idmfast._counts.counting import Surveys
 from idmfast._kernels.runtime import batch
 from idmfast._labels.columns import known_position
 from idmfast._labels.matching import per_category
 from idmfast._labels.result_labels import Known
+from idmfast._streams.counting import Surveys
 from idmfast.idm import IDM
 from idmfast.network._columns import read_columns, row_index
 from idmfast.network._engine import Engine, Limits, refuse_impossible

@@ -1,0 +1,1 @@
+"""The successes and failures behind the imprecise Beta model."""

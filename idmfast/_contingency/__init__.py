@@ -1,0 +1,1 @@
+"""The reading of two-way tables."""
