@@ -4,6 +4,7 @@ import datetime
 import sys
 import zoneinfo
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +14,11 @@ from idmfast._base.frames import (
     COLUMNS,
     PANDAS_COLUMNS,
     cast,
-    fits_numpy,
-    levels_of,
+    kind_of,
     narwhal,
     native,
     to_numpy,
+    type_name_of,
     unwrapped,
 )
 from idmfast._kernels.labels import hashing
@@ -98,19 +99,17 @@ def _joined(parts: Iterable[tuple[NDArray[Any], Any]], rows: int) -> tuple[NDArr
 def lists(column: Any, texts: TextTable) -> bool:
     """Whether a column is these texts in order, which is much quicker to tell than its labels."""
     column, name = unwrapped(column)
-    if name in PANDAS_COLUMNS:
-        is_objects = column.dtype.type in (str, np.object_) and not levels_of(column)
-        return is_objects and texts.is_listed_by(np.ascontiguousarray(column, object))
-    return (
-        name in COLUMNS and str(narwhal(column).dtype) == "String" and hashing.lists(column, texts)
-    )
+    if name not in PANDAS_COLUMNS:
+        return type_name_of(column) == "String" and hashing.lists(column, texts)
+    is_objects = column.dtype.type in (str, np.object_)
+    return is_objects and texts.is_listed_by(np.ascontiguousarray(column, object))
 
 
 def _arrow_labels(column: Any, name: str) -> NDArray[Any] | Encoded | Instants:
-    series = narwhal(column)
-    dtype, type_name = series.dtype, type(series.dtype).__name__
-    if type_name == "String":
+    if (type_name := type_name_of(column)) == "String":
         return Encoded(*hashing.encode_text(column))
+    series = narwhal(column)
+    dtype = series.dtype
     if type_name == "Categorical" and name == "pyarrow.ChunkedArray":
         return _dictionary(column)
     if type_name == "Enum":
@@ -126,13 +125,27 @@ def _arrow_labels(column: Any, name: str) -> NDArray[Any] | Encoded | Instants:
             "round it to microseconds, or cast it to a duration"
         )
     if type_name in ("Decimal", "Binary", "Time") and len(series) > series.null_count():
-        codes, firsts = _by_first_rows(series, _codes(series.rank("dense")))
-        return Encoded(codes, firsts.to_list())
+        return _as_objects(series, name)
     if type_name == "Boolean" and series.null_count():
         return Encoded(_codes(cast(series, "Int8").to_native()), [False, True])
-    if fits_numpy(dtype) and series.null_count():  # floats would merge large ones
+    if kind_of(column) == "i" and series.null_count():  # floats would merge large ones
         return np.ma.array(series.fill_null(0).to_numpy(), mask=series.is_null().to_numpy())
     return to_numpy(column)
+
+
+def _as_objects(series: Any, name: str) -> Encoded:
+    """With one Python object for each distinct value. Ranking, which sorts, is the last resort."""
+    if name.startswith("pyarrow"):
+        with suppress(NotImplementedError):
+            codes, values, *_ = _dictionary(series.to_native().dictionary_encode())
+            return Encoded(codes, values.to_pylist())
+    elif not series.null_count() and str(series.dtype) != "Binary":
+        ticks = series.to_native().to_physical().cast(int, strict=False)
+        if not ticks.null_count():  # a decimal may have more digits than int64
+            codes, firsts = _by_first_rows(series, ticks.to_numpy())
+            return Encoded(codes, firsts.to_list())
+    codes, firsts = _by_first_rows(series, _codes(series.rank("dense")))
+    return Encoded(codes, firsts.to_list())
 
 
 def _zone(name: str) -> datetime.tzinfo | None:

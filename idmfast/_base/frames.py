@@ -312,10 +312,6 @@ def type_name_of(column: Any) -> str:
     return _type_names[family]
 
 
-def fits_numpy(dtype: Any) -> bool:
-    return dtype.is_integer() and not str(dtype).endswith("128")
-
-
 def to_numpy(value: Any) -> NDArray[Any]:
     """A frame or a column. A null among numbers is NaN, and a time with a zone is in UTC."""
     value, name = unwrapped(value)

@@ -31,16 +31,10 @@ def named_index(labels: NDArray[Any], names: tuple[Any, ...]) -> Any:
     return _pandas().MultiIndex.from_tuples(labels.tolist(), names=names)
 
 
-def timestamp(instant: np.datetime64, zone: Any) -> Any:
-    """For a zoned time that Python's own type cannot hold."""
-    return _pandas().Timestamp(instant, tz="UTC").tz_convert(zone)
-
-
-def restored_index(stored: dict[str, Any]) -> Any:
-    levels, names = [_as_index(np.fromiter(x, object)) for x in stored["levels"]], stored["names"]
+def index_of_levels(levels: list[NDArray[Any]], names: Any) -> Any:
     if len(levels) == 1:
-        return levels[0].set_names(names)
-    return _pandas().MultiIndex.from_arrays(levels, names=names)
+        return named_index(levels[0], names)
+    return _pandas().MultiIndex.from_arrays(list(map(_as_index, levels)), names=names)
 
 
 def _pandas() -> Any:

@@ -35,6 +35,8 @@ LEVEL = Allowed(math.ulp(0.0), math.nextafter(1.0, 0.0), "strictly between 0 and
 
 
 def show(value: object) -> str:
+    if isinstance(value, np.datetime64 | np.timedelta64):  # whose `item` may be a bare integer
+        return repr(value)
     return reprlib.repr(value.item() if isinstance(value, np.number | np.str_) else value)
 
 

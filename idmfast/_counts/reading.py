@@ -22,19 +22,9 @@ from idmfast._counts.storage import (
 from idmfast._counts.totals import refuse_totals
 from idmfast._kernels.counts import counting
 from idmfast._labels.coded import Coded
-from idmfast._labels.columns import (
-    are_listed_by,
-    code_rows,
-    distinct_sequence,
-    read_labels,
-)
+from idmfast._labels.columns import are_listed_by, distinct_sequence, read_labels
 from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.labelled import (
-    Labelled,
-    is_labelled,
-    read_counted,
-    refuse_observations,
-)
+from idmfast._labels.labelled import is_labelled, read_counted, refuse_observations
 from idmfast._labels.matching import entry_positions, known_positions, require_order
 from idmfast._labels.pairing import align_rows
 
@@ -174,13 +164,13 @@ def _labelled(
     if known is not None and are_listed_by(known, labelled.keys):
         keys = Coded.of(np.arange(len(known)), known, is_numbered=True)
     else:
-        keys = distinct_sequence(_keys_of(labelled, name), name, tuples=True)
+        keys = distinct_sequence(labelled.keys, name, tuples=True)
     categories = keys.labels
     if labelled.rows is None:
         groups = None
     elif frames.is_default_index(labelled.rows):
         groups = Labels.default(len(labelled.rows))
-    elif not are_listed_by(groups, labelled.rows):
+    elif groups is None or not are_listed_by(groups, labelled.rows):
         groups = read_labels(labelled.rows, f"the index of {name}")
 
     def where(flat: int) -> str:
@@ -220,11 +210,3 @@ def _labelled(
         whole = categories.followed_by(categories.lacking(declared))
         read = read.over(declared if declared.given_order else whole, name)._replace(closed=True)
     return Data(read, missing)
-
-
-def _keys_of(labelled: Labelled, name: str) -> Any:
-    """A count under several levels, one of them missing, is of missing data."""
-    levels = None if labelled.is_table else frames.levels_of(labelled.keys)
-    if levels is None or len(levels) == 1:
-        return labelled.keys
-    return code_rows(levels, list(labelled.keys.names), name)

@@ -1,7 +1,6 @@
 """A column of labels as integer codes, and the few distinct labels that they stand for."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -140,10 +139,6 @@ class Coded:
         column = self.over(self.declared, name)
         column.labels.warn_of_twins(name)
         return column
-
-    def reshaped(self, shape: Shape) -> "Coded":
-        assert math.prod(shape) == len(self.raw)
-        return replace(self, shape=shape)
 
 
 def _summed(counts: Positions, places: Positions, labels: int) -> Positions:

@@ -28,13 +28,11 @@ def is_integers(array: NDArray[Any]) -> bool:
 
 
 def code_array(array: NDArray[Any], name: str) -> Coded:
-    if type(array) is not np.ndarray and np.ma.is_masked(array):
-        return _masked(array.reshape(-1), name).reshaped(array.shape)
     flat = np.asarray(array).reshape(-1)
-    if flat.dtype.kind == "T":  # equal bytes are equal text, and unequal ones may be too
-        table = hashing.KeyTable(flat)
-        coded = code_objects(table.distinct().astype(object), name).picked(table.codes)
-    elif flat.dtype.hasobject or not flat.itemsize:
+    if type(array) is not np.ndarray and np.ma.is_masked(array):
+        is_present = ~np.ma.getmaskarray(array).reshape(-1)
+        coded = _among(code_array(flat[is_present], name), is_present)
+    elif flat.dtype.kind != "T" and (flat.dtype.hasobject or not flat.itemsize):
         coded = code_objects(np.ascontiguousarray(flat, object), name)
     elif flat.dtype.kind == "b":
         coded = Coded(
@@ -44,7 +42,7 @@ def code_array(array: NDArray[Any], name: str) -> Coded:
         coded = _integers(flat)
     else:
         coded = _hashed(flat)
-    return coded if array.ndim == 1 else coded.reshaped(array.shape)
+    return coded if array.ndim == 1 else replace(coded, shape=array.shape)
 
 
 def code_objects(items: list[Any] | NDArray[Any], name: str) -> Coded:
@@ -91,9 +89,8 @@ def code_tuples(columns: list[Coded], names: Any) -> Coded:
         rows = rows.relabelled(targets, Labels.default(len(right)))
     fields = tuple(names) if None not in names and len(set(names)) == len(columns) else None
     tuples = Tuples(tuple(column.labels for column in columns), np.stack(parts, axis=1))
-    if len(columns) > hashing.WIDEST_TUPLE:
-        return replace(rows, labels=Labels(tuples.tolist(), False, fields))
-    return replace(rows, labels=Labels(tuples, False, fields))
+    values = tuples.tolist() if len(columns) > hashing.WIDEST_TUPLE else tuples
+    return replace(rows, labels=Labels(values, False, fields))
 
 
 def _integers(flat: NDArray[Any]) -> Coded:
@@ -130,29 +127,26 @@ def _counted(flat: NDArray[Any], low: int, high: int) -> Coded | None:
     return Coded(flat, low, places, labels, flat.shape, is_sorted=True, counted=frequencies)
 
 
-def _masked(flat: Any, name: str) -> Coded:
-    rows = np.cumsum(~flat.mask) - 1
-    rows[flat.mask] = ABSENT
-    present = code_array(flat.data[~flat.mask], name)
-    return Coded.of(np.append(present.positions(), ABSENT)[rows], present.labels)
+def _among(present: Coded, is_present: NDArray[np.bool_]) -> Coded:
+    """With missing entries in between."""
+    return present.picked(
+        np.where(is_present, np.cumsum(is_present) - 1, ABSENT), is_numbered=False
+    )
 
 
 def _hashed(flat: NDArray[Any]) -> Coded:
     """Rows are told apart by their bytes. Spellings of one label then merge among the few left."""
     table = hashing.KeyTable(flat)
     distinct, kind = table.distinct(), flat.dtype.kind
-    if is_integers(distinct):
-        return Coded.of(table.codes, Labels(distinct.astype(np.int64), False), is_numbered=True)
-    typed = None
-    if kind in "Mmf":
-        is_present = distinct == distinct
-        typed = _floats(distinct[is_present]) if kind == "f" else _times(distinct[is_present])
-    if typed is None:
-        items = list(distinct) if kind in "Mmf" else distinct.tolist()
-        return code_objects(items, "").picked(table.codes)
-    places = np.full(len(distinct) + 1, ABSENT)
-    places[1:][is_present] = typed.positions()
-    return Coded(table.codes, ABSENT, places, typed.labels, flat.shape, is_numbered=True)
+    if kind in "iu":
+        integers = distinct.astype(np.int64) if is_integers(distinct) else distinct.tolist()
+        return Coded.of(table.codes, Labels(integers, False), is_numbered=True)
+    if kind not in "Mmf":
+        return code_objects(distinct.astype(object), "").picked(table.codes)
+    is_present = distinct == distinct
+    if (typed := (_floats if kind == "f" else _times)(distinct[is_present])) is None:
+        return code_objects(list(distinct), "").picked(table.codes)
+    return _among(typed, is_present).picked(table.codes)
 
 
 def _times(distinct: NDArray[Any]) -> Coded | None:
@@ -165,6 +159,8 @@ def _floats(distinct: NDArray[Any]) -> Coded | None:
     numbers = distinct.astype(np.float64)
     if ((np.abs(numbers) < 2**63) & (numbers == np.floor(numbers))).all():
         return _integers(numbers.astype(np.int64)).by_appearance()  # which merges 0 and -0
-    if distinct.dtype != np.float64 or len(np.unique(as_printed(numbers))) < len(numbers):
+    printed = as_printed(numbers)
+    if distinct.itemsize > 8 or len(np.unique(printed)) < len(numbers):
         return None
-    return Coded.of(np.arange(len(numbers)), Labels(numbers.tolist(), False))
+    labels = printed if distinct.itemsize == 4 else numbers
+    return Coded.of(np.arange(len(numbers)), Labels(labels.tolist(), False))

@@ -37,9 +37,9 @@ def label_column(data: Any, name: str) -> Column:
         return data
     if not isinstance(data, np.ndarray):
         if frames.is_frame(data):
-            return code_rows(frames.columns_of(data), list(frames.names_of(data)), name)
+            return _rows(frames.columns_of(data), frames.names_of(data), name)
         if levels := frames.levels_of(data):
-            return code_rows(levels, list(data.names), name)
+            return _rows(levels, data.names, name)
         if frames.is_column(data):
             data = frame_labels.labels_of(data)
             if isinstance(data, frame_labels.Encoded):
@@ -49,7 +49,7 @@ def label_column(data: Any, name: str) -> Column:
         elif isinstance(data, Mapping):
             raise TypeError(f"{name} must be a sequence of labels, got a {type(data).__name__}")
         elif is_one_label(data):
-            return code_objects([data], name).reshaped(())
+            return replace(code_objects([data], name), shape=())
         elif isinstance(data, range) and max(abs(data.start), abs(data.stop)) < 2**62:
             return np.arange(data.start, data.stop, data.step)
         elif not hasattr(data, "__array__"):
@@ -58,12 +58,12 @@ def label_column(data: Any, name: str) -> Column:
     return array if type(array) is np.ndarray and is_integers(array) else code_array(array, name)
 
 
-def code_rows(columns: list[Any], names: list[Any], name: str) -> Column:
+def _rows(columns: list[Any], names: Any, name: str) -> Column:
     if not columns:
         raise ValueError(f"{name} is a frame without columns")
     if len(columns) == 1:
         return label_column(columns[0], name)
-    return code_tuples([coded_sequence(column, name) for column in columns], names)
+    return code_tuples([coded_sequence(column, name) for column in columns], list(names))
 
 
 def _decoded(column: frame_labels.Encoded, name: str) -> Coded:
@@ -157,13 +157,21 @@ def read_labels(data: Any, name: str, *, given_order: bool = True, tuples: bool 
     return labels
 
 
-def are_listed_by(labels: Labels | None, data: Any) -> bool:
+def are_listed_by(labels: Labels, data: Any) -> bool:
     """Whether a column is these very labels in order. False may also mean that it takes reading."""
-    return (
-        labels is not None
-        and isinstance(labels.values, TextTable)
-        and frame_labels.lists(data, labels.values)
-    )
+    held = labels.values
+    if not frames.is_column(data) or len(data) != len(held) or frames.levels_of(data):
+        return False
+    if isinstance(held, TextTable):
+        return frame_labels.lists(data, held)
+    if frames.kind_of(data) not in ("i" if labels.are_integers else "Mm"):
+        return False
+    column = frame_labels.labels_of(data)
+    if not isinstance(held, Times):
+        is_plain = labels.are_integers and type(column) is np.ndarray and column.dtype.kind == "i"
+        return is_plain and np.array_equal(column, labels.as_array())
+    array, zone = column if isinstance(column, frame_labels.Instants) else (column, None)
+    return isinstance(array, np.ndarray) and held.are(array, zone)
 
 
 def positions_in(labels: Labels, column: Column, name: str) -> Positions:

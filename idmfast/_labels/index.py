@@ -16,6 +16,7 @@ from idmfast._base.validation import show
 from idmfast._kernels.labels import hashing
 from idmfast._kernels.labels.hashing import Index, KeyTable, TextTable, kinds_of, label_key
 from idmfast._labels import spelling
+from idmfast._labels.fine_times import packed, unpacked
 from idmfast._labels.spelling import Kinds
 from idmfast._labels.stores import Times, Tuples
 
@@ -65,8 +66,9 @@ class Labels:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For Dask's workers, without the hash tables. No stored model holds this class."""
-        values = self.values.tolist() if isinstance(self.values, TextTable) else self.values
-        return Labels, (values, self.given_order, self.fields, self.is_numbering)
+        if isinstance(self.values, TextTable | Times):
+            return Labels.restored, (self.stored(), self.given_order, self.fields)
+        return Labels, (self.values, self.given_order, self.fields, self.is_numbering)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -105,6 +107,8 @@ class Labels:
             return self.values if isinstance(self.values, range) else self.as_array()
         if isinstance(self.values, Times) and len(self):
             return self.values
+        if isinstance(self.values, list | Tuples):
+            return packed(list(self.as_tuple))
         return len(self) if isinstance(self.values, range) else list(self.as_tuple)
 
     def stored_with_order(self) -> tuple[Stored, bool]:
@@ -113,7 +117,10 @@ class Labels:
 
     @staticmethod
     def restored(stored: Stored, given_order: bool, fields: Fields = None) -> "Labels":
-        values = range(stored) if isinstance(stored, int) else stored
+        values: Any = range(stored) if isinstance(stored, int) else stored
+        if isinstance(values, list) and values:
+            is_whole = type(first := values[0]) is dict and first["utc"].ndim
+            values = Times(first["utc"], first["zone"]) if is_whole else unpacked(values)
         return Labels(values, given_order, fields, isinstance(stored, range | np.ndarray))
 
     def with_order(self, *, given: bool) -> "Labels":
@@ -349,7 +356,11 @@ def screen(known: Index, unseen: Labels, name: str, counted_with: Labels | None 
     Twins among the labels that they were `counted_with` have had their warning.
     """
     if spelling.strange_kinds(unseen.kinds, known.kinds):
-        spelling.refuse_other_kind(unseen.as_tuple, known.kinds, name)
+        label, held = spelling.other_kind(unseen.as_tuple, known.kinds)
+        raise ValueError(
+            f"{name} has the unknown label {show(label)}, but the known labels are {held}, so it "
+            "is of another type or length; convert one side"
+        )
     twins = unseen.may_have_twins and known.twins(unseen.as_tuple)
     if twins and (counted_with is None or counted_with.position(twins[0]) == ABSENT):
         spelling.warn_of_twins(twins, name)

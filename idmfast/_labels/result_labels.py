@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base import frames
-from idmfast._base.result_frames import named_index, restored_index
+from idmfast._base.result_frames import index_of_levels, named_index
 from idmfast._base.types import Shape
 from idmfast._labels.columns import coded_sequence, read_labels
+from idmfast._labels.fine_times import packed, unpacked
 from idmfast._labels.index import Labels
 from idmfast._labels.labelled import read_labelled
 from idmfast._labels.matching import in_order
@@ -89,18 +90,17 @@ def stored_labels(source: Source, shape: Shape) -> list[Any] | None:
 def _stored(axis: Any) -> list[Any] | dict[str, Any] | None:
     if frames.is_index(axis):
         levels = [list(map(python_label, x.tolist())) for x in frames.levels_of(axis) or [axis]]
-        return {"levels": levels, "names": list(axis.names)}
+        return {"levels": list(map(packed, levels)), "names": list(axis.names)}
     if axis.dtype.kind in "iu" and np.array_equal(axis, np.arange(len(axis))):
         return None
-    return list(axis) if axis.dtype.kind == "m" else axis.tolist()
+    return list(axis) if axis.dtype.kind == "m" else packed(axis.tolist())
 
 
 def restored_labels(stored: list[Any]) -> Source:
-    return partial(_restored, stored)
+    return lambda: tuple(map(_restored, stored))
 
 
-def _restored(stored: list[Any]) -> Known:
-    return tuple(
-        restored_index(x) if isinstance(x, dict) else np.fromiter(x, object) if x else None
-        for x in stored
-    )
+def _restored(axis: Any) -> Any:
+    if isinstance(axis, dict):
+        return index_of_levels(list(map(_restored, axis["levels"])), axis["names"])
+    return None if axis is None else np.fromiter(unpacked(axis), object)

@@ -69,15 +69,6 @@ def other_kind(unseen: Sequence[Label], known: Kinds) -> tuple[Label, str]:
     return label, f"tuples with {held} at index {parts[0]}" if parts else held
 
 
-def refuse_other_kind(unseen: Sequence[Label], known: Kinds, name: str) -> None:
-    """It may be a known label in disguise, whose counts would be lost."""
-    label, held = other_kind(unseen, known)
-    raise ValueError(
-        f"{name} has the unknown label {show(label)}, but the known labels are {held}, so it is "
-        "of another type or length; convert one side"
-    )
-
-
 def warn_of_twins(twins: tuple[Label, Label], name: str) -> None:
     level, frame = 1, inspect.currentframe()
     while frame and frame.f_globals.get("__name__", "").startswith("idmfast."):

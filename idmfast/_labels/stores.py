@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from idmfast._base.result_frames import timestamp
 from idmfast._base.types import Label, Positions
+from idmfast._labels.fine_times import fine_time, packed
 
 if TYPE_CHECKING:
     from idmfast._labels.index import Labels
@@ -36,6 +36,13 @@ class Times:
     def shares_clock(self, other: "Times") -> bool:
         return self.array.dtype == other.array.dtype and (self.zone is None) == (other.zone is None)
 
+    def are(self, array: NDArray[Any], zone: datetime.tzinfo | None) -> bool:
+        """Whether they are these, in order."""
+        other = Times(array) if array.dtype == self.array.dtype else typed_times(array)
+        if other is None or not self.shares_clock(replace(other, zone=zone)):
+            return False
+        return np.array_equal(self.array.view(np.int64), other.array.view(np.int64))
+
     def take(self, positions: Positions) -> "Times":
         return replace(self, array=self.array[positions])
 
@@ -50,18 +57,18 @@ class Times:
         return [
             x.replace(tzinfo=datetime.UTC).astimezone(self.zone)
             if isinstance(x, datetime.datetime) and 1 < x.year < 9999
-            else timestamp(self.array[i], self.zone)
+            else fine_time(self.array[i], self.zone)
             for i, x in enumerate(labels)
         ]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """As the list that it stands for, unless only pandas could hold that."""
+        """As the list that it stands for, or as one entry of `packed` for them all."""
         if self.zone is not None and self.tick == 1:
-            return Times, (self.array, self.zone)
+            return list, ([{"utc": self.array, "zone": self.zone}],)
         array = self.array.astype("M8[D]") if self.are_dates else self.array
         if self.zone is None and int not in (type(array.min().item()), type(array.max().item())):
             return np.ndarray.tolist, (array,)
-        return list, (self.tolist(),)
+        return list, (packed(self.tolist()),)
 
 
 def typed_times(times: NDArray[Any]) -> Times | None:

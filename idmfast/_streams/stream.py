@@ -18,6 +18,7 @@ from idmfast._kernels.counts.counting import Entries, Ledger
 from idmfast._kernels.labels.hashing import Index, TextTable
 from idmfast._labels.coded import Coded
 from idmfast._labels.columns import Column, coded, label_column
+from idmfast._labels.fine_times import packed, unpacked
 from idmfast._labels.index import ABSENT, Fields, Labels, screen
 
 # The number of each entry of a column in an index, and whether it has one.
@@ -133,7 +134,7 @@ class Weights(NamedTuple):
     def restored(state: State) -> "Weights":
         columns = []
         for side, listed in zip(("groups", "categories"), state["declared"], strict=True):
-            column = None if state[side] is None else coded(label_column(state[side], side))
+            column = None if state[side] is None else _column(state[side], side)
             if column is not None:
                 column.declared = listed and Labels.restored(*listed)
                 column.labels.fields = state.get("fields") if side == "groups" else None
@@ -143,7 +144,15 @@ class Weights(NamedTuple):
 
 def _entries(column: Coded) -> NDArray[Any]:
     labels, positions = column.labels.as_array(), column.positions()
+    if labels.dtype.hasobject:
+        labels = np.fromiter(packed(labels.tolist()), object)
     return (labels if positions.min(initial=0) >= 0 else np.append(labels, [None]))[positions]
+
+
+def _column(entries: NDArray[Any], name: str) -> Coded:
+    return coded(
+        label_column(unpacked(entries.tolist()) if entries.dtype == object else entries, name)
+    )
 
 
 def new_ledger(s: float, held: Weights | None = None, *, as_objects: bool = False) -> Ledger:

@@ -112,6 +112,8 @@ cdef object key_of_object(label):
         return ELAPSED, nanoseconds_in(label)
     if type(label).__name__ == "MaskedConstant":
         return None
+    if type(label).__name__ == "ZonedInstant":
+        return ZONED, key_of_numpy_time(label.asm8)[1]
     if hasattr(label, "as_py"):
         return label_key(label.as_py())
     hash(label)
