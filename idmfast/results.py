@@ -131,7 +131,7 @@ class Interval:
             The answer for each interval.
         """
         if is_labelled(value):
-            value = matched(value, axis_labels(self), "value")
+            value = matched(value, self._labels, self.shape, "value")
         point = _read(value, "value")
         if _is_duration(point) != _is_duration(self.lower):
             raise TypeError("value must be a duration exactly if the ends are")
@@ -261,7 +261,7 @@ def _in_order(index: Any, result: Interval) -> Any:
     """A pandas mask is put in the result's order."""
     if type(index) is int or frames.index_of(index) is None or np.asarray(index).dtype != bool:
         return index
-    return matched(index, axis_labels(result)[: index.ndim], "the mask")
+    return matched(index, result._labels, result.shape, "the mask", index.ndim)
 
 
 def _read(value: Any, name: str) -> Numbers:

@@ -208,11 +208,19 @@ def distinct_rows(frame: Any) -> list[tuple[Any, ...]]:
     return list(dict.fromkeys(zip(*map(to_list, columns_of(frame)), strict=True)))
 
 
+def with_levels_of(index: Any, other: Any) -> Any:
+    """In the other's order of levels, if they have the same names. pandas goes by position."""
+    if index.nlevels == 1 or index.names == (names := getattr(other, "names", [])):
+        return index
+    is_shuffled = len(set(names)) == index.nlevels == len(names) and set(names) == set(index.names)
+    return index.reorder_levels(list(map(index.names.index, names))) if is_shuffled else index
+
+
 def order_of(index: Any, wanted: Any) -> NDArray[np.intp] | None:
     """Where each wanted label stands in an index; None unless both have the same ones, once."""
     if len(index) != len(wanted) or not (index.is_unique and wanted.is_unique):
         return None
-    order = index.get_indexer(wanted)
+    order = with_levels_of(index, wanted).get_indexer(wanted)
     return order if order.min(initial=0) >= 0 else None
 
 
@@ -232,58 +240,6 @@ def matrix_of(frame: Any) -> Any:
         return frame.to_numpy()
     is_sparse = all(np.array_equal(getattr(x, "fill_value", np.nan), 0) for x in dtypes)
     return frame.sparse.to_coo() if is_sparse else None
-
-
-def to_objects(frame: Any, *, expect_categoricals: bool) -> NDArray[Any] | None:
-    """Each cell of a few rows as a Python object; None if Python cannot hold some time."""
-    frame, name = _named(frame)
-    try:
-        if name in _INDEXED:
-            # Even a look at the dtypes takes as long as reading a row of numbers.
-            if expect_categoricals and 4 * _categoricals_in(frame) > frame.shape[1]:
-                return _pandas_objects(frame)
-            return frame.to_numpy(object)
-        if name == "pyarrow.Table":
-            cells = (cell for column in frame.columns for cell in _arrow_cells(column))
-            return np.fromiter(cells, object).reshape(frame.shape[::-1]).T
-        for j, dtype in enumerate(frame.dtypes):
-            is_fine = getattr(dtype, "time_unit", "") == "ns" or type(dtype).__name__ == "Time"
-            if is_fine and any(x and x % 1000 for x in frame.to_series(j).to_physical().to_list()):
-                return None
-        cells = (cell for row in frame.rows() for cell in row)
-        return np.fromiter(cells, object).reshape(frame.shape)
-    except (ValueError, OverflowError):
-        return None
-
-
-def _arrow_cells(column: Any) -> list[Any]:
-    if type(column.type).__name__ == "Time64Type":
-        column = column.cast("time64[us]")  # which refuses to drop nanoseconds
-    return column.to_pylist()
-
-
-def _categoricals_in(frame: Any) -> int:
-    return sum(type(dtype).__name__ == "CategoricalDtype" for dtype in frame.dtypes.to_numpy())
-
-
-def _pandas_objects(frame: Any) -> NDArray[Any]:
-    arrays = (column.array for _, column in frame.items())
-    cells = (cell for array in arrays for cell in _cells_of(array))
-    return np.fromiter(cells, object).reshape(frame.shape[::-1]).T
-
-
-def _cells_of(array: Any) -> Any:
-    if array.dtype.name != "category":
-        return array.to_numpy(object, na_value=None)
-    # pandas would convert all the categories, however few of them occur.
-    categories, codes = array.categories.array, array.codes.tolist()
-    used = [code for code in set(codes) if code >= 0]
-    if getattr(categories.dtype, "storage", "") == "pyarrow" and categories.dtype.type is str:
-        texts = categories.__arrow_array__()
-        labels = [texts[code].as_py() for code in used]
-    else:
-        labels = categories[used].astype(object)
-    return map(dict(zip(used, labels, strict=True)).get, codes)
 
 
 def has_zone(column: Any) -> bool:

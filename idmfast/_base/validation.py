@@ -1,5 +1,6 @@
 """Converts numeric arguments to float64, and refuses bad ones by name, value and position."""
 
+import datetime
 import math
 import numbers
 import reprlib
@@ -18,6 +19,7 @@ from idmfast._kernels.runtime import arrays
 from idmfast._kernels.runtime.vector import LARGEST_NUMBER
 
 T = TypeVar("T")
+TIMES = datetime.date, datetime.timedelta, np.datetime64, np.timedelta64  # shown in full
 
 
 class Allowed(NamedTuple):
@@ -35,7 +37,7 @@ LEVEL = Allowed(math.ulp(0.0), math.nextafter(1.0, 0.0), "strictly between 0 and
 
 
 def show(value: object) -> str:
-    if isinstance(value, np.datetime64 | np.timedelta64):  # whose `item` may be a bare integer
+    if isinstance(value, TIMES):
         return repr(value)
     return reprlib.repr(value.item() if isinstance(value, np.number | np.str_) else value)
 

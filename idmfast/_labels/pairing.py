@@ -18,7 +18,7 @@ def align_rows(**arguments: Any) -> list[Any]:
         index = frames.index_of(value)
         if first is None:
             first, first_name = index, name
-        elif index is not None and not index.equals(first):
+        elif index is not None and not frames.with_levels_of(index, first).equals(first):
             order = frames.order_of(index, first)
             if order is None:
                 raise _unmatched(name, first_name)

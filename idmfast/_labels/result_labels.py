@@ -23,33 +23,47 @@ Known: TypeAlias = tuple[Labels | NDArray[Any] | PandasIndex | None, ...]
 Source: TypeAlias = Known | Callable[[], Known]
 
 
-def label_arrays(source: Source, shape: Shape, most: int | None = None) -> list[Any]:
-    """An array or a pandas index of up to `most` for each axis. One without labels is numbered."""
+def _axes(source: Source, shape: Shape) -> list[Any]:
+    """The labels of every axis. One without any is numbered."""
     known = (*[None] * len(shape), *(source() if callable(source) else source))
-    arrays = []
-    for axis, size in zip(known[len(known) - len(shape) :], shape, strict=True):
-        shown = size if most is None else min(size, most)
-        if axis is None or len(axis) != size:
-            arrays.append(np.arange(shown))
-        elif isinstance(axis, Labels):
-            labels = (axis if shown == size else axis.take(np.arange(shown))).as_array()
-            arrays.append(named_index(labels, axis.index_names) if axis.index_names else labels)
-        else:
-            arrays.append(axis[:shown])
-    return arrays
+    pairs = zip(known[len(known) - len(shape) :], shape, strict=True)
+    return [Labels.numbering(n) if x is None or len(x) != n else x for x, n in pairs]
 
 
-def matched(value: Any, labels: list[Any], name: str) -> NDArray[Any]:
-    """A labelled argument in the order of these last axes, which come from `label_arrays`."""
+def label_arrays(source: Source, shape: Shape, most: int | None = None) -> list[Any]:
+    """An array or a pandas index of up to `most` for each axis."""
+    axes = _axes(source, shape)
+    return [_as_array(x if most is None else _part(x, slice(most))) for x in axes]
+
+
+def _part(axis: Any, part: Any) -> Any:
+    if not isinstance(axis, Labels):
+        return axis[part]
+    if isinstance(part, slice):
+        return axis.take(np.arange(*part.indices(len(axis))))
+    return axis.selected(np.arange(len(axis))[part]) or _as_array(axis)[part]
+
+
+def _as_array(axis: Any) -> Any:
+    if not isinstance(axis, Labels):
+        return axis
+    return named_index(axis.as_array(), axis.index_names) if axis.index_names else axis.as_array()
+
+
+def matched(value: Any, source: Source, shape: Shape, name: str, ndim: int | None = None) -> Any:
+    """A labelled argument in the order of a result's last axes, or the last of its first `ndim`."""
     labelled = read_labelled(value)
-    sides = zip((labelled.keys, labelled.rows), reversed(labels), strict=False)
+    sides = zip((labelled.keys, labelled.rows), reversed(_axes(source, shape)[:ndim]), strict=False)
     axes = [_to_match(own, axis, name) for own, axis in sides]
     return in_order(value, tuple(reversed(axes)), name)
 
 
 def _to_match(own: Any, axis: Any, name: str) -> Labels | None:
     """None to go by position: along the same index, or a numbering that the argument lacks."""
-    if own is None or (frames.is_index(own) and own.equals(axis)):
+    if own is None or (isinstance(axis, Labels) and axis.fields):
+        return None if own is None else axis
+    axis = _as_array(axis)
+    if frames.is_index(own) and frames.with_levels_of(own, axis).equals(axis):
         return None
     wanted = read_labels(axis, f"to match {name} by label, the result")
     is_numbered = not frames.is_index(axis) and isinstance(wanted.values, range)
@@ -77,8 +91,8 @@ def indexed(source: Source, shape: Shape, index: Any) -> Source:
 
 
 def _indexed(source: Source, shape: Shape, parts: list[Any]) -> Known:
-    pairs = zip(label_arrays(source, shape), parts, strict=True)
-    return tuple(axis[part] for axis, part in pairs if isinstance(part, slice) or part.ndim)
+    pairs = zip(_axes(source, shape), parts, strict=True)
+    return tuple(_part(x, part) for x, part in pairs if isinstance(part, slice) or part.ndim)
 
 
 def stored_labels(source: Source, shape: Shape) -> list[Any] | None:

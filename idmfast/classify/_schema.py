@@ -18,6 +18,7 @@ from idmfast._kernels.classify import features
 from idmfast._labels.coded import Coded
 from idmfast._labels.index import ABSENT, Labels
 from idmfast.classify import _columns
+from idmfast.classify._cells import to_objects
 from idmfast.classify._columns import Categories, Kind
 from idmfast.classify._misread import Portion, refuse_misread_column
 from idmfast.classify._values import UNSEEN, DenseValues, Recoded, SparseValues, Values
@@ -170,7 +171,7 @@ class Schema:
         if table.shape[0] * len(self._time_columns) > TIMES_PER_COLUMN * len(self.kinds):
             return None
         if frames.is_frame(table):
-            cells = frames.to_objects(table, expect_categoricals=self._has_named_categories)
+            cells = to_objects(table, expect_categoricals=self._has_named_categories)
         elif is_sparse(table) or table.dtype.kind not in ("OUbiuf" if self.categories else "O"):
             return None
         else:

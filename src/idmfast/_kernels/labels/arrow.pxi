@@ -172,17 +172,34 @@ def encode_text(column):
     return codes.array[:codes.written], table
 
 
+cdef bint holds_block(
+    TextTable table, Py_ssize_t number, const Text* texts, Py_ssize_t count
+) noexcept:
+    """Whether these follow from `number` on. Texts that lie end to end are compared at once."""
+    cdef const Py_ssize_t* ends = table.ends + number
+    cdef Py_ssize_t i, first = table.start_of(number), end = first
+    cdef const char* run = texts[0].start
+    for i in range(count):
+        if texts[i].start == NULL or texts[i].length != ends[i] - end:
+            return False
+        if texts[i].start != run + (end - first):
+            if memcmp(run, table.data + first, end - first):
+                return False
+            run, first = texts[i].start, end
+        end = ends[i]
+    return not memcmp(run, table.data + first, end - first)
+
+
 def lists(column, TextTable table):
     """Whether the column is the table's texts in order. This hashes nothing."""
     cdef ArrowReader reader = ArrowReader(column)
     if reader.rows_left != table.size:
         return False
     cdef Text texts[BLOCK]
-    cdef Py_ssize_t i, number = 0, count = reader.read(texts)
+    cdef Py_ssize_t number = 0, count = reader.read(texts)
     while count:
-        for i in range(count):
-            if not table.holds(number + i, texts[i]):
-                return False
+        if not holds_block(table, number, texts, count):
+            return False
         number += count
         count = reader.read(texts)
     return number == table.size
