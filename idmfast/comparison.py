@@ -14,7 +14,7 @@ from idmfast._base.validation import LEVEL, one_number, one_of
 from idmfast._kernels.comparison import comparing
 from idmfast._kernels.comparison.comparing import Measure
 from idmfast._kernels.special.distributions import Tail
-from idmfast._labels.axes import LastAxes, fitting_labels, group_column, restored_axes, stored_axes
+from idmfast._labels.axes import LastAxes, group_column, restored_axes, stored_axes
 from idmfast._queries.members import Members, members_of, paired
 from idmfast._queries.quantity import Quantity, tail_levels
 from idmfast._queries.summary import frame
@@ -183,7 +183,9 @@ def compare(a: Any, b: Any, measure: str = "difference") -> Comparison:
                 f"the {measure} needs {needed}, but {name} runs from {low:g} to {high:g}"
             )
     first, second, labels = paired(*members, "b")
-    labels = fitting_labels(common_shape(a=first.shape, b=second.shape), labels)
+    shape = common_shape(a=first.shape, b=second.shape)
+    if shape[len(shape) - len(labels) :] != tuple(map(len, labels)):
+        labels = ()  # broadcasting has stretched an axis of theirs
     return from_parts(Comparison, _Parts((a, b), members, (first, second), labels, measure))
 
 

@@ -22,6 +22,7 @@ from idmfast._kernels.dirichlet import distribution, normalizers
 from idmfast._labels.axes import group_column
 from idmfast._labels.matching import per_category
 from idmfast._queries.chance import Chance
+from idmfast._queries.pooling import pooled
 from idmfast._queries.summary import frame
 from idmfast.mean import DirichletMean, mean_over
 from idmfast.prediction import DirichletMultinomial
@@ -381,7 +382,7 @@ class Dirichlet(CountsModel):
         Dirichlet
             The distribution of the merged chances.
         """
-        return self._with(counts=self._counts.pool(groups))
+        return self._with(counts=pooled(self._counts, groups))
 
     def restrict(self, event: Any) -> Self:
         """The distribution of the chances within an event, given that it happens.

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from dask.dataframe.utils import make_meta
 
-from idmfast._base.errors import add_advice, forget_position
+from idmfast._base.errors import add_advice, move_position
 from idmfast._base.validation import show
 from idmfast._labels.columns import coded_sequence
 from idmfast._streams.counting import Counting, DistinctRows, Surveys
@@ -28,7 +28,7 @@ def _without_positions() -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError) as error:
-        forget_position(error)
+        move_position(error, rows=None)
         raise
 
 

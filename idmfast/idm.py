@@ -36,6 +36,7 @@ from idmfast._labels.columns import read_labels
 from idmfast._queries import decisions, lookup
 from idmfast._queries.chance import Chance
 from idmfast._queries.optimize import optimize
+from idmfast._queries.pooling import pooled
 from idmfast._queries.separable import optimize_separable
 from idmfast._queries.summary import frame
 from idmfast._queries.top import top
@@ -1013,7 +1014,7 @@ class IDM(CountsModel, WithStrength):
         >>> IDM({"red": 1, "blue": 3, "orange": 2}).pool({"warm": ["red", "orange"]})
         IDM({'warm': 3, 'blue': 3}, s=2, exhaustive=False)
         """
-        return self._with(counts=self._counts.pool(groups))
+        return self._with(counts=pooled(self._counts, groups))
 
     def restrict(self, event: Any) -> Self:
         """A new model of only the categories within an event, as if that were known to happen.

@@ -29,13 +29,14 @@ from idmfast._base.validation import (
 )
 from idmfast._iluck.multinomial import MultinomialReader
 from idmfast._iluck.parameter_set import ParameterSet
+from idmfast._iluck.ranges import adopt_labels
 from idmfast._iluck.samples import Reader, Sample
 from idmfast._kernels.counts import counting
 from idmfast._kernels.iluck import conjugate
 from idmfast._kernels.iluck.conjugate import Query
 from idmfast._kernels.optimise import extreme_points
 from idmfast._kernels.special.distributions import Tail
-from idmfast._labels.axes import LastAxes, adopt_labels, filled_axes, group_column
+from idmfast._labels.axes import LastAxes, filled_axes, group_column
 from idmfast._labels.events import read_event
 from idmfast._labels.index import Labels
 from idmfast._labels.pairing import row_labels

@@ -26,7 +26,7 @@ from idmfast._kernels.prediction import predictive
 from idmfast._kernels.special.distributions import Tail
 from idmfast._labels.axes import LastAxes, group_column
 from idmfast._labels.grouped import Grouped
-from idmfast._labels.matching import Axes
+from idmfast._labels.matching import Axes, entry_positions
 from idmfast._labels.pairing import without_row_labels
 from idmfast._labels.queries import batch_labels, read_query
 from idmfast._labels.result_labels import Known
@@ -383,7 +383,10 @@ def _log_probability(counts: Counts, s: Numbers, m: Numbers, future: Any) -> End
     data = read_update(future, counts, name)
     data.refuse_missing(name)
     counts, ahead = counts.on_common_categories(data.counts, name)
-    vectors = ahead.in_group_order(counts, name).table.dense()
+    groups = counts.batch_axes[-1] if counts.batch else None
+    if ahead.groups is not None and groups is not None:
+        ahead = ahead.selected(entry_positions(ahead.groups, groups, name))
+    vectors = ahead.table.dense()
     check_whole(vectors, name)
     common_shape(**{"the batch": counts.batch, name: vectors.shape[:-1]})
     totals, draws = np.broadcast_arrays(counting.totals(vectors), m)

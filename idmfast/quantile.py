@@ -19,7 +19,7 @@ from idmfast._base.shapes import (
     shape_of,
 )
 from idmfast._base.types import Array, Ends, Numbers, Positions, Shape
-from idmfast._base.validation import LEVEL, THRESHOLD, is_float32
+from idmfast._base.validation import LEVEL, THRESHOLD
 from idmfast._counts.model import WithStrength
 from idmfast._counts.strength import Strength
 from idmfast._kernels.chance import betas
@@ -30,7 +30,7 @@ from idmfast._labels.queries import batch_labels, read_query
 from idmfast._queries.members import numbered
 from idmfast._queries.quantity import Quantity, tail_levels
 from idmfast._samples.lifetimes import Steps
-from idmfast._samples.measurements import read_sample
+from idmfast._samples.measurements import is_float32, read_sample
 from idmfast.results import Interval
 
 __all__ = ["ImpreciseQuantile"]

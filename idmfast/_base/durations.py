@@ -56,8 +56,3 @@ def _duration(item: Any, name: str, position: Any) -> np.timedelta64:
     if hasattr(item, "to_numpy"):
         return item.to_numpy()
     return np.timedelta64(min(max(item // datetime.timedelta.resolution, -LONGEST), LONGEST), "us")
-
-
-def forever(dtype: np.dtype[Any]) -> Any:
-    """Infinity, or the longest duration that the type holds."""
-    return np.array(LONGEST).astype(dtype)[()] if dtype.kind == "m" else np.inf

@@ -34,17 +34,12 @@ def add_advice(error: Exception, advice: str) -> None:
     _worded(error, problem, position, known.get("advice", "") + advice)
 
 
-def forget_position(error: Exception) -> None:
-    """For an index into one partition or into merged rows, which would point to the wrong row."""
-    known = vars(error)
-    if "problem" in known and not isinstance(known["position"], str):
-        _worded(error, known["problem"], None, known["advice"])
-
-
 def move_position(error: Exception, rows: Any) -> None:
-    """For an index into some of the rows, given where each of those stands in the whole."""
+    """For an index into some of the rows, given where each stands in the whole, or else None."""
     known = vars(error)
-    if isinstance(known.get("position"), int | np.integer):
+    if rows is None and isinstance(known.get("position"), int | np.integer | tuple):
+        _worded(error, known["problem"], None, known["advice"])
+    elif isinstance(known.get("position"), int | np.integer):
         _worded(error, known["problem"], rows[known["position"]], known["advice"])
 
 

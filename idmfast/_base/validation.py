@@ -91,12 +91,6 @@ def as_array(value: Any, name: str) -> NDArray[Any]:
     return np.array(value, dtype=object) if array.dtype.kind in "US" else array
 
 
-def is_float32(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return bool(value) and all(type(item) is np.float32 for item in value)
-    return as_array(value, "").dtype.type is np.float32
-
-
 def _objects_as_floats(array: NDArray[Any], name: str) -> Array:
     floats, others = arrays.plain_floats(array)
     for i in others:
@@ -180,14 +174,6 @@ def read_weights(weights: Any, length: int, name: str = "weights") -> Array:
     if shape_of(number) not in ((), (length,)):
         raise ValueError(f"{name} has shape {number.shape}, for {length} observations")
     return np.broadcast_to(number, length)
-
-
-def read_sample_weight(sample_weight: Any, length: int) -> Array:
-    """scikit-learn's weights, of which some must be positive."""
-    weights = read_weights(sample_weight, length, "sample_weight")
-    if sample_weight is not None and not weights.any():
-        raise ValueError("sample_weight is zero throughout")
-    return weights
 
 
 def nats_per_unit(base: float | None) -> float:

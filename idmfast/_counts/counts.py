@@ -1,7 +1,6 @@
 """A table of counts with its labels: what the IDM and the Dirichlet have in common."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +14,7 @@ from idmfast._kernels.counts import counting
 from idmfast._labels.axes import LastAxes, filled_axes, restored_axes, stored_axes
 from idmfast._labels.events import Event, read_event
 from idmfast._labels.index import ABSENT, NO_LABELS, Labels
-from idmfast._labels.matching import Axes, entry_positions, known_positions
-from idmfast._labels.pools import read_pools
+from idmfast._labels.matching import Axes, known_positions
 
 
 class Counts(NamedTuple):
@@ -166,32 +164,14 @@ class Counts(NamedTuple):
             table = self.table.regroup(targets, event.size)
         return Counts(table, categories, self.groups, closed=True, further=self.further)
 
-    def pool(self, groups: Mapping[Any, Any]) -> "Counts":
-        pools = read_pools(groups, self.categories, self.closed)
-        self.refuse_pooled(self.categories.lacking(pools.members), "groups")
-        table = self.table.regroup(pools.targets, len(pools.categories))
-        gone = NO_LABELS
-        if not self.closed:
-            gone = pools.categories.lacking(self.pooled.followed_by(pools.members))
-            pools.categories.kinds |= gone.kinds  # more of those may come
-        return self._replace(table=table, categories=pools.categories, pooled=gone).within_limit()
-
     def on_common_categories(self, other: "Counts", name: str) -> tuple["Counts", "Counts"]:
         """Both over one list, which grows if it is open."""
         self.refuse_pooled(other.categories, name)
         if self.closed or other.categories is self.categories:
             return self, other.over(self.categories, name)
         union, mine, theirs = self.categories.joined(other.categories, name)
-        return self if union is self.categories else self._moved(mine, union), other._moved(
-            theirs, union
-        )
-
-    def in_group_order(self, model: "Counts", name: str) -> "Counts":
-        """With labelled rows in the order of the model's groups, if it has any."""
-        groups = model.batch_axes[-1] if model.batch else None
-        if self.groups is None or groups is None:
-            return self
-        return self.selected(entry_positions(self.groups, groups, name))
+        grown = self if union is self.categories else self._moved(mine, union)
+        return grown, other._moved(theirs, union)
 
     def plus(self, other: "Counts", name: str) -> "Counts":
         """Add by label. New groups join, and so do new categories if the list is open."""

@@ -12,9 +12,9 @@ from idmfast._counts.intervals import ProbabilityIntervals, read_intervals
 from idmfast._counts.reading import read_counts
 from idmfast._counts.storage import table_of_cells
 from idmfast._iluck.parameter_set import ParameterSet
-from idmfast._iluck.ranges import ends_of, read_range, refuse_listed_range
+from idmfast._iluck.ranges import adopt_labels, ends_of, read_range, refuse_listed_range
 from idmfast._iluck.samples import Reader, Sample
-from idmfast._labels.axes import LastAxes, adopt_labels
+from idmfast._labels.axes import LastAxes
 from idmfast._labels.columns import known_positions_in, label_column
 from idmfast._labels.labelled import is_labelled
 from idmfast._labels.matching import require_order

@@ -6,7 +6,9 @@ from typing import Any
 from idmfast._base.shapes import common_shape, read_only_copy, shape_of
 from idmfast._base.types import Ends
 from idmfast._base.validation import Allowed, check_not_above, checked, show
-from idmfast._labels.axes import LastAxes, adopt_labels
+from idmfast._labels.axes import LastAxes
+from idmfast._labels.labelled import is_labelled
+from idmfast._labels.matching import in_order, labelled_axes
 from idmfast._labels.queries import refuse_list
 from idmfast.results import Interval
 
@@ -47,3 +49,12 @@ def refuse_listed_range(value: Any, name: str, read_ends: Callable[[Any], object
         f"{name} is a list of two, {show(value)}, which could be a range or a batch; use a tuple "
         "for the range (lower, upper), or a NumPy array for two models"
     )
+
+
+def adopt_labels(value: Any, labels: LastAxes, name: str) -> tuple[Any, LastAxes]:
+    """An argument in the order of these last axes, which take its labels where they have none."""
+    if not is_labelled(value):
+        return value, labels
+    own = labelled_axes(value, name)
+    labels = (*own[: max(len(own) - len(labels), 0)], *labels)
+    return in_order(value, labels, name, exact=True), labels

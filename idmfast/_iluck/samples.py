@@ -18,9 +18,9 @@ from idmfast._base.validation import (
     checked_array,
 )
 from idmfast._iluck.parameter_set import ParameterSet
-from idmfast._iluck.ranges import ends_of, read_range
+from idmfast._iluck.ranges import adopt_labels, ends_of, read_range
 from idmfast._kernels.counts import counting
-from idmfast._labels.axes import LastAxes, adopt_labels
+from idmfast._labels.axes import LastAxes
 from idmfast._labels.pairing import align_rows
 from idmfast._labels.queries import refuse_list
 

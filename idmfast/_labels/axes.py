@@ -21,11 +21,6 @@ from idmfast._labels.result_labels import index_by_axis
 LastAxes: TypeAlias = tuple[Labels, ...]
 
 
-def fitting_labels(shape: Shape, labels: LastAxes) -> LastAxes:
-    """The labels, or none if broadcasting to this shape has stretched an axis of theirs."""
-    return labels if shape[len(shape) - len(labels) :] == tuple(map(len, labels)) else ()
-
-
 def filled_axes(shape: Shape, given: LastAxes = ()) -> LastAxes:
     """Labels for every axis: those given for the last ones, and numbers for the rest."""
     if not (shape or given):
@@ -40,15 +35,6 @@ def labels_among(arguments: dict[str, Any]) -> LastAxes:
     """Those of the first labelled argument that has the most axes."""
     found = (labelled_axes(x, name) for name, x in arguments.items() if is_labelled(x))
     return max(found, key=len, default=())
-
-
-def adopt_labels(value: Any, labels: LastAxes, name: str) -> tuple[Any, LastAxes]:
-    """An argument in the order of these last axes, which take its labels where they have none."""
-    if not is_labelled(value):
-        return value, labels
-    own = labelled_axes(value, name)
-    labels = (*own[: max(len(own) - len(labels), 0)], *labels)
-    return in_order(value, labels, name, exact=True), labels
 
 
 def group_column(axes: Axes, batch: Shape) -> NDArray[Any]:

@@ -160,6 +160,8 @@ def read_labels(data: Any, name: str, *, given_order: bool = True, tuples: bool 
 def are_listed_by(labels: Labels, data: Any) -> bool:
     """Whether a column is these very labels in order. False may also mean that it takes reading."""
     held = labels.values
+    if type(data) is list:
+        return isinstance(held, TextTable) and held.is_listed_by(data)
     if not frames.is_column(data) or len(data) != len(held) or frames.levels_of(data):
         return False
     if isinstance(held, TextTable):
@@ -167,11 +169,12 @@ def are_listed_by(labels: Labels, data: Any) -> bool:
     if frames.kind_of(data) not in ("i" if labels.are_integers else "Mm"):
         return False
     column = frame_labels.labels_of(data)
-    if not isinstance(held, Times):
-        is_plain = labels.are_integers and type(column) is np.ndarray and column.dtype.kind == "i"
-        return is_plain and np.array_equal(column, labels.as_array())
     array, zone = column if isinstance(column, frame_labels.Instants) else (column, None)
-    return isinstance(array, np.ndarray) and held.are(array, zone)
+    if type(array) is not np.ndarray:
+        return False
+    if isinstance(held, Times):
+        return held.are(array, zone)
+    return array.dtype.kind == "i" and np.array_equal(array, labels.as_array())
 
 
 def positions_in(labels: Labels, column: Column, name: str) -> Positions:

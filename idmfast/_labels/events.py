@@ -37,7 +37,11 @@ def read_event(event: Any, categories: Labels, closed: bool, name: str = "event"
     if (few := _few_known_labels(event, categories)) is not None:
         return few
     if is_one_label(event):
-        return _unseen_label(event, categories, closed, name)
+        label = read_label(event, name)
+        if closed:
+            refuse_unknown(label, categories, name)
+        categories.screen(unseen := Labels([label], given_order=False), name)
+        return Event(np.empty(0, np.intp), unseen)
     column = coded_sequence(event, name).by_appearance()
     column.refuse_missing(name)
     labels = column.labels
@@ -66,15 +70,6 @@ def _few_known_labels(event: Any, categories: Labels) -> Event | None:
         return None
     columns = sorted(positions)
     return Event(np.array(columns, np.intp), NO_LABELS, columns == positions)
-
-
-def _unseen_label(label: Any, categories: Labels, closed: bool, name: str) -> Event:
-    label = read_label(label, name)
-    if closed:
-        refuse_unknown(label, categories, name)
-    unseen = Labels([label], given_order=False)
-    categories.screen(unseen, name)
-    return Event(np.empty(0, np.intp), unseen)
 
 
 def _is_mask(event: Any, length: int, labels: Labels, categories: Labels) -> bool:

@@ -39,16 +39,18 @@ def is_labelled(value: Any) -> bool:
     return frames.index_of(value) is not None or frames.value_counts_of(value) is not None
 
 
-def ends_in_counts(value: Any, known: Labels | None = None) -> bool:
-    """Whether it is a frame with columns of labels, and then one that counts them.
+def _ends_in_counts(frame: Any, known: Labels | None, key_columns: int) -> bool:
+    """Whether it has columns of labels, and then one that counts them.
 
-    Numbers under row labels are a table, and so are those whose last column is a `known` category.
+    Numbers are labels only in exactly `key_columns` columns. Under row labels they are a table, and
+    so are those whose last column is a `known` category.
     """
-    if not frames.is_frame(value) or len(names := frames.names_of(value)) < 2:
+    names = frames.names_of(frame)
+    if len(names) < 2 or not (isinstance(last := names[-1], str) and last in COUNT_COLUMNS):
         return False
-    if not (isinstance(last := names[-1], str) and last in COUNT_COLUMNS):
-        return False
-    return not (_is_declared_table(value, last, known) and _are_numbers(value))
+    if len(names) == key_columns + 1 and not _is_declared_table(frame, last, known):
+        return True
+    return any(frames.kind_of(column) not in "iuf" for column in frames.columns_of(frame))
 
 
 def may_end_in_counts(frame: Any, known: Labels | None = None) -> bool:
@@ -67,18 +69,13 @@ def _is_declared_table(frame: Any, last: Any, known: Labels | None) -> bool:
     return frames.has_row_labels(frame) or (known is not None and known.position(last) != ABSENT)
 
 
-def _are_numbers(frame: Any) -> bool:
-    return all(frames.kind_of(column) in "iuf" for column in frames.columns_of(frame))
-
-
 def read_counted(
     value: Any, name: str, known: Labels | None = None, key_columns: int = 1
 ) -> Labelled:
-    """`read_labelled` for counts. Numbers are labels only in exactly `key_columns` columns."""
+    """`read_labelled` for counts, whose keys may fill several columns."""
     if not frames.is_frame(value := frames.native(value)):
         return read_labelled(value)
-    is_long = ends_in_counts(value, known)
-    if is_long and (value.shape[1] == key_columns + 1 or not _are_numbers(value)):
+    if _ends_in_counts(value, known, key_columns):
         return _split_counts(value)
     if may_end_in_counts(value, known):
         raise ValueError(
@@ -125,7 +122,7 @@ def read_labelled(value: Any, known: Labels | None = None) -> Labelled:
         return Labelled(list(value), list(value.values()))
     value = frames.native(value)
     if frames.is_frame(value):
-        is_long = value.shape[1] == 2 and ends_in_counts(value, known)
+        is_long = value.shape[1] == 2 and _ends_in_counts(value, known, key_columns=1)
         return _split_counts(value) if is_long else _as_table(value)
     if fields := frames.value_counts_of(value):
         return Labelled(*fields)

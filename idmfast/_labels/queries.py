@@ -20,7 +20,7 @@ from idmfast._labels.columns import coded_sequence, read_labels
 from idmfast._labels.index import Labels
 from idmfast._labels.labelled import is_labelled, read_labelled
 from idmfast._labels.matching import Axes, in_order
-from idmfast._labels.result_labels import Known
+from idmfast._labels.result_labels import Known, every_axis
 from idmfast._labels.spelling import python_label
 
 
@@ -118,16 +118,12 @@ def with_labels_of(value: Any, axes: Axes, name: str) -> Known:
 
 def batch_labels(known: Known, shape: Shape, name: str) -> LastAxes:
     """The labels of an answer, for a model that is made from the query. Empty if it has none."""
-    if not known:
-        return ()
     axes: list[Labels] = []
-    for axis, size in zip(reversed(known), reversed(shape), strict=False):
-        if axis is None or len(axis) != size:
-            axis = Labels.numbering(size)
-        elif isinstance(axis, np.ndarray):
+    for axis in every_axis(known, shape)[-len(known) :] if known else ():
+        if isinstance(axis, np.ndarray):
             values = axis.tolist() if axis.dtype.kind == "f" else list(map(python_label, axis))
             axis = Labels(values, given_order=False)
         elif not isinstance(axis, Labels):
             axis = read_labels(axis, f"the index of {name}", given_order=False)
-        axes.insert(0, axis)
+        axes.append(axis)
     return () if all(axis.is_plain_numbering for axis in axes) else tuple(axes)

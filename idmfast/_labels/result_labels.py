@@ -23,7 +23,7 @@ Known: TypeAlias = tuple[Labels | NDArray[Any] | PandasIndex | None, ...]
 Source: TypeAlias = Known | Callable[[], Known]
 
 
-def _axes(source: Source, shape: Shape) -> list[Any]:
+def every_axis(source: Source, shape: Shape) -> list[Any]:
     """The labels of every axis. One without any is numbered."""
     known = (*[None] * len(shape), *(source() if callable(source) else source))
     pairs = zip(known[len(known) - len(shape) :], shape, strict=True)
@@ -32,7 +32,7 @@ def _axes(source: Source, shape: Shape) -> list[Any]:
 
 def label_arrays(source: Source, shape: Shape, most: int | None = None) -> list[Any]:
     """An array or a pandas index of up to `most` for each axis."""
-    axes = _axes(source, shape)
+    axes = every_axis(source, shape)
     return [_as_array(x if most is None else _part(x, slice(most))) for x in axes]
 
 
@@ -53,7 +53,8 @@ def _as_array(axis: Any) -> Any:
 def matched(value: Any, source: Source, shape: Shape, name: str, ndim: int | None = None) -> Any:
     """A labelled argument in the order of a result's last axes, or the last of its first `ndim`."""
     labelled = read_labelled(value)
-    sides = zip((labelled.keys, labelled.rows), reversed(_axes(source, shape)[:ndim]), strict=False)
+    wanted = every_axis(source, shape)[:ndim]
+    sides = zip((labelled.keys, labelled.rows), reversed(wanted), strict=False)
     axes = [_to_match(own, axis, name) for own, axis in sides]
     return in_order(value, tuple(reversed(axes)), name)
 
@@ -91,7 +92,7 @@ def indexed(source: Source, shape: Shape, index: Any) -> Source:
 
 
 def _indexed(source: Source, shape: Shape, parts: list[Any]) -> Known:
-    pairs = zip(_axes(source, shape), parts, strict=True)
+    pairs = zip(every_axis(source, shape), parts, strict=True)
     return tuple(_part(x, part) for x, part in pairs if isinstance(part, slice) or part.ndim)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from idmfast._base.durations import forever, in_unit, read_durations
+from idmfast._base.durations import LONGEST, in_unit, read_durations
 from idmfast._base.errors import value_error
 from idmfast._base.shapes import float_or_array, gathered_runs, read_only
 from idmfast._base.types import Array, Numbers, Positions
@@ -15,7 +15,6 @@ from idmfast._base.validation import (
     PROBABILITY,
     check_whole,
     checked_array,
-    is_float32,
     read_weights,
 )
 from idmfast._counts.observations import read_groups
@@ -24,6 +23,7 @@ from idmfast._kernels.survival.surviving import Curves
 from idmfast._labels.index import Labels
 from idmfast._labels.pairing import align_rows
 from idmfast._labels.spelling import as_printed
+from idmfast._samples.measurements import is_float32
 
 
 class Steps:
@@ -116,7 +116,7 @@ class Steps:
         """The rank of the first step is 0, and that of no step infinite."""
         ranks = np.asarray(rank)
         times = np.zeros(ranks.shape, self.at.dtype)
-        times[np.isinf(ranks)] = forever(times.dtype)
+        times[np.isinf(ranks)] = _forever(times.dtype)
         is_step = np.isfinite(ranks) & (ranks > 0)
         times[is_step] = self.times[ranks[is_step].astype(np.intp) - 1]
         return times[()]
@@ -155,3 +155,8 @@ def read_lifetimes(times: Any, observed: Any, by: Any, weights: Any) -> Lifetime
     if is_float32(times):  # so that t = 0.1 meets a time of 0.1
         steps = steps.as_printed()
     return Lifetimes(steps, groups)
+
+
+def _forever(dtype: np.dtype[Any]) -> Any:
+    """Infinity, or the longest duration that the type holds."""
+    return np.array(LONGEST).astype(dtype)[()] if dtype.kind == "m" else np.inf

@@ -9,8 +9,8 @@ from idmfast._base.types import Array, Ends, Positions
 from idmfast._base.validation import (
     FINITE,
     Allowed,
+    as_array,
     checked_array,
-    is_float32,
     own_floats,
     read_weights,
     refuse,
@@ -99,3 +99,9 @@ def _read_numbers(sample: Any, ends: Array) -> tuple[Array, bool]:
         wording = f"{'' if np.isfinite(ends).all() else 'finite and '}within the support {ends}"
         refuse(np.where(np.isnan(numbers), low, numbers), "sample", Allowed(low, high, wording))
     return numbers, False
+
+
+def is_float32(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return bool(value) and all(type(item) is np.float32 for item in value)
+    return as_array(value, "").dtype.type is np.float32

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 from idmfast._base import frames
 from idmfast._base.errors import move_position
 from idmfast._base.types import Array, Positions, is_sparse
-from idmfast._base.validation import read_sample_weight, read_weights
+from idmfast._base.validation import read_weights
 from idmfast._labels.columns import coded_sequence
 from idmfast.classify._classes import class_array
 from idmfast.classify._schema import names_of
@@ -195,3 +195,11 @@ def check_columns(table: Any, known: Any, estimator: Any) -> None:
     # scikit-learn checks only names that are text.
     if frames.is_frame(table) and list(names) != list(known) and set(names) == set(known):
         raise ValueError("the columns of X must be in the same order as in training")
+
+
+def read_sample_weight(sample_weight: Any, length: int) -> Array:
+    """scikit-learn's weights, of which some must be positive."""
+    weights = read_weights(sample_weight, length, "sample_weight")
+    if sample_weight is not None and not weights.any():
+        raise ValueError("sample_weight is zero throughout")
+    return weights

@@ -10,10 +10,10 @@ import numpy as np
 from idmfast._base import frames
 from idmfast._base.persistence import State, StoredFields
 from idmfast._base.types import Array
-from idmfast._base.validation import read_sample_weight
 from idmfast._labels.columns import label_sequence, positions_in, read_labels
 from idmfast._labels.index import ABSENT
 from idmfast._labels.matching import in_order
+from idmfast.classify._rows import read_sample_weight
 from idmfast.classify._utility import U65, U80, utility
 
 

@@ -3,6 +3,7 @@
 import copy
 import datetime as dt
 import pickle
+import sys
 import warnings
 from collections import Counter
 from zoneinfo import ZoneInfo
@@ -15,6 +16,7 @@ import pytest
 
 from idmfast import IBM, IDM, Interval, Tally
 from idmfast._kernels.labels.hashing import label_key
+from idmfast._labels.columns import are_listed_by, read_labels
 
 count = IDM.from_observations
 ROWS = pd.DataFrame({"u": list("aabb"), "v": list("abab"), "o": list("wxyz")})
@@ -165,3 +167,86 @@ def test_twins_get_one_warning(use):
 def test_a_vocabulary_may_have_twins():
     words = ["a", "A", *map(str, range(1000)), "b"]
     assert count(words).probability("B") == tally_of(words).lookup(None, "B")
+
+
+def by_levels(values, order):
+    return pd.Series(values, pd.MultiIndex.from_frame(ROWS[list(order)]))
+
+
+def test_paired_rows_match_their_levels_by_name():
+    model = count(by_levels(list("wxyz"), "uv"), weights=by_levels([1, 2, 3, 4], "vu"))
+    assert model.counts.tolist() == [1, 2, 3, 4]
+
+
+def test_a_result_matches_levels_by_name():
+    model, values = count(ROWS.o, by=ROWS[["u", "v"]]), by_levels([0, 0.9, 0, 0], "vu")
+    asked = model.lookup(ROWS[["u", "v"]].set_index(by_levels(0, "uv").index), "x")
+    for answer in model.probability("x"), asked:
+        assert answer.contains(values).all()
+        assert answer[1:].contains(values).all()
+        assert answer[[2, 1]].contains(values).all()
+        assert answer[values > 0].upper.tolist() == [1]
+
+
+def test_a_short_duration_is_shown_with_its_unit():
+    with pytest.raises(ValueError, match=r"timedelta64\(1,'ns'\)"):
+        count(["a"]).probability(np.timedelta64(1, "ns"))
+
+
+FINE = pd.date_range("2020", periods=3, freq="ns", tz=ZoneInfo("Europe/Berlin"))
+
+
+@pytest.mark.parametrize("has_pandas", [True, False])
+@pytest.mark.parametrize("make", [count, tally_of])
+@pytest.mark.parametrize("by", [FINE, list(FINE), pd.DataFrame({"at": FINE, "n": 1})])
+def test_zoned_nanoseconds_are_stored_as_plain_values(by, make, has_pandas, monkeypatch):
+    model, asked = make(list("aab"), by=by), pl.Series(FINE)
+    if isinstance(by, pd.DataFrame):
+        asked = pl.DataFrame({"at": asked, "n": 1})
+    with monkeypatch.context() as patch:
+        stored = pickle.dumps(model)
+        if not has_pandas:
+            patch.setitem(sys.modules, "pandas", None)
+        stored_again = pickle.dumps(opened := pickle.loads(stored))
+    for data in stored, stored_again, pickle.dumps(model.lookup(by, "a")):
+        assert b"pandas" not in data
+        assert b"idmfast._" not in data
+    for same in opened, pickle.loads(stored_again):
+        assert same.lookup(asked, "a").lower.tolist() == [1 / 3, 1 / 3, 0]
+
+
+def test_a_result_keeps_zoned_nanoseconds():
+    by_index = count(list("aab"), by=FINE).lookup(pd.Series(FINE, FINE), "a")
+    for answer in count(FINE).probability(), by_index:
+        stored = pickle.dumps(answer)
+        assert b"pandas" not in stored
+        assert list(pickle.loads(stored).to_frame().index) == list(FINE)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [pd.Index([5, 3, 9]), FINE, FINE.tz_localize(None), AUTUMN[:3], AUTUMN[:3] - AUTUMN[0]],
+)
+def test_an_update_tells_an_equal_index_from_a_similar_one(index):
+    frame = pd.DataFrame({"a": [1, 2, 4], "b": 0}, index)
+    model = IDM(frame)
+    for same in frame, frame[::-1]:
+        assert model.update(same).counts[:, 0].tolist() == [2, 4, 8]
+    if index.dtype.kind == "i":
+        other = pd.to_timedelta(index, "us")
+    elif getattr(index, "tz", None):
+        other = index.tz_convert(None)
+    else:
+        other = pd.Index(index.asi8)
+    with pytest.raises(ValueError, match="another type"):
+        model.update(frame.set_axis(other))
+
+
+@pytest.mark.parametrize("hold", [pa.array, pl.Series, pd.Index])
+def test_text_is_listed_only_by_the_same_text(hold):
+    texts = [f"label {'x' * (i % 9)}{i}" for i in range(1200)]
+    labels = read_labels(texts, "texts")
+    assert are_listed_by(labels, hold(texts))
+    for place in 0, 511, 512, 1199:
+        for other in texts[place].upper(), texts[place] + "x", None:
+            assert not are_listed_by(labels, hold([*texts[:place], other, *texts[place + 1 :]]))

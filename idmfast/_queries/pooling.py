@@ -1,25 +1,22 @@
-"""Reads which categories are to be merged."""
+"""Merges categories, for the IDM and the Dirichlet."""
 
 import itertools
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from idmfast._base.types import Positions
 from idmfast._base.validation import show
+from idmfast._counts.counts import Counts
 from idmfast._labels.columns import coded_sequence, is_one_label, read_labels
 from idmfast._labels.events import read_event
-from idmfast._labels.index import ABSENT, Labels
+from idmfast._labels.index import ABSENT, NO_LABELS, Labels
 
 
-class Pools(NamedTuple):
-    categories: Labels  # after pooling. Each pool stands where its first member stood.
-    targets: Positions  # where each of the old ones goes
-    members: Labels  # all that are pooled, unseen ones too
-
-
-def read_pools(groups: Mapping[Any, Any], categories: Labels, closed: bool) -> Pools:
+def pooled(counts: Counts, groups: Mapping[Any, Any]) -> Counts:
+    """Each pool stands where its first member stood."""
+    categories, closed = counts.categories, counts.closed
     if not isinstance(groups, Mapping):
         raise TypeError(f"groups must map new labels to lists of labels, got {show(groups)}")
     width, names = len(categories), read_labels(list(groups), "groups")
@@ -39,7 +36,13 @@ def read_pools(groups: Mapping[Any, Any], categories: Labels, closed: bool) -> P
     places, targets = np.empty_like(order), np.empty(width, np.intp)
     places[order] = np.arange(len(order))
     targets[is_left], targets[columns] = places[: len(left)], places[len(left) + pools]
-    return Pools(left.followed_by(names).take(order), targets, members)
+    counts.refuse_pooled(categories.lacking(members), "groups")
+    kept = left.followed_by(names).take(order)
+    gone = NO_LABELS if closed else kept.lacking(counts.pooled.followed_by(members))
+    if len(gone):
+        kept.kinds |= gone.kinds  # more of those may come
+    table = counts.table.regroup(targets, len(kept))
+    return counts._replace(table=table, categories=kept, pooled=gone).within_limit()
 
 
 def _members(
