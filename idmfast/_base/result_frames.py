@@ -50,12 +50,12 @@ def _typed(values: NDArray[Any]) -> Any:
     if not values.dtype.hasobject:
         return values
     objects = _pandas().Index(values, object, tupleize_cols=False)
-    is_uniform = objects.inferred_type == "string" or len(set(map(type, values))) == 1
+    is_uniform = objects.inferred_type in ("string", "datetime") or len(set(map(type, values))) == 1
     return objects.infer_objects() if is_uniform else objects
 
 
 def _as_index(labels: NDArray[Any]) -> Any:
-    return _pandas().Index(_typed(labels), tupleize_cols=False)
+    return _typed(labels) if labels.dtype.hasobject else _pandas().Index(labels)
 
 
 def _are_rows(labels: NDArray[Any]) -> bool:

@@ -66,6 +66,7 @@ def as_floats(value: Any, name: str) -> Array:
 
 def own_floats(value: Any, name: str) -> Array:
     """The same in contiguous memory of its own, with one copy."""
+    value = frames.to_numpy(value) if frames.is_frame(value) else value
     is_by_column = type(value) is np.ndarray and value.ndim == 2 and value.flags.f_contiguous
     if is_by_column and value.dtype in (np.float64, np.int64, np.float32, np.int32):
         return arrays.float_rows(aligned(value))
