@@ -31,16 +31,10 @@ def named_index(labels: NDArray[Any], names: tuple[Any, ...]) -> Any:
     return _pandas().MultiIndex.from_tuples(labels.tolist(), names=names)
 
 
-def timestamp(instant: np.datetime64, zone: Any) -> Any:
-    """For a zoned time that Python's own type cannot hold."""
-    return _pandas().Timestamp(instant, tz="UTC").tz_convert(zone)
-
-
-def restored_index(stored: dict[str, Any]) -> Any:
-    levels, names = [_as_index(np.fromiter(x, object)) for x in stored["levels"]], stored["names"]
+def index_of_levels(levels: list[NDArray[Any]], names: Any) -> Any:
     if len(levels) == 1:
-        return levels[0].set_names(names)
-    return _pandas().MultiIndex.from_arrays(levels, names=names)
+        return named_index(levels[0], names)
+    return _pandas().MultiIndex.from_arrays(list(map(_as_index, levels)), names=names)
 
 
 def _pandas() -> Any:
@@ -56,12 +50,12 @@ def _typed(values: NDArray[Any]) -> Any:
     if not values.dtype.hasobject:
         return values
     objects = _pandas().Index(values, object, tupleize_cols=False)
-    is_uniform = objects.inferred_type == "string" or len(set(map(type, values))) == 1
+    is_uniform = objects.inferred_type in ("string", "datetime") or len(set(map(type, values))) == 1
     return objects.infer_objects() if is_uniform else objects
 
 
 def _as_index(labels: NDArray[Any]) -> Any:
-    return _pandas().Index(_typed(labels), tupleize_cols=False)
+    return _typed(labels) if labels.dtype.hasobject else _pandas().Index(labels)
 
 
 def _are_rows(labels: NDArray[Any]) -> bool:

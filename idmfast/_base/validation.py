@@ -1,5 +1,6 @@
 """Converts numeric arguments to float64, and refuses bad ones by name, value and position."""
 
+import datetime
 import math
 import numbers
 import reprlib
@@ -18,6 +19,7 @@ from idmfast._kernels.runtime import arrays
 from idmfast._kernels.runtime.vector import LARGEST_NUMBER
 
 T = TypeVar("T")
+TIMES = datetime.date, datetime.timedelta, np.datetime64, np.timedelta64  # shown in full
 
 
 class Allowed(NamedTuple):
@@ -35,6 +37,8 @@ LEVEL = Allowed(math.ulp(0.0), math.nextafter(1.0, 0.0), "strictly between 0 and
 
 
 def show(value: object) -> str:
+    if isinstance(value, TIMES):
+        return repr(value)
     return reprlib.repr(value.item() if isinstance(value, np.number | np.str_) else value)
 
 
@@ -62,6 +66,7 @@ def as_floats(value: Any, name: str) -> Array:
 
 def own_floats(value: Any, name: str) -> Array:
     """The same in contiguous memory of its own, with one copy."""
+    value = frames.to_numpy(value) if frames.is_frame(value) else value
     is_by_column = type(value) is np.ndarray and value.ndim == 2 and value.flags.f_contiguous
     if is_by_column and value.dtype in (np.float64, np.int64, np.float32, np.int32):
         return arrays.float_rows(aligned(value))
@@ -85,12 +90,6 @@ def as_array(value: Any, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} must be rectangular, but its rows differ in length") from None
     # One string in a list would turn the numbers beside it into strings.
     return np.array(value, dtype=object) if array.dtype.kind in "US" else array
-
-
-def is_float32(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return bool(value) and all(type(item) is np.float32 for item in value)
-    return as_array(value, "").dtype.type is np.float32
 
 
 def _objects_as_floats(array: NDArray[Any], name: str) -> Array:
@@ -176,14 +175,6 @@ def read_weights(weights: Any, length: int, name: str = "weights") -> Array:
     if shape_of(number) not in ((), (length,)):
         raise ValueError(f"{name} has shape {number.shape}, for {length} observations")
     return np.broadcast_to(number, length)
-
-
-def read_sample_weight(sample_weight: Any, length: int) -> Array:
-    """scikit-learn's weights, of which some must be positive."""
-    weights = read_weights(sample_weight, length, "sample_weight")
-    if sample_weight is not None and not weights.any():
-        raise ValueError("sample_weight is zero throughout")
-    return weights
 
 
 def nats_per_unit(base: float | None) -> float:
