@@ -78,10 +78,6 @@ class CategoryTree(Model):
         whole = Hierarchy(nodes.take(order), np.append(places, ABSENT)[parents[order]])
         self._parts = Part.all_of(whole)
 
-    @property
-    def _hierarchy(self) -> Hierarchy:
-        return self._parts.hierarchy
-
     @classmethod
     def from_parents(cls, parents: Any) -> Self:
         """Build the tree of the nodes ``0..n-1`` from the parent of each.
@@ -146,12 +142,12 @@ class CategoryTree(Model):
     @property
     def nodes(self) -> tuple[Label, ...]:
         """The labels of all nodes, as a tuple in the order of answers about every node."""
-        return self._hierarchy.nodes.as_tuple
+        return self._parts.labels.as_tuple
 
     @property
     def leaves(self) -> tuple[Label, ...]:
         """The categories, which are the nodes without children, in the order of `nodes`."""
-        return self._hierarchy.leaves.as_tuple
+        return self._parts.leaf_labels.as_tuple
 
     @property
     def root(self) -> Label:
@@ -161,7 +157,7 @@ class CategoryTree(Model):
     @property
     def parents(self) -> Positions:
         """The position in `nodes` of each node's parent; -1 for the root."""
-        return read_only(self._hierarchy.structure.parents.view())
+        return read_only(self._parts.parents.view())
 
     def leaves_under(self, node: Any) -> list[Label]:
         """The categories that a node pools, to use as an :term:`event` in a flat model.
@@ -177,7 +173,7 @@ class CategoryTree(Model):
             The leaves under the node.
         """
         _, below = self._parts.cut(node)
-        return list(below.whole.nodes.take(below.leaves).as_tuple)
+        return list(below.leaf_labels.as_tuple)
 
     def cut(self, node: Any) -> tuple[Self, Self]:
         """Split the tree at a node, into the part above it and the part below.
@@ -209,11 +205,11 @@ class CategoryTree(Model):
         return from_parts(type(self), above), from_parts(type(self), below)
 
     def __repr__(self) -> str:
-        size = f"{len(self._hierarchy.nodes):,} nodes, {len(self._hierarchy.leaves):,} leaves"
+        size = f"{len(self._parts.nodes):,} nodes, {len(self._parts.leaves):,} leaves"
         return f"CategoryTree(<{size}, root {show(self.root)}>)"
 
     def _stored(self) -> dict[str, Any]:
-        return {"nodes": self._hierarchy.nodes.stored(), "parents": self.parents}
+        return {"nodes": self._parts.labels.stored(), "parents": self.parents}
 
     def _restore(self, state: dict[str, Any]) -> None:
         nodes = Labels.restored(state["nodes"], given_order=False)

@@ -29,7 +29,6 @@ from idmfast._labels.result_labels import Known, Source
 from idmfast._queries.chance import Chance
 from idmfast._queries.summary import frame
 from idmfast._trees.counts import TreeCounts
-from idmfast._trees.hierarchy import Hierarchy
 from idmfast._trees.parts import Part
 from idmfast.category_tree import CategoryTree, trimmed
 from idmfast.dirichlet import Dirichlet
@@ -52,8 +51,8 @@ class _Parts(NamedTuple):
 class _OnTree(Grouped):
     """A flat model of the leaves, with the tree.
 
-    The parts of a cut share `_uncut` and `_shared` with their source. A question about some nodes
-    reads those; one about all of them builds the part's own `_hierarchy`, `_sums` or `_flat`.
+    The parts of a cut share the uncut tree and its sums with their source. Every query reads those,
+    and one about all nodes copies out the part's own `_sums` or `_flat`.
     """
 
     _parts: _Parts
@@ -83,8 +82,10 @@ class _OnTree(Grouped):
         return self._parts.shared.leaves.batch_axes
 
     @property
-    def _hierarchy(self) -> Hierarchy:
-        return self._parts.part.hierarchy
+    def _every_node(self) -> Source:
+        """The labels of an answer about all nodes, which are copied only if someone looks."""
+        axes, part = self._batch_axes, self._parts.part
+        return lambda: (*axes, part.labels)
 
     @cached_property
     def _leaves(self) -> Posteriors:
@@ -109,7 +110,7 @@ class _OnTree(Grouped):
 
     def _summary(self, **columns: Any) -> Any:
         groups = group_column(self._batch_axes, self.shape)[..., None]
-        return frame({"group": groups, "node": self._hierarchy.nodes.as_array(), **columns})
+        return frame({"group": groups, "node": self._parts.part.labels.as_array(), **columns})
 
     def _positions(self, node: Any) -> Positions:
         """In the uncut tree."""
@@ -127,7 +128,7 @@ class _OnTree(Grouped):
         part = self._parts.part
         if not at.ndim or frames.index_of(node) is not None:
             return (*axes, *row_labels(node))
-        return lambda: (*axes, part.hierarchy.nodes.as_array()[part.renumbered(at)])
+        return lambda: (*axes, part.labels.as_array()[part.renumbered(at)])
 
     def _credible_interval(self, node: Any, s: Numbers, level: Any) -> Interval:
         at, axes = self._positions(node), self._batch_axes
@@ -165,7 +166,7 @@ def _read_leaves(
 ) -> Data:
     if not isinstance(tree, CategoryTree):
         raise TypeError(f"tree must be a CategoryTree, got {show(tree)}")
-    name, leaves = f"{name} (one per leaf)", parts_of(tree).hierarchy.leaves
+    name, leaves = f"{name} (one per leaf)", parts_of(tree).leaf_labels
     if not is_labelled(counts):
         return read_counts(counts, leaves, name=name)
     # As tuples, since a short path is padded with missing steps that are no missing data.
@@ -254,7 +255,11 @@ class TreeDirichlet(_OnTree):
         float or ndarray
             ``log B`` of the leaves, which equals the sum of ``log B(children)`` over inner nodes.
         """
-        return self._flat.log_normalizer()
+        _, shared, part, _ = self._parts
+        if part.is_whole:
+            return self._flat.log_normalizer()
+        leaves = Posteriors(shared.of_leaves(part, labelled=False))
+        return from_parts(Dirichlet, leaves).log_normalizer()
 
     def sample(self, size: int | Shape, *, rng: Any = None) -> Array:
         """Draw the chances of the leaves at random, one family of siblings at a time.
@@ -272,7 +277,7 @@ class TreeDirichlet(_OnTree):
             Chances that sum to 1 along the last axis, in the order of ``tree.leaves``.
         """
         generator = np.random.default_rng(rng)
-        return self._hierarchy.structure.sample(self._sums, sample_shape(size), generator)
+        return self._parts.part.structure.sample(self._sums, sample_shape(size), generator)
 
     def cut(self, node: Any) -> tuple[Self, Self]:
         """Split the distribution at a node, into two independent ones with unchanged strengths.
@@ -434,12 +439,12 @@ class TreeIDM(_OnTree, WithStrength):
                 np.full_like(at, self._parts.part.top),
                 self._parts.part.has_every_leaf(at),
             )
-        trunk = self._hierarchy.trunk
+        trunk = self._parts.part.trunk
         lower, upper = counting.event_bounds(
             self._sums, self._sums[..., trunk[-1:]], with_last_axis(self.s)
         )
         lower[..., trunk] = 1
-        return unchecked_interval((lower, upper), (*self._batch_axes, self._hierarchy.nodes))
+        return unchecked_interval((lower, upper), self._every_node)
 
     def branch_probability(self, node: Any = None) -> Interval:
         """The probability that the next observation falls under a node, given the node's parent.
@@ -471,10 +476,10 @@ class TreeIDM(_OnTree, WithStrength):
         Interval(lower=0.25, upper=0.5)
         """
         if node is None:
-            return unchecked_interval(
-                self._hierarchy.structure.branch_bounds(self._sums, self.s),
-                (*self._batch_axes, self._hierarchy.nodes),
-            )
+            part, sums = self._parts.part, self._parts.shared.sums
+            nodes = None if part.is_whole else part.nodes
+            ends = part.whole.structure.branch_bounds(sums, self.s, part.top, nodes)
+            return unchecked_interval(ends, self._every_node)
         at = self._positions(node)
         return self._given(node, at, *self._parts.part.branches(at))
 

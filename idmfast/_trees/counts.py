@@ -16,6 +16,7 @@ from idmfast._counts.storage import (
 )
 from idmfast._kernels.runtime import arrays
 from idmfast._kernels.tree import node_cutting
+from idmfast._labels.index import Labels
 from idmfast._trees.hierarchy import Hierarchy
 from idmfast._trees.parts import Part
 
@@ -57,11 +58,12 @@ class TreeCounts:
         sums = node_cutting.sums_around(self._segments, *layout.leaf_ranges(top), *gaps)
         return sums.reshape(self.leaves.batch + at.shape)
 
-    def of_leaves(self, part: Part) -> Counts:
-        """A copy of those of a part."""
+    def of_leaves(self, part: Part, *, labelled: bool = True) -> Counts:
+        """A copy of those of a part. Copying their labels can cost far more."""
         table: Table
         if self.leaves.is_sparse:
             table = self.leaves.table.regroup(part.leaf_targets(), len(part.leaves))
         else:
             table = DenseTable(np.take(self.sums, part.leaves, axis=-1))
-        return self.leaves._replace(table=table, categories=part.hierarchy.leaves)
+        labels = part.leaf_labels if labelled else Labels.default(len(part.leaves))
+        return self.leaves._replace(table=table, categories=labels)

@@ -47,11 +47,17 @@ class Hierarchy:
         return mask
 
     @cached_property
+    def is_leaf(self) -> NDArray[np.bool_]:
+        mask = np.zeros(len(self.nodes), bool)
+        mask[self.structure.leaves] = True
+        return mask
+
+    @cached_property
     def layout(self) -> Layout:
         starts, sizes = self.structure.depth_first(np.flatnonzero(self.structure.parents != ABSENT))
-        order, is_leaf = np.empty_like(starts), np.zeros(len(starts), bool)
+        order = np.empty_like(starts)
         order[starts] = np.arange(len(starts))
-        is_leaf[starts[self.structure.leaves]] = True
+        is_leaf = self.is_leaf[order]
         return Layout(order, starts, starts + sizes, order[is_leaf], np.append(0, is_leaf.cumsum()))
 
 

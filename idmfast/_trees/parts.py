@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base.types import Positions
+from idmfast._kernels.tree.node_cutting import Structure, marked_runs
 from idmfast._labels.columns import (
     Column,
     known_position,
@@ -14,12 +15,12 @@ from idmfast._labels.columns import (
     positions_in,
     read_label,
 )
-from idmfast._labels.index import ABSENT
+from idmfast._labels.index import ABSENT, Labels
 from idmfast._trees.hierarchy import Hierarchy
 
 NO_STUMPS = np.empty(0, np.intp)
-# A part with a larger share of the nodes is renumbered through a table over the whole tree, which
-# is then cheaper than a binary search for each node.
+# A part with a larger share of the nodes is listed and renumbered through a table over the whole
+# tree, which is then cheaper than a sort, or a binary search for each node.
 LARGE_SHARE = 1 / 32
 
 
@@ -48,7 +49,7 @@ class Part:
     def position(self, node: Any) -> int:
         at = self.whole.nodes.position(read_label(node, "node"))
         if at == ABSENT or not self._holds(at):
-            known_position(self.hierarchy.nodes, node, "node")  # which refuses it
+            known_position(self.labels, node, "node")  # which refuses it
         return at
 
     def positions(self, nodes: Column) -> Positions:
@@ -56,7 +57,7 @@ class Part:
             return known_positions_in(self.whole.nodes, nodes, "node")
         at = positions_in(self.whole.nodes, nodes, "node")
         if not np.all((at != ABSENT) & self._holds(at)):
-            known_positions_in(self.hierarchy.nodes, nodes, "node")  # which refuses the first
+            known_positions_in(self.labels, nodes, "node")  # which refuses the first
         return at
 
     def _under_top(self, places: Any) -> Any:
@@ -87,28 +88,55 @@ class Part:
         structure = self.whole.structure
         return structure.parents[at], structure.only_child[at] | (at == self.top)
 
-    def _in_depth_first_order(self) -> Positions:
-        """The nodes. They lie in runs, each of which but the last ends with a stump."""
-        layout, stumps = self.whole.layout, self._stumps
-        starts = np.append(layout.starts[self.top], layout.stops[layout.order[stumps]])
-        stops = np.append(stumps + 1, layout.stops[self.top])
-        lengths = stops - starts
-        skipped = np.repeat(stops - lengths.cumsum(), lengths)
-        return layout.order[np.arange(len(skipped)) + skipped]
-
     @cached_property
     def nodes(self) -> Positions:
         """In the order that they have in the whole."""
         if self.is_whole:
             return np.arange(len(self.whole.nodes))
-        return np.sort(self._in_depth_first_order())
+        # Depth first they lie in runs, each of which but the last ends with a stump.
+        layout, stumps = self.whole.layout, self._stumps
+        starts = np.append(layout.starts[self.top], layout.stops[layout.order[stumps]])
+        stops = np.append(stumps + 1, layout.stops[self.top])
+        lengths = stops - starts
+        if lengths.sum() >= LARGE_SHARE * len(self.whole.nodes):
+            return np.flatnonzero(marked_runs(layout.order, starts, stops))
+        skipped = np.repeat(stops - lengths.cumsum(), lengths)
+        return np.sort(layout.order[np.arange(len(skipped)) + skipped])
 
     @cached_property
     def leaves(self) -> Positions:
-        layout, nodes = self.whole.layout, self.nodes
-        is_leaf = layout.stops[nodes] - layout.starts[nodes] == 1
-        is_leaf[nodes.searchsorted(layout.order[self._stumps])] = True
-        return nodes[is_leaf]
+        is_leaf = self.whole.is_leaf.take(self.nodes)
+        is_leaf[self.nodes.searchsorted(self.whole.layout.order[self._stumps])] = True
+        return self.nodes.compress(is_leaf)
+
+    @cached_property
+    def labels(self) -> Labels:
+        return self.whole.nodes if self.is_whole else self.whole.nodes.take(self.nodes)
+
+    @cached_property
+    def leaf_labels(self) -> Labels:
+        if self.is_whole:
+            return self.whole.leaves
+        return self.whole.nodes.take(self.leaves, given_order=True)
+
+    @cached_property
+    def trunk(self) -> Positions:
+        """The positions, among the part's own, of the nodes that hold every leaf."""
+        if self.is_whole:
+            return self.whole.trunk
+        layout = self.whole.layout
+        first_leaf = layout.starts[layout.leaves[layout.leaf_ranges(self.top)[0]]]
+        way_down = layout.order[layout.starts[self.top] : self._stumps.min(initial=first_leaf) + 1]
+        return self.renumbered(way_down[self.has_every_leaf(way_down)])
+
+    @cached_property
+    def parents(self) -> Positions:
+        """Among the part's own nodes."""
+        if self.is_whole:
+            return self.whole.structure.parents
+        parents = self.renumbered(self.whole.structure.parents.take(self.nodes))
+        parents[self.nodes.searchsorted(self.top)] = ABSENT
+        return parents
 
     def leaf_targets(self) -> Positions:
         """For each leaf of the whole, the part's leaf that it falls into, or ABSENT."""
@@ -124,13 +152,14 @@ class Part:
             return self.nodes.searchsorted(at)
         table = np.zeros(len(self.whole.nodes), np.intp)
         table[self.nodes] = np.arange(len(self.nodes))
-        return table[at]
+        return table.take(at)
+
+    @cached_property
+    def structure(self) -> Structure:
+        """For a walk over the part's own nodes."""
+        return self.whole.structure if self.is_whole else Structure(self.parents)
 
     @cached_property
     def hierarchy(self) -> Hierarchy:
-        """The part as a tree of its own."""
-        if self.is_whole:
-            return self.whole
-        parents = self.renumbered(self.whole.structure.parents[self.nodes])
-        parents[self.nodes.searchsorted(self.top)] = ABSENT
-        return Hierarchy(self.whole.nodes.take(self.nodes), parents)
+        """The part as a tree of its own, to put other counts on. No query needs it."""
+        return self.whole if self.is_whole else Hierarchy(self.labels, self.parents)

@@ -13,6 +13,22 @@ ctypedef struct Gaps:
     Py_ssize_t count
 
 
+def marked_runs(order, run_starts, run_stops):
+    """A mask of the nodes that stand in these runs of `order`, which lists them all."""
+    cdef list held = []
+    cdef const Py_ssize_t* nodes = <Py_ssize_t*>contents(order, cnp.NPY_INTP, held)
+    cdef const Py_ssize_t* starts = <Py_ssize_t*>contents(run_starts, cnp.NPY_INTP, held)
+    cdef const Py_ssize_t* stops = <Py_ssize_t*>contents(run_stops, cnp.NPY_INTP, held)
+    cdef cnp.ndarray mask = np.zeros(len(order), bool)
+    cdef unsigned char* is_marked = <unsigned char*>mask.data
+    cdef Py_ssize_t run, place, runs = len(run_starts)
+    with nogil:
+        for run in range(runs):
+            for place in range(starts[run], stops[run]):
+                is_marked[nodes[place]] = True
+    return mask
+
+
 cdef void segments_item(Item* item) noexcept nogil:
     cdef const Row* leaves = <Row*>item.inputs
     cdef double* segments = only_output(item)

@@ -4,6 +4,12 @@ ctypedef struct BranchQuery:
     Row sums
     double s
 
+ctypedef struct Branches:
+    const Links* links
+    const Py_ssize_t* nodes  # those asked about; NULL for all
+    Py_ssize_t count
+    Py_ssize_t top  # of the part that they lie in
+
 
 cdef void node_sums_item(Item* item) noexcept nogil:
     cdef const Links* links = <Links*>item.context
@@ -28,14 +34,15 @@ cdef void node_sums_item(Item* item) noexcept nogil:
 
 
 cdef void branch_bounds_item(Item* item) noexcept nogil:
-    cdef const Links* links = <Links*>item.context
+    cdef Branches asked = (<Branches*>item.context)[0]
     cdef const BranchQuery* query = <BranchQuery*>item.inputs
     cdef const BoundsOut* out = <BoundsOut*>item.outputs
     cdef const double* sums = query.sums.values
-    cdef Py_ssize_t node
+    cdef Py_ssize_t i, node
     cdef Bounds bounds
-    for node in range(links.size):
+    for i in range(asked.count):
+        node = asked.nodes[i] if asked.nodes else i
         bounds = Bounds(1, 1)
-        if not links.only_child[node]:
-            bounds = next_bounds(sums[node], sums[links.parents[node]], query.s)
-        out.lower[node], out.upper[node] = bounds.lower, bounds.upper
+        if not asked.links.only_child[node] and node != asked.top:
+            bounds = next_bounds(sums[node], sums[asked.links.parents[node]], query.s)
+        out.lower[i], out.upper[i] = bounds.lower, bounds.upper

@@ -86,10 +86,15 @@ cdef class Structure:
         batch.context = &self.links
         return batch.by_items(node_sums_item, 8 * self.links.size)
 
-    def branch_bounds(self, sums, s):
-        cdef Batch batch = Batch((sums,), (s,), (self.links.size, self.links.size))
-        batch.context = &self.links
-        return batch.by_items(branch_bounds_item, 5 * self.links.size)
+    def branch_bounds(self, sums, s, Py_ssize_t top, nodes):
+        """For these nodes of the part under `top`, or for all of the tree if they are None."""
+        cdef list held = []
+        cdef Branches asked = Branches(&self.links, nodes=NULL, count=self.links.size, top=top)
+        if nodes is not None:
+            asked.nodes, asked.count = <Py_ssize_t*>contents(nodes, cnp.NPY_INTP, held), len(nodes)
+        cdef Batch batch = Batch((sums,), (s,), (asked.count, asked.count))
+        batch.context = &asked
+        return batch.by_items(branch_bounds_item, 5 * asked.count)
 
     def sample(self, sums, shape, rng):
         """Chances of the leaves, as products of independent draws among siblings."""
