@@ -4,8 +4,9 @@
 - It is least at a vertex, and finding which is NP-hard. If one coordinate has both bounds at least
   those of another, their values can be swapped, so it may be taken to be the larger. Where that
   orders them all, as for an IDM, filling them in order gives a point that majorises the others.
-- Otherwise branch and bound brackets the minimum. On a box each term lies above its chord, and the
-  sum of the chords is least at a greedy point, where only one term is off its chord: branch there.
+- Otherwise each term lies above its chord, and the sum of the chords is least at a greedy point,
+  where only one term is off its chord. The vertices near that point are tried (box_flips.pxi).
+- If that leaves a gap, branch and bound brackets the minimum, by branching on that one term.
 """
 
 cdef double ENTROPY_GAP = 1e-10  # the gap at which branching stops
@@ -13,11 +14,15 @@ cdef double ROUNDING = 16 * DBL_EPSILON  # of an entropy H, as a share of 1 + H
 cdef double OFF_SIMPLEX = 4 * DBL_EPSILON  # how far rounded bounds can sum past 1
 # One set gets about this many terms in all, which take a few tenths of a second.
 cdef Py_ssize_t MOST_TERMS = 2**21, FEWEST_STEPS = 2, MOST_STEPS = 20_000
+# Sets of flips get a few hundredths of that time at most, and fewer where branching is quick.
+cdef Py_ssize_t SETS_PER_TERM = 32, MOST_SETS = 2**16
 
 ctypedef struct EntropySearch:
     const double* lower  # sorted by falling upper bound, then by falling lower bound
     const double* upper
     Py_ssize_t size
+    double* at_lower  # the terms there, which most boxes of the search share
+    double* at_upper
     double* slopes  # of the chords on the current box
     double* room  # its widths
     double* taken  # of those, by the greedy point
@@ -27,10 +32,6 @@ ctypedef struct EntropySearch:
 ctypedef struct EntropyQuery:
     Box box
     double unit
-
-
-cdef inline double entropy_term(double p) noexcept nogil:
-    return -p * log(p) if 0 < p < 1 else 0
 
 
 cdef double entropy_of(const double* point, Py_ssize_t size) noexcept nogil:
@@ -106,23 +107,32 @@ cdef bint narrow(const EntropySearch* search, double* low, double* high) noexcep
     return True
 
 
-cdef Relaxation relax_entropy(double* low, double* high, void* context) noexcept nogil:
-    cdef const EntropySearch* search = <EntropySearch*>context
+cdef inline double term_at(const EntropySearch* search, Py_ssize_t k, double p) noexcept nogil:
+    if p == search.lower[k]:
+        return search.at_lower[k]
+    return search.at_upper[k] if p == search.upper[k] else entropy_term(p)
+
+
+cdef Relaxation relax_by_chords(
+    const EntropySearch* search, const double* low, const double* high
+) noexcept nogil:
+    """Leaves the greedy point in `search`."""
     cdef Py_ssize_t k, size = search.size
     cdef double* slopes = search.slopes
     cdef double* room = search.room
     cdef double* taken = search.taken
     cdef double* point = search.point
-    if not narrow(search, low, high):
-        return Relaxation(bound=INFINITY, attained=INFINITY, variable=-1, split=0)
+    cdef DoubleDouble total = widen(0)
     for k in range(size):
         room[k] = max(high[k] - low[k], 0.0)
-        slopes[k] = (entropy_term(high[k]) - entropy_term(low[k])) / room[k] if room[k] else 0
-    cdef DoubleDouble spare = remaining(low, size)
-    cdef Py_ssize_t free = allot(slopes, room, size, spare, taken, search.scratch)
+        slopes[k] = 0
+        if room[k]:
+            slopes[k] = (term_at(search, k, high[k]) - term_at(search, k, low[k])) / room[k]
+    cdef Py_ssize_t free = allot(slopes, room, size, remaining(low, size), taken, search.scratch)
     for k in range(size):
         point[k] = low[k] + taken[k]
-    cdef double attained = entropy_of(point, size)
+        accumulate(&total, term_at(search, k, point[k]))
+    cdef double attained = rounded(total)
     if free < 0:
         return Relaxation(bound=attained, attained=attained, variable=-1, split=0)
     cdef double chord = entropy_term(low[free]) + slopes[free] * taken[free]
@@ -130,6 +140,42 @@ cdef Relaxation relax_entropy(double* low, double* high, void* context) noexcept
         bound=attained - (entropy_term(point[free]) - chord), attained=attained, variable=free,
         split=point[free],
     )
+
+
+cdef Relaxation relax_entropy(double* low, double* high, void* context) noexcept nogil:
+    cdef const EntropySearch* search = <EntropySearch*>context
+    if not narrow(search, low, high):
+        return Relaxation(bound=INFINITY, attained=INFINITY, variable=-1, split=0)
+    return relax_by_chords(search, low, high)
+
+
+cdef Minimum least_by_flips(const EntropySearch* search, double attained) noexcept nogil:
+    cdef Relaxation greedy = relax_by_chords(search, search.lower, search.upper)
+    attained = min(attained, greedy.attained)
+    if greedy.variable < 0:
+        return Minimum(bound=attained, attained=attained)
+    cdef Mark before = mark(search.scratch)
+    cdef Flip* flips = <Flip*>take_items(search.scratch, search.size, sizeof(Flip))
+    cdef DoubleDouble left = widen(1), floor = widen(0)
+    cdef double price = search.slopes[greedy.variable], cost
+    cdef Py_ssize_t k, count = 0
+    for k in range(search.size):
+        cost = fabs(search.slopes[k] - price) * search.room[k]
+        if search.taken[k] == search.room[k]:
+            flips[count] = Flip(start=search.upper[k], end=search.lower[k], cost=cost)
+        else:
+            flips[count] = Flip(start=search.lower[k], end=search.upper[k], cost=cost)
+        accumulate(&left, -flips[count].start)
+        accumulate(&floor, term_at(search, k, flips[count].start))
+        count += search.room[k] > 0
+    accumulate(&floor, price * rounded(left))
+    cdef Minimum above = cheapest_vertex(
+        flips, count, price, left, minus(widen(attained), floor).high,
+        min(SETS_PER_TERM * count, MOST_SETS), search.scratch,
+    )
+    give_back(search.scratch, before)
+    attained = min(attained, plus(floor, widen(above.attained)).high)
+    return Minimum(bound=min(plus(floor, widen(above.bound)).high, attained), attained=attained)
 
 
 cdef Minimum least_entropy(EntropySearch* search, Py_ssize_t steps) noexcept nogil:
@@ -145,10 +191,18 @@ cdef Minimum least_entropy(EntropySearch* search, Py_ssize_t steps) noexcept nog
     cdef double in_order = entropy_of(search.point, size)
     if is_ordered:
         return Minimum(bound=in_order, attained=in_order)
-    return branch_and_bound(
-        relax_entropy, search, size, 1, Minimum(bound=0, attained=in_order), ENTROPY_GAP, steps,
-        search.scratch,
+    for k in range(size):
+        search.at_lower[k] = entropy_term(search.lower[k])
+        search.at_upper[k] = entropy_term(search.upper[k])
+    cdef Minimum flipped = least_by_flips(search, in_order)
+    if flipped.attained - flipped.bound <= ROUNDING:
+        return flipped
+    # That bound is held back, since boxes that all shared it could not be told apart.
+    cdef Minimum least = branch_and_bound(
+        relax_entropy, search, size, 1, Minimum(bound=0, attained=flipped.attained), ENTROPY_GAP,
+        steps, search.scratch,
     )
+    return Minimum(min(max(least.bound, flipped.bound), least.attained), least.attained)
 
 
 cdef void entropy_item(Item* item) noexcept nogil:
@@ -157,6 +211,7 @@ cdef void entropy_item(Item* item) noexcept nogil:
     cdef Py_ssize_t size = query.box.lower.size, steps = (<Py_ssize_t*>item.context)[0]
     cdef EntropySearch search = EntropySearch(
         lower=query.box.lower.values, upper=query.box.upper.values, size=size,
+        at_lower=take(item.scratch, size), at_upper=take(item.scratch, size),
         slopes=take(item.scratch, size), room=take(item.scratch, size),
         taken=take(item.scratch, size), point=take(item.scratch, size), scratch=item.scratch,
     )

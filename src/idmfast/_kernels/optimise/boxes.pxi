@@ -98,21 +98,21 @@ cdef void expectation_item(Item* item) noexcept nogil:
     cdef const double* upper = query.box.upper.values
     cdef const double* values = query.values.values
     cdef Py_ssize_t k, size = query.values.size
-    cdef double* prices = take(item.scratch, size)
-    cdef double* room = take(item.scratch, size)
-    cdef double* taken = take(item.scratch, size)
+    cdef Offer* offers = <Offer*>take_items(item.scratch, size, sizeof(Offer))
     cdef DoubleDouble spare = remaining(lower, size), total
+    cdef Margin margin
+    cdef double sign, taken
     cdef double ends[2]
     cdef int is_upper
-    for k in range(size):
-        room[k] = upper[k] - lower[k]
     for is_upper in range(2):
+        sign = -1 if is_upper else 1
         for k in range(size):
-            prices[k] = -values[k] if is_upper else values[k]
-        allot(prices, room, size, spare, taken, item.scratch)
-        total = widen(0)
+            offers[k] = Offer(price=sign * values[k], amount=upper[k] - lower[k])
+        margin = buy_cheapest(offers, size, spare)
+        total = widen(min(margin.wanted, margin.offered) * sign * margin.price)
         for k in range(size):
-            accumulate(&total, (lower[k] + taken[k]) * values[k])
+            taken = only_if(sign * values[k] < margin.price, upper[k] - lower[k])
+            accumulate(&total, (lower[k] + taken) * values[k])
         ends[is_upper] = rounded(total)
     put_bounds(item, Bounds(min(ends[0], ends[1]), ends[1]))
 

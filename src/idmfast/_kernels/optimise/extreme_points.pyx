@@ -9,17 +9,19 @@ from libc.math cimport INFINITY, fabs, log, nextafter
 from libc.string cimport memcpy
 
 from idmfast._kernels.runtime.batch cimport (
-    Batch, Bounds, BoundsOut, BracketsOut, Item, Row, Scratch, last_axis, only_output, ordered,
-    put_bounds, stopping, take,
+    Batch, Bounds, BoundsOut, BracketsOut, Item, Mark, Row, Scratch, give_back, last_axis, mark,
+    only_output, ordered, put_bounds, stopping, take, take_items,
 )
+from idmfast._kernels.runtime.heap cimport Heap, Ranked, pop, push
 from idmfast._kernels.special.double_double cimport (
-    DoubleDouble, accumulate, minus, plus, rounded, widen,
+    DoubleDouble, accumulate, exact_sum, minus, plus, rounded, widen,
 )
-from idmfast._kernels.special.knapsack cimport allot
+from idmfast._kernels.special.knapsack cimport Margin, Offer, allot, buy_cheapest, only_if
 from idmfast._kernels.special.search cimport Minimum, Relaxation, branch_and_bound
 
 cnp.import_array()
 
 include "boxes.pxi"
 include "box_vertices.pxi"
+include "box_flips.pxi"
 include "box_entropy.pxi"
