@@ -1,5 +1,6 @@
 """Bounds on a sum of one term per category, from a bounded number of calls on the whole batch."""
 
+import sys
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
@@ -38,6 +39,7 @@ class Terms:
         self.is_single = False  # whether f answers in float32
         self.at_counts, self.at_top = self.at(counts), self.at_station(Station.TOP)
         self.at_probe = self.at_station(Station.PROBE)
+        self.is_straight = False  # whether the samples so far show every term to be linear
         self.noise = np.zeros(counts.shape) if shape is None else self.measure_noise()
 
     def at(self, points: Array, *, copy: bool = True) -> Array:
@@ -62,6 +64,13 @@ class Terms:
 
     def measure_noise(self) -> Array:
         """The rounding in each term, which cancellation can make far more than its own ulps."""
+        is_crowded = self.counts.shape[-1] >= separable_sums.FEWEST_SMALL_TERMS
+        if self.shape == "linear" and is_crowded and not self.is_single:
+            samples = self.at_counts, self.at_probe, self.at_top
+            noise, is_straight = separable_sums.straight_noise(self.counts, self.s, *samples)
+            self.is_straight = bool(np.all(is_straight))
+            if self.is_straight:
+                return noise
         noise, repeats = separable_sums.jitter(self.line(SHORT_STEP))
         if np.any(repeats):
             sign = -1 if self.shape == "convex" else 1
@@ -73,6 +82,8 @@ class Terms:
         return noise
 
     def check_linear(self) -> None:
+        if self.is_straight:
+            return
         samples = self.at_counts, self.at_probe, self.at_top
         columns = np.ravel(separable_sums.first_bent(self.counts, self.s, *samples, self.noise))
         if (columns >= 0).any():
@@ -142,7 +153,11 @@ class Terms:
 
 def _per_cell(function: Function, points: Array, name: str, *, copy: bool = True) -> Array:
     """The points are used again, so the function may not write to them."""
-    values = call(function, read_only(points.view()), name, per_cell=True, copy=copy)
+    values = call(function, read_only(points.view()), name, per_cell=True, copy=False)
+    # A function may reuse its output, but not one that only this name refers to.
+    alone = object()
+    if copy and not (values.flags.owndata and sys.getrefcount(values) == sys.getrefcount(alone)):
+        values = values.copy()
     return refuse_nan(values, points, name)
 
 

@@ -9,6 +9,9 @@ For any price p, p s + sum_k max_z (f_k(x_k + z) - p z) bounds it from above. Ea
 The bound is valid after any pass, however well the samples were chosen. Most terms of a long row
 get none of s. They sleep, at no cost, while the price is above their slope at x.
 
+Equal counts mostly have equal terms. Twins, whose samples are all the same, are searched as one
+term. Each is still sampled, and goes its own way at the first value that differs.
+
 For terms of unknown shape the same search runs on the concave hulls of the samples. That finds a
 good point, and proves nothing.
 """
@@ -22,9 +25,17 @@ cdef int MOST_PASSES = 120, LAST_WAKING = 60
 cdef int HULL_PASSES = 24, SCATTERED_PASSES = 8  # for unknown shapes
 cdef Py_ssize_t FEWEST_WOKEN = 256
 
+cdef enum:
+    RECENT_BITS = 6  # a waking term looks for a twin in a table of 2 ** this many
+
 # At x, two just above it, one well inside, and at x + s. They are placed by sampling.pxi.
 ctypedef struct FirstSamples:
     Sample start, nearest, near, probe, top
+
+# A cell that another's term stands for.
+ctypedef struct Twin:
+    Py_ssize_t column
+    Term* term
 
 # The search in one row.
 ctypedef struct Market:
@@ -37,7 +48,8 @@ ctypedef struct Market:
     Margin margin
     double first_alarm  # the highest of the sleepers' alarms
     double asleep  # the sum of their bounds
-    Py_ssize_t awake
+    Py_ssize_t awake  # terms
+    Py_ssize_t twins
     Py_ssize_t disproved  # the term that breaks its shape, or -1
     bint is_stalled  # whether those awake have nothing more to gain
     bint is_done
@@ -62,6 +74,7 @@ ctypedef struct Pricing:
     double* asleep  # a bound on its surplus until then
     double* means
     Term* terms  # those awake come first in each row
+    Twin* twins  # likewise
     Market* markets  # one for each row
 
 
@@ -112,20 +125,65 @@ cdef inline void add_sample(
         market.disproved = term.column
 
 
+cdef inline bint are_twins(const Pricing* pricing, Py_ssize_t one, Py_ssize_t other) noexcept nogil:
+    return (
+        pricing.counts[one] == pricing.counts[other]
+        and pricing.at_top[one] == pricing.at_top[other]
+        and pricing.at_probe[one] == pricing.at_probe[other]
+        and pricing.at_near[one] == pricing.at_near[other]
+        and pricing.at_nearest[one] == pricing.at_nearest[other]
+        and pricing.at_counts[one] == pricing.at_counts[other]
+        and pricing.noise[one] == pricing.noise[other]
+    )
+
+
+cdef inline Py_ssize_t slot_of(double count) noexcept nogil:
+    cdef uint64_t bits = 0
+    memcpy(&bits, &count, sizeof(double))
+    return ((bits ^ bits >> 32) * 0x9E3779B97F4A7C15ULL) >> (64 - RECENT_BITS)
+
+
+cdef void wake_cell(
+    const Pricing* pricing, Py_ssize_t row, Py_ssize_t column, Term** recent
+) noexcept nogil:
+    """`recent` has terms that woke with it, and so have only their first samples."""
+    cdef Market* market = pricing.markets + row
+    cdef Py_ssize_t start = row * pricing.width, cell = start + column
+    cdef Py_ssize_t slot = slot_of(pricing.counts[cell])
+    cdef Term* term = recent[slot]
+    pricing.alarm[cell] = NAN
+    if term and pricing.is_concave and are_twins(pricing, start + term.column, cell):
+        pricing.twins[start + market.twins] = Twin(column, term)
+        market.twins += 1
+        term.copies += 1
+        return
+    term = recent[slot] = pricing.terms + start + market.awake
+    market.awake += 1
+    cdef FirstSamples first = first_samples(pricing, cell, market.s)
+    term.samples[0], term.samples[1] = first.start, first.top
+    term.count, term.best = 2, 0
+    term.noise = pricing.noise[cell]
+    term.column, term.copies = column, 1
+    term.is_asking = False
+    add_sample(pricing, market, term, first.probe)
+    add_sample(pricing, market, term, first.near)
+    add_sample(pricing, market, term, first.nearest)
+    draw_chords(term)
+
+
 cdef void wake(
     const Pricing* pricing, Py_ssize_t row, double price, Scratch* scratch
 ) noexcept nogil:
     """Wake the steepest of the sleepers above this price: a few times as many as are awake."""
     cdef Market* market = pricing.markets + row
-    cdef Py_ssize_t k, count = 0, start = row * pricing.width
-    cdef Py_ssize_t most = max(FEWEST_WOKEN, pricing.width // 64, 4 * market.awake)
+    cdef Py_ssize_t k, count = 0, start = row * pricing.width, woken = market.awake + market.twins
+    cdef Py_ssize_t most = max(FEWEST_WOKEN, pricing.width // 64, 4 * woken)
     cdef double* alarm = pricing.alarm + start
     cdef DoubleDouble asleep = widen(0)
-    cdef FirstSamples first
-    cdef Term* term
+    cdef Term* recent[1 << RECENT_BITS]
     cdef Mark before = mark(scratch)
     cdef Offer* offers
-    if pricing.passes < LAST_WAKING and pricing.width - market.awake > most:
+    if pricing.passes < LAST_WAKING and pricing.width - woken > most:
         offers = <Offer*>take_items(scratch, pricing.width, sizeof(Offer))
         for k in range(pricing.width):
             offers[count] = Offer(price=-alarm[k], amount=1)
@@ -133,26 +191,15 @@ cdef void wake(
         if count > most:
             price = -buy_cheapest(offers, count, widen(most)).price
         give_back(scratch, before)
-    market.first_alarm = -INFINITY
+    memset(recent, 0, sizeof(recent))
+    cdef double first_alarm = -INFINITY
     for k in range(pricing.width):
         if alarm[k] < price:
             add_term(&asleep, pricing.asleep[start + k])
-            market.first_alarm = max(market.first_alarm, alarm[k])
+            first_alarm = max(first_alarm, alarm[k])
         elif not isnan(alarm[k]):
-            term = pricing.terms + start + market.awake
-            market.awake += 1
-            alarm[k] = NAN
-            first = first_samples(pricing, start + k, market.s)
-            term.samples[0], term.samples[1] = first.start, first.top
-            term.count, term.best = 2, 0
-            term.noise = pricing.noise[start + k]
-            term.column = k
-            term.is_asking = False
-            add_sample(pricing, market, term, first.probe)
-            add_sample(pricing, market, term, first.near)
-            add_sample(pricing, market, term, first.nearest)
-            draw_chords(term)
-    market.asleep = rounded(asleep)
+            wake_cell(pricing, row, k, recent)
+    market.first_alarm, market.asleep = first_alarm, rounded(asleep)
 
 
 cdef bint price_between(
@@ -167,7 +214,7 @@ cdef bint price_between(
         steep = 0
         for i in range(terms[j].count - 1):
             slope = terms[j].chords[i]
-            length = terms[j].samples[i + 1].at - terms[j].samples[i].at
+            length = (terms[j].samples[i + 1].at - terms[j].samples[i].at) * terms[j].copies
             offers[count] = Offer(price=-slope, amount=length)
             count += (low <= slope) & (slope <= high)
             steep += length * (slope > high)
@@ -208,12 +255,21 @@ cdef inline double edge_of_domain(const Term* term, double price) noexcept nogil
     return term.samples[i].at + (term.samples[i + 1].at - term.samples[i].at) / 2
 
 
+cdef inline void copy_to_twins(const Pricing* pricing, Py_ssize_t row, double* cells) noexcept nogil:
+    cdef const Twin* twins = pricing.twins + row * pricing.width
+    cdef double* in_row = cells + row * pricing.width
+    cdef Py_ssize_t i
+    for i in range(pricing.markets[row].twins):
+        in_row[twins[i].column] = in_row[twins[i].term.column]
+
+
 cdef void bound_and_ask(const Pricing* pricing, Py_ssize_t row) noexcept nogil:
     cdef Market* market = pricing.markets + row
     cdef Term* term
     cdef Surplus surplus
     cdef double price = market.price if isfinite(market.price) else 0, x, point
-    cdef double allowed = market.tolerance / (2 * market.awake), gap = 0
+    cdef double allowed = market.tolerance / (2 * (market.awake + market.twins))
+    cdef double gap = 0, products = 0
     # Golden-ratio steps spread evenly. Every other pass crowds them towards x.
     cdef double scattered = fmod(0.618034 * (pricing.passes + 1), 1) ** (1 + pricing.passes % 2 * 3)
     cdef bint is_scattering = not pricing.is_concave and pricing.passes < SCATTERED_PASSES
@@ -224,8 +280,10 @@ cdef void bound_and_ask(const Pricing* pricing, Py_ssize_t row) noexcept nogil:
         x = term.samples[0].at
         term.best = chords_above(term, market.price, or_equal=market.price == INFINITY)
         surplus = surplus_of(term, price, exact_sum(x, market.s).low)
-        add_term(&total, surplus.bound)
-        gap += surplus.bound - surplus.found
+        add_term(&total, surplus.bound * term.copies)
+        if term.copies > 1 and isfinite(surplus.bound):
+            products += fabs(surplus.bound) * term.copies  # which were rounded
+        gap += (surplus.bound - surplus.found) * term.copies
         point = surplus.next_point
         if is_scattering:
             point = x + scattered * market.s
@@ -237,10 +295,12 @@ cdef void bound_and_ask(const Pricing* pricing, Py_ssize_t row) noexcept nogil:
         if term.is_asking:
             pricing.points[start + term.column] = point
             asking += 1
+    copy_to_twins(pricing, row, pricing.points)
     # Sleepers are bounded only from their alarm up. A higher price lowers every other surplus.
     cdef double spent = max(price, market.first_alarm) * market.s, bound = rounded(total) + spent
     cdef double found = rounded(total) - gap + price * market.s, tolerance = 0
     bound += 2 * DBL_EPSILON * (fabs(rounded(total)) + fabs(spent) + fabs(market.asleep))
+    bound += DBL_EPSILON * products
     if isfinite(found) and isfinite(market.price):
         tolerance = min(OF_VALUE * fabs(found), OF_RANGE * fabs(found - market.floor))
         tolerance = max(tolerance, FINEST * fabs(found))
@@ -266,25 +326,52 @@ cdef bint begin_rows(
     return pass_rows(data, start, stop, scratch)
 
 
+cdef inline Sample latest_sample(const Pricing* pricing, Py_ssize_t cell) noexcept nogil:
+    cdef double slope = pricing.sign * pricing.slopes[cell] if pricing.slopes else NAN
+    return Sample(
+        at=pricing.points[cell], value=pricing.sign * pricing.values[cell],
+        slope=slope if isfinite(slope) else NAN,
+    )
+
+
+cdef void part_twins(const Pricing* pricing, Py_ssize_t row) noexcept nogil:
+    """Each whose latest sample differs becomes a term of its own."""
+    cdef Market* market = pricing.markets + row
+    cdef Py_ssize_t i, one, other, kept = 0, start = row * pricing.width
+    cdef Twin twin
+    cdef Term* parted
+    for i in range(market.twins):
+        twin = pricing.twins[start + i]
+        one, other = start + twin.column, start + twin.term.column
+        if not twin.term.is_asking or (pricing.values[one] == pricing.values[other] and (
+            not pricing.slopes or pricing.slopes[one] == pricing.slopes[other]
+        )):
+            pricing.twins[start + kept] = twin
+            kept += 1
+        else:
+            twin.term.copies -= 1
+            parted = pricing.terms + start + market.awake
+            market.awake += 1
+            parted[0] = twin.term[0]
+            parted.column, parted.copies = twin.column, 1
+    market.twins = kept
+
+
 cdef bint pass_rows(void* data, Py_ssize_t start, Py_ssize_t stop, Scratch* scratch) noexcept nogil:
     cdef const Pricing* pricing = <Pricing*>data
     cdef Market* market
     cdef Term* terms
     cdef Py_ssize_t row, j, cell
-    cdef double slope = NAN, before
+    cdef double before
     for row in range(start, stop):
         market, terms = pricing.markets + row, pricing.terms + row * pricing.width
         if market.is_done:
             continue
+        part_twins(pricing, row)
         for j in range(market.awake):
             if terms[j].is_asking:
                 cell = row * pricing.width + terms[j].column
-                if pricing.slopes:
-                    slope = pricing.sign * pricing.slopes[cell]
-                add_sample(pricing, market, terms + j, Sample(
-                    at=pricing.points[cell], value=pricing.sign * pricing.values[cell],
-                    slope=slope if isfinite(slope) else NAN,
-                ))
+                add_sample(pricing, market, terms + j, latest_sample(pricing, cell))
                 draw_chords(terms + j)
         if market.disproved >= 0:
             market.is_done = True
@@ -325,10 +412,11 @@ cdef bint spend_rows(void* data, Py_ssize_t start, Py_ssize_t stop, Scratch* _) 
                 share = min(wanted, level)
                 wanted -= share
             means[term.column] = (whole - term.samples[0].at) + share
-            accumulate(&total, means[term.column])
+            accumulate(&total, means[term.column] * term.copies)
         if rounded(total) > 0:
             for j in range(market.awake):
                 means[pricing.terms[row * pricing.width + j].column] /= rounded(total)
+            copy_to_twins(pricing, row, pricing.means)
         else:
             means[0] = 1
     return False
@@ -358,6 +446,7 @@ cdef class PriceSearch:
             at_probe=self.hold(at_probe), at_top=self.hold(at_top), noise=self.hold(noise),
             values=NULL, slopes=NULL, points=self.hold(self.points), means=NULL,
             alarm=self.hold(np.empty(cells)), asleep=self.hold(np.empty(cells)),
+            twins=<Twin*>self.hold(np.empty(cells * sizeof(Twin) // sizeof(double) + 1)),
             terms=<Term*>self.hold(np.empty(cells * sizeof(Term) // sizeof(double) + 1)),
             markets=<Market*>self.hold(np.empty(self.rows * sizeof(Market) // sizeof(double) + 1)),
         )
@@ -368,7 +457,7 @@ cdef class PriceSearch:
             self.pricing.markets[row] = Market(
                 s=strengths[row], floor=floors[row], ceiling=INFINITY, tolerance=0, price=NAN,
                 swing=0, margin=Margin(price=0, wanted=0, offered=0), first_alarm=0, asleep=0,
-                awake=0, disproved=-1, is_stalled=False, is_done=is_skipped[row] != 0,
+                awake=0, twins=0, disproved=-1, is_stalled=False, is_done=is_skipped[row] != 0,
             )
         self.on_rows(begin_rows)
 

@@ -10,8 +10,9 @@ cpdef enum Station:
 
 cdef enum:
     LINE = 8  # points
+    CROWD = 10_000  # a term is small if this many of it fit in the sum of the terms' sizes
 
-LINE_POINTS = LINE
+LINE_POINTS, FEWEST_SMALL_TERMS = LINE, CROWD
 
 # Uneven, since even steps can keep time with f's rounding, and so hide it.
 cdef double[LINE] STEPS = [
@@ -40,6 +41,17 @@ ctypedef struct RippleQuery:
     Row noise
     Row repeats
     double sign
+
+ctypedef struct StraightQuery:
+    Row counts
+    Row at_counts
+    Row at_probe
+    Row at_top
+    double s
+
+ctypedef struct StraightOut:
+    double* noise
+    double* is_straight
 
 ctypedef struct BendQuery:
     Row counts
@@ -167,6 +179,40 @@ def ripple(tuple line, noise, repeats, double sign):
     """Raise those terms' noise by how far a longer line bends the wrong way, as no kink does."""
     width = last_axis(noise)
     return Batch((*line, noise, repeats), (sign,), (width,)).by_items(ripple_item, 10 * width)
+
+
+cdef void straight_item(Item* item) noexcept nogil:
+    cdef const StraightQuery* query = <StraightQuery*>item.inputs
+    cdef const StraightOut* out = <StraightOut*>item.outputs
+    cdef const double* x = query.counts.values
+    cdef const double* at_counts = query.at_counts.values
+    cdef const double* at_probe = query.at_probe.values
+    cdef const double* at_top = query.at_top.values
+    cdef double* noise = out.noise
+    cdef double s = query.s, size, width, inside, bend, bent = 0, total = 0, most = 0
+    cdef Py_ssize_t k
+    for k in range(query.counts.size):
+        size = max(fabs(at_counts[k]), fabs(at_top[k]))
+        width, inside = (x[k] + s) - x[k], probe_of(x[k], s, 0, 0) - x[k]
+        bend = (at_top[k] - at_counts[k]) * (inside / width) - (at_probe[k] - at_counts[k])
+        bent += 0.0 if (fabs(bend) <= 4 * DBL_EPSILON * size) & (width > 1e-9 * x[k]) else 1.0
+        noise[k] = SAFETY * DBL_EPSILON * size
+        total += size
+    for k in range(query.counts.size):
+        most = max(most, noise[k])
+    out.is_straight[0] = not bent and most * CROWD <= SAFETY * DBL_EPSILON * total < INFINITY
+
+
+def straight_noise(counts, s, at_counts, at_probe, at_top):
+    """Each term's rounding, and for each row whether that holds: its terms are small and straight.
+
+    Straight is within 4 ulps at the probe. To outweigh the 8 ulps that the sum allows for all, one
+    term must err by 8 * CROWD of its own. It then looks straight once in 2 * CROWD times, which is
+    less often than a line misses it.
+    """
+    width = last_axis(counts)
+    cdef Batch batch = Batch((counts, at_counts, at_probe, at_top), (s,), (width, None))
+    return batch.by_items(straight_item, 3 * width)
 
 
 cdef void bend_item(Item* item) noexcept nogil:

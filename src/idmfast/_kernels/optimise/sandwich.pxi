@@ -15,6 +15,7 @@ ctypedef struct Term:
     double chords[SAMPLES - 1]  # their slopes
     double noise  # the rounding in a value, beyond a few of its own ulps
     Py_ssize_t column
+    Py_ssize_t copies  # the cells that it stands for: its own, and its twins (pricing.pxi)
     short count
     short best  # the sample that earns most at the last price
     bint is_asking  # whether the next call of f is at a new point
@@ -37,7 +38,7 @@ ctypedef struct Net:
 
 cdef inline double doubt_of(double value, double noise) noexcept nogil:
     """How far a computed value may be from the true one. The last part is for underflow."""
-    return noise + 8 * DBL_EPSILON * fabs(value) + 1e-300 if isfinite(value) else 0
+    return noise + 8 * DBL_EPSILON * fabs(value) + 1e-300 if fabs(value) < INFINITY else 0
 
 
 cdef inline double sag(Sample left, Sample middle, Sample right) noexcept nogil:

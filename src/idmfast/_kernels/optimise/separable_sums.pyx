@@ -6,6 +6,8 @@ cimport cython
 cimport numpy as cnp
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, fabs, fmax, fmod, hypot, isfinite, isnan, nextafter, sqrt
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy, memset
 
 from idmfast._kernels.runtime.batch cimport (
     Batch, Item, Mark, Row, Scratch, Task, batch_shape, contents, give_back, last_axis, mark,

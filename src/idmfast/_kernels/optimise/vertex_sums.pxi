@@ -2,7 +2,8 @@
 
 A vertex differs from x in one place, so the terms at x and at x + s give all K values. Each is the
 sum before that place, the raised term and the sum after it. Nothing is subtracted, so a huge or
-infinite term does not spoil the vertex that replaces it.
+infinite term does not spoil the vertex that replaces it. A long row without such a term needs only
+its total, and the least and the greatest gain.
 """
 
 ctypedef struct ScanQuery:
@@ -21,6 +22,8 @@ ctypedef struct ScanOut:
     VertexOut lowest
     VertexOut highest
 
+cdef Py_ssize_t LONG_ROW = 64  # a shorter one too often has a term that outweighs the rest
+
 
 cdef inline void add_term(DoubleDouble* total, double term) noexcept nogil:
     """A compensated sum that may become infinite."""
@@ -30,9 +33,53 @@ cdef inline void add_term(DoubleDouble* total, double term) noexcept nogil:
         total[0] = DoubleDouble(total.high + term, 0)
 
 
+cdef inline double misplacement(double x, double s, double gain) noexcept nogil:
+    """What a term may be off by, since f was asked at x + s rounded."""
+    cdef double lost = exact_sum(x, s).low
+    return 2 * fabs(gain) * (fabs(lost) / (top_of(x, s) - x)) if lost and isfinite(gain) else 0
+
+
+cdef bint scan_gains(const ScanQuery* query, const ScanOut* out) noexcept nogil:
+    """False if a term is infinite, or has so much of the doubt that taking it out would cancel.
+
+    A doubt is 8 ulps or more, which also covers the rounding of a gain.
+    """
+    cdef const double* x = query.counts.values
+    cdef const double* at_counts = query.at_counts.values
+    cdef const double* at_top = query.at_top.values
+    cdef const double* noise = query.noise.values
+    cdef Py_ssize_t k, lowest = 0, highest = 0
+    cdef DoubleDouble total = widen(0)
+    cdef double s = query.s, doubts = 0, most_doubt = 0, raised, gain, own, doubt
+    cdef double low = INFINITY, high = -INFINITY, floor = INFINITY, ceiling = -INFINITY
+    for k in range(query.counts.size):
+        raised = at_top[k] if x[k] + s > x[k] else at_counts[k]
+        gain = raised - at_counts[k]
+        if not fabs(gain) < INFINITY:
+            return False
+        own = doubt_of(at_counts[k], noise[k])
+        doubt = doubt_of(raised, noise[k]) - own + misplacement(x[k], s, at_top[k] - at_counts[k])
+        accumulate(&total, at_counts[k])
+        doubts, most_doubt = doubts + own, max(most_doubt, own)
+        if gain < low:
+            low, lowest = gain, k
+        if gain > high:
+            high, highest = gain, k
+        floor, ceiling = min(floor, gain - doubt), max(ceiling, gain + doubt)
+    if not (4 * most_doubt <= doubts and isfinite(rounded(total))):
+        return False
+    out.lowest.value[0], out.lowest.place[0] = rounded(total) + low, lowest
+    out.highest.value[0], out.highest.place[0] = rounded(total) + high, highest
+    out.lowest.bound[0] = rounded(total) + (floor - doubts)
+    out.highest.bound[0] = rounded(total) + (ceiling + doubts)
+    return True
+
+
 cdef void scan_item(Item* item) noexcept nogil:
     cdef const ScanQuery* query = <ScanQuery*>item.inputs
     cdef const ScanOut* out = <ScanOut*>item.outputs
+    if query.counts.size >= LONG_ROW and scan_gains(query, out):
+        return
     cdef const double* x = query.counts.values
     cdef const double* at_counts = query.at_counts.values
     cdef const double* at_top = query.at_top.values
@@ -40,8 +87,8 @@ cdef void scan_item(Item* item) noexcept nogil:
     cdef Py_ssize_t k, lowest = 0, highest = 0, size = query.counts.size
     cdef double* after = take(item.scratch, size)
     cdef double* doubt_after = take(item.scratch, size)
-    cdef DoubleDouble total = widen(0), top
-    cdef double s = query.s, doubts = 0, raised, value, doubt, gain
+    cdef DoubleDouble total = widen(0)
+    cdef double s = query.s, doubts = 0, raised, value, doubt
     cdef double low = INFINITY, high = -INFINITY, floor = INFINITY, ceiling = -INFINITY
     for k in range(size - 1, -1, -1):
         after[k], doubt_after[k] = rounded(total), doubts
@@ -49,17 +96,14 @@ cdef void scan_item(Item* item) noexcept nogil:
         doubts += doubt_of(at_counts[k], noise[k])
     total, doubts = widen(0), 0
     for k in range(size):
-        top = exact_sum(x[k], s)
-        gain = fabs(at_top[k] - at_counts[k])
-        raised = at_top[k] if top.high > x[k] else at_counts[k]
+        raised = at_top[k] if x[k] + s > x[k] else at_counts[k]
         value = rounded(total) + raised + after[k]
         if isnan(value):
             low = high = floor = ceiling = NAN
             lowest = highest = k
             break
         doubt = doubts + doubt_of(raised, noise[k]) + doubt_after[k]
-        if top.low and isfinite(gain):  # f was asked at x + s rounded
-            doubt += 2 * gain * (fabs(top.low) / (top_of(x[k], s) - x[k]))
+        doubt += misplacement(x[k], s, at_top[k] - at_counts[k])
         if value < low:
             low, lowest = value, k
         if value > high:
