@@ -19,6 +19,10 @@ from idmfast.results import Optimum, unchecked_interval
 # The steps, as shares of s, of the lines along which rounding is measured. Over the short one a
 # smooth term has no third difference. The long ones are for terms too coarse to change along it.
 SHORT_STEP, LONG_STEPS = 7.236e-7, (3.1e-4, 0.06)
+# No line is needed if all terms are straight to 4 ulps, and this many of the largest fit in their
+# sum. To outweigh the 8 ulps allowed for each, one term must err by 8 * CROWD of its own. It then
+# looks straight once in 2 * CROWD times, which is less often than a line misses its rounding.
+CROWD = 10_000
 # Without a shape, the search is repeated with only these shares of s free to leave the best point.
 NEIGHBOURHOODS = 0.5, 0.2, 0.04
 
@@ -64,11 +68,11 @@ class Terms:
 
     def measure_noise(self) -> Array:
         """The rounding in each term, which cancellation can make far more than its own ulps."""
-        is_crowded = self.counts.shape[-1] >= separable_sums.FEWEST_SMALL_TERMS
-        if self.shape == "linear" and is_crowded and not self.is_single:
+        if self.shape == "linear" and self.counts.shape[-1] >= CROWD and not self.is_single:
             samples = self.at_counts, self.at_probe, self.at_top
-            noise, is_straight = separable_sums.straight_noise(self.counts, self.s, *samples)
-            self.is_straight = bool(np.all(is_straight))
+            noise = separable_sums.straight_noise(self.counts, self.s, *samples)
+            most = noise.max(-1)
+            self.is_straight = bool(np.all((most < np.inf) & (CROWD * most <= noise.sum(-1))))
             if self.is_straight:
                 return noise
         noise, repeats = separable_sums.jitter(self.line(SHORT_STEP))
@@ -145,15 +149,23 @@ class Terms:
             slopes = None
             if self.gradient is not None and is_declared:
                 slopes = _per_cell(self.gradient, search.points, "gradient")
-            search.advance(self.at(search.points, copy=False), slopes)
+            # Only the new points can give a NaN, and the search looks at those anyway.
+            values = _called(self.watched_f, search.points, "f")
+            search.advance(values, slopes)
+            if search.met_nan:
+                refuse_nan(values, search.points, "f")
         if search.disproved >= 0:
             self.refuse_shape(search.disproved)
         return search.result()
 
 
-def _per_cell(function: Function, points: Array, name: str, *, copy: bool = True) -> Array:
+def _called(function: Function, points: Array, name: str) -> Array:
     """The points are used again, so the function may not write to them."""
-    values = call(function, read_only(points.view()), name, per_cell=True, copy=False)
+    return call(function, read_only(points.view()), name, per_cell=True, copy=False)
+
+
+def _per_cell(function: Function, points: Array, name: str, *, copy: bool = True) -> Array:
+    values = _called(function, points, name)
     # A function may reuse its output, but not one that only this name refers to.
     alone = object()
     if copy and not (values.flags.owndata and sys.getrefcount(values) == sys.getrefcount(alone)):

@@ -16,6 +16,10 @@ cdef double OFF_SIMPLEX = 4 * DBL_EPSILON  # how far rounded bounds can sum past
 cdef Py_ssize_t MOST_TERMS = 2**21, FEWEST_STEPS = 2, MOST_STEPS = 20_000
 # Sets of flips get a few hundredths of that time at most, and fewer where branching is quick.
 cdef Py_ssize_t SETS_PER_TERM = 32, MOST_SETS = 2**16
+# Flips leave so small a gap among so many terms when the bounds lie on a grid, as in float16.
+# Branching hardly narrows it, and gets a short try.
+cdef double SMALL_GAP = 2e-8
+cdef Py_ssize_t MANY_TERMS = 256
 
 ctypedef struct EntropySearch:
     const double* lower  # sorted by falling upper bound, then by falling lower bound
@@ -197,6 +201,8 @@ cdef Minimum least_entropy(EntropySearch* search, Py_ssize_t steps) noexcept nog
     cdef Minimum flipped = least_by_flips(search, in_order)
     if flipped.attained - flipped.bound <= ROUNDING:
         return flipped
+    if flipped.attained - flipped.bound <= SMALL_GAP and size > MANY_TERMS:
+        steps = max(steps // 64, FEWEST_STEPS)
     # That bound is held back, since boxes that all shared it could not be told apart.
     cdef Minimum least = branch_and_bound(
         relax_entropy, search, size, 1, Minimum(bound=0, attained=flipped.attained), ENTROPY_GAP,

@@ -116,7 +116,7 @@ cdef bint first_flips_suffice(FlipSearch* search, double left) noexcept nogil:
     cdef Py_ssize_t rank
     for rank in range(min(search.size, FIRST_FLIPS)):
         reach += width_of(flip_at(search, rank))
-    return search.size <= FIRST_FLIPS or reach >= 4 * max(fabs(left), width_of(search.flips[0]))
+    return search.size <= FIRST_FLIPS or reach >= 2 * max(fabs(left), width_of(search.flips[0]))
 
 
 cdef Minimum cheapest_vertex(

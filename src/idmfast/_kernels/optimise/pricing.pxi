@@ -51,6 +51,7 @@ ctypedef struct Market:
     Py_ssize_t awake  # terms
     Py_ssize_t twins
     Py_ssize_t disproved  # the term that breaks its shape, or -1
+    bint met_nan  # as the value of a sample
     bint is_stalled  # whether those awake have nothing more to gain
     bint is_done
 
@@ -171,19 +172,23 @@ cdef void wake_cell(
     draw_chords(term)
 
 
+cdef inline Py_ssize_t most_woken(const Pricing* pricing, Py_ssize_t so_far) noexcept nogil:
+    return max(FEWEST_WOKEN, pricing.width // 64, 4 * so_far)
+
+
 cdef void wake(
     const Pricing* pricing, Py_ssize_t row, double price, Scratch* scratch
 ) noexcept nogil:
     """Wake the steepest of the sleepers above this price: a few times as many as are awake."""
     cdef Market* market = pricing.markets + row
     cdef Py_ssize_t k, count = 0, start = row * pricing.width, woken = market.awake + market.twins
-    cdef Py_ssize_t most = max(FEWEST_WOKEN, pricing.width // 64, 4 * woken)
+    cdef Py_ssize_t most = most_woken(pricing, woken)
     cdef double* alarm = pricing.alarm + start
     cdef DoubleDouble asleep = widen(0)
     cdef Term* recent[1 << RECENT_BITS]
     cdef Mark before = mark(scratch)
     cdef Offer* offers
-    if pricing.passes < LAST_WAKING and pricing.width - woken > most:
+    if price < INFINITY and pricing.passes < LAST_WAKING and pricing.width - woken > most:
         offers = <Offer*>take_items(scratch, pricing.width, sizeof(Offer))
         for k in range(pricing.width):
             offers[count] = Offer(price=-alarm[k], amount=1)
@@ -316,13 +321,15 @@ cdef bint begin_rows(
     void* data, Py_ssize_t start, Py_ssize_t stop, Scratch* scratch
 ) noexcept nogil:
     cdef const Pricing* pricing = <Pricing*>data
-    cdef Py_ssize_t row, cell
+    cdef Py_ssize_t row, cell, urgent
     for row in range(start, stop):
         if pricing.markets[row].is_done:
             continue
+        urgent = 0
         for cell in range(row * pricing.width, (row + 1) * pricing.width):
             put_to_sleep(pricing, cell, pricing.markets[row].s)
-        wake(pricing, row, -INFINITY, scratch)
+            urgent += pricing.alarm[cell] == INFINITY
+        wake(pricing, row, INFINITY if urgent >= most_woken(pricing, 0) else -INFINITY, scratch)
     return pass_rows(data, start, stop, scratch)
 
 
@@ -371,9 +378,12 @@ cdef bint pass_rows(void* data, Py_ssize_t start, Py_ssize_t stop, Scratch* scra
         for j in range(market.awake):
             if terms[j].is_asking:
                 cell = row * pricing.width + terms[j].column
+                if isnan(pricing.values[cell]):
+                    market.met_nan = True
+                    break
                 add_sample(pricing, market, terms + j, latest_sample(pricing, cell))
                 draw_chords(terms + j)
-        if market.disproved >= 0:
+        if market.disproved >= 0 or market.met_nan:
             market.is_done = True
             continue
         before = market.price
@@ -457,7 +467,8 @@ cdef class PriceSearch:
             self.pricing.markets[row] = Market(
                 s=strengths[row], floor=floors[row], ceiling=INFINITY, tolerance=0, price=NAN,
                 swing=0, margin=Margin(price=0, wanted=0, offered=0), first_alarm=0, asleep=0,
-                awake=0, twins=0, disproved=-1, is_stalled=False, is_done=is_skipped[row] != 0,
+                awake=0, twins=0, disproved=-1, met_nan=False, is_stalled=False,
+                is_done=is_skipped[row] != 0,
             )
         self.on_rows(begin_rows)
 
@@ -487,6 +498,14 @@ cdef class PriceSearch:
             if self.pricing.markets[row].disproved >= 0:
                 return row * self.pricing.width + self.pricing.markets[row].disproved
         return -1
+
+    @property
+    def met_nan(self):
+        cdef Py_ssize_t row
+        for row in range(self.rows):
+            if self.pricing.markets[row].met_nan:
+                return True
+        return False
 
     def advance(self, values, slopes):
         cdef list held = []

@@ -10,9 +10,9 @@ cpdef enum Station:
 
 cdef enum:
     LINE = 8  # points
-    CROWD = 10_000  # a term is small if this many of it fit in the sum of the terms' sizes
+    BLOCK = 64  # terms that go through each step together, so that it compiles to vector code
 
-LINE_POINTS, FEWEST_SMALL_TERMS = LINE, CROWD
+LINE_POINTS = LINE
 
 # Uneven, since even steps can keep time with f's rounding, and so hide it.
 cdef double[LINE] STEPS = [
@@ -49,10 +49,6 @@ ctypedef struct StraightQuery:
     Row at_top
     double s
 
-ctypedef struct StraightOut:
-    double* noise
-    double* is_straight
-
 ctypedef struct BendQuery:
     Row counts
     Row at_counts
@@ -60,6 +56,10 @@ ctypedef struct BendQuery:
     Row at_top
     Row noise
     double s
+
+
+cdef inline Py_ssize_t blocks_in(Py_ssize_t size) noexcept nogil:
+    return (size + BLOCK - 1) // BLOCK
 
 
 cdef inline double top_of(double x, double s) noexcept nogil:
@@ -128,25 +128,37 @@ def place(counts, s, Station station, int index=0, double spacing=0):
 cdef void jitter_item(Item* item) noexcept nogil:
     cdef const Row* line = <Row*>item.inputs
     cdef const JitterOut* out = <JitterOut*>item.outputs
-    cdef double rises[LINE]
-    cdef double most, third, first
-    cdef bint repeats
-    cdef Py_ssize_t i, j, k
-    for k in range(line[0].size):
-        first = line[0].values[k]
-        rises[0] = most = 0
-        repeats = False
+    cdef double rises[LINE][BLOCK]
+    cdef double most[BLOCK]
+    cdef double repeats[BLOCK]
+    cdef double weights[4]
+    cdef const double* first
+    cdef const double* values
+    cdef double third, noise
+    cdef Py_ssize_t i, k, size, block, start
+    for block in range(blocks_in(line[0].size)):
+        start = block * BLOCK
+        size = min(line[0].size - start, <Py_ssize_t>BLOCK)
+        first = line[0].values + start
+        for k in range(size):
+            rises[0][k] = most[k] = repeats[k] = 0
         for i in range(1, LINE):
-            rises[i] = line[i].values[k] - first
-            repeats |= rises[i] == rises[i - 1]
+            values = line[i].values + start
+            for k in range(size):
+                rises[i][k] = values[k] - first[k]
+                repeats[k] = 1.0 if rises[i][k] == rises[i - 1][k] else repeats[k]
         for i in range(LINE - 3):
-            third = 0
-            for j in range(4):
-                third += THIRD_DIFFERENCES[i][j] * rises[i + j]
-            most = max(most, fabs(third))
-        most = SAFETY * most + 2 * DBL_EPSILON * fabs(first)  # for where the term crosses zero
-        out.noise[k] = most if most < INFINITY else 0
-        out.repeats[k] = repeats
+            weights = THIRD_DIFFERENCES[i]
+            for k in range(size):
+                third = (
+                    weights[0] * rises[i][k] + weights[1] * rises[i + 1][k]
+                    + weights[2] * rises[i + 2][k] + weights[3] * rises[i + 3][k]
+                )
+                most[k] = max(most[k], fabs(third))
+        for k in range(size):
+            noise = SAFETY * most[k] + 2 * DBL_EPSILON * fabs(first[k])  # for where it crosses zero
+            out.noise[start + k] = noise if noise < INFINITY else 0
+            out.repeats[start + k] = repeats[k]
 
 
 def jitter(tuple line):
@@ -183,36 +195,26 @@ def ripple(tuple line, noise, repeats, double sign):
 
 cdef void straight_item(Item* item) noexcept nogil:
     cdef const StraightQuery* query = <StraightQuery*>item.inputs
-    cdef const StraightOut* out = <StraightOut*>item.outputs
     cdef const double* x = query.counts.values
     cdef const double* at_counts = query.at_counts.values
     cdef const double* at_probe = query.at_probe.values
     cdef const double* at_top = query.at_top.values
-    cdef double* noise = out.noise
-    cdef double s = query.s, size, width, inside, bend, bent = 0, total = 0, most = 0
+    cdef double* noise = only_output(item)
+    cdef double s = query.s, size, width, inside, bend
     cdef Py_ssize_t k
     for k in range(query.counts.size):
         size = max(fabs(at_counts[k]), fabs(at_top[k]))
         width, inside = (x[k] + s) - x[k], probe_of(x[k], s, 0, 0) - x[k]
         bend = (at_top[k] - at_counts[k]) * (inside / width) - (at_probe[k] - at_counts[k])
-        bent += 0.0 if (fabs(bend) <= 4 * DBL_EPSILON * size) & (width > 1e-9 * x[k]) else 1.0
-        noise[k] = SAFETY * DBL_EPSILON * size
-        total += size
-    for k in range(query.counts.size):
-        most = max(most, noise[k])
-    out.is_straight[0] = not bent and most * CROWD <= SAFETY * DBL_EPSILON * total < INFINITY
+        size = size if fabs(bend) <= 4 * DBL_EPSILON * size else INFINITY
+        noise[k] = SAFETY * DBL_EPSILON * size if width > 1e-9 * x[k] else INFINITY
 
 
 def straight_noise(counts, s, at_counts, at_probe, at_top):
-    """Each term's rounding, and for each row whether that holds: its terms are small and straight.
-
-    Straight is within 4 ulps at the probe. To outweigh the 8 ulps that the sum allows for all, one
-    term must err by 8 * CROWD of its own. It then looks straight once in 2 * CROWD times, which is
-    less often than a line misses it.
-    """
+    """The rounding of each term that is within 4 ulps of its chord at the probe; inf for others."""
     width = last_axis(counts)
-    cdef Batch batch = Batch((counts, at_counts, at_probe, at_top), (s,), (width, None))
-    return batch.by_items(straight_item, 3 * width)
+    cdef Batch batch = Batch((counts, at_counts, at_probe, at_top), (s,), (width,))
+    return batch.by_items(straight_item, 2 * width)
 
 
 cdef void bend_item(Item* item) noexcept nogil:

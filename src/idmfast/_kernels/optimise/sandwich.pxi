@@ -36,9 +36,13 @@ ctypedef struct Net:
     double doubt[SAMPLES]
 
 
-cdef inline double doubt_of(double value, double noise) noexcept nogil:
+cdef inline double finite_doubt(double value, double noise) noexcept nogil:
     """How far a computed value may be from the true one. The last part is for underflow."""
-    return noise + 8 * DBL_EPSILON * fabs(value) + 1e-300 if fabs(value) < INFINITY else 0
+    return noise + 8 * DBL_EPSILON * fabs(value) + 1e-300
+
+
+cdef inline double doubt_of(double value, double noise) noexcept nogil:
+    return finite_doubt(value, noise) if isfinite(value) else 0
 
 
 cdef inline double sag(Sample left, Sample middle, Sample right) noexcept nogil:

@@ -33,40 +33,46 @@ cdef inline void add_term(DoubleDouble* total, double term) noexcept nogil:
         total[0] = DoubleDouble(total.high + term, 0)
 
 
-cdef inline double misplacement(double x, double s, double gain) noexcept nogil:
-    """What a term may be off by, since f was asked at x + s rounded."""
-    cdef double lost = exact_sum(x, s).low
-    return 2 * fabs(gain) * (fabs(lost) / (top_of(x, s) - x)) if lost and isfinite(gain) else 0
+cdef inline double misplacement(double x, double s, double top, double gain) noexcept nogil:
+    """What a term may be off by, since f was asked at `top`, which is x + s rounded."""
+    return 2 * fabs(gain) * (fabs(exact_sum(x, s).low) / (top - x))
 
 
 cdef bint scan_gains(const ScanQuery* query, const ScanOut* out) noexcept nogil:
-    """False if a term is infinite, or has so much of the doubt that taking it out would cancel.
-
-    A doubt is 8 ulps or more, which also covers the rounding of a gain.
+    """False if a term is infinite, has so much of the doubt that taking it out would cancel, or
+    has a count in which s is lost. A doubt is 8 ulps or more, which covers a gain's rounding too.
     """
     cdef const double* x = query.counts.values
     cdef const double* at_counts = query.at_counts.values
     cdef const double* at_top = query.at_top.values
     cdef const double* noise = query.noise.values
-    cdef Py_ssize_t k, lowest = 0, highest = 0
+    cdef double gains[BLOCK]
+    cdef double own[BLOCK]  # the doubt of each term at x
+    cdef double extra[BLOCK]  # what raising it adds to that; NaN or inf in the cases above
+    cdef Py_ssize_t i, k, block, start, size, lowest = 0, highest = 0
     cdef DoubleDouble total = widen(0)
-    cdef double s = query.s, doubts = 0, most_doubt = 0, raised, gain, own, doubt
+    cdef double s = query.s, doubts = 0, most_doubt = 0, extras = 0
     cdef double low = INFINITY, high = -INFINITY, floor = INFINITY, ceiling = -INFINITY
-    for k in range(query.counts.size):
-        raised = at_top[k] if x[k] + s > x[k] else at_counts[k]
-        gain = raised - at_counts[k]
-        if not fabs(gain) < INFINITY:
-            return False
-        own = doubt_of(at_counts[k], noise[k])
-        doubt = doubt_of(raised, noise[k]) - own + misplacement(x[k], s, at_top[k] - at_counts[k])
-        accumulate(&total, at_counts[k])
-        doubts, most_doubt = doubts + own, max(most_doubt, own)
-        if gain < low:
-            low, lowest = gain, k
-        if gain > high:
-            high, highest = gain, k
-        floor, ceiling = min(floor, gain - doubt), max(ceiling, gain + doubt)
-    if not (4 * most_doubt <= doubts and isfinite(rounded(total))):
+    for block in range(blocks_in(query.counts.size)):
+        start = block * BLOCK
+        size = min(query.counts.size - start, <Py_ssize_t>BLOCK)
+        for i in range(size):
+            k = start + i
+            gains[i] = at_top[k] - at_counts[k]
+            own[i] = finite_doubt(at_counts[k], noise[k])
+            extra[i] = (
+                finite_doubt(at_top[k], noise[k]) - own[i]
+                + misplacement(x[k], s, x[k] + s, gains[i])
+            )
+        for i in range(size):
+            accumulate(&total, at_counts[start + i])
+            doubts, most_doubt, extras = doubts + own[i], max(most_doubt, own[i]), extras + extra[i]
+            if gains[i] < low:
+                low, lowest = gains[i], start + i
+            if gains[i] > high:
+                high, highest = gains[i], start + i
+            floor, ceiling = min(floor, gains[i] - extra[i]), max(ceiling, gains[i] + extra[i])
+    if not (4 * most_doubt <= doubts and isfinite(rounded(total) + extras)):
         return False
     out.lowest.value[0], out.lowest.place[0] = rounded(total) + low, lowest
     out.highest.value[0], out.highest.place[0] = rounded(total) + high, highest
@@ -103,7 +109,8 @@ cdef void scan_item(Item* item) noexcept nogil:
             lowest = highest = k
             break
         doubt = doubts + doubt_of(raised, noise[k]) + doubt_after[k]
-        doubt += misplacement(x[k], s, at_top[k] - at_counts[k])
+        if isfinite(at_top[k] - at_counts[k]) and exact_sum(x[k], s).low:
+            doubt += misplacement(x[k], s, top_of(x[k], s), at_top[k] - at_counts[k])
         if value < low:
             low, lowest = value, k
         if value > high:
