@@ -120,6 +120,27 @@ def test_cuts_of_cuts_against_parts_built_by_hand(rng, spell, storage):
             models.append((part, *side))
 
 
+@pytest.mark.parametrize("node", [1, 40, 700])
+def test_queries_of_a_whole_part_build_no_tree(rng, monkeypatch, node):
+    tree = CategoryTree({f"n{i}": [f"n{2 * i + 1}", f"n{2 * i + 2}"] for i in range(1000)})
+    alpha = rng.integers(1, 9, (2, len(tree.leaves)))
+    model, precise = TreeIDM(tree, alpha), TreeDirichlet(tree, alpha)
+    with monkeypatch.context() as patch:
+        patch.setattr("idmfast._trees.parts.Hierarchy", None)
+        patch.setattr("idmfast._trees.parts.Structure", None)
+        found = [
+            (x.tree, x.counts, x.summary(), x.branch_probability(), y.mean(), y.log_normalizer())
+            for x, y in zip(model.cut(f"n{node}"), precise.cut(f"n{node}"), strict=True)
+        ]
+    for part, counts, summary, branches, mean, normalizer in found:
+        own = pickle.loads(pickle.dumps(part))
+        fresh = TreeIDM(own, counts)
+        pd.testing.assert_frame_equal(summary, fresh.summary())
+        pd.testing.assert_frame_equal(branches.to_frame(), fresh.branch_probability().to_frame())
+        assert_close(mean, TreeDirichlet(own, counts).mean(), 1e-15)
+        assert_close(normalizer, log_normalizer(counts), 1e-14)
+
+
 def test_a_cut_allocates_and_pickles_nothing_like_the_tree(rng):
     size = 200_000
     tree = CategoryTree.from_parents(np.arange(-1, size - 1) // 2)

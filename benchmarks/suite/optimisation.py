@@ -56,7 +56,8 @@ class Separable(_Workload):
 
     beside = "one call of f"
     targets = {
-        **dict.fromkeys(["entropy", "Gini", "weighted log", "sqrt"], 1 / 200),
+        **dict.fromkeys(["entropy", "Gini", "weighted log"], 1 / 200),
+        "sqrt": 1 / 100,
         **dict.fromkeys(["entropy with s = n", "entropy of 100,000 x 10"]),
     }
     params = list(targets)
@@ -83,6 +84,59 @@ class Separable(_Workload):
     def note(self):
         found = self.run()
         return f"gap {np.max(1 - found.inner.upper / found.upper):.0e}"
+
+
+class SeparableLinear(_Workload):
+    beside = "one call of f"
+    targets = {"1,000,000": 1 / 20}
+    params = list(targets)
+
+    def setup(self, case):
+        rng = np.random.default_rng(0)
+        counts, payoffs = rng.poisson(3, shape_of(case)).astype(float), rng.random(shape_of(case))
+        f = partial(np.multiply, payoffs)
+        self.run = partial(IDM(counts).optimize, f, shape="linear", separable=True)
+        self.peer = partial(f, counts)
+
+
+class SimplexExpectation(_Workload):
+    """Over a million categories."""
+
+    beside = "np.argpartition of random values"
+    targets = dict.fromkeys(["random", "sorted", "four values", "constant"], 1 / 8)
+    params = list(targets)
+
+    def setup(self, case):
+        rng = np.random.default_rng(0)
+        lower, random = 0.7 * rng.dirichlet(np.ones(1_000_000)), rng.random(1_000_000)
+        values = {
+            "sorted": np.sort(random),
+            "four values": np.floor(4 * random),
+            "constant": np.ones_like(random),
+        }.get(case, random)
+        self.run = partial(IntervalSimplex(lower, 2 * lower).expectation, values)
+        self.peer = partial(np.argpartition, random, 500_000)
+
+
+class NearUniformEntropy(_Workload):
+    """20 boxes of 1,000 classes around 10 softmax outputs, whose logits are only noise."""
+
+    beside = "the same with a clear favourite in each row"
+    targets = dict.fromkeys(["noise 0.01", "noise 0.1", "noise 0.5"], 1 / 2)
+    params = list(targets)
+
+    def setup(self, case):
+        rng = np.random.default_rng(0)
+        noise = rng.normal(size=(20, 10, 1000))
+        self.run = self.entropy_of(float(case.split()[1]) * noise)
+        self.peer = self.entropy_of(noise + 3 * rng.normal(size=(20, 1, 1000)))
+
+    def entropy_of(self, logits):
+        members = special.softmax(logits, axis=-1)
+        return IntervalSimplex(members.min(1), members.max(1)).entropy
+
+    def note(self):
+        return f"gap {np.max(self.run().gap):.0e}"
 
 
 class SimplexQueries(_Workload):

@@ -80,6 +80,38 @@ class FirstTreeCut(_Workload):
         return np.cumsum(self.numbers)
 
 
+class QueryAfterCut(_Workload):
+    """A cut, and the first query of every node of the large part."""
+
+    beside = "probability() of the uncut model"
+    targets = dict.fromkeys(["probability", "branch_probability", "text labels", "two cuts"], 1 / 8)
+    params = list(targets)
+
+    def setup(self, case):
+        rng = np.random.default_rng(0)
+        parents = random_parents(rng)
+        self.nodes = [1000, 2000] if case == "two cuts" else [1000]
+        if case == "text labels":
+            self.nodes, children = ["node 1000"], {}
+            for node, parent in enumerate(parents[1:].tolist(), 1):
+                children.setdefault(f"node {parent}", []).append(f"node {node}")
+            tree = CategoryTree(children)
+        else:
+            tree = CategoryTree.from_parents(parents)
+        self.model = TreeIDM(tree, rng.poisson(3, len(tree.leaves)))
+        self.query = getattr(TreeIDM, case, TreeIDM.probability)
+        self.run()
+
+    def run(self):
+        part = self.model
+        for node in self.nodes:
+            part, _ = part.cut(node)
+        return self.query(part)
+
+    def peer(self):
+        return self.model.probability()
+
+
 class ReferenceMean(_Workload):
     beside = "np.cumprod of the shares"
     targets = {"250,000 x 4": None, "1 x 1,000,000": None}

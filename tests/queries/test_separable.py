@@ -1,3 +1,6 @@
+import math
+from fractions import Fraction
+
 import mpmath
 import numpy as np
 import pandas as pd
@@ -234,3 +237,75 @@ def test_single_precision_widens_the_outer_bounds():
         lambda a: np.sqrt(a.astype("f4")), shape="concave", separable=True
     )
     assert found.lower <= np.sqrt(1e6 + 0.1)
+
+
+@pytest.mark.parametrize("has_gradient", [False, True])
+@pytest.mark.parametrize("s", [2, 5000])
+def test_thousands_of_equal_terms(rng, s, has_gradient):
+    counts = rng.poisson(1, (2, 4000)).astype(float)
+    found = optimum(IDM(counts, s), np.sqrt, gradient=FAMILIES["sqrt"][1] if has_gradient else None)
+    for row, upper, gap in zip(counts, found.upper, found.gap, strict=True):
+        level = optimize.brentq(lambda c, x=row: (c - x).clip(0).sum() - s, 0, 9, xtol=1e-18)
+        most = math.fsum(np.sqrt(np.maximum(row, level)))
+        assert most <= upper and gap < 1e-9 * most
+
+
+def test_terms_that_look_equal_at_first_are_told_apart(rng):
+    """They agree near 0 and from 0.01 on, where all the first samples lie."""
+    lifted = rng.random(2000) < 0.3
+
+    def terms(a):
+        return np.minimum(np.minimum(2 * a, 0.01), np.where(lifted, np.inf, 0.0005 + a))
+
+    found = optimum(IDM(np.zeros(2000)), terms)
+    assert found.inner.upper <= found.upper and found.upper >= 4 - 1e-12 and found.gap < 1e-8
+
+
+def exact_linear_range(counts, payoffs):
+    total = sum(Fraction(x) * Fraction(v) for x, v in zip(counts, payoffs, strict=True))
+    return total + 2 * Fraction(payoffs.min()), total + 2 * Fraction(payoffs.max())
+
+
+@pytest.mark.parametrize("offset", [0, 1e3, 1e9])
+def test_a_long_linear_sum_allows_for_one_coarse_term(rng, offset):
+    counts, payoffs = rng.uniform(2, 3, 30_000), rng.uniform(0.5, 1, 30_000)
+    offsets, calls = offset * (np.arange(30_000) == 7), []
+
+    def terms(a):
+        calls.append(a.shape)
+        return (a * payoffs + offsets) - offsets
+
+    found = IDM(counts).optimize(terms, shape="linear", separable=True)
+    least, most = exact_linear_range(counts, payoffs)
+    assert found.lower <= least and most <= found.upper and found.gap < 1e-9 + 1e-14 * offset
+    assert (found.argmin.argmax(), found.argmax.argmax()) == (payoffs.argmin(), payoffs.argmax())
+    assert offset or len(calls) == 3
+
+
+def test_one_bent_term_among_many_is_refused(rng):
+    powers = np.where(np.arange(30_000) == 12_345, 1.001, 1)
+    with pytest.raises(ValueError, match=r"not linear at position 12,?345"):
+        IDM(rng.uniform(2, 3, 30_000)).optimize(lambda a: a**powers, shape="linear", separable=True)
+
+
+@pytest.mark.parametrize("odd", [0, 1e-300, 1e18])
+def test_a_long_row_with_one_term_unlike_the_rest(odd):
+    found = optimum(IDM([odd, *[1] * 99]), lambda a: -1 / a)
+    assert found.upper >= -99 - 0.5 if odd < 1 else found.lower <= -98 - 1 / 3
+    assert found.upper - found.inner.upper < 1e-6
+
+
+def test_a_function_may_reuse_its_output():
+    model, out = IDM([4, 0, 2]), np.empty(3)
+    expected = model.optimize(np.sqrt, shape="concave", separable=True).outer
+    for f in lambda a: np.sqrt(a, out=out), lambda a: np.sqrt(a, out=out)[:]:
+        assert model.optimize(f, shape="concave", separable=True).outer == expected
+
+
+@pytest.mark.parametrize("shape", ["concave", None])
+def test_a_nan_that_only_the_search_meets(shape):
+    def terms(a):
+        return np.where((a > 0.8) & (a < 1.9), np.nan, np.sqrt(a))
+
+    with pytest.raises(ValueError, match="gave NaN"):
+        IDM([0, 0]).optimize(terms, shape=shape, separable=True)

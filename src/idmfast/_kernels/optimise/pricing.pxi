@@ -27,6 +27,10 @@ cdef Py_ssize_t FEWEST_WOKEN = 256
 
 cdef enum:
     RECENT_BITS = 6  # a waking term looks for a twin in a table of 2 ** this many
+    MANY_TWINS = 256
+    TWIN_PASSES = 3
+
+cdef double[TWIN_PASSES] BESIDE = [0, 2e-4, -2e-4]  # relative to their share of s
 
 # At x, two just above it, one well inside, and at x + s. They are placed by sampling.pxi.
 ctypedef struct FirstSamples:
@@ -260,7 +264,23 @@ cdef inline double edge_of_domain(const Term* term, double price) noexcept nogil
     return term.samples[i].at + (term.samples[i + 1].at - term.samples[i].at) / 2
 
 
-cdef inline void copy_to_twins(const Pricing* pricing, Py_ssize_t row, double* cells) noexcept nogil:
+cdef inline double share_of_twins(
+    const Market* market, const Term* term, int passes, double otherwise
+) noexcept nogil:
+    """Many twins at the price get nearly the same share in the end, however coarse their samples.
+
+    So they are first asked there, and then just beside it, which tells their slope.
+    """
+    cdef double x = term.samples[0].at, start = term.samples[term.best].at
+    cdef double stop = term.samples[chords_above(term, market.price, or_equal=True)].at
+    if not start < stop:
+        return otherwise
+    cdef double share = min(market.margin.wanted / market.margin.offered, 1.0)
+    cdef double point = x + (start - x + share * (stop - start)) * (1 + BESIDE[passes])
+    return point if x < point < term.samples[term.count - 1].at else otherwise
+
+
+cdef void copy_to_twins(const Pricing* pricing, Py_ssize_t row, double* cells) noexcept nogil:
     cdef const Twin* twins = pricing.twins + row * pricing.width
     cdef double* in_row = cells + row * pricing.width
     cdef Py_ssize_t i
@@ -296,6 +316,8 @@ cdef void bound_and_ask(const Pricing* pricing, Py_ssize_t row) noexcept nogil:
             point = edge_of_domain(term, market.price)
         elif surplus.bound - surplus.found <= max(allowed, ROUNDING_GAP * surplus.doubt):
             point = NAN
+        elif term.copies > MANY_TWINS and pricing.passes < TWIN_PASSES:
+            point = share_of_twins(market, term, pricing.passes, point)
         term.is_asking = not isnan(point)
         if term.is_asking:
             pricing.points[start + term.column] = point
