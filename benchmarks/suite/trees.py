@@ -83,7 +83,7 @@ class FirstTreeCut(_Workload):
 class QueryAfterCut(_Workload):
     """A cut, and the first query of every node of the large part."""
 
-    beside = "probability() of the uncut model"
+    beside = "the same query of the uncut model"
     targets = dict.fromkeys(["probability", "branch_probability", "text labels", "two cuts"], 1 / 8)
     params = list(targets)
 
@@ -109,7 +109,7 @@ class QueryAfterCut(_Workload):
         return self.query(part)
 
     def peer(self):
-        return self.model.probability()
+        return self.query(self.model)
 
 
 class ReferenceMean(_Workload):
