@@ -10,6 +10,7 @@ cpdef enum Station:
 
 cdef enum:
     LINE = 8  # points
+    BLOCK = 64  # terms that go through each step together, so that it compiles to vector code
 
 LINE_POINTS = LINE
 
@@ -41,6 +42,13 @@ ctypedef struct RippleQuery:
     Row repeats
     double sign
 
+ctypedef struct StraightQuery:
+    Row counts
+    Row at_counts
+    Row at_probe
+    Row at_top
+    double s
+
 ctypedef struct BendQuery:
     Row counts
     Row at_counts
@@ -48,6 +56,10 @@ ctypedef struct BendQuery:
     Row at_top
     Row noise
     double s
+
+
+cdef inline Py_ssize_t blocks_in(Py_ssize_t size) noexcept nogil:
+    return (size + BLOCK - 1) // BLOCK
 
 
 cdef inline double top_of(double x, double s) noexcept nogil:
@@ -116,25 +128,37 @@ def place(counts, s, Station station, int index=0, double spacing=0):
 cdef void jitter_item(Item* item) noexcept nogil:
     cdef const Row* line = <Row*>item.inputs
     cdef const JitterOut* out = <JitterOut*>item.outputs
-    cdef double rises[LINE]
-    cdef double most, third, first
-    cdef bint repeats
-    cdef Py_ssize_t i, j, k
-    for k in range(line[0].size):
-        first = line[0].values[k]
-        rises[0] = most = 0
-        repeats = False
+    cdef double rises[LINE][BLOCK]
+    cdef double most[BLOCK]
+    cdef double repeats[BLOCK]
+    cdef double weights[4]
+    cdef const double* first
+    cdef const double* values
+    cdef double third, noise
+    cdef Py_ssize_t i, k, size, block, start
+    for block in range(blocks_in(line[0].size)):
+        start = block * BLOCK
+        size = min(line[0].size - start, <Py_ssize_t>BLOCK)
+        first = line[0].values + start
+        for k in range(size):
+            rises[0][k] = most[k] = repeats[k] = 0
         for i in range(1, LINE):
-            rises[i] = line[i].values[k] - first
-            repeats |= rises[i] == rises[i - 1]
+            values = line[i].values + start
+            for k in range(size):
+                rises[i][k] = values[k] - first[k]
+                repeats[k] = 1.0 if rises[i][k] == rises[i - 1][k] else repeats[k]
         for i in range(LINE - 3):
-            third = 0
-            for j in range(4):
-                third += THIRD_DIFFERENCES[i][j] * rises[i + j]
-            most = max(most, fabs(third))
-        most = SAFETY * most + 2 * DBL_EPSILON * fabs(first)  # for where the term crosses zero
-        out.noise[k] = most if most < INFINITY else 0
-        out.repeats[k] = repeats
+            weights = THIRD_DIFFERENCES[i]
+            for k in range(size):
+                third = (
+                    weights[0] * rises[i][k] + weights[1] * rises[i + 1][k]
+                    + weights[2] * rises[i + 2][k] + weights[3] * rises[i + 3][k]
+                )
+                most[k] = max(most[k], fabs(third))
+        for k in range(size):
+            noise = SAFETY * most[k] + 2 * DBL_EPSILON * fabs(first[k])  # for where it crosses zero
+            out.noise[start + k] = noise if noise < INFINITY else 0
+            out.repeats[start + k] = repeats[k]
 
 
 def jitter(tuple line):
@@ -167,6 +191,30 @@ def ripple(tuple line, noise, repeats, double sign):
     """Raise those terms' noise by how far a longer line bends the wrong way, as no kink does."""
     width = last_axis(noise)
     return Batch((*line, noise, repeats), (sign,), (width,)).by_items(ripple_item, 10 * width)
+
+
+cdef void straight_item(Item* item) noexcept nogil:
+    cdef const StraightQuery* query = <StraightQuery*>item.inputs
+    cdef const double* x = query.counts.values
+    cdef const double* at_counts = query.at_counts.values
+    cdef const double* at_probe = query.at_probe.values
+    cdef const double* at_top = query.at_top.values
+    cdef double* noise = only_output(item)
+    cdef double s = query.s, size, width, inside, bend
+    cdef Py_ssize_t k
+    for k in range(query.counts.size):
+        size = max(fabs(at_counts[k]), fabs(at_top[k]))
+        width, inside = (x[k] + s) - x[k], probe_of(x[k], s, 0, 0) - x[k]
+        bend = (at_top[k] - at_counts[k]) * (inside / width) - (at_probe[k] - at_counts[k])
+        size = size if fabs(bend) <= 4 * DBL_EPSILON * size else INFINITY
+        noise[k] = SAFETY * DBL_EPSILON * size if width > 1e-9 * x[k] else INFINITY
+
+
+def straight_noise(counts, s, at_counts, at_probe, at_top):
+    """The rounding of each term that is within 4 ulps of its chord at the probe; inf for others."""
+    width = last_axis(counts)
+    cdef Batch batch = Batch((counts, at_counts, at_probe, at_top), (s,), (width,))
+    return batch.by_items(straight_item, 2 * width)
 
 
 cdef void bend_item(Item* item) noexcept nogil:
