@@ -18,6 +18,7 @@ from idmfast._base.validation import (
     check_not_above,
     checked,
     checked_array,
+    own_floats,
     refuse,
     show,
 )
@@ -170,6 +171,8 @@ def log_normalizer(alpha: Any) -> Numbers:
         data = read_counts(without_row_labels(alpha)[0], name="alpha", may_be_shares=True)
         data.refuse_missing("alpha")
         alpha = data.counts.table.dense()
+    if type(alpha) is np.ndarray and alpha.flags.fnc:
+        alpha = own_floats(alpha, "alpha")  # converts and turns it in one pass
     array = _rows(alpha, "alpha")
     if array.shape[-1] == 0:
         raise ValueError(f"alpha needs at least one category, got shape {array.shape}")

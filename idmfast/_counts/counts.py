@@ -277,16 +277,16 @@ class Counts(NamedTuple):
 
 
 def _added(parts: list[Any], batch: Shape) -> Table:
-    """The sum of (table, where its rows go) pairs over the same categories."""
+    """The sum of two (table, where its rows go) pairs over the same categories."""
     shape = (*batch, parts[0][0].shape[-1])
     if all(isinstance(table, DenseTable) for table, _ in parts):
         total = np.zeros(shape)
         for table, targets in parts:
             total[targets] += table.rows
         return DenseTable(total)
-    cells = []
+    placed = []
     for table, targets in parts:
-        rows, columns, values = table.cells()
-        cells.append((rows if targets is None else targets[rows], columns, values))
-    rows, columns, values = map(np.concatenate, zip(*cells, strict=True))
-    return SparseTable.from_cells(rows, columns, values, shape)
+        if isinstance(table, DenseTable):
+            table = SparseTable.from_cells(*table.cells(), table.shape)
+        placed.append(table if targets is None else table.placed(targets, shape[0]))
+    return SparseTable.plus(*placed)

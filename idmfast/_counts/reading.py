@@ -145,6 +145,8 @@ def _dense_table(counts: Any, name: str) -> Table:
 def _sparse_table(counts: Any, name: str) -> Table:
     if counts.ndim > 2:
         raise ValueError(f"sparse {name} must have one or two axes, got shape {counts.shape}")
+    if counts.ndim == 2 and (table := SparseTable.of_clean_matrix(counts)):
+        return table
     cells = counts.tocoo()
     # Checked and widened before repeated cells add up, which could hide a sign or overflow.
     values = checked_array(

@@ -8,7 +8,9 @@ import numpy as np
 
 from idmfast._base.shapes import gathered_runs, read_only, shape_repr
 from idmfast._base.types import Array, Numbers, Positions, Shape
+from idmfast._base.validation import COUNT, own_floats
 from idmfast._kernels.counts import counting
+from idmfast._kernels.runtime import arrays
 from idmfast._kernels.runtime.batch import SparseRows
 
 # The most cells, 2 GiB of float64, that an answer about sparse counts may spread into.
@@ -62,8 +64,6 @@ class DenseTable:
 class SparseTable:
     """Compressed rows. There is always exactly one batch axis."""
 
-    __slots__ = ("rows", "shape", "total")
-
     def __init__(self, starts: Any, columns: Any, values: Any, width: int) -> None:
         self.rows = SparseRows(
             read_only(np.ascontiguousarray(starts, np.intp)),
@@ -72,7 +72,24 @@ class SparseTable:
             width,
         )
         self.shape: Shape = (len(starts) - 1, width)
-        self.total = read_only(counting.totals(self.rows))
+
+    @cached_property
+    def total(self) -> Numbers:
+        return read_only(counting.totals(self.rows))
+
+    @staticmethod
+    def of_clean_matrix(matrix: Any) -> "SparseTable | None":
+        """A copy of a compressed SciPy matrix, if its cells are in order, valid and not zero."""
+        if matrix.format not in ("csr", "csc") or matrix.dtype.kind not in "biuf":
+            return None
+        matrix = matrix.tocsr()
+        places = counting.ordered_columns(matrix.indptr, matrix.indices, matrix.shape[1])
+        if places is None or len(matrix.data) != len(matrix.indices):
+            return None
+        values = own_floats(matrix.data, "counts")
+        if not arrays.all_within(values, math.ulp(0.0), COUNT.high):
+            return None
+        return SparseTable(*places, values, matrix.shape[1])
 
     @staticmethod
     def from_cells(rows: Any, columns: Any, values: Array, shape: Shape) -> "SparseTable":
@@ -109,6 +126,19 @@ class SparseTable:
             raise ValueError(f"sparse counts have one batch axis, got shape {positions.shape}")
         starts, cells = gathered_runs(self.rows.starts, positions)
         return SparseTable(starts, self.rows.columns[cells], self.rows.values[cells], self.shape[1])
+
+    def placed(self, targets: Positions, height: int) -> "SparseTable":
+        """Row i becomes row targets[i] of a table that is otherwise empty."""
+        starts, columns, values, width = self.stored()
+        lengths = np.zeros(height + 1, np.intp)
+        lengths[targets + 1] = np.diff(starts)
+        if (np.diff(targets) < 0).any():
+            cells = gathered_runs(starts, np.argsort(targets))[1]
+            columns, values = columns[cells], values[cells]
+        return SparseTable(lengths.cumsum(), columns, values, width)
+
+    def plus(self, other: "SparseTable") -> "SparseTable":
+        return SparseTable(*counting.sparse_sum(self.rows, other.rows), self.shape[1])
 
     def regroup(self, targets: Positions, width: int) -> "Table":
         rows, columns, values = self.cells()

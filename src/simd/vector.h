@@ -6,6 +6,8 @@
 
 /* The longest row that these loops take whole. Callers cut longer ones into chunks. */
 #define CHUNK 256
+/* The same for the normaliser, whose chunks cost more to join. */
+#define NORMALIZER_CHUNK 1024
 /* An array that a loop pads needs room for its length, rounded up to a multiple of this. */
 #define LANES 8
 #define BETA_LANES 16
@@ -34,11 +36,12 @@ typedef struct {
     /* [x, x + s] / (total + s). `total` advances by total_step, which is 0 or 1. */
     void (*event_bounds)(const double *x, ptrdiff_t n, const double *total, ptrdiff_t total_step,
                          double s, double *lower, double *upper);
-    /* The same for rows of k <= CHUNK counts. Returns 0 on meeting an invalid count. */
-    int (*row_bounds)(const double *x, ptrdiff_t rows, ptrdiff_t k, double s, double *lower,
-                      double *upper);
-    /* For up to CHUNK rows of k <= CHUNK: the largest value, and the sum and the summed log-gammas
-       of the others. A value that is not positive makes the last NaN. */
+    /* The same for rows of k <= CHUNK counts, over which `s` advances by s_step. Returns 0 on
+       meeting an invalid count. */
+    int (*row_bounds)(const double *x, ptrdiff_t rows, ptrdiff_t k, const double *s,
+                      ptrdiff_t s_step, double *lower, double *upper);
+    /* For up to CHUNK rows of k <= NORMALIZER_CHUNK: the largest value, and the sum and the summed
+       log-gammas of the others. A zero makes the last infinite, and a negative value NaN. */
     void (*normalizer_parts)(const double *alpha, ptrdiff_t rows, ptrdiff_t k, double *largest,
                              double *rest, double *log_gammas);
     /* log B from those parts; NaN where they are invalid or cancel too far for 1e-13. It pads the
@@ -66,6 +69,9 @@ typedef struct {
        parameters of at least 1. */
     void (*beta_tails)(const double *a, const double *b, const double *x, const double *y,
                        const double *excess, double *log_kernel, double *slope);
+    /* Replaces n <= CHUNK positive double-doubles by their log-gammas, to 1e-20 plus 1e-24 of
+       their size. It pads both arrays. */
+    void (*precise_log_gammas)(double *high, double *low, ptrdiff_t n);
 } Loops;
 
 extern const Loops portable_loops, avx2_loops, avx512_loops;

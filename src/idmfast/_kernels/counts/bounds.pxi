@@ -21,6 +21,10 @@ ctypedef struct IntegerRows:
 
 cdef enum:
     FEW_EVENTS = 4  # for which the vector loop is not worth calling
+    # Rows that do not lie one after another are copied so, a tile at a time.
+    TILE_CELLS = 1024  # which stay in the first-level cache, with their bounds
+    LEAST_TILE_ROWS = 16  # so that a column is read in whole cache lines
+    MOST_TILE_CELLS = 65536
 
 
 cdef inline void put_event_bounds(EventOperands events, Py_ssize_t n) noexcept nogil:
@@ -58,11 +62,6 @@ def event_bounds(count, total, s, tuple out=(None, None)):
     return batch.results()
 
 
-cdef inline Operand along_row(Operand rows, Py_ssize_t row) noexcept nogil:
-    """Its members are the cells of that row."""
-    return Operand(place_in(rows, row), step=rows.stride, stride=0, width=1)
-
-
 cdef inline Operand same_for_all(double* number) noexcept nogil:
     return Operand(number, step=0, stride=0, width=1)
 
@@ -71,37 +70,89 @@ cdef inline bint is_packed(Operand rows) noexcept nogil:
     return rows.stride == 1 and rows.step == rows.width
 
 
-cdef bint are_counts(Operand cells, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t k
-    if cells.step == 1:
-        return loops().all_within(cells.data, n, 0, LARGEST)
-    for k in range(n):
-        if not 0 <= number_in(cells, k) <= LARGEST:
+cdef inline Operand packed(double* cells, Py_ssize_t width) noexcept nogil:
+    return Operand(cells, step=width, stride=1, width=width)
+
+
+cdef inline Operand from_member(Operand operand, Py_ssize_t first) noexcept nogil:
+    operand.data = place_in(operand, first)
+    return operand
+
+
+cdef inline Py_ssize_t tile_height(Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t wanted = max(TILE_CELLS // width, <Py_ssize_t>LEAST_TILE_ROWS)
+    return max(1, min(wanted, MOST_TILE_CELLS // width))
+
+
+cdef void copy_rows(Operand source, Operand target, Py_ssize_t count) noexcept nogil:
+    """The inner loop runs down a column, unless the rows are long and lie together."""
+    cdef Py_ssize_t i, k
+    cdef double* column
+    cdef double* copy
+    if source.stride == target.stride == 1 and source.width > LANES:
+        for i in range(count):
+            memcpy(place_in(target, i), place_in(source, i), source.width * sizeof(double))
+        return
+    for k in range(source.width):
+        column, copy = source.data + k * source.stride, target.data + k * target.stride
+        for i in range(0, count - 1, 2):
+            copy[i * target.step] = column[i * source.step]
+            copy[(i + 1) * target.step] = column[(i + 1) * source.step]
+        copy[(count - 1) * target.step] = column[(count - 1) * source.step]
+
+
+cdef bint bound_packed_rows(RowOperands rows, Py_ssize_t count) noexcept nogil:
+    """False for an invalid count."""
+    cdef Py_ssize_t i, width = rows.counts.width
+    cdef double total
+    if width <= CHUNK:
+        return loops().row_bounds(
+            rows.counts.data, count, width, rows.s.data, rows.s.step, rows.lower.data,
+            rows.upper.data,
+        )
+    for i in range(count):
+        if not loops().all_within(place_in(rows.counts, i), width, 0, LARGEST):
             return False
+        total = strided_sum(place_in(rows.counts, i), width, 1)
+        loops().event_bounds(
+            place_in(rows.counts, i), width, &total, 0, number_in(rows.s, i),
+            place_in(rows.lower, i), place_in(rows.upper, i),
+        )
     return True
 
 
+cdef inline Operand tile_of(
+    Operand rows, Py_ssize_t first, Py_ssize_t count, Scratch* scratch
+) noexcept nogil:
+    """These rows themselves if they are packed, and else room for them."""
+    if is_packed(rows) or (count == 1 and rows.stride == 1):
+        return from_member(rows, first)
+    return packed(take(scratch, count * rows.width), rows.width)
+
+
 cdef bint row_bounds_run(Run* run) noexcept nogil:
-    cdef RowOperands rows = (<RowOperands*>run.operands)[0]
-    cdef Py_ssize_t i, width = rows.counts.width
-    cdef double total
-    cdef EventOperands cells
-    if (
-        width <= CHUNK and rows.s.step == 0
-        and is_packed(rows.counts) and is_packed(rows.lower) and is_packed(rows.upper)
-    ):
-        return not loops().row_bounds(
-            rows.counts.data, run.count, width, rows.s.data[0], rows.lower.data, rows.upper.data
+    cdef RowOperands tile, rows = (<RowOperands*>run.operands)[0]
+    if is_packed(rows.counts) and is_packed(rows.lower) and is_packed(rows.upper):
+        return not bound_packed_rows(rows, run.count)
+    cdef Py_ssize_t count, first = 0, height = tile_height(rows.counts.width)
+    cdef Mark empty = mark(run.scratch)
+    while first < run.count:
+        count = min(height, run.count - first)
+        tile = RowOperands(
+            tile_of(rows.counts, first, count, run.scratch), from_member(rows.s, first),
+            tile_of(rows.lower, first, count, run.scratch),
+            tile_of(rows.upper, first, count, run.scratch),
         )
-    for i in range(run.count):
-        cells = EventOperands(
-            along_row(rows.counts, i), same_for_all(&total), same_for_all(place_in(rows.s, i)),
-            along_row(rows.lower, i), along_row(rows.upper, i),
-        )
-        if not are_counts(cells.count, width):
+        if tile.counts.data != place_in(rows.counts, first):
+            copy_rows(from_member(rows.counts, first), tile.counts, count)
+        if not bound_packed_rows(tile, count):
             return True
-        total = strided_sum(cells.count.data, width, cells.count.step)
-        put_event_bounds(cells, width)
+        if tile.lower.data != place_in(rows.lower, first):
+            copy_rows(tile.lower, from_member(rows.lower, first), count)
+        if tile.upper.data != place_in(rows.upper, first):
+            copy_rows(tile.upper, from_member(rows.upper, first), count)
+        give_back(run.scratch, empty)
+        first += count
     return False
 
 
@@ -117,30 +168,52 @@ def row_bounds(counts, s, tuple out=None):
     return None if width and batch.by_runs(row_bounds_run, 1.5 * width) else batch.results()
 
 
+cdef void load_columns(
+    const Matrix* matrix, Py_ssize_t first, Py_ssize_t count, Operand tile
+) noexcept nogil:
+    """`load_rows` for columns that lie together."""
+    cdef double cells[TILE_CELLS]
+    cdef Py_ssize_t i, k
+    cdef Matrix turned = matrix[0]
+    turned.row_step, turned.step = matrix.step, matrix.row_step
+    for k in range(tile.width):
+        load_cells(&turned, k, first, count, cells)
+        for i in range(count):
+            place_in(tile, i)[k] = cells[i]
+
+
 cdef bint integer_rows_task(
-    void* context, Py_ssize_t start, Py_ssize_t stop, Scratch* _
+    void* context, Py_ssize_t start, Py_ssize_t stop, Scratch* scratch
 ) noexcept nogil:
     cdef const IntegerRows* rows = <IntegerRows*>context
-    cdef double cells[CHUNK]
-    cdef Py_ssize_t count, width = rows.counts.width
+    cdef Py_ssize_t row, count, width = rows.counts.width
+    cdef bint is_by_column = 0 < rows.counts.row_step < rows.counts.step
+    cdef Py_ssize_t height = tile_height(width) if is_by_column else max(1, CHUNK // width)
+    cdef RowOperands tile
+    if width > CHUNK and height == 1:
+        for row in range(start, stop):
+            if not bound_long_row(rows, row):
+                return True
+        return False
+    tile.counts = packed(take(scratch, height * width), width)
     while start < stop:
-        count = 1 if rows.s.step or width > CHUNK else min(stop - start, CHUNK // width)
-        if width > CHUNK:
-            if not bound_long_row(rows, start, cells):
-                return True
+        count = min(stop - start, height)
+        if is_by_column:
+            load_columns(&rows.counts, start, count, tile.counts)
         else:
-            load_rows(&rows.counts, start, count, cells)
-            if not loops().row_bounds(
-                cells, count, width, number_in(rows.s, start), rows.lower + start * width,
-                rows.upper + start * width,
-            ):
-                return True
+            load_rows(&rows.counts, start, count, tile.counts.data)
+        tile.s = from_member(rows.s, start)
+        tile.lower = packed(rows.lower + start * width, width)
+        tile.upper = packed(rows.upper + start * width, width)
+        if not bound_packed_rows(tile, count):
+            return True
         start += count
     return False
 
 
-cdef bint bound_long_row(const IntegerRows* rows, Py_ssize_t row, double* cells) noexcept nogil:
+cdef bint bound_long_row(const IntegerRows* rows, Py_ssize_t row) noexcept nogil:
     """False for an invalid count. The row waits for its total where its upper bounds belong."""
+    cdef double cells[CHUNK]
     cdef Py_ssize_t size, at = 0, width = rows.counts.width
     cdef double* lower = rows.lower + row * width
     cdef double* upper = rows.upper + row * width
@@ -184,8 +257,10 @@ def few_row_bounds(counts, s):
     cdef Py_ssize_t width = cnp.PyArray_DIM(array, axes - 1)
     lower = cnp.PyArray_EMPTY(axes, cnp.PyArray_DIMS(array), cnp.NPY_DOUBLE, 0)
     upper = cnp.PyArray_EMPTY(axes, cnp.PyArray_DIMS(array), cnp.NPY_DOUBLE, 0)
+    cdef double strength = s
     if loops().row_bounds(
-        <double*>array.data, size // width, width, s, <double*>lower.data, <double*>upper.data
+        <double*>array.data, size // width, width, &strength, 0, <double*>lower.data,
+        <double*>upper.data,
     ):
         return lower, upper
     return None

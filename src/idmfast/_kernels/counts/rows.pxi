@@ -6,7 +6,7 @@ ctypedef struct Pooling:
 
 ctypedef struct ExpectationQuery:
     Row counts, values
-    double least, greatest  # of the values
+    double least, greatest  # of the values; NaN if they are yet to be found
     double s, total
 
 
@@ -82,10 +82,38 @@ cdef inline DoubleDouble weighted_sum(Row row, const double* values, double lift
     return total
 
 
+cdef inline Bounds extremes(Row row) noexcept nogil:
+    """Of a dense row. A long one is searched in lanes, side by side."""
+    cdef Bounds found = Bounds(row.values[0], row.values[0])
+    cdef double[LANES] least, greatest
+    cdef Py_ssize_t k, i = 1
+    if row.size >= 3 * LANES:
+        memcpy(least, row.values, sizeof(least))
+        memcpy(greatest, row.values, sizeof(greatest))
+        i = LANES
+        while i + LANES <= row.size:
+            for k in range(LANES):
+                least[k] = min(least[k], row.values[i + k])
+                greatest[k] = max(greatest[k], row.values[i + k])
+            i += LANES
+        for k in range(LANES):
+            found = Bounds(min(found.lower, least[k]), max(found.upper, greatest[k]))
+    for k in range(i, row.size):
+        found = Bounds(min(found.lower, row.values[k]), max(found.upper, row.values[k]))
+    return found
+
+
+cdef void extremes_item(Item* item) noexcept nogil:
+    put_bounds(item, extremes((<Row*>item.inputs)[0]))
+
+
 cdef void expectation_item(Item* item) noexcept nogil:
     """With s on the least value, and on the greatest."""
     cdef const ExpectationQuery* query = <ExpectationQuery*>item.inputs
-    cdef double least = query.least, greatest = query.greatest, s = query.s
+    cdef Bounds ends = Bounds(query.least, query.greatest)
+    if isnan(ends.lower):
+        ends = extremes(query.values)
+    cdef double least = ends.lower, greatest = ends.upper, s = query.s
     cdef double strength = query.total + s
     # A power of two lifts small counts exactly, so that products with tiny values survive.
     cdef double lift = 1 if strength >= 1 else 2.0 ** 300
@@ -96,6 +124,11 @@ cdef void expectation_item(Item* item) noexcept nogil:
 
 
 def expectation(rows, total, values, s):
-    numbers = values.min(-1), values.max(-1), s, total
-    cdef Batch batch = Batch((rows, values), numbers, (None, None))
+    cdef tuple value_rows = batch_shape(values), count_rows = getattr(total, "shape", ())
+    if values.ndim == 2 and values.flags.f_contiguous and not values.flags.c_contiguous:
+        values = float_rows(values)
+    ends = NAN, NAN
+    if value_rows[max(0, len(value_rows) - len(count_rows)):] != count_rows:  # rows share values
+        ends = Batch((values,), (), (None, None)).by_items(extremes_item, last_axis(values))
+    cdef Batch batch = Batch((rows, values), (*ends, s, total), (None, None))
     return batch.by_items(expectation_item, 10 + row_length(rows))

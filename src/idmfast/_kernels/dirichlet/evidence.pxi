@@ -20,6 +20,8 @@ cdef enum:
 
 cdef double MOST_CANCELLATION = 150  # as in simd/normalizer.h, which says why
 cdef double HIDDEN_TERMS = 10  # a step is a difference of terms this large, whatever its own size
+# Up to this alpha, a step may be a plain difference of two log-gammas in double-double.
+cdef double MOST_SUBTRACTED = 1e4
 
 # One step. `coarse` is a multiple of 1 / 256.
 ctypedef struct ListedStep:
@@ -78,16 +80,30 @@ cdef double precise_evidence(const Evidence* evidence, Py_ssize_t row) noexcept 
     cdef DoubleDouble value = widen(0), others = widen(0)
     cdef double alpha, count, top_alpha = 0, top_count = 0
     cdef Cells cells
-    cdef Py_ssize_t i, chunk = 0
+    cdef PreciseSum ends, starts
+    cdef Py_ssize_t i, chunk = 0, same_starts = 0
+    clear_sum(&ends)
+    clear_sum(&starts)
     while fetch_cells(evidence, row, chunk, &cells):
         for i in range(cells.size):
             alpha, count = evidence.alpha[cells.columns[i] * evidence.alpha_step], cells.counts[i]
             if count and alpha + count > top_alpha + top_count:
                 alpha, count, top_alpha, top_count = top_alpha, top_count, alpha, count
-            if count:
+            if not count:
+                continue
+            others = plus(others, widen(count))
+            if alpha > MOST_SUBTRACTED:
                 value = plus(value, precise_log_rising(widen(alpha), widen(count)))
-                others = plus(others, widen(count))
+                continue
+            add_log_gamma(&ends, exact_sum(alpha, count))
+            if evidence.alpha_step:
+                add_log_gamma(&starts, widen(alpha))
+            else:
+                same_starts += 1
         chunk += 1
+    if same_starts:
+        add_log_gamma(&starts, widen(evidence.alpha[0]))
+    value = plus(value, minus(settled(&ends), times(settled(&starts), widen(max(same_starts, 1)))))
     cdef DoubleDouble total = plus(others, widen(top_count))
     cdef DoubleDouble other_alphas = minus(evidence.strength, widen(top_alpha))
     if total.high < other_alphas.high:

@@ -7,20 +7,29 @@ The total's term cancels most of the largest parameter's. So that parameter is s
 
     log B(alpha) = (the others' log-gammas) - (log Gamma(largest + rest) - log Gamma(largest))
 
-The vector loops of simd/normalizer.h find these three parts for up to CHUNK parameters, and finish
-the formula. They give NaN for a row that has a zero, is invalid, or still cancels too far for
-1e-13. Such a row is redone in double-double.
+The vector loops of simd/normalizer.h find these three parts for up to NORMALIZER_CHUNK parameters,
+and finish the formula. They give NaN for a row that is invalid, or still cancels too far for 1e-13.
+Such a row is redone in double-double, also in vectors.
 
-- Rows of up to CHUNK parameters go through the loops many at a time.
+- Rows of up to NORMALIZER_CHUNK parameters go through the loops many at a time.
 - A longer row merges the parts of its chunks.
 - A row longer than PIECE is cut at fixed places, so that threads can share it.
 """
+
+cdef double LEAST_POSITIVE = 5e-324
 
 # Of some of a row's parameters.
 ctypedef struct Parts:
     double largest
     DoubleDouble rest  # the sum of the others
     DoubleDouble log_gammas  # of the others
+
+# A sum of log-gammas in double-double, with the arguments that still wait for the vector loop.
+ctypedef struct PreciseSum:
+    DoubleDouble total
+    double high[CHUNK]
+    double low[CHUNK]
+    Py_ssize_t waiting
 
 ctypedef struct NormalizerOperands:
     Operand alpha, out
@@ -59,31 +68,54 @@ cdef Parts parts_of(const double* alpha, Py_ssize_t size) noexcept nogil:
     cdef double largest, rest, log_gammas
     cdef Py_ssize_t start = 0, count
     while start < size:
-        count = min(size - start, <Py_ssize_t>CHUNK)
+        count = min(size - start, <Py_ssize_t>NORMALIZER_CHUNK)
         loops().normalizer_parts(alpha + start, 1, count, &largest, &rest, &log_gammas)
         merge_parts(&parts, largest, rest, log_gammas)
-        start += CHUNK
+        start += count
     return parts
 
 
-cdef double precise_log_beta(const double* alpha, Py_ssize_t size) noexcept nogil:
+cdef inline void clear_sum(PreciseSum* terms) noexcept nogil:
+    terms.total, terms.waiting = widen(0), 0
+
+
+cdef DoubleDouble settled(PreciseSum* terms) noexcept nogil:
+    cdef DoubleDouble chunk = widen(0)
+    cdef Py_ssize_t i
+    loops().precise_log_gammas(terms.high, terms.low, terms.waiting)
+    for i in range(terms.waiting):
+        accumulate(&chunk, terms.high[i])
+        chunk.low += terms.low[i]
+    terms.total, terms.waiting = plus(terms.total, chunk), 0
+    return terms.total
+
+
+cdef inline void add_log_gamma(PreciseSum* terms, DoubleDouble x) noexcept nogil:
+    terms.high[terms.waiting], terms.low[terms.waiting] = x.high, x.low
+    terms.waiting += 1
+    if terms.waiting == CHUNK:
+        settled(terms)
+
+
+cdef double precise_log_beta(const double* alpha, Py_ssize_t size, double largest) noexcept nogil:
     """Infinite with a zero parameter; NaN for an invalid row."""
-    cdef Py_ssize_t k, top = 0
-    cdef DoubleDouble rest = widen(0), log_gammas = widen(0)
-    cdef bint has_zero = False
+    if not (loops().all_within(alpha, size, 0, LARGEST) and largest > 0):
+        return NAN
+    if not loops().all_within(alpha, size, LEAST_POSITIVE, LARGEST):
+        return INFINITY
+    cdef DoubleDouble rest = widen(0)
+    cdef PreciseSum others
+    cdef bint is_set_aside = False
+    cdef Py_ssize_t k
+    clear_sum(&others)
     for k in range(size):
-        if not 0 <= alpha[k] <= LARGEST:
-            return NAN
-        has_zero |= alpha[k] == 0
-        if alpha[k] > alpha[top]:
-            top = k
-    if has_zero:
-        return INFINITY if alpha[top] > 0 else NAN
-    for k in range(size):
-        if k != top:
-            rest = plus(rest, widen(alpha[k]))
-            log_gammas = plus(log_gammas, precise_log_gamma(widen(alpha[k])))
-    return minus(log_gammas, precise_log_rising(widen(alpha[top]), rest)).high
+        if alpha[k] == largest and not is_set_aside:
+            is_set_aside = True
+        else:
+            accumulate(&rest, alpha[k])
+            add_log_gamma(&others, widen(alpha[k]))
+    rest = exact_sum(rest.high, rest.low)
+    return minus(settled(&others), precise_log_rising(widen(largest), rest)).high
 
 
 cdef double log_beta_from(Parts parts, const double* alpha, Py_ssize_t size) noexcept nogil:
@@ -92,7 +124,7 @@ cdef double log_beta_from(Parts parts, const double* alpha, Py_ssize_t size) noe
     cdef double value, log_gammas = rounded(parts.log_gammas)
     largest[0], rest[0] = parts.largest, rounded(parts.rest)
     loops().normalizer_finish(largest, rest, &log_gammas, 1, size, &value)
-    return precise_log_beta(alpha, size) if isnan(value) else value
+    return precise_log_beta(alpha, size, parts.largest) if isnan(value) else value
 
 
 cdef double log_beta(const double* alpha, Py_ssize_t size) noexcept nogil:
@@ -112,7 +144,7 @@ cdef bint short_normalizers_run(Run* run) noexcept nogil:
         loops().normalizer_finish(largest, rest, log_gammas, count, width, out)
         for i in range(count):
             if isnan(out[i]):
-                out[i] = precise_log_beta(alpha + i * width, width)
+                out[i] = precise_log_beta(alpha + i * width, width, largest[i])
                 if isnan(out[i]):
                     return True
         first += CHUNK
@@ -153,7 +185,8 @@ def log_normalizer(alpha):
     """log B over the last axis, which is not empty; None if a row is invalid."""
     alpha = np.ascontiguousarray(alpha)  # the loops take rows that follow one another
     cdef Py_ssize_t width = last_axis(alpha)
-    cdef RunKernel kernel = short_normalizers_run if width <= CHUNK else long_normalizers_run
+    cdef bint is_short = width <= NORMALIZER_CHUNK
+    cdef RunKernel kernel = short_normalizers_run if is_short else long_normalizers_run
     cdef Batch batch
     if width <= PIECE:
         batch = Batch((alpha,), (), (None,))

@@ -12,9 +12,11 @@ from idmfast._kernels.runtime.batch cimport (
     Batch, Item, Operand, Row, Run, RunKernel, Scratch, SparseRows, contents, last_axis, number_in,
     only_output, place_in, put_in, row_length, run_parallel, stopping_at,
 )
-from idmfast._kernels.runtime.vector cimport CHUNK, LANES, LARGEST, Steps, add_step, loops
+from idmfast._kernels.runtime.vector cimport (
+    CHUNK, LANES, LARGEST, NORMALIZER_CHUNK, Steps, add_step, loops,
+)
 from idmfast._kernels.special.distributions cimport (
-    deviance, log_gamma, log_peak, precise_log, precise_log_gamma, precise_log_rising,
+    deviance, log_gamma, log_peak, precise_log, precise_log_rising,
 )
 from idmfast._kernels.special.double_double cimport (
     DoubleDouble, accumulate, exact_sum, minus, plus, rounded, times, widen,

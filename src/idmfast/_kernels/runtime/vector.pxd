@@ -1,5 +1,6 @@
 cdef extern from "vector.h" nogil:
     enum: CHUNK, LANES, BETA_LANES, ENTROPY_LANES
+    enum: NORMALIZER_CHUNK
     const double LARGEST
 
     ctypedef struct Loops:
@@ -17,7 +18,7 @@ cdef extern from "vector.h" nogil:
             const double*, ptrdiff_t, const double*, ptrdiff_t, double, double*, double*
         ) noexcept nogil
         bint (*row_bounds)(
-            const double*, ptrdiff_t, ptrdiff_t, double, double*, double*
+            const double*, ptrdiff_t, ptrdiff_t, const double*, ptrdiff_t, double*, double*
         ) noexcept nogil
         void (*normalizer_parts)(
             const double*, ptrdiff_t, ptrdiff_t, double*, double*, double*
@@ -25,6 +26,7 @@ cdef extern from "vector.h" nogil:
         void (*normalizer_finish)(
             double*, double*, const double*, ptrdiff_t, ptrdiff_t, double*
         ) noexcept nogil
+        void (*precise_log_gammas)(double*, double*, ptrdiff_t) noexcept nogil
         void (*log_gamma_steps)(double*, double*, ptrdiff_t, double*) noexcept nogil
         void (*digamma_steps)(double*, double*, ptrdiff_t, double*) noexcept nogil
         void (*peak_terms)(double*, ptrdiff_t, double*) noexcept nogil
