@@ -1,13 +1,14 @@
 import tracemalloc
 from fractions import Fraction
 
+import mpmath
 import numpy as np
 import pandas as pd
 import pytest
 from references import assert_close, log_beta, log_uniform
 from scipy import sparse, special
 
-from idmfast import IDM, event_bounds, log_normalizer, probability_bounds
+from idmfast import IDM, event_bounds, log_evidence, log_normalizer, probability_bounds
 
 ULP = 2.0**-52
 
@@ -126,7 +127,7 @@ def test_nothing_is_allocated_beyond_the_output(order):
 
 
 @pytest.mark.parametrize("bad", [-1, np.nan, np.inf, 1e101])
-@pytest.mark.parametrize("size", [2, 4, 40, 300, 70_000])
+@pytest.mark.parametrize("size", [2, 4, 40, 300, 1100, 70_000])
 @pytest.mark.parametrize("function", [probability_bounds, log_normalizer])
 def test_a_bad_entry_is_found_anywhere(variant, function, size, bad):
     for column in {0, 1, size // 2, size - 1}:
@@ -219,9 +220,126 @@ def test_integers_are_checked_and_not_copied(width):
     assert peak < 50_000
 
 
-@pytest.mark.parametrize("width", [1, 2, 7, 11, 32, 33, 100, 256])
+@pytest.mark.parametrize("width", [1, 2, 7, 11, 20, 32, 33, 100, 256, 1024])
 def test_normalizer_of_a_batch_equals_that_of_each_row(variant, rng, width):
     alpha = log_uniform(rng, 1e-3, 50, (300, width))
     found = log_normalizer(alpha)
     assert found.tolist() == [log_normalizer(row) for row in alpha]
     assert_close(found[:8], [log_beta(row) for row in alpha[:8]], rtol=1e-13, atol=1e-13)
+
+
+def balanced(row):
+    """With its first parameter shrunk, or its last raised, until log B is near 0."""
+
+    def value(row):
+        return special.gammaln(row).sum() - special.gammaln(row.sum())
+
+    row, place = row.copy(), 0
+    while abs(excess := value(row)) > 0.5:
+        if excess < 0:
+            row[place] = max(row[place] * np.exp(max(excess, -30)), 1e-300)
+        else:
+            row[-1 - place] += min(0.1, excess / 20)
+        place = (place + 1) % (len(row) // 2)
+    return row
+
+
+@pytest.mark.parametrize("width", [5, 19, 20, 27, 50, 120, 400, 1500])
+def test_normalizer_near_zero(variant, rng, width):
+    kinds = rng.random(width), rng.poisson(0.5, width) + 0.1, np.full(width, 1.99)
+    kinds += np.full(width, 3.9), rng.gamma(1, 3, width)
+    alpha = np.array([balanced(row) for row in kinds])
+    assert_close(log_normalizer(alpha), list(map(log_beta, alpha)), rtol=1e-13, atol=1e-13)
+
+
+@pytest.mark.parametrize("width", [20, 50, 300, 1024])
+def test_normalizer_of_small_rows_among_others(variant, rng, width):
+    alpha = rng.random((300, width))
+    alpha[rng.random(300) < 0.3, -1] = 4
+    alpha[rng.random(300) < 0.1, 3] = 0
+    alpha[:3] = [[5e-324], [1e-20], [np.nextafter(4, 0)]]
+    found = log_normalizer(alpha)
+    assert found.tolist() == [log_normalizer(row) for row in alpha]
+    assert found.tolist() == log_normalizer(np.asfortranarray(alpha)).tolist()
+    assert (np.isposinf(found) == (alpha == 0).any(-1)).all()
+    rows = np.flatnonzero(np.isfinite(found))[:6]
+    assert_close(found[rows], list(map(log_beta, alpha[rows])), rtol=1e-13, atol=1e-13)
+
+
+@pytest.mark.parametrize("width", [50, 600])
+@pytest.mark.parametrize(("low", "high"), [(0.1, 0.1), (1e-3, 20), (1e3, 1e6)])
+def test_evidence_of_small_weights(variant, rng, width, low, high):
+    counts = rng.random((2, width)) * (rng.random((2, width)) < 0.9) / (5 * width)
+    alpha = low if low == high else log_uniform(rng, low, high, width)
+
+    def rising(a, x):
+        return mpmath.loggamma(a + x) - mpmath.loggamma(a)
+
+    with mpmath.workdps(50):
+        priors = list(map(mpmath.mpf, np.broadcast_to(alpha, width)))
+        expected = [
+            float(sum(map(rising, priors, row)) - rising(sum(priors), mpmath.fsum(row)))
+            for row in counts.tolist()
+        ]
+    assert_close(log_evidence(counts, alpha), expected, rtol=1e-13, atol=1e-13)
+
+
+@pytest.mark.parametrize("shape", [(1100, 1), (701, 3), (130, 20), (37, 300), (3, 40_000)])
+@pytest.mark.parametrize("dtype", [float, np.int32])
+def test_bounds_by_tiles_with_an_s_for_each_row(variant, rng, shape, dtype):
+    counts, s = rng.poisson(5, shape).astype(dtype), rng.random(2 * shape[0])[::-2] + 1
+    strength = (counts.sum(-1) + s)[:, None]
+    for table in (counts, np.asfortranarray(counts), np.asfortranarray(counts[::-1])[::-1]):
+        for out in (None, (np.empty(shape, order="F"), np.empty((shape[0], shape[1] + 1))[:, 1:])):
+            lower, upper = probability_bounds(table, s, out=out)
+            assert (lower == counts / strength).all()
+            assert (upper == (counts + s[:, None]) / strength).all()
+
+
+@pytest.mark.parametrize("width", [2, 4, 24, 45])
+def test_expectation_with_values_for_each_row(rng, width):
+    counts, values = rng.poisson(1, (30, width)), rng.normal(size=(30, width))
+    for model in (IDM(counts), IDM(sparse.csr_array(counts))):
+        for given in (values, np.asfortranarray(values), pd.DataFrame(values), values[:, None]):
+            array = np.asarray(given)
+            ends = [
+                ((counts * array).sum(-1) + 2 * extreme(array, -1)) / (counts.sum(-1) + 2)
+                for extreme in (np.min, np.max)
+            ]
+            assert_close(tuple(model.expectation(given)), ends, rtol=1e-13, atol=1e-14)
+
+
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_matrix, sparse.coo_array, np.array])
+@pytest.mark.parametrize("dtype", [float, np.uint8, bool])
+def test_sparse_update_adds_the_cells(rng, form, dtype):
+    first, second = rng.poisson(rng.random((2, 40, 1)) ** 3, (2, 40, 9)).astype(dtype)
+    for added in (first, second, np.zeros_like(first)):
+        total = IDM(sparse.csr_array(first)).update(form(added)).counts
+        assert (total.toarray() == first + added.astype(float)).all()
+        assert (total.indices == total.toarray().nonzero()[1]).all()
+
+
+def test_sparse_update_joins_groups_in_any_order(rng):
+    first, second = rng.poisson(1, (2, 4, 6))
+    model = IDM(sparse.csr_array(first), groups=list("dbfa"))
+    total = model.update(IDM(sparse.csr_array(second), groups=list("zacd")))
+    frames = pd.DataFrame(first, list("dbfa")), pd.DataFrame(second, list("zacd"))
+    expected = pd.DataFrame.add(*frames, fill_value=0).loc[list(total.groups)]
+    assert (total.counts.toarray() == expected.to_numpy()).all()
+
+
+@pytest.mark.parametrize(
+    ("columns", "values"), [([2, 0, 1], [1, 2, 3]), ([1, 1, 0], [1, 2, 3]), ([0, 2, 1], [1, 0, 3])]
+)
+def test_compressed_rows_out_of_order_repeated_or_zero(columns, values):
+    matrix = sparse.csr_array((np.array(values, float), columns, [0, 2, 3]), shape=(2, 3))
+    counts = IDM(matrix).counts
+    assert (counts.toarray() == matrix.toarray()).all()
+    assert counts.indices.tolist() == matrix.toarray().nonzero()[1].tolist()
+
+
+def test_compressed_rows_are_copied():
+    matrix = sparse.csr_array(np.eye(3))
+    model = IDM(matrix)
+    matrix.data[:], matrix.indices[:] = 7, 0
+    assert (model.counts.toarray() == np.eye(3)).all()

@@ -52,6 +52,76 @@ class IntegerBounds(BoundsInPlace):
         self.counts = self.counts.astype(dtype)
 
 
+class FortranBounds(ProbabilityBounds):
+    beside = "the same counts in C order"
+    targets = {"250,000 x 4": 1 / 2}
+    params = list(targets)
+
+    def setup(self, case):
+        super().setup(case)
+        self.by_column = np.asfortranarray(self.counts)
+
+    def run(self):
+        return probability_bounds(self.by_column, 2)
+
+    def peer(self):
+        return super().run()
+
+
+class StrengthPerRow(ProbabilityBounds):
+    beside = "one s for all rows"
+    targets = {"250,000 x 4": 1 / 1.5}
+    params = list(targets)
+
+    def setup(self, case):
+        super().setup(case)
+        self.s = 1 + np.random.default_rng(1).random(len(self.counts))
+
+    def run(self):
+        return probability_bounds(self.counts, self.s)
+
+    def peer(self):
+        return super().run()
+
+
+class ValuesPerRow(_Workload):
+    beside = "the expectation of one row of values"
+    targets = {"250,000 x 4": 1 / 1.5}
+    params = list(targets)
+
+    def setup(self, case):
+        rng = np.random.default_rng(0)
+        self.model, self.values = IDM(rng.poisson(5, shape_of(case))), rng.random(shape_of(case))
+
+    def run(self):
+        return self.model.expectation(self.values)
+
+    def peer(self):
+        return self.model.expectation(self.values[0])
+
+
+class SparseUpdate(_Workload):
+    """500,000 cells are added to a 20,000 x 5,000 table of as many."""
+
+    beside = "SciPy's sum of the two matrices"
+    targets = {"the same cells": 1 / 2, "other cells": 1 / 2}
+    params = list(targets)
+
+    def setup(self, case):
+        rng, shape = np.random.default_rng(0), (20_000, 5000)
+        self.table, other = (
+            sparse.csr_array((np.ones(len(cells)), tuple(cells.T)), shape=shape)
+            for cells in rng.integers(0, shape, (2, 500_000, 2), np.int32)
+        )
+        self.model, self.added = IDM(self.table), other if case == "other cells" else self.table
+
+    def run(self):
+        return self.model.update(self.added)
+
+    def peer(self):
+        return self.table + self.added
+
+
 class OneQuery(ProbabilityBounds):
     """Construction included."""
 
@@ -82,6 +152,20 @@ class LogNormalizer(_Workload):
 
     def peer(self):
         return special.gammaln(self.alpha).sum(-1) - special.gammaln(self.alpha.sum(-1))
+
+
+class SmallNormalizer(LogNormalizer):
+    """Results near 0, in which the terms cancel."""
+
+    targets = {"3,000 x 30, below 1": 1 / 0.3, "3,000 x 50, topics": 1 / 0.3} | dict.fromkeys(
+        [f"{1_000_000 // k:,} x {k:,}, topics" for k in (4, 30, 100, 1000)], 9 if HAS_AVX512 else 6
+    )
+    params = list(targets)
+
+    def setup(self, case):
+        shape, kind = case.split(", ")
+        rng, size = np.random.default_rng(0), shape_of(shape)
+        self.alpha = rng.poisson(0.5, size) + 0.1 if kind == "topics" else rng.random(size)
 
 
 class LogEvidence(_Workload):

@@ -64,6 +64,8 @@ def in_order(value: Any, axes: Axes, name: str, *, exact: bool = False) -> NDArr
     for back, ((given, side), wanted) in enumerate(zip(sides, reversed(axes), strict=False), 1):
         if given is None or wanted is None:
             continue
+        if frames.is_default_index(given) and Labels.default(len(given)).equals(wanted):
+            continue
         if not (own := read_labels(given, side, given_order=False)).equals(wanted):
             positions = entry_positions(own, wanted, name)
             if exact:

@@ -4,7 +4,8 @@ static TARGET void peak_terms(double *a, ptrdiff_t n, double *out)
 {
     double log_gamma[CHUNK], factors[CHUNK];
     n = padded(a, n);
-    log_gammas_apart(a, n, log_gamma, factors);
+    memcpy(log_gamma, a, n * sizeof(double));
+    log_gammas_apart(log_gamma, n, factors);
     logs(factors, n);
     for (ptrdiff_t i = 0; i < n; i++) {
         double log_a = scaled_log(a[i] * 0x1p64, 64);

@@ -91,9 +91,8 @@ INLINE double lifted_rising(double x)
 
 INLINE double lifted(double x) { return x < STIRLING_FROM ? x + 8 : x; }
 
-/* A log-gamma on its own is not lifted, since its rounding would then be that of terms near 10.
-   Below this it comes from a polynomial for 1 / Gamma, and above from a series fitted to reach it. */
-#define SMALL_BELOW 4.0
+/* A log-gamma on its own is lifted only this far, since it is rounded like the lifted one. */
+#define FITTED_FROM 4.0
 
 /* c[0] + c[1] t + ... + c[7] t^7. */
 INLINE double eight_terms(const double *c, double t)
@@ -103,25 +102,7 @@ INLINE double eight_terms(const double *c, double t)
            t2 * t2 * ((c[4] + t * c[5]) + t2 * (c[6] + t * c[7]));
 }
 
-/* 2^64 / Gamma(x), for 0 < x < SMALL_BELOW. The power of two lifts a subnormal result. */
-INLINE double scaled_inverse_gamma(double x)
-{
-    /* Chebyshev's interpolant of 1 / Gamma(3 + t) for |t| <= 1, which is good to 1e-17. */
-    static const double c[19] = {
-        0.5, -0.4613921675492335, 0.11414921556372341,
-        0.038470942911982026, -0.031511716458692086, 0.006933235954309452,
-        0.0005450185339977395, -0.0006746741550856985, 0.00015691816926495096,
-        -5.661012327725292e-06, -5.942423058881473e-06, 1.6767108673581544e-06,
-        -1.6910632668209062e-07, -1.8179140520277532e-08, 9.012380201137377e-09,
-        -1.3728354733644828e-09, 4.724285317433031e-11, 2.4797449396163823e-11,
-        -5.198174745253467e-12,
-    };
-    double t = x - (x < 2 ? 1 : 3), t4 = (t * t) * (t * t), scaled = x * 0x1p64;
-    double tail = eight_terms(c + 3, t) + t4 * t4 * eight_terms(c + 11, t);
-    return (c[0] + t * (c[1] + t * (c[2] + t * tail))) * (x < 2 ? scaled * x + scaled : 0x1p64);
-}
-
-/* As stirling_series, for x >= SMALL_BELOW: Chebyshev's interpolant in r^2, good to 1e-16. */
+/* As stirling_series, for x >= FITTED_FROM: Chebyshev's interpolant in r^2, good to 1e-16. */
 INLINE double fitted_stirling_series(double r)
 {
     static const double c[8] = {
@@ -137,55 +118,33 @@ INLINE double fitted_stirling_series(double r)
  * short loops. One long loop would wait on its own chain of results, at twice the time.
  */
 
-INLINE void small_log_gammas_apart(const double *restrict x, ptrdiff_t n, double *restrict terms,
-                                   double *restrict factors)
+/* log Gamma(x) = terms - log(factors), where each factor is within sqrt(2) of 1. So a sum of
+   log-gammas needs only one more logarithm. The terms replace x; infinite at 0, and NaN below. */
+INLINE void log_gammas_apart(double *restrict x, ptrdiff_t n, double *restrict factors)
 {
-    for (ptrdiff_t i = 0; i < n; i++)
-        factors[i] = scaled_inverse_gamma(x[i]);
+    double offset[CHUNK], ratio[CHUNK], reciprocal[CHUNK], exponent[CHUNK];
     for (ptrdiff_t i = 0; i < n; i++) {
-        Split parts = split(x[i] < SMALL_BELOW ? factors[i] : 1);
-        factors[i] = parts.mantissa;
-        terms[i] = x[i] > 0 ? (64 - parts.exponent) * LOG_TWO : x[i] == 0 ? INFINITY : NAN;
+        /* 2^64 x (x + 1) (x + 2) (x + 3), as in lifted_rising. */
+        double rising = (x[i] * 0x1p64) * (x[i] + 3) * (x[i] * (x[i] + 3) + 2);
+        Split skipped = split(x[i] < FITTED_FROM ? rising : 0x1p64);
+        double regular = (HALF_LOG_TWO_PI - 0.5) - (skipped.exponent - 64) * LOG_TWO;
+        factors[i] = skipped.mantissa;
+        offset[i] = x[i] > 0 ? regular : x[i] == 0 ? INFINITY : NAN;
+        x[i] += x[i] < FITTED_FROM ? FITTED_FROM : 0;
     }
-}
-
-/* Leaves the terms of small x as they are. */
-INLINE void large_log_gammas(const double *restrict x, ptrdiff_t n, double *restrict terms)
-{
-    double ratio[CHUNK], series[CHUNK], exponent[CHUNK];
     for (ptrdiff_t i = 0; i < n; i++) { /* One division serves both series. */
-        double z = x[i] > SMALL_BELOW ? x[i] : SMALL_BELOW;
-        Split parts = split(z);
-        double both = 1 / (z * (parts.mantissa + 1));
-        ratio[i] = (parts.mantissa - 1) * z * both;
-        series[i] = (parts.mantissa + 1) * both;
+        Split parts = split(x[i]);
+        double both = 1 / (x[i] * (parts.mantissa + 1));
+        ratio[i] = (parts.mantissa - 1) * x[i] * both;
+        reciprocal[i] = (parts.mantissa + 1) * both;
         exponent[i] = parts.exponent;
     }
     for (ptrdiff_t i = 0; i < n; i++)
-        series[i] = (HALF_LOG_TWO_PI - 0.5) + fitted_stirling_series(series[i]);
+        offset[i] += fitted_stirling_series(reciprocal[i]);
     for (ptrdiff_t i = 0; i < n; i++) {
         double log_mantissa = ratio[i] * (2 + atanh_beyond_first(ratio[i]));
-        double kept = terms[i];
-        double term = (x[i] - 0.5) * ((exponent[i] * LOG_TWO - 1) + log_mantissa) + series[i];
-        terms[i] = x[i] < SMALL_BELOW ? kept : term;
+        x[i] = (x[i] - 0.5) * ((exponent[i] * LOG_TWO - 1) + log_mantissa) + offset[i];
     }
-}
-
-/* log Gamma(x) = terms - log(factors), where each factor is within sqrt(2) of 1. So a sum of
-   log-gammas needs only one more logarithm. A term is infinite at zero, and NaN below it. */
-INLINE void log_gammas_apart(const double *restrict x, ptrdiff_t n, double *restrict terms,
-                             double *restrict factors)
-{
-    int64_t small = 0;
-    for (ptrdiff_t i = 0; i < n; i++)
-        small += x[i] < SMALL_BELOW;
-    if (small)
-        small_log_gammas_apart(x, n, terms, factors);
-    else
-        for (ptrdiff_t i = 0; i < n; i++)
-            terms[i] = 0, factors[i] = 1;
-    if (small < n)
-        large_log_gammas(x, n, terms);
 }
 
 /* Replaces each x by its logarithm. */

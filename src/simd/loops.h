@@ -61,32 +61,46 @@ static TARGET void event_bounds(const double *x, ptrdiff_t n, const double *tota
         divide(x, n, total, 0, s, lower, upper);
 }
 
-INLINE void divide_rows(const double *restrict x, ptrdiff_t rows, ptrdiff_t k,
-                        const double *restrict s, double *restrict lower, double *restrict upper)
+INLINE void divide_rows(const double *restrict x, ptrdiff_t rows, ptrdiff_t k, const double *s,
+                        ptrdiff_t s_step, double *restrict lower, double *restrict upper)
 {
-    for (ptrdiff_t row = 0; row < rows; row++) {
-        double total = sum_inline(x + row * k, k);
-        divide(x + row * k, k, &total, 0, s[row], lower + row * k, upper + row * k);
+    if (!s_step) {
+        double shared = *s;
+        for (ptrdiff_t at = 0; at < rows * k; at += k) {
+            double total = sum_inline(x + at, k);
+            divide(x + at, k, &total, 0, shared, lower + at, upper + at);
+        }
+        return;
+    }
+    /* Spread over the cells, so that short rows too are divided in whole vectors. */
+    double strength[CHUNK], raised[CHUNK];
+    for (ptrdiff_t at = 0; at < rows * k; at += k, s += s_step) {
+        double own = *s, total = sum_inline(x + at, k);
+        for (ptrdiff_t j = 0; j < k; j++) {
+            strength[at + j] = total + own;
+            raised[at + j] = x[at + j] + own;
+        }
+    }
+    for (ptrdiff_t i = 0; i < rows * k; i++) {
+        lower[i] = x[i] / strength[i];
+        upper[i] = raised[i] / strength[i];
     }
 }
 
 static TARGET int row_bounds(const double *x, ptrdiff_t rows, ptrdiff_t k, const double *s,
                              ptrdiff_t s_step, double *lower, double *upper)
 {
-    double strengths[CHUNK];
     for (ptrdiff_t row = 0; row < rows; row += CHUNK / k) {
         ptrdiff_t count = smaller(CHUNK / k, rows - row), at = row * k;
+        const double *own = s + row * s_step;
         if (!all_within(x + at, count * k, 0, LARGEST))
             return 0;
-        if (s_step || row == 0)
-            for (ptrdiff_t i = 0; i < count; i++)
-                strengths[i] = s[(row + i) * s_step];
         /* A constant length lets the compiler vectorise across short rows. */
         switch (k) {
-        case 2: divide_rows(x + at, count, 2, strengths, lower + at, upper + at); break;
-        case 3: divide_rows(x + at, count, 3, strengths, lower + at, upper + at); break;
-        case 4: divide_rows(x + at, count, 4, strengths, lower + at, upper + at); break;
-        default: divide_rows(x + at, count, k, strengths, lower + at, upper + at);
+        case 2: divide_rows(x + at, count, 2, own, s_step, lower + at, upper + at); break;
+        case 3: divide_rows(x + at, count, 3, own, s_step, lower + at, upper + at); break;
+        case 4: divide_rows(x + at, count, 4, own, s_step, lower + at, upper + at); break;
+        default: divide_rows(x + at, count, k, own, s_step, lower + at, upper + at);
         }
     }
     return 1;
@@ -124,6 +138,7 @@ static TARGET void digamma_steps(double *x, double *h, ptrdiff_t n, double *out)
 #include "density.h"
 #include "normalizer.h"
 #include "precise_log_gamma.h"
+#include "small_normalizer.h"
 #include "entropy.h"
 #include "decision.h"
 
@@ -138,6 +153,7 @@ const Loops LOOPS = {
     .row_bounds = row_bounds,
     .normalizer_parts = normalizer_parts,
     .normalizer_finish = normalizer_finish,
+    .small_normalizers = small_normalizers,
     .precise_log_gammas = precise_log_gammas,
     .log_gamma_steps = log_gamma_steps,
     .digamma_steps = digamma_steps,

@@ -9,15 +9,15 @@
 #define MOST_CANCELLATION 150
 
 /* This reads no memory for long, so it fetches the `ahead` numbers that come `next` meanwhile. */
-INLINE void all_log_gammas_apart(double *x, ptrdiff_t n, double *terms, double *factors,
-                                 const double *next, ptrdiff_t ahead)
+INLINE void all_log_gammas_apart(double *x, ptrdiff_t n, double *factors, const double *next,
+                                 ptrdiff_t ahead)
 {
     const ptrdiff_t size = CHUNK / 4;
     n = padded(x, n);
     for (ptrdiff_t at = 0, fetched = 0; at < n; at += size) {
         for (; fetched < smaller(ahead, 2 * (at + size)); fetched += LANES)
             prefetch((const void *)((uintptr_t)next + fetched * sizeof(double)));
-        log_gammas_apart(x + at, smaller(size, n - at), terms + at, factors + at);
+        log_gammas_apart(x + at, smaller(size, n - at), factors + at);
     }
 }
 
@@ -25,7 +25,7 @@ INLINE void parts_by_column(const double *restrict alpha, ptrdiff_t rows, ptrdif
                             double *restrict largest, double *restrict rest,
                             double *restrict log_gammas, double *restrict products)
 {
-    double others[BLOCK + LANES], terms[BLOCK + LANES], factors[BLOCK + LANES];
+    double others[BLOCK + LANES], factors[BLOCK + LANES];
     for (ptrdiff_t row = 0; row < rows; row++) {
         largest[row] = alpha[row * k];
         rest[row] = log_gammas[row] = 0;
@@ -36,10 +36,10 @@ INLINE void parts_by_column(const double *restrict alpha, ptrdiff_t rows, ptrdif
             others[j * rows + row] = keep_larger(largest + row, alpha[row * k + j + 1]);
             rest[row] += others[j * rows + row];
         }
-    all_log_gammas_apart(others, rows * (k - 1), terms, factors, alpha + rows * k, rows * k);
+    all_log_gammas_apart(others, rows * (k - 1), factors, alpha + rows * k, rows * k);
     for (ptrdiff_t j = 0; j < k - 1; j++)
         for (ptrdiff_t row = 0; row < rows; row++) {
-            log_gammas[row] += terms[j * rows + row];
+            log_gammas[row] += others[j * rows + row];
             products[row] *= factors[j * rows + row];
         }
 }
@@ -89,14 +89,14 @@ INLINE void parts_by_row(const double *restrict alpha, ptrdiff_t rows, ptrdiff_t
                          double *restrict largest, double *restrict rest,
                          double *restrict log_gammas, double *restrict products)
 {
-    double others[BLOCK + LANES], terms[BLOCK + LANES], factors[BLOCK + LANES];
+    double others[BLOCK + LANES], factors[BLOCK + LANES];
     for (ptrdiff_t row = 0; row < rows; row++)
         largest[row] = set_aside_largest(alpha + row * k, k, others + row * (k - 1));
     for (ptrdiff_t row = 0; row < rows; row++)
         rest[row] = long_sum(others + row * (k - 1), k - 1);
-    all_log_gammas_apart(others, rows * (k - 1), terms, factors, alpha + rows * k, rows * k);
+    all_log_gammas_apart(others, rows * (k - 1), factors, alpha + rows * k, rows * k);
     for (ptrdiff_t row = 0; row < rows; row++) {
-        log_gammas[row] = long_sum(terms + row * (k - 1), k - 1);
+        log_gammas[row] = long_sum(others + row * (k - 1), k - 1);
         products[row] = product(factors + row * (k - 1), k - 1);
     }
 }
@@ -123,8 +123,9 @@ static TARGET void normalizer_parts(const double *alpha, ptrdiff_t rows, ptrdiff
 static TARGET void normalizer_finish(double *largest, double *rest, const double *log_gammas,
                                      ptrdiff_t rows, ptrdiff_t k, double *out)
 {
-    /* Whatever their own size, a log-gamma is rounded like 1, and the step like terms near 20. */
-    double hidden_terms = (double)k + 20, steps[CHUNK];
+    /* Whatever its own size, each log-gamma is a difference of terms near 4, and the step of terms
+       near 20. */
+    double hidden_terms = 4.0 * (double)k + 16, steps[CHUNK];
     log_gamma_steps(largest, rest, rows, steps);
     for (ptrdiff_t row = 0; row < rows; row++) {
         double value = log_gammas[row] - steps[row];

@@ -3,6 +3,7 @@
 
 /* From here on, Stirling's series is good to 1e-21. A smaller x is lifted by as much. */
 #define PRECISE_STIRLING_FROM 16
+#define WIDE_LOG_TWO {LOG_TWO, 2.3190468138462996e-17}
 
 /* The unevaluated sum of two doubles. `low` may grow to a few ulps of `high`. */
 typedef struct {
@@ -58,7 +59,7 @@ INLINE void wide_logs(Wides *restrict x, ptrdiff_t n, double scale)
         2.0 / 11, 2.0 / 13, 2.0 / 15, 2.0 / 17, 2.0 / 19,
         2.0 / 21, 2.0 / 23, 2.0 / 25, 2.0 / 27, 2.0 / 29,
     };
-    const Wide log_two = {LOG_TWO, 2.3190468138462996e-17};
+    const Wide log_two = WIDE_LOG_TWO;
     Wides z, square, series;
     for (ptrdiff_t i = 0; i < n; i++) {
         Split parts = split(x->high[i]);
@@ -112,15 +113,20 @@ static TARGET void precise_log_gammas(double *restrict high, double *restrict lo
     const Wide twelfth = {1.0 / 12, 4.625929269271485e-18};
     const double *c = STIRLING;
     Wides skipped, z, log_z, rest;
+    int64_t any_small = 0;
     padded(high, n);
     for (; n % LANES; n++)
         low[n] = 0;
-    skipped_products(high, low, n, &skipped);
-    wide_logs(&skipped, n, 200);
     for (ptrdiff_t i = 0; i < n; i++) {
         double lift = high[i] < PRECISE_STIRLING_FROM ? PRECISE_STIRLING_FROM : 0;
         put_wide(&z, i, wide_add((Wide){high[i], low[i]}, lift));
         put_wide(&log_z, i, wide_at(&z, i));
+        put_wide(&skipped, i, (Wide){0, 0});
+        any_small |= high[i] < PRECISE_STIRLING_FROM;
+    }
+    if (any_small) {
+        skipped_products(high, low, n, &skipped);
+        wide_logs(&skipped, n, 200);
     }
     wide_logs(&log_z, n, 0);
     for (ptrdiff_t i = 0; i < n; i++) {

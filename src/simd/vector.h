@@ -72,6 +72,9 @@ typedef struct {
     /* Replaces n <= CHUNK positive double-doubles by their log-gammas, to 1e-20 plus 1e-24 of
        their size. It pads both arrays. */
     void (*precise_log_gammas)(double *high, double *low, ptrdiff_t n);
+    /* log B for up to CHUNK rows of LANES <= k <= NORMALIZER_CHUNK values. NaN unless they are all
+       positive and below 4, and the result is good to 1e-13. */
+    void (*small_normalizers)(const double *alpha, ptrdiff_t rows, ptrdiff_t k, double *out);
 } Loops;
 
 extern const Loops portable_loops, avx2_loops, avx512_loops;

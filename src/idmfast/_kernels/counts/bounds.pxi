@@ -121,13 +121,20 @@ cdef bint bound_packed_rows(RowOperands rows, Py_ssize_t count) noexcept nogil:
     return True
 
 
+cdef inline Operand room_for(
+    Py_ssize_t count, Py_ssize_t width, double* nearby, Scratch* scratch
+) noexcept nogil:
+    """For a packed tile. `nearby` holds TILE_CELLS."""
+    return packed(nearby if count * width <= TILE_CELLS else take(scratch, count * width), width)
+
+
 cdef inline Operand tile_of(
-    Operand rows, Py_ssize_t first, Py_ssize_t count, Scratch* scratch
+    Operand rows, Py_ssize_t first, Py_ssize_t count, double* nearby, Scratch* scratch
 ) noexcept nogil:
     """These rows themselves if they are packed, and else room for them."""
     if is_packed(rows) or (count == 1 and rows.stride == 1):
         return from_member(rows, first)
-    return packed(take(scratch, count * rows.width), rows.width)
+    return room_for(count, rows.width, nearby, scratch)
 
 
 cdef bint row_bounds_run(Run* run) noexcept nogil:
@@ -135,13 +142,14 @@ cdef bint row_bounds_run(Run* run) noexcept nogil:
     if is_packed(rows.counts) and is_packed(rows.lower) and is_packed(rows.upper):
         return not bound_packed_rows(rows, run.count)
     cdef Py_ssize_t count, first = 0, height = tile_height(rows.counts.width)
+    cdef double[TILE_CELLS] counts, lower, upper
     cdef Mark empty = mark(run.scratch)
     while first < run.count:
         count = min(height, run.count - first)
         tile = RowOperands(
-            tile_of(rows.counts, first, count, run.scratch), from_member(rows.s, first),
-            tile_of(rows.lower, first, count, run.scratch),
-            tile_of(rows.upper, first, count, run.scratch),
+            tile_of(rows.counts, first, count, counts, run.scratch), from_member(rows.s, first),
+            tile_of(rows.lower, first, count, lower, run.scratch),
+            tile_of(rows.upper, first, count, upper, run.scratch),
         )
         if tile.counts.data != place_in(rows.counts, first):
             copy_rows(from_member(rows.counts, first), tile.counts, count)
@@ -195,7 +203,8 @@ cdef bint integer_rows_task(
             if not bound_long_row(rows, row):
                 return True
         return False
-    tile.counts = packed(take(scratch, height * width), width)
+    cdef double cells[TILE_CELLS]
+    tile.counts = room_for(height, width, cells, scratch)
     while start < stop:
         count = min(stop - start, height)
         if is_by_column:

@@ -94,6 +94,6 @@ def sparse_sum(SparseRows one, SparseRows other):
     with nogil:
         for row in range(height):
             total.starts[row + 1] = merge_row(first, second, row, total)
-    columns.resize(total.starts[height], refcheck=False)
-    values.resize(total.starts[height], refcheck=False)
-    return starts, columns, values
+    # At most half is left over, and untouched. Shrinking would cost each later sum fresh pages.
+    columns.flags.writeable = values.flags.writeable = False
+    return starts, columns[:total.starts[height]], values[:total.starts[height]]

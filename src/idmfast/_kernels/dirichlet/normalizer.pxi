@@ -11,10 +11,16 @@ The vector loops of simd/normalizer.h find these three parts for up to NORMALIZE
 and finish the formula. They give NaN for a row that is invalid, or still cancels too far for 1e-13.
 Such a row is redone in double-double, also in vectors.
 
-- Rows of up to NORMALIZER_CHUNK parameters go through the loops many at a time.
+- Rows of up to NORMALIZER_CHUNK parameters go through the loops many at a time. Those whose
+  parameters are all small first try simd/small_normalizer.h, which lets them cancel further.
 - A longer row merges the parts of its chunks.
 - A row longer than PIECE is cut at fixed places, so that threads can share it.
 """
+
+cdef enum:
+    # A shorter row of small parameters seldom cancels too far, and does not fill the vectors.
+    LEAST_SMALL_ROW = 20
+    GATHERED_CELLS = 4 * NORMALIZER_CHUNK
 
 cdef double LEAST_POSITIVE = 5e-324
 
@@ -127,27 +133,70 @@ cdef double log_beta_from(Parts parts, const double* alpha, Py_ssize_t size) noe
     return precise_log_beta(alpha, size, parts.largest) if isnan(value) else value
 
 
+cdef bint log_betas_by_parts(
+    const double* alpha, Py_ssize_t count, Py_ssize_t width, double* out
+) noexcept nogil:
+    """For up to CHUNK short rows. False at an invalid one, whose result is NaN."""
+    cdef double[CHUNK] largest, rest, log_gammas
+    cdef Py_ssize_t i
+    loops().normalizer_parts(alpha, count, width, largest, rest, log_gammas)
+    loops().normalizer_finish(largest, rest, log_gammas, count, width, out)
+    for i in range(count):
+        if isnan(out[i]):
+            out[i] = precise_log_beta(alpha + i * width, width, largest[i])
+            if isnan(out[i]):
+                return False
+    return True
+
+
+cdef bint short_log_betas(
+    const double* alpha, Py_ssize_t count, Py_ssize_t width, double* out
+) noexcept nogil:
+    """The same by the best method for each row, whatever its neighbours are."""
+    if width < LEAST_SMALL_ROW:
+        return log_betas_by_parts(alpha, count, width, out)
+    cdef Py_ssize_t places[CHUNK]
+    cdef double gathered[GATHERED_CELLS]
+    cdef double values[CHUNK]
+    cdef Py_ssize_t i, size, first = 0, left = 0
+    loops().small_normalizers(alpha, count, width, out)
+    for i in range(count):
+        places[left] = i
+        left += isnan(out[i]) != 0
+    if left == count:
+        return log_betas_by_parts(alpha, count, width, out)
+    while first < left:
+        size = min(left - first, GATHERED_CELLS // width)
+        for i in range(size):
+            memcpy(gathered + i * width, alpha + places[first + i] * width, width * sizeof(double))
+        if not log_betas_by_parts(gathered, size, width, values):
+            return False
+        for i in range(size):
+            out[places[first + i]] = values[i]
+        first += size
+    return True
+
+
 cdef double log_beta(const double* alpha, Py_ssize_t size) noexcept nogil:
+    cdef double value
+    if 0 < size <= NORMALIZER_CHUNK:
+        short_log_betas(alpha, 1, size, &value)
+        return value
     return log_beta_from(parts_of(alpha, size), alpha, size)
 
 
 cdef bint short_normalizers_run(Run* run) noexcept nogil:
     cdef NormalizerOperands rows = (<NormalizerOperands*>run.operands)[0]
-    cdef double[CHUNK] largest, rest, log_gammas
-    cdef Py_ssize_t first = 0, i, count, width = rows.alpha.width
-    cdef const double* alpha
-    cdef double* out
+    cdef Py_ssize_t first = 0, count, width = rows.alpha.width
+    # Few enough to be in the cache still, if they are read again.
+    cdef Py_ssize_t most = min(<Py_ssize_t>CHUNK, 32 * NORMALIZER_CHUNK // width)
     while first < run.count:
-        count = min(run.count - first, <Py_ssize_t>CHUNK)
-        alpha, out = place_in(rows.alpha, first), place_in(rows.out, first)
-        loops().normalizer_parts(alpha, count, width, largest, rest, log_gammas)
-        loops().normalizer_finish(largest, rest, log_gammas, count, width, out)
-        for i in range(count):
-            if isnan(out[i]):
-                out[i] = precise_log_beta(alpha + i * width, width, largest[i])
-                if isnan(out[i]):
-                    return True
-        first += CHUNK
+        count = min(run.count - first, most)
+        if not short_log_betas(
+            place_in(rows.alpha, first), count, width, place_in(rows.out, first)
+        ):
+            return True
+        first += count
     return False
 
 

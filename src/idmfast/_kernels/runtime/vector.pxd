@@ -26,6 +26,7 @@ cdef extern from "vector.h" nogil:
         void (*normalizer_finish)(
             double*, double*, const double*, ptrdiff_t, ptrdiff_t, double*
         ) noexcept nogil
+        void (*small_normalizers)(const double*, ptrdiff_t, ptrdiff_t, double*) noexcept nogil
         void (*precise_log_gammas)(double*, double*, ptrdiff_t) noexcept nogil
         void (*log_gamma_steps)(double*, double*, ptrdiff_t, double*) noexcept nogil
         void (*digamma_steps)(double*, double*, ptrdiff_t, double*) noexcept nogil
