@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from idmfast._base import frames
 from idmfast._base.types import Array, Numbers, Positions
 from idmfast._base.validation import FINITE, Allowed, as_array, checked, checked_array, show
 from idmfast._labels.columns import read_labels

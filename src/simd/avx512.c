@@ -2,8 +2,8 @@
 
 #ifdef HAS_X86_VARIANTS
 #define FEATURES "avx2,fma,avx512f,avx512dq,avx512vl"
-/* Tuned for some processors, a compiler keeps to 256 bits unless it is asked for more. Clang has no
-   such option in `target`. There the width comes with the tuning, and min_vector_width allows it. */
+/* Tuned for some processors, a compiler keeps to 256 bits unless it is asked for more. Clang's
+   `target` has no such option: the width comes with the tuning, and min_vector_width allows it. */
 #ifdef __clang__
 #define TARGET __attribute__((target(FEATURES ",tune=x86-64"), min_vector_width(512)))
 #else

@@ -72,18 +72,18 @@ INLINE void divide_rows(const double *restrict x, ptrdiff_t rows, ptrdiff_t k, c
         }
         return;
     }
-    /* Spread over the cells, so that short rows too are divided in whole vectors. */
-    double strength[CHUNK], raised[CHUNK];
     for (ptrdiff_t at = 0; at < rows * k; at += k, s += s_step) {
         double own = *s, total = sum_inline(x + at, k);
-        for (ptrdiff_t j = 0; j < k; j++) {
-            strength[at + j] = total + own;
-            raised[at + j] = x[at + j] + own;
+        if (k < 4) {
+            divide(x + at, k, &total, 0, own, lower + at, upper + at);
+            continue;
         }
-    }
-    for (ptrdiff_t i = 0; i < rows * k; i++) {
-        lower[i] = x[i] / strength[i];
-        upper[i] = raised[i] / strength[i];
+        /* A row fills a vector, but GCC would unroll it into scalars first. */
+#pragma GCC unroll 1
+        for (ptrdiff_t i = 0; i < k; i++) {
+            lower[at + i] = x[at + i] / (total + own);
+            upper[at + i] = (x[at + i] + own) / (total + own);
+        }
     }
 }
 

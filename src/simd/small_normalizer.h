@@ -24,7 +24,7 @@ INLINE double scaled_inverse_gamma(double x)
     return (c[0] + t * (c[1] + t * (c[2] + t * tail))) * (x < 2 ? scaled * x + scaled : 0x1p64);
 }
 
-/* Copies k >= LANES values, and pads them with ones. Returns whether they are positive and small. */
+/* Copies k >= LANES values, padded with ones. Returns whether they are positive and small. */
 INLINE int copy_if_small(const double *restrict x, ptrdiff_t k, double *restrict copy)
 {
     int64_t outside = 0;
@@ -52,8 +52,9 @@ INLINE double sum_of_lanes(const double *lane)
 }
 
 /* For rows of k values, padded to `width`. This too fetches the numbers that come `next`. */
-INLINE void reduce_small_rows(const double *restrict x, ptrdiff_t rows, ptrdiff_t k, ptrdiff_t width,
-                              SmallRows *restrict found, ptrdiff_t first, const double *next)
+INLINE void reduce_small_rows(const double *restrict x, ptrdiff_t rows, ptrdiff_t k,
+                              ptrdiff_t width, SmallRows *restrict found, ptrdiff_t first,
+                              const double *next)
 {
     double inverse[BLOCK];
     for (ptrdiff_t i = 0; i < rows * width; i++)
