@@ -164,6 +164,8 @@ def test_normalizer_against_mpmath(variant, rng, low, high):
         [5e-324, 5e-324],
         [5e-324, 1],
         [1e-300, 496.4, 496.4],  # the terms are near 700 and 2600, the result near 0
+        # The roundings of equal terms fall the same way in a running sum.
+        [1e-300] * 3 + [21.707494886362099] * 29,
         [1e-300] * 100 + [49820.0] * 2,
     ],
 )

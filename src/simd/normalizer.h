@@ -21,27 +21,39 @@ INLINE void all_log_gammas_apart(double *x, ptrdiff_t n, double *factors, const 
     }
 }
 
+/* Adds up columns of `rows` numbers, which it overwrites. It works by halves, since in a running
+   sum the roundings of equal terms would all fall the same way. */
+INLINE void sum_columns(double *restrict x, ptrdiff_t rows, ptrdiff_t columns, double *restrict out)
+{
+    for (; columns > 1; columns -= columns / 2) {
+        const double *later = x + (columns - columns / 2) * rows;
+        for (ptrdiff_t i = 0; i < columns / 2 * rows; i++)
+            x[i] += later[i];
+    }
+    for (ptrdiff_t row = 0; row < rows; row++)
+        out[row] = columns ? x[row] : 0;
+}
+
 INLINE void parts_by_column(const double *restrict alpha, ptrdiff_t rows, ptrdiff_t k,
                             double *restrict largest, double *restrict rest,
                             double *restrict log_gammas, double *restrict products)
 {
-    double others[BLOCK + LANES], factors[BLOCK + LANES];
+    double others[BLOCK + LANES], factors[BLOCK + LANES], addends[BLOCK];
     for (ptrdiff_t row = 0; row < rows; row++) {
         largest[row] = alpha[row * k];
-        rest[row] = log_gammas[row] = 0;
         products[row] = 1;
     }
     for (ptrdiff_t j = 0; j < k - 1; j++)
         for (ptrdiff_t row = 0; row < rows; row++) {
             others[j * rows + row] = keep_larger(largest + row, alpha[row * k + j + 1]);
-            rest[row] += others[j * rows + row];
+            addends[j * rows + row] = others[j * rows + row];
         }
+    sum_columns(addends, rows, k - 1, rest);
     all_log_gammas_apart(others, rows * (k - 1), factors, alpha + rows * k, rows * k);
+    sum_columns(others, rows, k - 1, log_gammas);
     for (ptrdiff_t j = 0; j < k - 1; j++)
-        for (ptrdiff_t row = 0; row < rows; row++) {
-            log_gammas[row] += others[j * rows + row];
+        for (ptrdiff_t row = 0; row < rows; row++)
             products[row] *= factors[j * rows + row];
-        }
 }
 
 /* Returns the largest of k >= LANES values, and writes the k - 1 others. */
