@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from idmfast._base import frames
 from idmfast._base.types import Array, Numbers, Positions
 from idmfast._base.validation import FINITE, Allowed, as_array, checked, checked_array, show
 from idmfast._labels.columns import read_labels
@@ -63,6 +64,8 @@ def in_order(value: Any, axes: Axes, name: str, *, exact: bool = False) -> NDArr
     sides = (labelled.keys, name), (labelled.rows, f"the index of {name}")
     for back, ((given, side), wanted) in enumerate(zip(sides, reversed(axes), strict=False), 1):
         if given is None or wanted is None:
+            continue
+        if frames.is_default_index(given) and Labels.default(len(given)).equals(wanted):
             continue
         if not (own := read_labels(given, side, given_order=False)).equals(wanted):
             positions = entry_positions(own, wanted, name)

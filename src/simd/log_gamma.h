@@ -91,21 +91,46 @@ INLINE double lifted_rising(double x)
 
 INLINE double lifted(double x) { return x < STIRLING_FROM ? x + 8 : x; }
 
+/* A log-gamma on its own is lifted only this far, since it is rounded like the lifted one. */
+#define FITTED_FROM 4.0
+
+/* c[0] + c[1] t + ... + c[7] t^7. */
+INLINE double eight_terms(const double *c, double t)
+{
+    double t2 = t * t;
+    return ((c[0] + t * c[1]) + t2 * (c[2] + t * c[3])) +
+           t2 * t2 * ((c[4] + t * c[5]) + t2 * (c[6] + t * c[7]));
+}
+
+/* As stirling_series, for x >= FITTED_FROM: Chebyshev's interpolant in r^2, good to 1e-16. */
+INLINE double fitted_stirling_series(double r)
+{
+    static const double c[8] = {
+        0.08333333333333302, -0.00277777777714881, 0.0007936505792475166,
+        -0.0005952098662897345, 0.0008398890452699648, -0.0018485657084872302,
+        0.004897400222935272, -0.009270537961564311,
+    };
+    return r * eight_terms(c, r * r);
+}
+
 /*
  * The functions below take n <= CHUNK numbers, and n is a multiple of LANES. Each works in several
  * short loops. One long loop would wait on its own chain of results, at twice the time.
  */
 
 /* log Gamma(x) = terms - log(factors), where each factor is within sqrt(2) of 1. So a sum of
-   log-gammas needs only one more logarithm. The terms replace x; NaN where x is not positive. */
+   log-gammas needs only one more logarithm. The terms replace x; infinite at 0, and NaN below. */
 INLINE void log_gammas_apart(double *restrict x, ptrdiff_t n, double *restrict factors)
 {
     double offset[CHUNK], ratio[CHUNK], reciprocal[CHUNK], exponent[CHUNK];
     for (ptrdiff_t i = 0; i < n; i++) {
-        Split skipped = split(x[i] < STIRLING_FROM ? lifted_rising(x[i]) : 0x1p64);
+        /* 2^64 x (x + 1) (x + 2) (x + 3), as in lifted_rising. */
+        double rising = (x[i] * 0x1p64) * (x[i] + 3) * (x[i] * (x[i] + 3) + 2);
+        Split skipped = split(x[i] < FITTED_FROM ? rising : 0x1p64);
+        double regular = (HALF_LOG_TWO_PI - 0.5) - (skipped.exponent - 64) * LOG_TWO;
         factors[i] = skipped.mantissa;
-        offset[i] = x[i] > 0 ? (HALF_LOG_TWO_PI - 0.5) - (skipped.exponent - 64) * LOG_TWO : NAN;
-        x[i] = lifted(x[i]);
+        offset[i] = x[i] > 0 ? regular : x[i] == 0 ? INFINITY : NAN;
+        x[i] += x[i] < FITTED_FROM ? FITTED_FROM : 0;
     }
     for (ptrdiff_t i = 0; i < n; i++) { /* One division serves both series. */
         Split parts = split(x[i]);
@@ -115,7 +140,7 @@ INLINE void log_gammas_apart(double *restrict x, ptrdiff_t n, double *restrict f
         exponent[i] = parts.exponent;
     }
     for (ptrdiff_t i = 0; i < n; i++)
-        offset[i] += stirling_series(reciprocal[i]);
+        offset[i] += fitted_stirling_series(reciprocal[i]);
     for (ptrdiff_t i = 0; i < n; i++) {
         double log_mantissa = ratio[i] * (2 + atanh_beyond_first(ratio[i]));
         x[i] = (x[i] - 0.5) * ((exponent[i] * LOG_TWO - 1) + log_mantissa) + offset[i];

@@ -2,7 +2,7 @@
 #include "prefetch.h"
 
 /* Numbers handled between two passes, few enough to stay in the first-level cache. */
-#define BLOCK 1024
+#define BLOCK NORMALIZER_CHUNK
 /* Rows up to this length are laid out by column, so that each lane of a vector has a row. */
 #define SHORT_ROW 32
 /* Terms may exceed a log-normaliser this many times before their rounding reaches 1e-13 of it. */
@@ -21,27 +21,39 @@ INLINE void all_log_gammas_apart(double *x, ptrdiff_t n, double *factors, const 
     }
 }
 
+/* Adds up columns of `rows` numbers, which it overwrites. It works by halves, since in a running
+   sum the roundings of equal terms would all fall the same way. */
+INLINE void sum_columns(double *restrict x, ptrdiff_t rows, ptrdiff_t columns, double *restrict out)
+{
+    for (; columns > 1; columns -= columns / 2) {
+        const double *later = x + (columns - columns / 2) * rows;
+        for (ptrdiff_t i = 0; i < columns / 2 * rows; i++)
+            x[i] += later[i];
+    }
+    for (ptrdiff_t row = 0; row < rows; row++)
+        out[row] = columns ? x[row] : 0;
+}
+
 INLINE void parts_by_column(const double *restrict alpha, ptrdiff_t rows, ptrdiff_t k,
                             double *restrict largest, double *restrict rest,
                             double *restrict log_gammas, double *restrict products)
 {
-    double others[BLOCK + LANES], factors[BLOCK + LANES];
+    double others[BLOCK + LANES], factors[BLOCK + LANES], addends[BLOCK];
     for (ptrdiff_t row = 0; row < rows; row++) {
         largest[row] = alpha[row * k];
-        rest[row] = log_gammas[row] = 0;
         products[row] = 1;
     }
     for (ptrdiff_t j = 0; j < k - 1; j++)
         for (ptrdiff_t row = 0; row < rows; row++) {
             others[j * rows + row] = keep_larger(largest + row, alpha[row * k + j + 1]);
-            rest[row] += others[j * rows + row];
+            addends[j * rows + row] = others[j * rows + row];
         }
+    sum_columns(addends, rows, k - 1, rest);
     all_log_gammas_apart(others, rows * (k - 1), factors, alpha + rows * k, rows * k);
+    sum_columns(others, rows, k - 1, log_gammas);
     for (ptrdiff_t j = 0; j < k - 1; j++)
-        for (ptrdiff_t row = 0; row < rows; row++) {
-            log_gammas[row] += others[j * rows + row];
+        for (ptrdiff_t row = 0; row < rows; row++)
             products[row] *= factors[j * rows + row];
-        }
 }
 
 /* Returns the largest of k >= LANES values, and writes the k - 1 others. */
@@ -76,6 +88,15 @@ INLINE double product(const double *x, ptrdiff_t n)
            ((lane[1] * lane[5]) * (lane[3] * lane[7])) * tail;
 }
 
+/* Chunk by chunk, so that no lane's rounding builds up for long. */
+INLINE double long_sum(const double *x, ptrdiff_t n)
+{
+    double total = 0;
+    for (ptrdiff_t at = 0; at < n; at += CHUNK)
+        total += sum_inline(x + at, smaller(CHUNK, n - at));
+    return total;
+}
+
 INLINE void parts_by_row(const double *restrict alpha, ptrdiff_t rows, ptrdiff_t k,
                          double *restrict largest, double *restrict rest,
                          double *restrict log_gammas, double *restrict products)
@@ -84,10 +105,10 @@ INLINE void parts_by_row(const double *restrict alpha, ptrdiff_t rows, ptrdiff_t
     for (ptrdiff_t row = 0; row < rows; row++)
         largest[row] = set_aside_largest(alpha + row * k, k, others + row * (k - 1));
     for (ptrdiff_t row = 0; row < rows; row++)
-        rest[row] = sum_inline(others + row * (k - 1), k - 1);
+        rest[row] = long_sum(others + row * (k - 1), k - 1);
     all_log_gammas_apart(others, rows * (k - 1), factors, alpha + rows * k, rows * k);
     for (ptrdiff_t row = 0; row < rows; row++) {
-        log_gammas[row] = sum_inline(others + row * (k - 1), k - 1);
+        log_gammas[row] = long_sum(others + row * (k - 1), k - 1);
         products[row] = product(factors + row * (k - 1), k - 1);
     }
 }
@@ -114,8 +135,9 @@ static TARGET void normalizer_parts(const double *alpha, ptrdiff_t rows, ptrdiff
 static TARGET void normalizer_finish(double *largest, double *rest, const double *log_gammas,
                                      ptrdiff_t rows, ptrdiff_t k, double *out)
 {
-    /* Each log-gamma is a difference of terms near 10, whatever its own size. */
-    double hidden_terms = 10.0 * (double)k, steps[CHUNK];
+    /* Whatever its own size, each log-gamma is a difference of terms near 4, and the step of terms
+       near 20. */
+    double hidden_terms = 4.0 * (double)k + 16, steps[CHUNK];
     log_gamma_steps(largest, rest, rows, steps);
     for (ptrdiff_t row = 0; row < rows; row++) {
         double value = log_gammas[row] - steps[row];
