@@ -1,20 +1,15 @@
-/* Beta tails across rows. The method and the terms are those of special/beta.pxi. */
+/* The tails of a block of Betas. The methods and the terms are those of special/beta.pxi. The lanes
+   of each method are gathered, so that none pays for another's. */
 
 #include "beta_expansion.h"
+#include "beta_fraction.h"
+#include "beta_lanes.h"
+#include "beta_series.h"
 
-/* Lanes that differ in method pay for both, so the expansion waits until it saves much. */
-#define EXPANDED_FROM 1000
+#define TERMS_IN_ROUND 6
+#define MOST_FRACTION_TERMS 2000
 
-/* Kept as a loop, which vectorises where unrolled copies would not. */
-#define EACH_LANE _Pragma("GCC unroll 1") for (int i = 0; i < BETA_LANES; i++)
-
-/* Stirling's remainder, at x + 8 for a small x. */
-INLINE double lifted_remainder(double x)
-{
-    return stirling_remainder(lifted(x));
-}
-
-/* What that falls short of the remainder at x. */
+/* What Stirling's remainder at x + 8 falls short of that at a small x. */
 INLINE double remainder_shortfall(double x)
 {
     double z = x < STIRLING_FROM ? x : 1;
@@ -23,73 +18,169 @@ INLINE double remainder_shortfall(double x)
     return x < STIRLING_FROM ? shortfall : 0;
 }
 
-/* kernel / tail, in the lanes that are open. Each keeps the value at which it converged, whatever
-   its neighbours do. One that has not converged gets NaN, and callers turn to the scalar code. */
-INLINE void continued_fractions(const double *a, const double *b, const double *x, const double *y,
-                                const double *excess, double *restrict open, double *restrict slope)
+static TARGET void add_remainders(const double *x, double sign, ptrdiff_t n, double *restrict sum)
 {
-    double top[BETA_LANES], earlier_top[BETA_LANES], bottom[BETA_LANES], earlier_bottom[BETA_LANES];
-    double reciprocal[BETA_LANES];
-    EACH_LANE {
-        reciprocal[i] = 1 / (a[i] + 1);
-        top[i] = a[i] * reciprocal[i] * (1 - excess[i]);
-        earlier_top[i] = bottom[i] = 1, earlier_bottom[i] = 0;
+    EACH_LANE(n) sum[i] += sign * stirling_remainder(lifted(x[i]));
+    EACH_VECTOR(n) {
+        if (any_below(x + start, STIRLING_FROM))
+            ONE_VECTOR(start) sum[i] += sign * remainder_shortfall(x[i]);
     }
-    for (int first = 1; first < 2000; first += 4) {
-        for (double m = first; m < first + 4; m++)
-            EACH_LANE {
-                double r = reciprocal[i], scale = m * (b[i] - m) * x[i] * r;
-                double numerator = scale * (a[i] + (m - 1)) * r * (a[i] + b[i] + (m - 1)) * x[i];
-                reciprocal[i] = r = 1 / (a[i] + (2 * m + 1));
-                double denominator = m + scale + (a[i] + m) * r * (1 - excess[i] + m * (1 + y[i]));
-                double next_top = denominator * top[i] + numerator * earlier_top[i];
-                double next_bottom = denominator * bottom[i] + numerator * earlier_bottom[i];
-                earlier_top[i] = top[i], earlier_bottom[i] = bottom[i];
-                top[i] = next_top, bottom[i] = next_bottom;
-            }
-        int64_t any_open = 0;
-        EACH_LANE {
-            double unit = 1 / bottom[i];
-            top[i] *= unit, earlier_top[i] *= unit, earlier_bottom[i] *= unit, bottom[i] = 1;
-            slope[i] = open[i] > 0 ? top[i] : slope[i];
-            double change = fabs(top[i] * earlier_bottom[i] - earlier_top[i]);
-            open[i] = change > 2e-15 * fabs(earlier_top[i]) ? open[i] : 0;
-        }
-        EACH_LANE any_open |= open[i] > 0;
-        if (!any_open)
-            return;
-    }
-    EACH_LANE slope[i] = open[i] > 0 ? NAN : slope[i];
 }
 
-static TARGET void beta_tails(const double *a, const double *b, const double *x, const double *y,
-                              const double *excess, double *restrict log_kernel,
-                              double *restrict slope)
+static TARGET void find_peaks(BetaLanes *restrict lanes, ptrdiff_t n)
 {
-    double near[BETA_LANES], far[BETA_LANES], u[BETA_LANES], v[BETA_LANES];
-    double near_excess[BETA_LANES], fall[BETA_LANES], open[BETA_LANES];
-    int64_t any_small = 0, open_count = 0;
-    EACH_LANE {
-        double p = a[i], q = b[i], s = x[i], t = y[i], total = p + q, d = excess[i];
-        fall[i] = departure(p, total * s, d).deviance + departure(q, total * t, -d).deviance;
-        log_kernel[i] = 0.5 * scaled_log(p * q / total, 0) - HALF_LOG_TWO_PI +
-                        lifted_remainder(total) - lifted_remainder(p) - lifted_remainder(q) -
-                        fall[i];
-        near[i] = d > 0 ? q : p, far[i] = d > 0 ? p : q, near_excess[i] = -fabs(d);
-        u[i] = d > 0 ? t : s, v[i] = d > 0 ? s : t;
+    double less[BETA_ROOM], more[BETA_ROOM], total[BETA_ROOM];
+    EACH_LANE(n) {
+        double a = lanes->a[i], b = lanes->b[i];
+        less[i] = at_most(a, b), more[i] = at_least(a, b), total[i] = a + b;
+        lanes->log_peak[i] = 0.5 * scaled_log(less[i] * (more[i] / total[i]), 0) - HALF_LOG_TWO_PI;
     }
-    EACH_LANE any_small |= (a[i] < STIRLING_FROM) | (b[i] < STIRLING_FROM);
-    if (any_small)
-        EACH_LANE log_kernel[i] += remainder_shortfall(a[i] + b[i]) - remainder_shortfall(a[i]) -
-                                   remainder_shortfall(b[i]);
-    EACH_LANE {
-        int is_large = (a[i] >= EXPANDED_FROM) & (b[i] >= EXPANDED_FROM);
-        open[i] = is_large & expansion_holds(a[i], b[i], fall[i]) ? 0 : 1;
-    }
-    EACH_LANE open_count += open[i] > 0;
-    if (open_count < BETA_LANES)
-        EACH_LANE slope[i] = expanded_slope(near[i], far[i], open[i] > 0 ? 0 : fall[i]);
-    if (open_count > 0)
-        continued_fractions(near, far, u, v, near_excess, open, slope);
-    EACH_LANE slope[i] = excess[i] > 0 ? -slope[i] : slope[i];
+    add_remainders(total, 1, n, lanes->log_peak);
+    add_remainders(more, -1, n, lanes->log_peak);
+    add_remainders(less, -1, n, lanes->log_peak);
 }
+
+/* Betas, mirrored if need be so that the tail to compute is the lower. */
+typedef struct {
+    double a[BETA_ROOM], b[BETA_ROOM], x[BETA_ROOM], y[BETA_ROOM], excess[BETA_ROOM];
+} LeftTails;
+
+INLINE void copy_left_tail(const LeftTails *from, ptrdiff_t i, LeftTails *to, ptrdiff_t k)
+{
+    to->a[k] = from->a[i], to->b[k] = from->b[i], to->x[k] = from->x[i], to->y[k] = from->y[i];
+    to->excess[k] = from->excess[i];
+}
+
+/* kernel / tail, or NaN if that does not converge. A lane that has converged gives its place to the
+   last, so that no lane waits for a slower one. */
+static TARGET void by_fractions(const LeftTails *all, Chosen *chosen, double *restrict slope)
+{
+    LeftTails open;
+    Chosen closed;
+    double value[BETA_ROOM], last_top[BETA_ROOM], last_bottom[BETA_ROOM], reciprocal[BETA_ROOM];
+    double is_closed[BETA_ROOM];
+    ptrdiff_t n = chosen->count, *places = chosen->places;
+    EACH_LANE(n) copy_left_tail(all, places[i], &open, i);
+    EACH_LANE(n) {
+        FractionTerm term = leading_term(open.a[i], open.excess[i]);
+        value[i] = term.denominator, reciprocal[i] = term.reciprocal;
+        last_top[i] = 1, last_bottom[i] = 0;
+    }
+    for (double first = 1; n && first < MOST_FRACTION_TERMS; first += TERMS_IN_ROUND) {
+        EACH_LANE(n) {
+            double top = value[i], earlier_top = last_top[i], r = reciprocal[i];
+            double bottom = 1, earlier_bottom = last_bottom[i];
+            UNROLLED for (int k = 0; k < TERMS_IN_ROUND; k++) {
+                FractionTerm term = fraction_term(open.a[i], open.b[i], open.x[i], open.y[i],
+                                                  open.excess[i], first + k, r);
+                double next_top = term.denominator * top + term.numerator * earlier_top;
+                double next_bottom = term.denominator * bottom + term.numerator * earlier_bottom;
+                earlier_top = top, earlier_bottom = bottom;
+                top = next_top, bottom = next_bottom, r = term.reciprocal;
+            }
+            double unit = 1 / bottom, change = fabs(top * earlier_bottom - earlier_top * bottom);
+            value[i] = top * unit, reciprocal[i] = r;
+            last_top[i] = earlier_top * unit, last_bottom[i] = earlier_bottom * unit;
+            is_closed[i] = change > 2e-15 * fabs(earlier_top * bottom) ? 0 : 1;
+        }
+        choose_lanes(is_closed, n, &closed);
+        for (ptrdiff_t k = closed.count - 1; k >= 0; k--) {
+            ptrdiff_t i = closed.places[k];
+            slope[places[i]] = value[i];
+            copy_left_tail(&open, --n, &open, i);
+            value[i] = value[n], last_top[i] = last_top[n], last_bottom[i] = last_bottom[n];
+            reciprocal[i] = reciprocal[n], places[i] = places[n];
+        }
+    }
+    for (ptrdiff_t i = 0; i < n; i++)
+        slope[places[i]] = NAN;
+}
+
+static TARGET void by_expansions(const LeftTails *all, const double *all_falls, const Chosen *chosen,
+                                 double *restrict slope)
+{
+    double a[BETA_ROOM], b[BETA_ROOM], fall[BETA_ROOM], found[BETA_ROOM];
+    gather_lanes(chosen, all->a, a);
+    gather_lanes(chosen, all->b, b);
+    gather_lanes(chosen, all_falls, fall);
+    EACH_LANE(chosen->count) found[i] = expanded_slope(a[i], b[i], fall[i]);
+    scatter_lanes(chosen, found, slope);
+}
+
+static TARGET void by_series(const LeftTails *all, const Chosen *chosen, double *near, double *far)
+{
+    double a[BETA_ROOM], b[BETA_ROOM], x[BETA_ROOM], below[BETA_ROOM], above[BETA_ROOM];
+    if (!chosen->count)
+        return;
+    gather_lanes(chosen, all->a, a);
+    gather_lanes(chosen, all->b, b);
+    gather_lanes(chosen, all->x, x);
+    series_tails(a, b, x, chosen->count, below, above);
+    scatter_lanes(chosen, below, near);
+    scatter_lanes(chosen, above, far);
+}
+
+/* For padded lanes that have their peaks. A zero parameter makes a point mass, with no kernel. */
+static TARGET void find_tails(BetaLanes *restrict lanes, ptrdiff_t n)
+{
+    LeftTails left;
+    Chosen chosen;
+    double is_mirrored[BETA_ROOM], in_series[BETA_ROOM], in_expansion[BETA_ROOM];
+    double in_fraction[BETA_ROOM], fall[BETA_ROOM], slope[BETA_ROOM];
+    double near[BETA_ROOM], far[BETA_ROOM];
+    const double *a = lanes->a, *b = lanes->b, *x = lanes->x, *y = lanes->y, *excess = lanes->excess;
+    EACH_LANE(n) fall[i] = departure(a[i], (a[i] + b[i]) * x[i], excess[i]).deviance;
+    EACH_LANE(n) fall[i] += departure(b[i], (a[i] + b[i]) * y[i], -excess[i]).deviance;
+    EACH_LANE(n) {
+        lanes->log_kernel[i] = at_most(a[i], b[i]) > 0 ? lanes->log_peak[i] - fall[i] : -INFINITY;
+        lanes->kernel[i] = exponential(lanes->log_kernel[i]).value;
+    }
+    EACH_LANE(n) {
+        double p = a[i], q = b[i], u = x[i], v = y[i], is_spread = at_most(p, q) > 0 ? 1 : 0;
+        double from_zero = series_holds(p, q, u) ? 1 : 0, from_one = series_holds(q, p, v) ? 1 : 0;
+        double side = from_zero > 0 ? -1 : from_one > 0 ? 1 : excess[i];
+        side = is_spread > 0 ? side : q - p;
+        is_mirrored[i] = side > 0 ? 1 : 0;
+        left.a[i] = side > 0 ? q : p, left.b[i] = side > 0 ? p : q;
+        left.x[i] = side > 0 ? v : u, left.y[i] = side > 0 ? u : v;
+        left.excess[i] = -fabs(excess[i]);
+        in_series[i] = from_zero + from_one > 0 ? is_spread : 0;
+        in_expansion[i] = expansion_holds(p, q, fall[i]) ? is_spread : 0;
+        /* A tail is 0 where its kernel is. */
+        in_fraction[i] = lanes->kernel[i] > 0 ? 1 - in_series[i] - in_expansion[i] : 0;
+        slope[i] = 1;
+    }
+    choose_lanes(in_fraction, n, &chosen);
+    by_fractions(&left, &chosen, slope);
+    choose_lanes(in_expansion, n, &chosen);
+    by_expansions(&left, fall, &chosen, slope);
+    EACH_LANE(n) near[i] = lanes->kernel[i] / slope[i], far[i] = 1 - near[i];
+    choose_lanes(in_series, n, &chosen);
+    by_series(&left, &chosen, near, far);
+    EACH_LANE(n) {
+        double one = near[i], other = far[i];
+        lanes->below[i] = is_mirrored[i] > 0 ? other : one;
+        lanes->above[i] = is_mirrored[i] > 0 ? one : other;
+    }
+}
+
+INLINE void pad_points(BetaLanes *lanes, ptrdiff_t n)
+{
+    pad_lanes(lanes->a, n), pad_lanes(lanes->b, n), pad_lanes(lanes->x, n), pad_lanes(lanes->y, n);
+}
+
+INLINE void find_excesses(BetaLanes *lanes, ptrdiff_t n)
+{
+    EACH_LANE(n) lanes->excess[i] = lanes->b[i] * lanes->x[i] - lanes->a[i] * lanes->y[i];
+}
+
+static TARGET void beta_tails(BetaLanes *lanes, ptrdiff_t n)
+{
+    pad_points(lanes, n);
+    find_excesses(lanes, n);
+    find_peaks(lanes, n);
+    find_tails(lanes, n);
+}
+
+#include "beta_bounds.h"
+#include "beta_quantiles.h"

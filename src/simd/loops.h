@@ -140,4 +140,6 @@ const Loops LOOPS = {
     .entropy_terms = entropy_terms,
     .short_entropies = short_entropies,
     .beta_tails = beta_tails,
+    .chance_tails = chance_tails,
+    .beta_quantiles = beta_quantiles,
 };

@@ -4,11 +4,12 @@
 
 #include <stddef.h>
 
+#include "beta_blocks.h"
+
 /* The longest row that these loops take whole. Callers cut longer ones into chunks. */
 #define CHUNK 256
 /* An array that a loop pads needs room for its length, rounded up to a multiple of this. */
 #define LANES 8
-#define BETA_LANES 16
 #define ENTROPY_LANES 32
 /* The largest count, strength or value. Products of three such numbers stay finite. */
 #define LARGEST 1e100
@@ -61,11 +62,12 @@ typedef struct {
     /* Entropy bounds for ENTROPY_LANES rows of k >= 2 counts, given by column. Reorders them. */
     void (*short_entropies)(double counts[][ENTROPY_LANES], ptrdiff_t k, const double *s,
                             double *lower, double *upper);
-    /* log(x^a (1 - x)^b / B(a, b)), and that kernel over the tail on x's side of the mean, negated
-       for the upper tail. It takes BETA_LANES rows, with y = 1 - x, excess = b x - a y, and
-       parameters of at least 1. */
-    void (*beta_tails)(const double *a, const double *b, const double *x, const double *y,
-                       const double *excess, double *log_kernel, double *slope);
+    /* NaN where a tail does not converge. The range is in beta_blocks.h. */
+    void (*beta_tails)(BetaLanes *lanes, ptrdiff_t n);
+    /* Bounds on the tail below or above u. The lower is NaN in a row that is left to the caller. */
+    void (*chance_tails)(ChanceRows *rows, ptrdiff_t n, int above);
+    /* For positive parameters. x is NaN where the search is left to the caller. */
+    void (*beta_quantiles)(BetaTargets *targets, ptrdiff_t n);
 } Loops;
 
 extern const Loops portable_loops, avx2_loops, avx512_loops;

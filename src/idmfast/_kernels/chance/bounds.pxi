@@ -8,9 +8,25 @@ ctypedef struct MembersQuery:
     EventCounts counts
     double place  # in the batch
 
+ctypedef struct QueryOperands:
+    Operand inside, outside, s, value
+    Operand lower, upper
+
 ctypedef struct MomentOperands:
     Operand inside, outside, s
     Operand lower, upper
+
+
+cdef inline ChanceQuery query_at(const QueryOperands* operands, Py_ssize_t i) noexcept nogil:
+    cdef EventCounts counts = EventCounts(
+        number_in(operands.inside, i), number_in(operands.outside, i), number_in(operands.s, i)
+    )
+    return ChanceQuery(counts, number_in(operands.value, i))
+
+
+cdef inline void put_ends(const QueryOperands* operands, Py_ssize_t i, Bounds ends) noexcept nogil:
+    put_in(operands.lower, i, ends.lower)
+    put_in(operands.upper, i, ends.upper)
 
 
 cdef Chance chance_of(double inside, double outside, double s) noexcept nogil:

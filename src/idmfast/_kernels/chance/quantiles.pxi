@@ -1,12 +1,27 @@
-"""The quantiles of a chance, many rows at a time, in the lanes of lanes.pxi.
+"""The quantiles of a chance, a block at a time, in the vector loop of simd/beta_quantiles.h.
 
-Each starts from the Cornish-Fisher expansion, and takes Halley steps in the vector loops.
+A row that is out of its range, or does not settle, goes to the scalar code in bounds.pxi.
 """
 
+cdef extern from "beta_blocks.h":
+    const double MOST_BETA_TOTAL
+
 cdef double LEAST_TAIL = 1e-9  # further out, the first guess is too poor to repay the vector loops
-cdef double SETTLED_ERROR = 2e-5  # Halley's step from this error in log(tail) leaves 1e-14
-cdef int MOST_ROUNDS = 8
-cdef double UNSETTLED = -1  # in place of a quantile
+
+cdef enum:
+    # In place of a lane, for a Beta with a zero parameter.
+    MASS_AT_ZERO = -1
+    MASS_AT_ONE = -2
+
+# The Betas that wait for the vector loop, and the lower tail that the next is asked about.
+ctypedef struct Waiting:
+    BetaTargets targets
+    Py_ssize_t count
+    double log_tail, deviate
+
+ctypedef struct WaitingRow:
+    Py_ssize_t row
+    Py_ssize_t start, end  # lanes
 
 # What the two ends of `quantiles` are.
 cpdef enum Quantiles:
@@ -14,52 +29,21 @@ cpdef enum Quantiles:
     TWO_SIDED  # the least q-quantile and the greatest (1 - q)-quantile
 
 
-cdef inline void add_guess(Lanes* lanes, double a, double b, double z) noexcept nogil:
-    """The Cornish-Fisher expansion, to the kurtosis."""
-    cdef double n = a + b, root = sqrt(a * b / (n + 1)), skew = 2 * (b - a) / ((n + 2) * root)
-    cdef double kurtosis = (1.5 * skew * skew * (n + 2) - 6) / (n + 3)
-    z += skew * (z * z - 1) * (1.0 / 6) + z * (
-        kurtosis * (z * z - 3) * (1.0 / 24) - skew * skew * (2 * z * z - 5) * (1.0 / 36)
-    )
-    cdef double excess = min(max(root * z, -0.97 * a), 0.97 * b)
-    add_lane(lanes, a, b, share_of(a + excess, b - excess))
+cdef inline Py_ssize_t lane_for(Waiting* waiting, double a, double b) noexcept nogil:
+    cdef Py_ssize_t lane = waiting.count
+    if a == 0 or b == 0:
+        return MASS_AT_ONE if b == 0 else MASS_AT_ZERO
+    waiting.targets.a[lane], waiting.targets.b[lane] = a, b
+    waiting.targets.log_tail[lane] = waiting.log_tail
+    waiting.targets.deviate[lane] = waiting.deviate
+    waiting.count += 1
+    return lane
 
 
-cdef void invert_lanes(Lanes* lanes, const double* log_tails, Share* found) noexcept nogil:
-    """Halley's method on log(lower tail) against log(x / y).
-
-    It keeps no bracket, which would cost each lane a logarithm. The scalar search is its safeguard.
-    """
-    cdef Py_ssize_t places[ROOM]
-    cdef Py_ssize_t k, count
-    cdef double error, slope, step, kernel, tail
-    cdef Share point
-    cdef int _
-    for k in range(lanes.count):
-        places[k] = k
-        found[k].x = UNSETTLED
-    for _ in range(MOST_ROUNDS):
-        evaluate_lanes(lanes)
-        count = lanes.count
-        lanes.count = 0  # the lanes that go on move to the front
-        for k in range(count):
-            point, slope = point_in(lanes, k), lanes.slope[k]
-            if slope > 0:
-                error = lanes.log_kernel[k] - log(slope) - log_tails[places[k]]
-            else:
-                kernel = exp(lanes.log_kernel[k])
-                tail = tails_in(lanes, k, kernel).x
-                error = log(tail) - log_tails[places[k]]
-                slope = max(kernel / tail, 1e-100)
-            step = -error / max(slope + 0.5 * error * (lanes.excess[k] + slope), 0.5 * slope)
-            # (2 + step) / (2 - step) is exp(step) to the order of the method.
-            step = min(max(step, -1.8), 1.8)
-            point = share_of(point.x * (2 + step), point.y * (2 - step))
-            if fabs(error) < SETTLED_ERROR:
-                found[places[k]] = point
-            else:
-                places[lanes.count] = places[k]
-                add_lane(lanes, lanes.a[k], lanes.b[k], point)
+cdef inline Share found_in(const Waiting* waiting, Py_ssize_t lane) noexcept nogil:
+    if lane < 0:
+        return share(lane == MASS_AT_ONE)
+    return Share(waiting.targets.x[lane], waiting.targets.y[lane])
 
 
 cdef Bounds one_row_quantiles(ChanceQuery query, Quantiles span) noexcept nogil:
@@ -71,56 +55,55 @@ cdef Bounds one_row_quantiles(ChanceQuery query, Quantiles span) noexcept nogil:
 cdef bint quantiles_run(Run* run) noexcept nogil:
     cdef Quantiles span = (<Quantiles*>run.context)[0]
     cdef QueryOperands operands = (<QueryOperands*>run.operands)[0]
-    cdef Py_ssize_t rows[ROOM]
-    cdef double log_tails[ROOM]
-    cdef Share found[ROOM]
+    cdef WaitingRow[BETA_BLOCK] rows
     cdef Py_ssize_t k, count, i = 0
-    cdef double a, b, s, q, z = 0, log_tail = 0, last_q = -1
+    cdef double a, b, s, q, last_q = -1
     cdef ChanceQuery query
     cdef Share start, end
-    cdef Lanes lanes
+    cdef Waiting waiting
+    waiting.log_tail = waiting.deviate = 0
     while i < run.count:
-        lanes.count = 0
-        while i < run.count and lanes.count < BLOCK:
+        waiting.count = count = 0
+        while i < run.count and count < BETA_BLOCK and waiting.count + 2 <= BETA_BLOCK:
             query = query_at(&operands, i)
-            k = lanes.count
             a, b, s, q = query.counts.inside, query.counts.outside, query.counts.s, query.value
-            if suits_lanes(query.counts) and LEAST_TAIL < q < 1 - LEAST_TAIL:
+            if 0 < a + b + s <= MOST_BETA_TOTAL and LEAST_TAIL < q < 1 - LEAST_TAIL:
                 if q != last_q:
                     last_q = q
-                    log_tail, z = log(min(q, 1 - q)), normal_deviate(min(q, 1 - q))
-                rows[k] = i
-                log_tails[k] = log_tails[k + 1] = log_tail
+                    waiting.log_tail = log(min(q, 1 - q))
+                    waiting.deviate = normal_deviate(min(q, 1 - q))
                 if q > 0.5:
                     a, b = b, a
-                add_guess(&lanes, a, b + s, z)
+                rows[count].row = i
+                rows[count].start = lane_for(&waiting, a, b + s)
                 if span == TWO_SIDED:
-                    add_guess(&lanes, b, a + s, z)
+                    rows[count].end = lane_for(&waiting, b, a + s)
                 else:
-                    add_guess(&lanes, a + s, b, z)
+                    rows[count].end = lane_for(&waiting, a + s, b) if s else rows[count].start
+                count += 1
             else:
                 put_ends(&operands, i, one_row_quantiles(query, span))
             i += 1
-        count = lanes.count
-        invert_lanes(&lanes, log_tails, found)
-        for k in range(0, count, 2):
-            query = query_at(&operands, rows[k])
-            start, end = found[k], found[k + 1]
-            if start.x == UNSETTLED or end.x == UNSETTLED:
-                put_ends(&operands, rows[k], one_row_quantiles(query, span))
+        if waiting.count:
+            loops().beta_quantiles(&waiting.targets, waiting.count)
+        for k in range(count):
+            query = query_at(&operands, rows[k].row)
+            start, end = found_in(&waiting, rows[k].start), found_in(&waiting, rows[k].end)
+            if isnan(start.x + end.x):
+                put_ends(&operands, rows[k].row, one_row_quantiles(query, span))
                 continue
             if query.value > 0.5:
                 start, end = flipped(end), flipped(start)
             elif span == TWO_SIDED:
                 end = flipped(end)
             if query.counts.s == 0:
-                put_ends(&operands, rows[k], ordered(start.x, end.x))
+                put_ends(&operands, rows[k].row, ordered(start.x, end.x))
             else:
-                put_ends(&operands, rows[k], span_of(start, end))
+                put_ends(&operands, rows[k].row, span_of(start, end))
     return False
 
 
 def quantiles(inside, outside, s, q, Quantiles span):
     cdef Batch batch = Batch((), (inside, outside, s, q), (None, None))
     batch.context = &span
-    return by_distinct_runs(batch, quantiles_run, 400)
+    return by_distinct_runs(batch, quantiles_run, 250)

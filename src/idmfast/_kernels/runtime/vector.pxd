@@ -1,6 +1,15 @@
 cdef extern from "vector.h" nogil:
-    enum: CHUNK, LANES, BETA_LANES, ENTROPY_LANES
+    enum: CHUNK, LANES, BETA_BLOCK, BETA_ROOM, ENTROPY_LANES
     const double LARGEST
+
+    ctypedef struct BetaLanes:
+        double[BETA_ROOM] a, b, x, y, kernel, below, above
+
+    ctypedef struct ChanceRows:
+        double[BETA_ROOM] inside, outside, s, u, lower, upper
+
+    ctypedef struct BetaTargets:
+        double[BETA_ROOM] a, b, log_tail, deviate, x, y
 
     ctypedef struct Loops:
         const char* name
@@ -33,10 +42,9 @@ cdef extern from "vector.h" nogil:
         void (*short_entropies)(
             double (*)[ENTROPY_LANES], ptrdiff_t, const double*, double*, double*
         ) noexcept nogil
-        void (*beta_tails)(
-            const double*, const double*, const double*, const double*, const double*, double*,
-            double*,
-        ) noexcept nogil
+        void (*beta_tails)(BetaLanes*, ptrdiff_t) noexcept nogil
+        void (*chance_tails)(ChanceRows*, ptrdiff_t, bint) noexcept nogil
+        void (*beta_quantiles)(BetaTargets*, ptrdiff_t) noexcept nogil
 
 cdef const Loops* loops() noexcept nogil
 

@@ -16,6 +16,15 @@ cdef extern from "beta_expansion.h" nogil:
     bint expansion_holds(double a, double b, double fall)
     double expanded_slope(double a, double b, double fall)
 
+cdef extern from "beta_fraction.h" nogil:
+    ctypedef struct FractionTerm:
+        double numerator, denominator, reciprocal
+
+    FractionTerm leading_term(double a, double excess)
+    FractionTerm fraction_term(
+        double a, double b, double x, double y, double excess, double m, double r
+    )
+
 cdef double EPSILON = 2.3e-16
 cdef double LEAST_DOUBLE = 5e-324
 cdef int MOST_TAIL_TERMS = 2000  # only a guard: no regime needs more than a few hundred
@@ -53,18 +62,15 @@ cdef double log_kernel_at(const Beta* beta, Share point, double excess) noexcept
 
 
 cdef double continued_fraction(double a, double b, Share point, double excess) noexcept nogil:
-    """kernel / lower tail, in the form of DiDonato and Morris, which is stable near 1."""
-    cdef double x = point.x, reciprocal = 1 / (a + 1), numerator, denominator, scale, previous
-    cdef double value = a * reciprocal * (1 - excess), earlier_top = 1, earlier_bottom = 0
+    """kernel / lower tail."""
+    cdef FractionTerm term = leading_term(a, excess)
+    cdef double value = term.denominator, earlier_top = 1, earlier_bottom = 0, scale, previous
     cdef int m
     for m in range(1, MOST_TAIL_TERMS):
-        scale = m * ((b - m) * x * reciprocal)
-        numerator = scale * ((a + (m - 1)) * reciprocal) * ((a + b + (m - 1)) * x)
-        reciprocal = 1 / (a + (2 * m + 1))
-        denominator = m + scale + (a + m) * reciprocal * (1 - excess + m * (1 + point.y))
-        scale = 1 / (denominator + numerator * earlier_bottom)
+        term = fraction_term(a, b, point.x, point.y, excess, m, term.reciprocal)
+        scale = 1 / (term.denominator + term.numerator * earlier_bottom)
         previous = value
-        value = (denominator * previous + numerator * earlier_top) * scale
+        value = (term.denominator * previous + term.numerator * earlier_top) * scale
         earlier_top, earlier_bottom = previous * scale, scale
         if fabs(value - previous) <= 2 * EPSILON * value:
             return value

@@ -6,6 +6,7 @@ The tails come from the vector loops, a block of nodes at a time.
 """
 
 cdef enum:
+    BLOCK_NODES = 16  # that go to the vector loop together
     MOST_OVERLAP_NODES = 512
 
 cdef double OVERLAP_TOLERANCE = 1e-12  # relative
@@ -13,8 +14,8 @@ cdef double OVERLAP_TOLERANCE = 1e-12  # relative
 cdef double LAST_OVERLAP_LOG_ODDS = 300
 # With both parameters above this, rounding moves a node by over 1e-12 of a deviation.
 cdef double MOST_PARAMETER = 1e8
-# The vector loops need parameters of at least 1. Stepping down from a + 1 to an a above this limit
-# costs the upper tail at most three digits.
+# Stepping down from a + 1 is quicker than the power series. For an a above this limit, it costs the
+# upper tail at most three digits.
 cdef double LEAST_IN_VECTOR = 0.1
 cdef double FINITE_IN_VECTOR = 1e11  # their unscaled terms stay finite below this
 
@@ -72,25 +73,23 @@ cdef Share centre_in(const Overlap* part) noexcept nogil:
 
 cdef void fill_tails(const Overlap* part, OverlapNode* nodes) noexcept nogil:
     """For one block. A parameter below 1 is raised by 1, and the tails are then stepped back."""
-    cdef double[BETA_LANES] a, b, x, y, excesses, log_kernels, slopes
-    cdef double first = part.beta.a.high, second = part.beta.b.high, kernel, shift
+    cdef BetaLanes lanes
+    cdef double first = part.beta.a.high, second = part.beta.b.high, shift
     cdef Share point, tails
     cdef int i
     if not (LEAST_IN_VECTOR <= min(first, second) and 1 <= max(first, second) < FINITE_IN_VECTOR):
-        for i in range(BETA_LANES):
+        for i in range(BLOCK_NODES):
             nodes[i].tails = beta_tails(part.beta, point_in(part, nodes[i].place))
         return
-    for i in range(BETA_LANES):
+    for i in range(BLOCK_NODES):
         point = point_in(part, nodes[i].place)
-        a[i], b[i] = first + (first < 1), second + (second < 1)
-        x[i], y[i] = point.x, point.y
-        excesses[i] = b[i] * x[i] - a[i] * y[i]
-    loops().beta_tails(a, b, x, y, excesses, log_kernels, slopes)
-    for i in range(BETA_LANES):
-        kernel = exp(log_kernels[i])
-        tails = share(kernel / slopes[i]) if slopes[i] > 0 else flipped(share(-kernel / slopes[i]))
+        lanes.a[i], lanes.b[i] = first + (first < 1), second + (second < 1)
+        lanes.x[i], lanes.y[i] = point.x, point.y
+    loops().beta_tails(&lanes, BLOCK_NODES)
+    for i in range(BLOCK_NODES):
+        tails = Share(lanes.below[i], lanes.above[i])
         if min(first, second) < 1:
-            shift = kernel / ((first + second) * (x[i] if first < 1 else -y[i]))
+            shift = lanes.kernel[i] / (first + second) / (lanes.x[i] if first < 1 else -lanes.y[i])
             tails = Share(max(tails.x + shift, 0.0), max(tails.y - shift, 0.0))
         nodes[i].tails = tails
 
@@ -100,11 +99,11 @@ cdef bint add_block(OverlapRule* rule, int first, int direction) noexcept nogil:
     cdef OverlapNode* nodes = rule.nodes + rule.count
     cdef Share place, point
     cdef int i
-    if rule.count + BETA_LANES > MOST_OVERLAP_NODES or not (
-        fabs(rule.centre) + (fabs(first) + BETA_LANES) * rule.step < LAST_OVERLAP_LOG_ODDS
+    if rule.count + BLOCK_NODES > MOST_OVERLAP_NODES or not (
+        fabs(rule.centre) + (fabs(first) + BLOCK_NODES) * rule.step < LAST_OVERLAP_LOG_ODDS
     ):
         return False
-    for i in range(BETA_LANES):
+    for i in range(BLOCK_NODES):
         nodes[i].place = place = share_of(exp(rule.centre + (first + direction * i) * rule.step), 1)
         point = point_in(&rule.own, place)
         nodes[i].mass = (
@@ -112,9 +111,9 @@ cdef bint add_block(OverlapRule* rule, int first, int direction) noexcept nogil:
             * (rule.step * rule.own.width * (place.x / point.x) * (place.y / point.y))
         )
     fill_tails(&rule.other, nodes)
-    for i in range(BETA_LANES):
+    for i in range(BLOCK_NODES):
         rule.total += nodes[i].mass * tail_of(nodes[i].tails, rule.side)
-    rule.count += BETA_LANES
+    rule.count += BLOCK_NODES
     return True
 
 
@@ -166,7 +165,7 @@ cdef bint add_side(OverlapRule* rule, int direction) noexcept nogil:
     while add_block(rule, first, direction):
         if finish_side(rule, direction, &last_weight):
             return True
-        first += direction * BETA_LANES
+        first += direction * BLOCK_NODES
     return False
 
 

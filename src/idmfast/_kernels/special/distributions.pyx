@@ -6,7 +6,7 @@ from libc.math cimport (
 )
 
 from idmfast._kernels.runtime.batch cimport Scratch, give_up, stopping, take
-from idmfast._kernels.runtime.vector cimport BETA_LANES, loops
+from idmfast._kernels.runtime.vector cimport BetaLanes, loops
 from idmfast._kernels.special.complex_numbers cimport (
     Complex, exp_minus_one, log_one_plus, product, quotient,
 )

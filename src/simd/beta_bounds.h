@@ -1,0 +1,124 @@
+/*
+ * The bounds on a tail of a chance, from its two Betas. Each row is mirrored so that Beta(a + s, b)
+ * is the one that lies further from the threshold, which is then on its left. For a small whole s,
+ * the tail of Beta(a, b + s) follows by a recurrence of positive terms. Otherwise it takes a lane.
+ */
+
+#define MOST_RECURRENCE_S 4
+#define LEAST_RECURRENCE_X 1e-20 /* it divides by powers of x */
+/* Between these log-kernels the first tail underflows, though the second may not. */
+#define UNDERFLOW_FROM -650
+#define BOTH_VANISH_FROM -1600
+/* The recurrence gives an upper tail as a difference. Only with a < 1 can that be smaller. And with
+   a smaller b, the kernel's logarithm is too large, and so too coarse, for a difference. */
+#define LEAST_DIFFERENCE 0.04
+#define LEAST_DIFFERENCE_B 1e-6
+/* The rounding of an excess in plain doubles grows with the smaller parameter. Up to here it changes
+   no tail by more than 1e-11 of itself. */
+#define PLAIN_EXCESS_TO 5000
+
+INLINE double lost_in_sum(double p, double q)
+{
+    return at_most(p, q) - ((p + q) - at_least(p, q));
+}
+
+/* The excess of Beta(a + s, b) at x = 1 - y, of which the smaller is exact. */
+INLINE double exact_excess(double a, double s, double b, double x, double y)
+{
+    double first = a + s, first_rest = lost_in_sum(a, s);
+    double total = first + b, total_rest = lost_in_sum(first, b) + first_rest;
+    double point = x <= y ? x : y, count = x <= y ? first : b, rest = x <= y ? first_rest : 0;
+    double excess = fma(total, point, -count) + (total_rest * point - rest);
+    return x <= y ? excess : -excess;
+}
+
+/* The tails of Beta(a + s, b), at the points that the lanes hold. */
+static TARGET void shifted_tails(const double *a, const double *s, const double *b, ptrdiff_t n,
+                                 BetaLanes *restrict lanes)
+{
+    double leeway[BETA_ROOM];
+    EACH_LANE(n) {
+        lanes->a[i] = a[i] + s[i], lanes->b[i] = b[i];
+        leeway[i] = PLAIN_EXCESS_TO - at_most(a[i] + s[i], b[i]);
+    }
+    find_excesses(lanes, n);
+    EACH_VECTOR(n) {
+        if (any_below(leeway + start, 0))
+            ONE_VECTOR(start) {
+                double exact = exact_excess(a[i], s[i], b[i], lanes->x[i], lanes->y[i]);
+                lanes->excess[i] = leeway[i] < 0 ? exact : lanes->excess[i];
+            }
+    }
+    find_peaks(lanes, n);
+    find_tails(lanes, n);
+}
+
+/* What the lower tail gains when a whole s moves from a to b; NaN for any other s. */
+INLINE double recurrence_gain(double a, double b, double x, double y, double kernel, double s)
+{
+    double term = kernel / (x * b), total = 0, gain = s == 0 ? 0 : NAN;
+    UNROLLED for (int k = 1; k <= MOST_RECURRENCE_S; k++) {
+        total += term;
+        gain = s == k ? total : gain;
+        term *= y * (a - k) / (x * (b + k));
+    }
+    return gain;
+}
+
+static TARGET void chance_tails(ChanceRows *restrict rows, ptrdiff_t n, int above)
+{
+    BetaLanes lanes;
+    Chosen chosen;
+    double a[BETA_ROOM], b[BETA_ROOM], s[BETA_ROOM], wants_below[BETA_ROOM];
+    double first[BETA_ROOM], second[BETA_ROOM], needs_lane[BETA_ROOM], is_taken[BETA_ROOM];
+    double if_mirrored = above ? 1 : 0;
+    if (n < 1)
+        return;
+    pad_lanes(rows->inside, n), pad_lanes(rows->outside, n);
+    pad_lanes(rows->s, n), pad_lanes(rows->u, n);
+    EACH_LANE(n) {
+        double p = rows->inside[i], q = rows->outside[i], t = rows->s[i], u = rows->u[i];
+        int suits = suits_lanes(p + t, q) & suits_lanes(p, q + t) & (u >= LEAST_POINT) & (u < 1);
+        is_taken[i] = suits ? 1 : 0;
+    }
+    EACH_LANE(n) { /* A row that is left to the caller stands in as two point masses. */
+        double p = rows->inside[i], q = rows->outside[i], t = rows->s[i], u = rows->u[i];
+        p = is_taken[i] > 0 ? p : 0, q = is_taken[i] > 0 ? q : 0;
+        /* A zero count goes to a, so that the second Beta is the point mass. */
+        double side = at_most(p, q) > 0 ? u * (p + q + t) - (p + 0.5 * t) : p - q;
+        a[i] = side > 0 ? q : p, b[i] = side > 0 ? p : q, s[i] = t;
+        lanes.x[i] = side > 0 ? 1 - u : u, lanes.y[i] = side > 0 ? u : 1 - u;
+        wants_below[i] = side > 0 ? if_mirrored : 1 - if_mirrored;
+    }
+    shifted_tails(a, s, b, n, &lanes);
+    EACH_LANE(n) {
+        double gain = recurrence_gain(lanes.a[i], b[i], lanes.x[i], lanes.y[i], lanes.kernel[i], s[i]);
+        double log_kernel = lanes.log_kernel[i], below = lanes.below[i], over = lanes.above[i];
+        double wanted = wants_below[i], rest = b[i] < LEAST_DIFFERENCE_B ? 0 : over - gain;
+        gain = (log_kernel > BOTH_VANISH_FROM) & (log_kernel < UNDERFLOW_FROM) ? NAN : gain;
+        gain = lanes.x[i] > LEAST_RECURRENCE_X ? gain : NAN;
+        gain = (wanted == 0) & (rest < LEAST_DIFFERENCE) ? NAN : gain;
+        gain = s[i] == 0 ? 0 : gain;
+        double moved = wanted > 0 ? at_most(below + gain, 1) : over - gain;
+        first[i] = wanted > 0 ? below : over;
+        second[i] = a[i] > 0 ? moved : wanted;
+        needs_lane[i] = second[i] == second[i] ? 0 : 1;
+    }
+    choose_lanes(needs_lane, n, &chosen);
+    if (chosen.count) { /* Beta(a, b + s) is the mirror image of Beta(b + s, a). */
+        double p[BETA_ROOM], q[BETA_ROOM], x[BETA_ROOM], y[BETA_ROOM];
+        gather_lanes(&chosen, b, p), gather_lanes(&chosen, a, q), gather_lanes(&chosen, rows->s, s);
+        gather_lanes(&chosen, lanes.y, x), gather_lanes(&chosen, lanes.x, y);
+        EACH_LANE(chosen.count) lanes.x[i] = x[i], lanes.y[i] = y[i];
+        shifted_tails(p, s, q, chosen.count, &lanes);
+        for (ptrdiff_t i = 0; i < chosen.count; i++) {
+            ptrdiff_t row = chosen.places[i];
+            second[row] = (wants_below[row] > 0 ? lanes.above : lanes.below)[i];
+        }
+    }
+    EACH_LANE(n) {
+        double one = first[i], other = second[i], lower = at_most(one, other);
+        rows->lower[i] = (is_taken[i] > 0) & (other == other) ? lower : NAN;
+        rows->upper[i] = at_least(one, other);
+    }
+}
