@@ -6,38 +6,41 @@
 #include "beta_lanes.h"
 #include "beta_series.h"
 
-#define TERMS_IN_ROUND 6
+#define TERMS_IN_ROUND 8 /* between rescalings, and tests of convergence */
 #define MOST_FRACTION_TERMS 2000
 
-/* What Stirling's remainder at x + 8 falls short of that at a small x. */
-INLINE double remainder_shortfall(double x)
+/* Adds Stirling's remainder at each x, times a sign. A small x is lifted by 8, and then made up for
+   among the other small ones. */
+INLINE void add_remainders(const double *x, double sign, ptrdiff_t n, double *restrict sum)
 {
-    double z = x < STIRLING_FROM ? x : 1;
-    double shortfall = (z + 7.5) * scaled_log(z + 8, 0) - (z - 0.5) * scaled_log(z, 0) - 8 -
-                       scaled_log(lifted_rising(z), 64);
-    return x < STIRLING_FROM ? shortfall : 0;
-}
-
-static TARGET void add_remainders(const double *x, double sign, ptrdiff_t n, double *restrict sum)
-{
-    EACH_LANE(n) sum[i] += sign * stirling_remainder(lifted(x[i]));
-    EACH_VECTOR(n) {
-        if (any_below(x + start, STIRLING_FROM))
-            ONE_VECTOR(start) sum[i] += sign * remainder_shortfall(x[i]);
+    Chosen small;
+    double is_small[BETA_ROOM], z[BETA_ROOM], shortfall[BETA_ROOM];
+    EACH_LANE(n) {
+        sum[i] += sign * stirling_remainder(lifted(x[i]));
+        is_small[i] = x[i] < STIRLING_FROM ? 1 : 0;
     }
+    choose_lanes(is_small, n, &small);
+    gather_lanes(&small, x, z);
+    EACH_LANE(small.count) shortfall[i] = (z[i] + 7.5) * scaled_log(z[i] + 8, 0) - 8;
+    EACH_LANE(small.count) shortfall[i] -= (z[i] - 0.5) * scaled_log(z[i], 0);
+    EACH_LANE(small.count) shortfall[i] -= scaled_log(lifted_rising(z[i]), 64);
+    for (ptrdiff_t i = 0; i < small.count; i++)
+        sum[small.places[i]] += sign * shortfall[i];
 }
 
 static TARGET void find_peaks(BetaLanes *restrict lanes, ptrdiff_t n)
 {
-    double less[BETA_ROOM], more[BETA_ROOM], total[BETA_ROOM];
+    double less[BETA_ROOM], more[BETA_ROOM], total[BETA_ROOM], *log_peak = lanes->log_peak;
     EACH_LANE(n) {
         double a = lanes->a[i], b = lanes->b[i];
         less[i] = at_most(a, b), more[i] = at_least(a, b), total[i] = a + b;
-        lanes->log_peak[i] = 0.5 * scaled_log(less[i] * (more[i] / total[i]), 0) - HALF_LOG_TWO_PI;
+        log_peak[i] = less[i] * (more[i] / total[i]);
     }
-    add_remainders(total, 1, n, lanes->log_peak);
-    add_remainders(more, -1, n, lanes->log_peak);
-    add_remainders(less, -1, n, lanes->log_peak);
+    logs(log_peak, whole_vectors(n));
+    EACH_LANE(n) log_peak[i] = 0.5 * log_peak[i] - HALF_LOG_TWO_PI;
+    add_remainders(total, 1, n, log_peak);
+    add_remainders(more, -1, n, log_peak);
+    add_remainders(less, -1, n, log_peak);
 }
 
 /* Betas, mirrored if need be so that the tail to compute is the lower. */
@@ -57,31 +60,34 @@ static TARGET void by_fractions(const LeftTails *all, Chosen *chosen, double *re
 {
     LeftTails open;
     Chosen closed;
-    double value[BETA_ROOM], last_top[BETA_ROOM], last_bottom[BETA_ROOM], reciprocal[BETA_ROOM];
-    double is_closed[BETA_ROOM];
+    double value[BETA_ROOM], last_top[BETA_ROOM], last_bottom[BETA_ROOM], ratios[BETA_ROOM];
+    double bottoms[BETA_ROOM], is_closed[BETA_ROOM];
     ptrdiff_t n = chosen->count, *places = chosen->places;
     EACH_LANE(n) copy_left_tail(all, places[i], &open, i);
     EACH_LANE(n) {
         FractionTerm term = leading_term(open.a[i], open.excess[i]);
-        value[i] = term.denominator, reciprocal[i] = term.reciprocal;
-        last_top[i] = 1, last_bottom[i] = 0;
+        value[i] = term.denominator, ratios[i] = term.ratio, last_top[i] = 1, last_bottom[i] = 0;
     }
-    for (double first = 1; n && first < MOST_FRACTION_TERMS; first += TERMS_IN_ROUND) {
+    for (double m = 1; n && m < MOST_FRACTION_TERMS; m += TERMS_IN_ROUND) {
         EACH_LANE(n) {
-            double top = value[i], earlier_top = last_top[i], r = reciprocal[i];
+            double top = value[i], earlier_top = last_top[i], ratio = ratios[i];
             double bottom = 1, earlier_bottom = last_bottom[i];
             UNROLLED for (int k = 0; k < TERMS_IN_ROUND; k++) {
                 FractionTerm term = fraction_term(open.a[i], open.b[i], open.x[i], open.y[i],
-                                                  open.excess[i], first + k, r);
-                double next_top = term.denominator * top + term.numerator * earlier_top;
-                double next_bottom = term.denominator * bottom + term.numerator * earlier_bottom;
+                                                  open.excess[i], m + k, ratio);
+                double next_top = term.numerator * earlier_top + term.denominator * top;
+                double next_bottom = term.numerator * earlier_bottom + term.denominator * bottom;
                 earlier_top = top, earlier_bottom = bottom;
-                top = next_top, bottom = next_bottom, r = term.reciprocal;
+                top = next_top, bottom = next_bottom, ratio = term.ratio;
             }
-            double unit = 1 / bottom, change = fabs(top * earlier_bottom - earlier_top * bottom);
-            value[i] = top * unit, reciprocal[i] = r;
-            last_top[i] = earlier_top * unit, last_bottom[i] = earlier_bottom * unit;
-            is_closed[i] = change > 2e-15 * fabs(earlier_top * bottom) ? 0 : 1;
+            value[i] = top, last_top[i] = earlier_top, ratios[i] = ratio;
+            bottoms[i] = bottom, last_bottom[i] = earlier_bottom;
+        }
+        EACH_LANE(n) {
+            double unit = 1 / bottoms[i];
+            value[i] *= unit, last_top[i] *= unit, last_bottom[i] *= unit;
+            double change = fabs(value[i] * last_bottom[i] - last_top[i]);
+            is_closed[i] = change > 2e-15 * fabs(last_top[i]) ? 0 : 1;
         }
         choose_lanes(is_closed, n, &closed);
         for (ptrdiff_t k = closed.count - 1; k >= 0; k--) {
@@ -89,7 +95,7 @@ static TARGET void by_fractions(const LeftTails *all, Chosen *chosen, double *re
             slope[places[i]] = value[i];
             copy_left_tail(&open, --n, &open, i);
             value[i] = value[n], last_top[i] = last_top[n], last_bottom[i] = last_bottom[n];
-            reciprocal[i] = reciprocal[n], places[i] = places[n];
+            ratios[i] = ratios[n], places[i] = places[n];
         }
     }
     for (ptrdiff_t i = 0; i < n; i++)

@@ -33,8 +33,8 @@ INLINE double exact_excess(double a, double s, double b, double x, double y)
 }
 
 /* The tails of Beta(a + s, b), at the points that the lanes hold. */
-static TARGET void shifted_tails(const double *a, const double *s, const double *b, ptrdiff_t n,
-                                 BetaLanes *restrict lanes)
+INLINE void shifted_tails(const double *a, const double *s, const double *b, ptrdiff_t n,
+                          BetaLanes *restrict lanes)
 {
     double leeway[BETA_ROOM];
     EACH_LANE(n) {
@@ -54,15 +54,26 @@ static TARGET void shifted_tails(const double *a, const double *s, const double 
 }
 
 /* What the lower tail gains when a whole s moves from a to b; NaN for any other s. */
-INLINE double recurrence_gain(double a, double b, double x, double y, double kernel, double s)
+INLINE void find_gains(const BetaLanes *lanes, const double *s, ptrdiff_t n, double *restrict gain)
 {
-    double term = kernel / (x * b), total = 0, gain = s == 0 ? 0 : NAN;
-    UNROLLED for (int k = 1; k <= MOST_RECURRENCE_S; k++) {
-        total += term;
-        gain = s == k ? total : gain;
-        term *= y * (a - k) / (x * (b + k));
+    double term[BETA_ROOM], total[BETA_ROOM];
+    const double *a = lanes->a, *b = lanes->b, *x = lanes->x, *y = lanes->y;
+    int64_t any_more = 0;
+    EACH_LANE(n) {
+        total[i] = term[i] = lanes->kernel[i] / (x[i] * b[i]);
+        gain[i] = s[i] == 1 ? total[i] : NAN;
+        any_more |= s[i] >= 2;
     }
-    return gain;
+    for (double k = 2; any_more && k <= MOST_RECURRENCE_S; k++) {
+        any_more = 0;
+        EACH_LANE(n) {
+            term[i] *= y[i] * (a[i] - (k - 1)) / (x[i] * (b[i] + (k - 1)));
+            total[i] += term[i];
+            double sum = total[i], earlier = gain[i];
+            gain[i] = s[i] == k ? sum : earlier;
+            any_more |= s[i] > k;
+        }
+    }
 }
 
 static TARGET void chance_tails(ChanceRows *restrict rows, ptrdiff_t n, int above)
@@ -71,9 +82,7 @@ static TARGET void chance_tails(ChanceRows *restrict rows, ptrdiff_t n, int abov
     Chosen chosen;
     double a[BETA_ROOM], b[BETA_ROOM], s[BETA_ROOM], wants_below[BETA_ROOM];
     double first[BETA_ROOM], second[BETA_ROOM], needs_lane[BETA_ROOM], is_taken[BETA_ROOM];
-    double if_mirrored = above ? 1 : 0;
-    if (n < 1)
-        return;
+    double gains[BETA_ROOM], if_mirrored = above ? 1 : 0;
     pad_lanes(rows->inside, n), pad_lanes(rows->outside, n);
     pad_lanes(rows->s, n), pad_lanes(rows->u, n);
     EACH_LANE(n) {
@@ -91,19 +100,25 @@ static TARGET void chance_tails(ChanceRows *restrict rows, ptrdiff_t n, int abov
         wants_below[i] = side > 0 ? if_mirrored : 1 - if_mirrored;
     }
     shifted_tails(a, s, b, n, &lanes);
+    find_gains(&lanes, s, n, gains);
     EACH_LANE(n) {
-        double gain = recurrence_gain(lanes.a[i], b[i], lanes.x[i], lanes.y[i], lanes.kernel[i], s[i]);
-        double log_kernel = lanes.log_kernel[i], below = lanes.below[i], over = lanes.above[i];
-        double wanted = wants_below[i], rest = b[i] < LEAST_DIFFERENCE_B ? 0 : over - gain;
+        double gain = gains[i], log_kernel = lanes.log_kernel[i];
         gain = (log_kernel > BOTH_VANISH_FROM) & (log_kernel < UNDERFLOW_FROM) ? NAN : gain;
-        gain = lanes.x[i] > LEAST_RECURRENCE_X ? gain : NAN;
-        gain = (wanted == 0) & (rest < LEAST_DIFFERENCE) ? NAN : gain;
-        gain = s[i] == 0 ? 0 : gain;
-        double moved = wanted > 0 ? at_most(below + gain, 1) : over - gain;
-        first[i] = wanted > 0 ? below : over;
-        second[i] = a[i] > 0 ? moved : wanted;
-        needs_lane[i] = second[i] == second[i] ? 0 : 1;
+        gains[i] = lanes.x[i] > LEAST_RECURRENCE_X ? gain : NAN;
     }
+    EACH_LANE(n) {
+        double below = lanes.below[i], over = lanes.above[i];
+        double sum = at_most(below + gains[i], 1), difference = over - gains[i];
+        difference = (difference < LEAST_DIFFERENCE) | (b[i] < LEAST_DIFFERENCE_B) ? NAN : difference;
+        first[i] = wants_below[i] > 0 ? below : over;
+        second[i] = wants_below[i] > 0 ? sum : difference;
+    }
+    EACH_LANE(n) {
+        double same = first[i], moved = second[i], of_mass = wants_below[i];
+        moved = s[i] == 0 ? same : moved;
+        second[i] = a[i] > 0 ? moved : of_mass;
+    }
+    EACH_LANE(n) needs_lane[i] = second[i] == second[i] ? 0 : 1;
     choose_lanes(needs_lane, n, &chosen);
     if (chosen.count) { /* Beta(a, b + s) is the mirror image of Beta(b + s, a). */
         double p[BETA_ROOM], q[BETA_ROOM], x[BETA_ROOM], y[BETA_ROOM];

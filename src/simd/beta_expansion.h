@@ -62,13 +62,14 @@ INLINE double expanded_slope(double a, double b, double fall)
     double earlier_moment = 0, moment = mills_ratio(z), power = 1, integral = moment;
     series[0] = square[0] = reciprocal[0] = 1;
     UNROLLED for (int k = 1; k < EXPANSION_TERMS; k++) {
-        double crossed = 0, carried = 0;
-        UNROLLED for (int i = 1; i < k; i++) {
-            crossed += series[i] * series[k - i];
+        /* Each sum takes its newest term last, and so need not wait for it. */
+        double half_crossed = k % 2 ? 0 : 0.5 * series[k / 2] * series[k / 2], carried = 0;
+        UNROLLED for (int i = (k - 1) / 2; i > 0; i--)
+            half_crossed += series[i] * series[k - i];
+        UNROLLED for (int i = k - 1; i > 0; i--)
             carried += series[i] * reciprocal[k - i];
-        }
         square[k] = 2.0 / (k + 2) * (skew * series[k - 1] - (k > 1 ? unit * square[k - 2] : 0));
-        series[k] = 0.5 * (square[k] - crossed);
+        series[k] = 0.5 * square[k] - half_crossed;
         reciprocal[k] = -(carried + series[k]);
         double next_moment = power + (k - 1) * earlier_moment;
         earlier_moment = moment, moment = next_moment, power *= z;

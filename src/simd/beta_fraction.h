@@ -9,24 +9,24 @@
 
 typedef struct {
     double numerator, denominator;
-    double reciprocal; /* 1 / (a + 2 m + 1), which the next term needs too */
+    double ratio; /* (m + 1) / (a + 2 m + 1), which the next term needs too */
 } FractionTerm;
 
 INLINE FractionTerm leading_term(double a, double excess)
 {
-    double r = 1 / (a + 1);
-    return (FractionTerm){.numerator = 1, .denominator = a * r * (1 - excess), .reciprocal = r};
+    double ratio = 1 / (a + 1);
+    return (FractionTerm){.numerator = 1, .denominator = a * ratio * (1 - excess), .ratio = ratio};
 }
 
-/* Term m, given the reciprocal r of the term before. */
+/* Term m, given the ratio of the term before. With a >= 1, no ratio is over one half. */
 INLINE FractionTerm fraction_term(double a, double b, double x, double y, double excess, double m,
-                                  double r)
+                                  double ratio)
 {
-    double scale = m * (b - m) * (x * r), next = 1 / (a + (2 * m + 1));
+    double scale = ratio * x * (b - m), next = (m + 1) / (a + 1 + 2 * m);
     return (FractionTerm){
-        .numerator = scale * ((a + (m - 1)) * (x * r)) * (a + b + (m - 1)),
-        .denominator = m + scale + (a + m) * next * (1 - excess + m * (1 + y)),
-        .reciprocal = next,
+        .numerator = (scale - scale * ratio) * ((a - 1 + b) * x + m * x),
+        .denominator = m + scale + (1 - next) * (1 - excess + m * (1 + y)),
+        .ratio = next,
     };
 }
 

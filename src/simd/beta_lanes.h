@@ -5,7 +5,7 @@ INLINE ptrdiff_t whole_vectors(ptrdiff_t n) { return (n + LANES - 1) & -(ptrdiff
 
 #define EACH_LANE(n) for (ptrdiff_t i = 0, end = whole_vectors(n); i < end; i++)
 /* Kept as a loop, which vectorises where unrolled copies would not. */
-#define ONE_VECTOR(start) _Pragma("GCC unroll 1") for (ptrdiff_t i = start; i < start + LANES; i++)
+#define ONE_VECTOR(start) _Pragma("GCC unroll 1") for (ptrdiff_t i = start; i != start + LANES; i++)
 #define EACH_VECTOR(n) for (ptrdiff_t start = 0; start < (n); start += LANES)
 
 /* Both keep a NaN in x. */

@@ -4,6 +4,7 @@ import numpy as np
 
 from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, exp, fabs, isnan, log, log1p, nextafter, sqrt
+from libc.string cimport memcpy
 
 from idmfast._kernels.comparison.variables cimport MemberList, Members, beta_variable
 from idmfast._kernels.runtime.batch cimport (

@@ -18,11 +18,11 @@ cdef extern from "beta_expansion.h" nogil:
 
 cdef extern from "beta_fraction.h" nogil:
     ctypedef struct FractionTerm:
-        double numerator, denominator, reciprocal
+        double numerator, denominator, ratio
 
     FractionTerm leading_term(double a, double excess)
     FractionTerm fraction_term(
-        double a, double b, double x, double y, double excess, double m, double r
+        double a, double b, double x, double y, double excess, double m, double ratio
     )
 
 cdef double EPSILON = 2.3e-16
@@ -67,7 +67,7 @@ cdef double continued_fraction(double a, double b, Share point, double excess) n
     cdef double value = term.denominator, earlier_top = 1, earlier_bottom = 0, scale, previous
     cdef int m
     for m in range(1, MOST_TAIL_TERMS):
-        term = fraction_term(a, b, point.x, point.y, excess, m, term.reciprocal)
+        term = fraction_term(a, b, point.x, point.y, excess, m, term.ratio)
         scale = 1 / (term.denominator + term.numerator * earlier_bottom)
         previous = value
         value = (term.denominator * previous + term.numerator * earlier_top) * scale
