@@ -46,13 +46,20 @@ def test_both_sides_of_the_edge_of_the_series(variant, a):
             assert_close([model.cdf(u, 0), model.sf(u, 0)], beta_tails(a, b, u), rtol=3e-13)
 
 
-@pytest.mark.parametrize("q", [1e-8, 0.025, 0.5, 0.975])
+def test_thresholds_at_and_beyond_the_ends(variant):
+    u = np.array([-1, 0, 0.5, 1, 2])
+    vacuous, some = IBM(0, failures=0), IBM(1, failures=0, s=1)
+    assert_close(tuple(vacuous.cdf(u)), [[0, 0, 0, 1, 1], [0, 0, 1, 1, 1]])
+    assert_close(tuple(some.sf(u)), [[1, 1, 0.5, 0, 0], [1, 1, 1, 0, 0]])
+
+
+@pytest.mark.parametrize("q", [1e-15, 0.025, 0.5, 0.975])
 def test_quantiles_of_mixed_counts(variant, rng, q):
     x, y, s = mixed_rows(rng, 30)
     ends = IBM(x, failures=y, s=s).quantile(q)
     for i in range(len(x)):
         for u, (a, b) in zip(ends[i], both_betas(x[i], y[i], s[i]), strict=True):
-            slack = 1e-12 if min(a, b) < 0.3 else 0  # where the cdf is nearly flat
+            slack = 1e-12 * q if min(a, b) < 0.3 else 0  # where the cdf is nearly flat
             before, after = u * (1 - 1e-11) - 1e-323, u * (1 + 1e-11) + 1e-323
             assert before <= 0 or beta_tails(a, b, before)[0] <= q + slack
             assert after >= 1 or beta_tails(a, b, after)[0] >= q - slack

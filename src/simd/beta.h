@@ -17,7 +17,7 @@ INLINE void add_remainders(const double *x, double sign, ptrdiff_t n, double *re
     double is_small[BETA_ROOM], z[BETA_ROOM], shortfall[BETA_ROOM];
     EACH_LANE(n) {
         sum[i] += sign * stirling_remainder(lifted(x[i]));
-        is_small[i] = x[i] < STIRLING_FROM ? 1 : 0;
+        is_small[i] = (x[i] > 0) & (x[i] < STIRLING_FROM) ? 1 : 0;
     }
     choose_lanes(is_small, n, &small);
     gather_lanes(&small, x, z);
@@ -102,13 +102,13 @@ static TARGET void by_fractions(const LeftTails *all, Chosen *chosen, double *re
         slope[places[i]] = NAN;
 }
 
-static TARGET void by_expansions(const LeftTails *all, const double *all_falls, const Chosen *chosen,
+static TARGET void by_expansions(const LeftTails *all, const double *falls, const Chosen *chosen,
                                  double *restrict slope)
 {
     double a[BETA_ROOM], b[BETA_ROOM], fall[BETA_ROOM], found[BETA_ROOM];
     gather_lanes(chosen, all->a, a);
     gather_lanes(chosen, all->b, b);
-    gather_lanes(chosen, all_falls, fall);
+    gather_lanes(chosen, falls, fall);
     EACH_LANE(chosen->count) found[i] = expanded_slope(a[i], b[i], fall[i]);
     scatter_lanes(chosen, found, slope);
 }
@@ -134,7 +134,8 @@ static TARGET void find_tails(BetaLanes *restrict lanes, ptrdiff_t n)
     double is_mirrored[BETA_ROOM], in_series[BETA_ROOM], in_expansion[BETA_ROOM];
     double in_fraction[BETA_ROOM], fall[BETA_ROOM], slope[BETA_ROOM];
     double near[BETA_ROOM], far[BETA_ROOM];
-    const double *a = lanes->a, *b = lanes->b, *x = lanes->x, *y = lanes->y, *excess = lanes->excess;
+    const double *a = lanes->a, *b = lanes->b, *x = lanes->x, *y = lanes->y;
+    const double *excess = lanes->excess;
     EACH_LANE(n) fall[i] = departure(a[i], (a[i] + b[i]) * x[i], excess[i]).deviance;
     EACH_LANE(n) fall[i] += departure(b[i], (a[i] + b[i]) * y[i], -excess[i]).deviance;
     EACH_LANE(n) {

@@ -2,7 +2,7 @@
 #ifndef IDMFAST_BETA_BLOCKS_H
 #define IDMFAST_BETA_BLOCKS_H
 
-#define BETA_BLOCK 128
+#define BETA_BLOCK 256 /* at most CHUNK */
 /* A little more, so that the arrays of a block do not compete for the same lines of the cache. */
 #define BETA_ROOM (BETA_BLOCK + 8)
 

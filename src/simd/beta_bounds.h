@@ -9,12 +9,11 @@
 /* Between these log-kernels the first tail underflows, though the second may not. */
 #define UNDERFLOW_FROM -650
 #define BOTH_VANISH_FROM -1600
-/* The recurrence gives an upper tail as a difference. Only with a < 1 can that be smaller. And with
-   a smaller b, the kernel's logarithm is too large, and so too coarse, for a difference. */
-#define LEAST_DIFFERENCE 0.04
-#define LEAST_DIFFERENCE_B 1e-6
-/* The rounding of an excess in plain doubles grows with the smaller parameter. Up to here it changes
-   no tail by more than 1e-11 of itself. */
+/* The recurrence gives an upper tail as 1 minus a multiple of the kernel, whose error is about
+   10 - log(kernel) roundings. The difference may have so many. Only a < 1 leads to more. */
+#define MOST_ROUNDINGS 250
+/* The rounding of an excess in plain doubles grows with the smaller parameter. Up to here it
+   changes no tail by more than 1e-11 of itself. */
 #define PLAIN_EXCESS_TO 5000
 
 INLINE double lost_in_sum(double p, double q)
@@ -76,21 +75,15 @@ INLINE void find_gains(const BetaLanes *lanes, const double *s, ptrdiff_t n, dou
     }
 }
 
-static TARGET void chance_tails(ChanceRows *restrict rows, ptrdiff_t n, int above)
+/* For padded rows. Those that are not taken get bounds of no meaning. */
+INLINE void inner_tails(ChanceRows *restrict rows, const double *is_taken, ptrdiff_t n, int above)
 {
     BetaLanes lanes;
     Chosen chosen;
     double a[BETA_ROOM], b[BETA_ROOM], s[BETA_ROOM], wants_below[BETA_ROOM];
-    double first[BETA_ROOM], second[BETA_ROOM], needs_lane[BETA_ROOM], is_taken[BETA_ROOM];
+    double first[BETA_ROOM], second[BETA_ROOM], needs_lane[BETA_ROOM];
     double gains[BETA_ROOM], if_mirrored = above ? 1 : 0;
-    pad_lanes(rows->inside, n), pad_lanes(rows->outside, n);
-    pad_lanes(rows->s, n), pad_lanes(rows->u, n);
-    EACH_LANE(n) {
-        double p = rows->inside[i], q = rows->outside[i], t = rows->s[i], u = rows->u[i];
-        int suits = suits_lanes(p + t, q) & suits_lanes(p, q + t) & (u >= LEAST_POINT) & (u < 1);
-        is_taken[i] = suits ? 1 : 0;
-    }
-    EACH_LANE(n) { /* A row that is left to the caller stands in as two point masses. */
+    EACH_LANE(n) { /* A row that is not taken stands in as two point masses. */
         double p = rows->inside[i], q = rows->outside[i], t = rows->s[i], u = rows->u[i];
         p = is_taken[i] > 0 ? p : 0, q = is_taken[i] > 0 ? q : 0;
         /* A zero count goes to a, so that the second Beta is the point mass. */
@@ -109,7 +102,8 @@ static TARGET void chance_tails(ChanceRows *restrict rows, ptrdiff_t n, int abov
     EACH_LANE(n) {
         double below = lanes.below[i], over = lanes.above[i];
         double sum = at_most(below + gains[i], 1), difference = over - gains[i];
-        difference = (difference < LEAST_DIFFERENCE) | (b[i] < LEAST_DIFFERENCE_B) ? NAN : difference;
+        double roundings = (1 - difference) * (10 - at_most(lanes.log_kernel[i], 0));
+        difference = roundings > MOST_ROUNDINGS * difference ? NAN : difference;
         first[i] = wants_below[i] > 0 ? below : over;
         second[i] = wants_below[i] > 0 ? sum : difference;
     }
@@ -133,7 +127,31 @@ static TARGET void chance_tails(ChanceRows *restrict rows, ptrdiff_t n, int abov
     }
     EACH_LANE(n) {
         double one = first[i], other = second[i], lower = at_most(one, other);
-        rows->lower[i] = (is_taken[i] > 0) & (other == other) ? lower : NAN;
+        rows->lower[i] = other == other ? lower : NAN;
         rows->upper[i] = at_least(one, other);
+    }
+}
+
+static TARGET void chance_tails(ChanceRows *restrict rows, ptrdiff_t n, int above)
+{
+    double is_taken[BETA_ROOM], at_zero = above ? 1 : 0;
+    int64_t any_taken = 0;
+    pad_lanes(rows->inside, n), pad_lanes(rows->outside, n);
+    pad_lanes(rows->s, n), pad_lanes(rows->u, n);
+    EACH_LANE(n) {
+        double p = rows->inside[i], q = rows->outside[i], t = rows->s[i], u = rows->u[i];
+        int suits = suits_lanes(p + t, q) & suits_lanes(p, q + t) & (u >= LEAST_POINT) & (u < 1);
+        is_taken[i] = suits ? 1 : 0;
+        rows->lower[i] = rows->upper[i] = NAN;
+    }
+    EACH_LANE(n) any_taken |= is_taken[i] > 0;
+    if (any_taken)
+        inner_tails(rows, is_taken, n, above);
+    EACH_LANE(n) { /* Only a precise chance can have mass at 0 itself. That is the caller's. */
+        double u = rows->u[i], lower = rows->lower[i], upper = rows->upper[i];
+        double outer = (u <= 0) & (rows->inside[i] + rows->s[i] > 0) ? at_zero : NAN;
+        outer = u >= 1 ? 1 - at_zero : outer;
+        rows->lower[i] = is_taken[i] > 0 ? lower : outer;
+        rows->upper[i] = is_taken[i] > 0 ? upper : outer;
     }
 }

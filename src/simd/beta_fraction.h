@@ -22,7 +22,7 @@ INLINE FractionTerm leading_term(double a, double excess)
 INLINE FractionTerm fraction_term(double a, double b, double x, double y, double excess, double m,
                                   double ratio)
 {
-    double scale = ratio * x * (b - m), next = (m + 1) / (a + 1 + 2 * m);
+    double scale = ratio * (b * x - m * x), next = (m + 1) / (a + 1 + 2 * m);
     return (FractionTerm){
         .numerator = (scale - scale * ratio) * ((a - 1 + b) * x + m * x),
         .denominator = m + scale + (1 - next) * (1 - excess + m * (1 + y)),

@@ -77,7 +77,8 @@ INLINE Exponential exponential(double x)
     const double log_two_head = 0x1.62e42feep-1, log_two_rest = 0x1.a39ef35793c76p-33;
     /* Adding this rounds to a whole number k, and leaves the exponent field of 2^(k + 100). */
     const double rounder = 0x1.8p52 + (1023 + 100);
-    double within = at_least(x, -746), power = within * (1 / LOG_TWO) + rounder, k = power - rounder;
+    double within = at_least(x, -746), power = within * (1 / LOG_TWO) + rounder;
+    double k = power - rounder;
     double r = (within - k * log_two_head) - k * log_two_rest, r2 = r * r, r4 = r2 * r2;
     double low = (1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120));
     double middle = (1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320 + r * (1.0 / 362880));

@@ -26,7 +26,7 @@ INLINE void place_point(BetaLanes *lanes, ptrdiff_t i, double part, double rest)
 }
 
 /* For one vector's lanes with a parameter below 1. The tail near 0 is about x^a / (a B(a, b)), and
-   that near 1 is alike. With b < 1 < a, the first lacks a factor y^(b - 1), taken at a typical y. */
+   that near 1 is alike. With b < 1 < a, the first lacks a factor y^(b - 1), at a typical y. */
 INLINE void guess_from_ends(BetaLanes *restrict lanes, const double *log_tail, ptrdiff_t start)
 {
     double log_beta[BETA_ROOM], from_zero[BETA_ROOM], from_one[BETA_ROOM];
@@ -67,7 +67,8 @@ static TARGET void step_to_quantiles(BetaLanes *restrict lanes, const double *lo
         double longest = at_most(3 / at_most(at_most(lanes->a[i], lanes->b[i]), 1), 600);
         double ahead = error > 0 ? lanes->x[i] : lanes->y[i];
         steps[i] = at_most(at_least(step, -longest), longest);
-        is_beyond[i] = (ahead == LEAST_POINT) & (fabs(error) > STEP_TO_ZERO * slope + 1e-12) ? 1 : 0;
+        int is_far = fabs(error) > STEP_TO_ZERO * slope + 1e-12;
+        is_beyond[i] = (ahead == LEAST_POINT) & is_far ? 1 : 0;
         is_open[i] = (fabs(error) > SETTLED_ERROR) | (fabs(step) > SETTLED_STEP) ? 1 : 0;
     }
     EACH_LANE(n) place_point(lanes, i, lanes->x[i] * exponential(steps[i]).value, lanes->y[i]);

@@ -6,7 +6,7 @@ A row that is out of its range, or does not settle, goes to the scalar code in b
 cdef extern from "beta_blocks.h":
     const double MOST_BETA_TOTAL
 
-cdef double LEAST_TAIL = 1e-9  # further out, the first guess is too poor to repay the vector loops
+cdef double LEAST_TAIL = 1e-16  # further out, the first guess is too poor to repay the vector loop
 
 cdef enum:
     # In place of a lane, for a Beta with a zero parameter.

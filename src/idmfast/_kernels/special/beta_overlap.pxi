@@ -17,7 +17,7 @@ cdef double MOST_PARAMETER = 1e8
 # Stepping down from a + 1 is quicker than the power series. For an a above this limit, it costs the
 # upper tail at most three digits.
 cdef double LEAST_IN_VECTOR = 0.1
-cdef double FINITE_IN_VECTOR = 1e11  # their unscaled terms stay finite below this
+cdef double FINITE_IN_VECTOR = 1e11  # the vector loop's terms stay finite below this
 
 # The part of one variable's range that is in the overlap.
 ctypedef struct Overlap:
