@@ -25,9 +25,10 @@ INLINE void place_point(BetaLanes *lanes, ptrdiff_t i, double part, double rest)
     lanes->y[i] = at_least(rest / (part + rest), LEAST_POINT);
 }
 
-/* For one vector's lanes with a parameter below 1. The tail near 0 is about x^a / (a B(a, b)), and
-   that near 1 is alike. With b < 1 < a, the first lacks a factor y^(b - 1), at a typical y. */
-INLINE void guess_from_ends(BetaLanes *restrict lanes, const double *log_tail, ptrdiff_t start)
+/* For one vector's lanes with no leeway. The tail near 0 is about x^a / (a B(a, b)), and that near
+   1 is alike. With b < 1 < a, the first lacks a factor y^(b - 1), at a typical y. */
+INLINE void guess_from_ends(BetaLanes *restrict lanes, const double *log_tail, const double *leeway,
+                            ptrdiff_t start)
 {
     double log_beta[BETA_ROOM], from_zero[BETA_ROOM], from_one[BETA_ROOM];
     const double *a = lanes->a, *b = lanes->b;
@@ -47,10 +48,10 @@ INLINE void guess_from_ends(BetaLanes *restrict lanes, const double *log_tail, p
     ONE_VECTOR(start) {
         Exponential x = exponential(from_zero[i]);
         double y = exponential(from_one[i]).value, old_x = lanes->x[i], old_y = lanes->y[i];
-        double reach = b[i] < 1 ? y * at_least(a[i], 1) : 1, less = at_most(a[i], b[i]);
+        double reach = b[i] < 1 ? y * at_least(a[i], 1) : 1;
         double new_x = reach < 0.5 ? 1 - y : x.value, new_y = reach < 0.5 ? y : -x.minus_one;
-        lanes->x[i] = less < 1 ? at_least(new_x, LEAST_POINT) : old_x;
-        lanes->y[i] = less < 1 ? at_least(new_y, LEAST_POINT) : old_y;
+        lanes->x[i] = leeway[i] < 0 ? at_least(new_x, LEAST_POINT) : old_x;
+        lanes->y[i] = leeway[i] < 0 ? at_least(new_y, LEAST_POINT) : old_y;
     }
 }
 
@@ -85,7 +86,7 @@ static TARGET void beta_quantiles(BetaTargets *restrict targets, ptrdiff_t n)
 {
     BetaLanes lanes;
     Chosen open;
-    double log_tail[BETA_ROOM], is_open[BETA_ROOM], is_taken[BETA_ROOM];
+    double log_tail[BETA_ROOM], is_open[BETA_ROOM], is_taken[BETA_ROOM], leeway[BETA_ROOM];
     ptrdiff_t places[BETA_ROOM], count = n;
     pad_lanes(targets->a, n), pad_lanes(targets->b, n);
     pad_lanes(targets->log_tail, n), pad_lanes(targets->deviate, n);
@@ -96,13 +97,15 @@ static TARGET void beta_quantiles(BetaTargets *restrict targets, ptrdiff_t n)
         log_tail[i] = targets->log_tail[i], places[i] = i;
     }
     EACH_LANE(n) {
-        double excess = guess_excess(lanes.a[i], lanes.b[i], targets->deviate[i]);
+        double z = targets->deviate[i], excess = guess_excess(lanes.a[i], lanes.b[i], z);
+        /* That guess fails for a parameter below 1, and far out beside a small a. */
+        leeway[i] = at_most(lanes.a[i] - at_least(z * z / 3, 1), lanes.b[i] - 1);
         place_point(&lanes, i, lanes.a[i] + excess, lanes.b[i] - excess);
     }
     find_peaks(&lanes, n);
     EACH_VECTOR(n) {
-        if (any_below(lanes.a + start, 1) || any_below(lanes.b + start, 1))
-            guess_from_ends(&lanes, log_tail, start);
+        if (any_below(leeway + start, 0))
+            guess_from_ends(&lanes, log_tail, leeway, start);
     }
     for (int round = 0; n && round < MOST_QUANTILE_ROUNDS; round++) {
         find_excesses(&lanes, n);
