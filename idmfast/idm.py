@@ -595,6 +595,36 @@ class IDM(CountsModel, WithStrength):
             distribution.entropy(rows, self.s, nats_per_unit(base), Entropy.EXPECTED)
         )
 
+    def hartley(self, *, base: float | None = None) -> Numbers:
+        """How much is left open by the lack of data: the generalised Hartley measure.
+
+        It is ``s / (n + s) * log(K)``: ``log(K)`` without data, and falling to 0 as they grow.
+        The list of categories must be :term:`closed <closed list>`.
+
+        Parameters
+        ----------
+        base : float, optional
+            The base of the logarithm: 2 gives bits. The default gives nats.
+
+        Returns
+        -------
+        float or ndarray
+            The measure, for each model of the batch.
+
+        References
+        ----------
+        [Abellan2000]_.
+
+        Examples
+        --------
+        Of the two bits that four categories have, how much do eight observations leave open?
+
+        >>> IDM([3, 0, 4, 1]).hartley(base=2)
+        0.4
+        """
+        vacuous = math.log(len(self._closed("hartley").categories)) / nats_per_unit(base)
+        return self.s / (self.total + self.s) * vacuous
+
     def max_entropy_distribution(self) -> Array:
         """The most even distribution of the next observation, which has the upper `entropy`.
 
@@ -761,7 +791,7 @@ class IDM(CountsModel, WithStrength):
             one_of(shape, "shape", ("quasilinear",))
         return Simulation(self._closed("simulate"), self.s, g, draws, shape, rng)
 
-    def decide(self, utilities: Any, rule: str = "maximality") -> NDArray[np.bool_]:
+    def decide(self, utilities: Any = None, rule: str = "maximality") -> NDArray[np.bool_]:
         """Which actions are worth taking, when the payoff depends on the next observation.
 
         Priors can disagree on the best action, so a rule may keep several. Ties are kept.
@@ -769,9 +799,10 @@ class IDM(CountsModel, WithStrength):
 
         Parameters
         ----------
-        utilities : array_like or DataFrame, shape (actions, K)
+        utilities : array_like or DataFrame, shape (actions, K), optional
             The payoff of each action (row) for each category (column); more is better. A bare
-            array is accepted only if the categories are ``0..K-1`` or you gave their order.
+            array is accepted only if the categories are ``0..K-1`` or you gave their order. By
+            default the actions are the `categories`, and each pays 1 if it occurs.
         rule : str, default "maximality"
             When to keep an action:
 
@@ -801,7 +832,14 @@ class IDM(CountsModel, WithStrength):
         array([ True,  True,  True])
         >>> weather.decide(profits, "e-admissibility")
         array([ True,  True, False])
+
+        Which categories could be the most probable?
+
+        >>> IDM([10, 9, 2]).decide()
+        array([ True,  True, False])
         """
+        if utilities is None and self._closed("decide").is_sparse:
+            check_dense_size(self._counts.table.shape)
         return decisions.decide(self._credal_set("decide"), utilities, rule)
 
     def maximin_strategy(self, utilities: Any) -> Array:

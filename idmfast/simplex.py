@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base.shapes import common_shape, float_or_array, read_only
-from idmfast._base.types import Array
+from idmfast._base.types import Array, Numbers
 from idmfast._base.validation import nats_per_unit
 from idmfast._counts.intervals import ProbabilityIntervals, read_intervals
 from idmfast._kernels.optimise import extreme_points
@@ -18,7 +18,7 @@ from idmfast._labels.events import read_event
 from idmfast._labels.index import Labels
 from idmfast._labels.matching import per_category
 from idmfast._labels.queries import with_labels_of
-from idmfast._queries import decisions
+from idmfast._queries import decisions, hartley
 from idmfast._queries.given_sets import GivenSet
 from idmfast._queries.vertices import block_rows
 from idmfast.results import Bracket, Interval, unchecked_interval
@@ -38,6 +38,8 @@ class IntervalSimplex(GivenSet):
     lower, upper : array_like of shape (..., K), mapping or pandas object
         The least and the greatest probability of each of the K categories. They broadcast, and
         leading axes give a :term:`batch` of sets. Mappings and pandas objects are matched by label.
+        Close bounds in float32, float16 or bfloat16 that sum to 1 but for their rounding are moved
+        to hold each vector between them, rescaled to sum to 1.
     categories : sequence of labels, optional
         The labels of the categories, in order. By default those of the bounds, or ``0..K-1``.
 
@@ -196,7 +198,42 @@ class IntervalSimplex(GivenSet):
         """
         return extreme_points.flattest(*self._bounds)
 
-    def decide(self, utilities: Any, rule: str = "maximality") -> NDArray[np.bool_]:
+    def hartley(self, *, base: float | None = None) -> Numbers:
+        """How large the set is, by the generalised Hartley measure.
+
+        It is the sum of ``m(A) * log(len(A))`` over all events ``A``, where ``m`` is the Moebius
+        transform of the lower probability: 0 for one distribution, and ``log(K)`` for all of them.
+
+        Parameters
+        ----------
+        base : float, optional
+            The base of the logarithm: 2 gives bits. The default gives nats.
+
+        Returns
+        -------
+        float or ndarray
+            The measure, for each set of the batch.
+
+        Raises
+        ------
+        ValueError
+            For more than 26 categories. Each category doubles the time.
+
+        References
+        ----------
+        [Abellan2000]_.
+
+        Examples
+        --------
+        Half of the probability could go to any of four categories. How many bits is that?
+
+        >>> round(IntervalSimplex([0.5, 0, 0, 0], 1).hartley(base=2), 6)
+        1.0
+        """
+        weights = hartley.coefficients(len(self._parts.axes[-1]), base)
+        return extreme_points.box_hartley(*extreme_points.spare_and_room(*self._bounds), weights)
+
+    def decide(self, utilities: Any = None, rule: str = "maximality") -> NDArray[np.bool_]:
         """Which actions are worth taking, when the payoff depends on the category that occurs.
 
         The set's distributions can disagree on the best action, so a rule may keep several. Ties
@@ -204,8 +241,9 @@ class IntervalSimplex(GivenSet):
 
         Parameters
         ----------
-        utilities : array_like of shape (actions, K), mapping or DataFrame
-            The payoff of each action (row) for each category (column); more is better.
+        utilities : array_like of shape (actions, K), mapping or DataFrame, optional
+            The payoff of each action (row) for each category (column); more is better. By default
+            the actions are the `categories`, and each pays 1 if it occurs.
         rule : str, default "maximality"
             One of the five rules of `IDM.decide`, with the set's distributions for its priors. The
             default, :term:`maximality`, keeps an action unless another is better under them all.

@@ -16,10 +16,9 @@ from idmfast._labels.index import Labels
 from idmfast._labels.matching import per_category
 from idmfast._queries.linear_programs import best_mixture, lowest
 
-# The kernel's rule for each name. E-admissible actions are sought among the maximal ones.
 RULES = {
     "maximality": Rule.MAXIMALITY,
-    "e-admissibility": Rule.MAXIMALITY,
+    "e-admissibility": Rule.E_ADMISSIBILITY,
     "interval-dominance": Rule.INTERVAL_DOMINANCE,
     "gamma-maximin": Rule.MAXIMIN,
     "gamma-maximax": Rule.MAXIMAX,
@@ -40,10 +39,11 @@ class CredalSet(NamedTuple):
 
 def decide(credal: CredalSet, utilities: Any, rule: str) -> NDArray[np.bool_]:
     categories, fixed, s, room = credal
+    if utilities is None:
+        return deciding.choose_categories(fixed, s, room, len(categories), _read_rule(rule))
     table = _read(utilities, categories)
-    pairwise = RULES[one_of(rule, "rule", [*RULES])]
-    if rule != "e-admissibility":
-        return choose(fixed, s, room, table, pairwise)
+    if (asked := _read_rule(rule)) != Rule.E_ADMISSIBILITY:
+        return choose(fixed, s, room, table, asked)
     sums, doubts = maximal_scores(fixed, s, room, table)
     kept = deciding.admissible(sums, doubts, s, room, table)
     for place in _unsolved(kept, "actions"):
@@ -53,10 +53,31 @@ def decide(credal: CredalSet, utilities: Any, rule: str) -> NDArray[np.bool_]:
         gains = _at_vertices(
             table[rivals] - table[action], sums[row][rivals], sums[place], strength
         )
-        mixture = best_mixture(gains, caps)
-        doubt = (mixture @ doubts[row][rivals] + doubts[place]) / strength
-        kept[place] = lowest(mixture @ gains, caps) <= doubt
+        kept[place] = _is_unbeaten(gains, caps, (doubts[row][rivals] + doubts[place]) / strength)
     return kept.astype(np.bool_)
+
+
+def decide_in_hull(
+    categories: Labels, vertices: Array, utilities: Any, rule: str
+) -> NDArray[np.bool_]:
+    """The vertices take the place of the categories, and all the mass is free to move."""
+    table = None if utilities is None else _read(utilities, categories)
+    if (asked := _read_rule(rule)) != Rule.E_ADMISSIBILITY:
+        return deciding.choose_in_hull(vertices, table, asked)
+    kept, doubts = deciding.admissible_in_hull(vertices, table)
+    for place in _unsolved(kept, "actions"):
+        row, action = place[:-1], place[-1]
+        expected = vertices[row].T if table is None else table @ vertices[row].T
+        rivals = kept[row] != 0
+        gains = expected[rivals] - expected[action]
+        kept[place] = _is_unbeaten(gains, None, doubts[row][rivals] + doubts[place])
+    return kept.astype(np.bool_)
+
+
+def _is_unbeaten(gains: Array, caps: Array | None, doubts: Array) -> bool:
+    """Whether no mixture of the rivals is sure to gain more than its doubt."""
+    mixture = best_mixture(gains, caps)
+    return bool(lowest(mixture @ gains, caps) <= mixture @ doubts)
 
 
 def maximin_strategy(credal: CredalSet, utilities: Any) -> Array:
@@ -78,7 +99,13 @@ def _unsolved(answers: Any, what: str) -> Iterable[tuple[int, ...]]:
     return tracked(map(tuple, places), len(places), what)
 
 
+def _read_rule(rule: str) -> Rule:
+    return RULES[one_of(rule, "rule", [*RULES])]
+
+
 def _read(utilities: Any, categories: Labels) -> Array:
+    if isinstance(utilities, str) and utilities in RULES:
+        raise TypeError(f"utilities must be a table, got {utilities!r}; pass rule={utilities!r}")
     if utilities is None:
         raise TypeError("utilities must be a table of shape (actions, categories), got None")
     table = per_category(utilities, (categories,), "utilities")

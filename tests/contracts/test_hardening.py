@@ -100,6 +100,16 @@ def simplex(x, s):
     return (
         *(box.expectation(VALUES), box.probability([0, 2]), box.entropy()),
         *(box.max_entropy_distribution(), [box.decide(UTILITIES, rule) for rule in RULES]),
+        *(box.hartley(), [box.decide(rule=rule) for rule in RULES]),
+    )
+
+
+def hull(x, s):
+    sets = im.VertexSet(IDM(x, s).max_entropy_distribution())
+    return (
+        *(sets.entropy(), sets.max_entropy_distribution(), sets.hartley()),
+        *(sets.to_intervals().entropy(), [sets.decide(rule=rule) for rule in RULES]),
+        [sets.decide(UTILITIES, rule) for rule in RULES],
     )
 
 
@@ -162,6 +172,9 @@ CALLS = {
         IDM(x[0], s).simulate(lambda t: t[..., 0], draws=50, shape="quasilinear", rng=0).cdf(0.3)
     ),
     "decide": lambda x, s: [IDM(x[0], s).decide(UTILITIES, r) for r in RULES],
+    "categories": lambda x, s: [IDM(x, s).decide(rule=r) for r in RULES],
+    "hartley": lambda x, s: IDM(x, s).hartley(),
+    "hull": hull,
     "maximin": lambda x, s: IDM(x[0], s).maximin_strategy(UTILITIES),
     "greater": lambda x, s: binomial(x[:, 0], s).greater(binomial(x[:, 1], s)),
     "ignorance": lambda x, s: im.ignorance_zone(x[0, 0], failures=x[0, 1], theta0=0.3, s=s).zone,
@@ -235,7 +248,8 @@ def a_huge_strength(x, s):
 
 
 CLOSED_LISTS = """summary vertices idm conditional pool credible shortest predict logpmf entropy
-    max_entropy mean_of ratio optimize separable simulate decide maximin reference"""
+    max_entropy mean_of ratio optimize separable simulate decide categories hartley hull maximin
+    reference"""
 TABLES = "association associations compare_models information"
 WEIGHTED_FITS = "naive partial_fit credal_tree forest"
 # The first that applies counts. An input to which none applies must be answered.

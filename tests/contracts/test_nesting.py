@@ -306,6 +306,20 @@ def simplices(rng):
         assert (outer >= inner).all() and outer[(utilities @ nest.member).argmax()]
 
 
+def hulls(rng):
+    members, utilities = rng.dirichlet(np.ones(4), 5), rng.normal(size=(5, 4))
+    mixtures = rng.dirichlet(np.ones(5), 3) @ members
+    hull = im.VertexSet(members)
+    for outer, inner in (hull.to_intervals(), hull), (hull, im.VertexSet(mixtures)):
+        assert_nested((outer, inner), lambda m: m.entropy(), atol=1e-8)
+        assert_inside(stats.entropy(mixtures[0]), inner.entropy(), atol=1e-14)
+        assert 0 <= inner.hartley() <= outer.hartley()
+        for rule in ("maximality", "e-admissibility", "interval-dominance"):
+            assert (outer.decide(utilities, rule) >= inner.decide(utilities, rule)).all()
+            assert (outer.decide(rule=rule) >= inner.decide(rule=rule)).all()
+            assert inner.decide(rule=rule)[mixtures[0].argmax()]
+
+
 def coarse_data(rng):
     nest, share = draw_nest(rng, 4), rng.random()
     outer = im.CoarseIDM([0, 1, 2, {0, 1}], nest.s, categories=range(3), weights=nest.counts)
@@ -393,7 +407,7 @@ def naive_classifiers(rng):
 
 CHECKS = {
     **dict.fromkeys([events, chances, ratios, entropies, predictions, trees], 60),
-    **dict.fromkeys([simplices, coarse_data, tallies, networks, naive_classifiers], 40),
+    **dict.fromkeys([simplices, hulls, coarse_data, tallies, networks, naive_classifiers], 40),
     **dict.fromkeys([reference_means, separable_optima], 40),
     **dict.fromkeys([comparisons, best_chances, population_quantiles], 20),
     **dict.fromkeys([best_sharp_chances, compared_means], 4),

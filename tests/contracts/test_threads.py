@@ -19,6 +19,7 @@ from idmfast import (
     IBM,
     IDM,
     IntervalSimplex,
+    VertexSet,
     Tally,
     log_normalizer,
     probability_best,
@@ -418,6 +419,18 @@ def admissible(rng):
     return partial(IDM(np.zeros(200)).decide, rng.random((400, 200)), "e-admissibility")
 
 
+def hull_entropy(rng):
+    return VertexSet(rng.dirichlet(np.full(3000, 0.01), 1500)).entropy
+
+
+def hull_hartley(rng):
+    return VertexSet(rng.dirichlet(np.ones(26), 500)).hartley
+
+
+def admissible_in_hull(rng):
+    return partial(VertexSet(rng.dirichlet(np.ones(3000), 40)).decide, rule="e-admissibility")
+
+
 def prediction(rng):
     X = rng.integers(0, 5, (50_000, 3))
     return partial(NaiveCredalClassifier().fit(X, X[:, 0]).predict_set, X)
@@ -435,6 +448,9 @@ def prediction(rng):
         separable_sum,
         least_entropy,
         admissible,
+        hull_entropy,
+        hull_hartley,
+        admissible_in_hull,
     ],
 )
 def test_ctrl_c_stops_a_long_call_and_not_the_next(long_call, rng):

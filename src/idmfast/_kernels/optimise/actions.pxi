@@ -17,6 +17,7 @@ cpdef enum Rule:
     INTERVAL_DOMINANCE
     MAXIMIN
     MAXIMAX
+    E_ADMISSIBILITY  # needs the games of mixtures.pxi, unless the actions are the categories
 
 # Where the free mass goes, which gives an action's lower bound or its upper one.
 cdef enum Outlook:
@@ -29,6 +30,7 @@ ctypedef struct Decision:
     const double* by_category  # the same, transposed
     const double* worst  # of each action
     const double* best
+    const double* sizes  # of each action, if its utilities are rounded sums; or NULL
     const Py_ssize_t* order  # of each action's categories, by rising utility; may be NULL
     double largest  # in size, of all utilities
     Py_ssize_t actions
@@ -91,7 +93,9 @@ cdef inline void score(const Belief* belief, Py_ssize_t action) noexcept nogil:
     cdef DoubleDouble total = widen(0)
     cdef double term
     cdef double size = belief.s * max(fabs(decision.worst[action]), fabs(decision.best[action]))
-    if belief.room:  # s is what rounded bounds leave of 1, so it has the rounding of 1
+    if decision.sizes:
+        size = belief.s * decision.sizes[action]
+    elif belief.room:  # s is what rounded bounds leave of 1, so it has the rounding of 1
         size = 0
         for i in range(row.width):
             if belief.room[i]:
@@ -264,26 +268,31 @@ cdef void drop_beaten(const Belief* belief, unsigned char* kept) noexcept nogil:
             i += 1
 
 
-cdef void choose_item(Item* item) noexcept nogil:
-    cdef unsigned char* kept = <unsigned char*>only_output(item)
-    cdef Belief belief
-    read_belief(item, &belief)
-    meet_bar(&belief, kept)
+cdef inline void apply_pairwise_rule(const Belief* belief, unsigned char* kept) noexcept nogil:
+    meet_bar(belief, kept)
     if belief.decision.rule == MAXIMALITY:
-        drop_beaten(&belief, kept)
+        drop_beaten(belief, kept)
 
 
-cdef void scores_item(Item* item) noexcept nogil:
-    cdef const ScoresOut* out = <ScoresOut*>item.outputs
+cdef void choose_item(Item* item) noexcept nogil:
     cdef Belief belief
     read_belief(item, &belief)
+    apply_pairwise_rule(&belief, <unsigned char*>only_output(item))
+
+
+cdef void score_maximal(const Belief* belief, ScoresOut out) noexcept nogil:
     cdef Py_ssize_t action, actions = belief.decision.actions
-    cdef unsigned char* kept = <unsigned char*>take_items(item.scratch, actions, sizeof(char))
-    meet_bar(&belief, kept)
-    drop_beaten(&belief, kept)
+    cdef unsigned char* kept = <unsigned char*>take_items(belief.scratch, actions, sizeof(char))
+    apply_pairwise_rule(belief, kept)
     for action in range(actions):
         out.sums[action] = belief.sums[action] if kept[action] else -INFINITY
         out.doubts[action] = belief.doubts[action] if kept[action] else 0
+
+
+cdef void scores_item(Item* item) noexcept nogil:
+    cdef Belief belief
+    read_belief(item, &belief)
+    score_maximal(&belief, (<ScoresOut*>item.outputs)[0])
 
 
 cdef void tabulate(
@@ -313,7 +322,7 @@ cdef apply_rule(ItemKernel kernel, tuple outputs, rows, s, room, utilities, Rule
     actions, width = utilities.shape
     cdef Decision decision = Decision(
         utilities=<double*>contents(utilities, cnp.NPY_DOUBLE, held), by_category=NULL, worst=NULL,
-        best=NULL, order=NULL, largest=0, actions=actions, width=width, rule=rule,
+        best=NULL, sizes=NULL, order=NULL, largest=0, actions=actions, width=width, rule=rule,
         limited=room is not None,
     )
     cdef double* by_category = new_table(actions * width, held)
@@ -332,12 +341,20 @@ cdef apply_rule(ItemKernel kernel, tuple outputs, rows, s, room, utilities, Rule
     return batch.by_items(kernel, 40 + length + actions * action_ns)
 
 
+cdef tuple flag_words(Py_ssize_t count):
+    """A batch's outputs are doubles, and each holds eight flags."""
+    return ((count + 7) // 8,)
+
+
+cdef as_flags(words, Py_ssize_t count):
+    return words.view(np.bool_)[..., :count]
+
+
 def choose(rows, s, room, utilities, Rule rule):
     """Per action, whether the rule keeps it."""
     actions = len(utilities)
-    words = (actions + 7) // 8  # a batch's outputs are doubles, and each holds eight flags
-    flags = apply_rule(choose_item, (words,), rows, s, room, utilities, rule)
-    return flags.view(np.bool_)[..., :actions]
+    flags = apply_rule(choose_item, flag_words(actions), rows, s, room, utilities, rule)
+    return as_flags(flags, actions)
 
 
 def maximal_scores(rows, s, room, utilities):
