@@ -6,6 +6,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.datasets import load_wine
+from sklearn.linear_model import LogisticRegression
 
 from idmfast import (
     IBM,
@@ -14,6 +15,7 @@ from idmfast import (
     CategoryTree,
     ImpreciseSurvival,
     TreeIDM,
+    VertexSet,
     compare,
     ignorance_zone,
     plot,
@@ -63,6 +65,18 @@ def reports(kind, **options):
     return [set_report(growers, x, range(3)) for x in sets]
 
 
+def ensemble():
+    X, y = wines[["alcohol", "flavanoids"]].to_numpy(), growers.to_numpy()
+    resamples = np.random.default_rng(0).integers(len(y), size=(10, len(y)))
+    members = [LogisticRegression().fit(X[rows], y[rows]) for rows in resamples]
+    new = {"clear": [13.7, 2.8], "borderline": [13.4, 1.7], "unlike any": [12, 6]}
+    predictions = np.stack([m.predict_proba([*new.values()]) for m in members], axis=1)
+    hulls, ax = VertexSet(predictions, categories=["Barolo", "Grignolino", "Barbera"]), None
+    for row, name in enumerate(new):
+        ax = plot.simplex(hulls[row], label=name, ax=ax)
+    return ax
+
+
 PICTURES = {
     "intervals": lambda: plot.intervals(bag),
     "many": lambda: plot.intervals(IDM({f"word {k}": 300 // k for k in range(1, 51)})),
@@ -71,6 +85,7 @@ PICTURES = {
     "prior_and_posterior": prior_and_posterior,
     "forest": lambda: plot.forest(compare(treated, controls, "ratio")),
     "simplex": lambda: plot.simplex(IDM({"win": 6, "draw": 3, "lose": 2})),
+    "ensemble": ensemble,
     "tree": lambda: plot.tree(TreeIDM(menu, {"cod": 5, "beef": 6, "pork": 2, "greens": 3})),
     "parameter_set": lambda: plot.parameter_set(coin.update_statistic(15, 16)),
     "sequence": lambda: plot.sequence(coin.sequence([4, 5, 0, 0, 1, 5, 1, 0], 5)),

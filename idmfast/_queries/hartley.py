@@ -15,7 +15,7 @@ MOST_CATEGORIES = 26
 
 
 def coefficients(width: int, base: float | None) -> Array:
-    """The weight of an event's lower probability in the measure, for each size from 0 to `width`."""
+    """The weight of an event's lower probability, for each size from 0 to `width`."""
     if width > MOST_CATEGORIES:
         raise ValueError(
             f"hartley sums over all 2^K events, so it takes at most {MOST_CATEGORIES} categories, "
@@ -28,8 +28,8 @@ def coefficients(width: int, base: float | None) -> Array:
 def _in_nats(width: int) -> Array:
     """m(A) has lower(B) with the sign (-1)^|A - B|, and C(K - b, j) such A have j more than B.
 
-    These alternating sums cancel up to 16 digits. The sum that they enter does not: all but the last
-    are negative, and over all events they add up to a few units.
+    These alternating sums cancel up to 16 digits. The sum that they enter does not: all but the
+    last are negative, and over all events they add up to a few units.
     """
     with decimal.localcontext(decimal.Context(prec=50)):
         logs = [decimal.Decimal(max(size, 1)).ln() for size in range(width + 1)]

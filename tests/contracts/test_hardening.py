@@ -267,6 +267,7 @@ REFUSALS = [
     ),
     Refusal("dirichlet_next", lambda x, s: not x.all(), "there is no density, because alpha is 0"),
     Refusal("dirichlet_sample", no_categories, "counts needs a positive entry in each row"),
+    Refusal("hull", no_cells, "vertices must have shape"),
     Refusal("best", no_categories, "model needs a batch of rivals"),
     Refusal("mean", lambda x, s: x.ndim > 2, "sample must have one axis"),
     Refusal("simplex_queries", no_categories, "need one entry per category"),
