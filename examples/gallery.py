@@ -66,10 +66,10 @@ def reports(kind, **options):
 
 
 def ensemble():
-    X, y = wines[["alcohol", "flavanoids"]].to_numpy(), growers.to_numpy()
+    X, y = wines[["alcohol", "ash"]].to_numpy(), growers.to_numpy()
     resamples = np.random.default_rng(0).integers(len(y), size=(10, len(y)))
     members = [LogisticRegression().fit(X[rows], y[rows]) for rows in resamples]
-    new = {"clear": [13.7, 2.8], "borderline": [13.4, 1.7], "unlike any": [12, 6]}
+    new = {"clear": [12.2, 2.3], "borderline": [13.1, 2.05], "unlike any": [13.8, 0.7]}
     predictions = np.stack([m.predict_proba([*new.values()]) for m in members], axis=1)
     hulls, ax = VertexSet(predictions, categories=["Barolo", "Grignolino", "Barbera"]), None
     for row, name in enumerate(new):
