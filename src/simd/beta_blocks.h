@@ -2,7 +2,8 @@
 #ifndef IDMFAST_BETA_BLOCKS_H
 #define IDMFAST_BETA_BLOCKS_H
 
-#define BETA_BLOCK 256 /* at most CHUNK */
+/* At most CHUNK. The loops keep blocks on the stack, which cannot grow when memory is short. */
+#define BETA_BLOCK 128
 /* A little more, so that the arrays of a block do not compete for the same lines of the cache. */
 #define BETA_ROOM (BETA_BLOCK + 8)
 

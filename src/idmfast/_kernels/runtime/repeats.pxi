@@ -126,14 +126,14 @@ cdef Run next_part(const Job* job, Run* rest, Py_ssize_t most) noexcept nogil:
 cdef bint distinct_run(Run* run) noexcept nogil:
     cdef const Job* job = <Job*>run.context
     cdef Run part, rest = run[0]
-    cdef Block block
     if not job.slot_bits:
         compute(job, rest)
         return False
+    cdef Block* block = <Block*>take_items(run.scratch, 1, sizeof(Block))
     while rest.count:
         part = next_part(job, &rest, STRETCH)
-        look_up(job, &part, &block)
-        answer(job, &part, &block)
+        look_up(job, &part, block)
+        answer(job, &part, block)
         if part.count - block.count < LEAST_REPEATS:
             compute(job, next_part(job, &rest, PAUSE))
     return False
