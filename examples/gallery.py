@@ -5,6 +5,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
 
@@ -13,6 +14,7 @@ from idmfast import (
     IDM,
     ILUCK,
     CategoryTree,
+    ImpreciseMean,
     ImpreciseSurvival,
     TreeIDM,
     VertexSet,
@@ -48,6 +50,16 @@ pump = ILUCK("poisson", y=(2e-5, 4e-5), n=(5e4, 2e5))
 sites = ["north", "south", "east", "west"]
 treated = IBM(dict(zip(sites, [30, 12, 45, 6], strict=True)), trials=[200, 150, 260, 40])
 controls = IBM(dict(zip(sites, [15, 14, 20, 0], strict=True)), trials=[210, 140, 250, 40])
+parcels = pd.DataFrame(
+    {
+        "carrier": rng.choice(["Arrow", "Beeline", "Comet"], 150, p=[0.5, 0.4, 0.1]),
+        "zone": rng.choice(["city", "country"], 150),
+    }
+)
+parcels["days"] = 1 + rng.binomial(
+    6, 0.15 + 0.2 * (parcels.zone == "country") + 0.15 * (parcels.carrier == "Beeline")
+)
+routes = parcels[["carrier", "zone"]]
 
 
 def prior_and_posterior():
@@ -80,6 +92,12 @@ def ensemble():
 PICTURES = {
     "intervals": lambda: plot.intervals(bag),
     "many": lambda: plot.intervals(IDM({f"word {k}": 300 // k for k in range(1, 51)})),
+    "sorted": lambda: plot.intervals(
+        IDM.from_observations(parcels.days, by=routes), [1, 2], sort=True
+    ),
+    "means": lambda: plot.forest(
+        ImpreciseMean(parcels.days, support=(1, 7), by=routes), reference=3, sort="ascending"
+    ),
     "cdf": lambda: plot.cdf(bag, "blue"),
     "density": lambda: plot.density(bag, "green"),
     "prior_and_posterior": prior_and_posterior,

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from idmfast._base import frames
 from idmfast._base.errors import value_error
+from idmfast._base.html import Axis
 from idmfast._base.model import Model
 from idmfast._base.shapes import float_or_array
 from idmfast._base.types import Array, Label, Numbers, Positions
@@ -277,6 +278,12 @@ class CoarseIDM(Model):
         contained = weights * (within == sizes)
         inside_rest = np.maximum(contained.sum() - by_category(contained), 0)
         return inside, meets, inside_rest, weights[within > 1].sum() + complements(only)
+
+    def _shown(self) -> dict[str, Any]:
+        return {"": self.probability()}
+
+    def _item_axes(self) -> list[Axis]:
+        return [self._parts.categories.as_axis("category")]
 
     def __repr__(self) -> str:
         size = f"{len(self._parts.categories):,} categories, total {self.total:,.10g}"

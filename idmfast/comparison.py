@@ -115,6 +115,10 @@ class Comparison(Quantity[Interval]):
         )
         return self._with(places=(first, second), labels=labels)
 
+    def _shown(self) -> dict[str, Any]:
+        even = 0 if self.measure == "difference" else 1
+        return super()._shown() | {f"P({self.measure} > {even})": self.sf(even)}
+
     def __repr__(self) -> str:
         if self.shape:
             return f"Comparison(<{shape_repr(self.shape)} groups>, {self.measure!r})"

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from idmfast._base.html import MAX_ROWS, Axis
 from idmfast._base.model import from_parts
 from idmfast._base.shapes import (
     common_shape,
@@ -480,6 +481,18 @@ class ContingencyTable(WithStrength):
             return labelled(Interval(sure, sure), labels)
         threshold = float_or_array(np.clip(threshold, -1, 1e100))
         return unchecked_interval(associations.association(cells, s, threshold, tail), labels)
+
+    def _shown(self) -> dict[str, Any]:
+        counts, rows, columns = self._parts[:3]
+        cells = np.divmod(np.arange(min(len(rows) * len(columns), MAX_ROWS)), len(columns))
+        found = [self.association(rows[i], columns[j]) for i, j in zip(*cells, strict=True)]
+        return {
+            "count": counts[..., *cells],
+            "association": Interval(*np.stack(found, -1)),
+        }
+
+    def _item_axes(self) -> list[Axis]:
+        return [self._parts.rows.as_axis("row"), self._parts.columns.as_axis("column")]
 
     def __repr__(self) -> str:
         size = shape_repr(self._parts.counts.shape)

@@ -426,3 +426,6 @@ class Dirichlet(CountsModel):
 
     def _chance(self, event: Any) -> Chance:
         return Chance.of(event, self._counts, 0.0)
+
+    def _shown(self) -> dict[str, Any]:
+        return {"alpha": self.alpha, "mean": self.mean()}

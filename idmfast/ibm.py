@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._base.html import MAX_ROWS, array_table
 from idmfast._base.model import from_parts, parts_of
 from idmfast._base.shapes import (
     common_shape,
@@ -35,7 +34,6 @@ from idmfast._labels.axes import LastAxes, restored_axes, stored_axes
 from idmfast._labels.index import Labels
 from idmfast._labels.pairing import align_rows
 from idmfast._labels.queries import read_query
-from idmfast._labels.result_labels import label_arrays
 from idmfast._queries.chance import Chance
 from idmfast._queries.members import Members, numbered, paired
 from idmfast._queries.quantity import Quantity
@@ -404,11 +402,8 @@ class IBM(Quantity[Interval], WithStrength):
         zeros, strength = np.zeros(self.shape[1:]), self._parts.strength.without_data()
         return from_parts(type(self), Outcomes.of(zeros, zeros, strength, self._axes[1:]))
 
-    def _repr_html_(self) -> str:
-        lower, upper = self.probability()
-        counts = {"successes": self.successes, "failures": self.failures}
-        labels = label_arrays(self._axes, self.shape, MAX_ROWS)
-        return array_table(repr(self), labels, **counts, lower=lower, upper=upper)
+    def _shown(self) -> dict[str, Any]:
+        return {"successes": self.successes, "failures": self.failures, "": self.probability()}
 
     def __repr__(self) -> str:
         s = number_repr(self.s)

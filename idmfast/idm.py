@@ -1176,24 +1176,11 @@ class IDM(CountsModel, WithStrength):
             counts=counts, strength=strength.updated(mine, data, counts, their_strength)
         )
 
-    def _repr_html_(self) -> str:
-        counts, total = self._counts, math.prod(self._counts.table.shape)
-        rows, columns = np.divmod(
-            np.arange(min(total, html.MAX_ROWS)), max(len(counts.categories), 1)
-        )
-        cells: dict[str, Any] = {}
+    def _shown(self) -> dict[str, Any]:
+        first = np.arange(min(len(self._counts.categories), html.MAX_ROWS))
         if self.shape:
-            places = np.unravel_index(rows, self.shape) if total else (rows,) * len(self.shape)
-            cells["group"] = [str((counts.group_labels or ())[i]) for i in places[0]]
-            lower, upper = self.take(places if len(places) > 1 else rows, columns)
-        else:
-            lower, upper = self.probability()[columns]
-        cells |= {
-            "category": [str(counts.categories[k]) for k in columns],
-            "lower": lower,
-            "upper": upper,
-        }
-        return html.table(repr(self), cells, total)
+            return {"": self.take(np.arange(self.shape[0])[:, None], first)}
+        return {"": self.probability()[first]}
 
     def __repr__(self) -> str:
         note = "" if self.exhaustive else ", exhaustive=False"

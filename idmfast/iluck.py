@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._base import frames
+from idmfast._base.html import Axis
 from idmfast._base.model import from_parts, parts_of
 from idmfast._base.shapes import (
     common_shape,
@@ -568,6 +569,15 @@ class ILUCK(Quantity[Interval]):
         has_new_axes = len(sample.axes) > len(old.shape)
         labels = sample.axes if has_new_axes else self._parts.labels
         return self._derived(old._replace(tau=tau, size=size), labels)
+
+    def _shown(self) -> dict[str, Any]:
+        if self._by_category:
+            return {"size": self._parts.box.size, "y": self.y}
+        credible = self.credible_interval()
+        return {"size": self._parts.box.size, "y": self.y, "n": self.n, "95% credible": credible}
+
+    def _item_axes(self) -> list[Axis]:
+        return [self._parts.labels[-1].as_axis("category")] if self._by_category else []
 
     def __repr__(self) -> str:
         if self._parts.box.shape:

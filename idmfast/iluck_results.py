@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from idmfast._base import frames
+from idmfast._base.html import MAX_ROWS, Axis, model_table
 from idmfast._base.model import Model
 from idmfast._base.persistence import StoredFields
 from idmfast._base.shapes import common_shape, float_or_array, number_repr, read_only, shape_of
@@ -19,11 +20,11 @@ from idmfast._kernels.iluck.conjugate import Query, quantile_range
 from idmfast._labels.axes import restored_axes, stored_axes
 from idmfast._labels.matching import Axes
 from idmfast._labels.queries import read_query
-from idmfast._labels.result_labels import Known
+from idmfast._labels.result_labels import Known, every_axis
 from idmfast._queries.quantity import tail_levels
 from idmfast._queries.summary import frame
 from idmfast.families import Bernoulli, Family, Multinomial, Poisson, family_kernel
-from idmfast.results import Interval, axis_labels, unchecked_interval
+from idmfast.results import Interval, axis_labels, result_axes, unchecked_interval
 
 
 class WorstWidth(NamedTuple):
@@ -206,6 +207,18 @@ class NextSample(Model):
         ends = parameters.extremes(family_kernel(family), query, value, size)
         return unchecked_interval(ends, labels)
 
+    def _shown(self) -> dict[str, Any]:
+        family, parameters, size, _ = self._parts
+        *first, sizes = (x.flat[:MAX_ROWS] for x in np.broadcast_arrays(*parameters, size))
+        head = NextSample(family, ParameterSet(*first), sizes, (None,))
+        return {"size": sizes, "median": head.quantile(0.5), "95% prediction": head.interval()}
+
+    def _item_axes(self) -> list[Axis]:
+        family, parameters, size, axes = self._parts
+        labels = every_axis(axes, common_shape(model=parameters.shape, size=shape_of(size)))
+        groups = len(labels) - isinstance(family, Multinomial)
+        return [x.as_axis("group" if k < groups else "category") for k, x in enumerate(labels)]
+
     def __repr__(self) -> str:
         return f"NextSample({self._parts.family!r}, size={number_repr(self._parts.size)})"
 
@@ -304,6 +317,12 @@ class Sequence(StoredFields):
         if frames.is_index(index):
             table.index = index[table["step"].to_numpy() - 1]
         return table
+
+    def _repr_html_(self) -> str:
+        axes, step = result_axes(self.direct), self.groups.ndim
+        axes[step] = Axis("step", range(1, len(axes[step].labels) + 1))
+        ranges = {"direct": self.direct, "rectangularized": self.rectangularized}
+        return model_table(repr(self), axes, {**ranges, "conflict": self.conflict})
 
     def __repr__(self) -> str:
         flagged = int(self.conflict_on_the_way.sum())

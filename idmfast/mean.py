@@ -141,6 +141,12 @@ class _Mean(Quantity[Answer]):
     def _quantiles(self, below: Numbers, two_sided: bool) -> Ends:
         return means.quantiles(*self._operands, *tail_levels(below, two_sided))
 
+    def _shown(self) -> dict[str, Any]:
+        return {"total": self._parts.totals.table.total, "expectation": self.expectation()}
+
+    def _head(self) -> Self:
+        return self  # selecting would sort the whole sample
+
     def __repr__(self) -> str:
         groups = groups_repr(self.shape)
         source = self._parts.source

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._base.errors import position_of, value_error
+from idmfast._base.html import Axis
 from idmfast._base.shapes import (
     common_shape,
     number_repr,
@@ -283,6 +284,12 @@ class _Prediction(Grouped, Generic[Answer]):
         chance, m = self._chance(event)
         query, labels = chance.query(value, name, allowed)
         return (*chance.numbers, m, query), labels
+
+    def _shown(self) -> dict[str, Any]:
+        return {"expectation": self.expectation()}
+
+    def _item_axes(self) -> list[Axis]:
+        return [x.as_axis("category") for x in self._axes(None)[len(self.shape) :] if x is not None]
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._parts.counts.describe()}, m={number_repr(self.m)})"

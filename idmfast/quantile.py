@@ -43,6 +43,7 @@ class _Parts(NamedTuple):
     strength: Strength
     support: Any
     labels: LastAxes
+    column: str | None = None  # the name of the user's column of values
 
 
 class ImpreciseQuantile(Quantity[Interval], WithStrength):
@@ -127,7 +128,7 @@ class ImpreciseQuantile(Quantity[Interval], WithStrength):
         rows = np.broadcast_to(numbered(data.counts.batch), shape).astype(np.intp)
         labels = batch_labels(known, shape, "p")
         share, edges = read_only_copy(share, shape_of(share)), tuple(read.support.tolist())
-        self._parts = _Parts(steps, rows, share, strength, edges, labels)
+        self._parts = _Parts(steps, rows, share, strength, edges, labels, counts.categories.column)
 
     @property
     def p(self) -> Numbers:
@@ -181,7 +182,7 @@ class ImpreciseQuantile(Quantity[Interval], WithStrength):
         return lower, upper
 
     def _quantiles(self, below: Numbers, two_sided: bool) -> Ends:
-        _, rows, p, strength, support, _ = self._parts
+        _, rows, p, strength, support, *_ = self._parts
         model = self._curves, self._up_to, support, rows.astype(float), strength.s, p
         return surviving.population_quantiles(*model, *tail_levels(below, two_sided))
 
@@ -201,6 +202,9 @@ class ImpreciseQuantile(Quantity[Interval], WithStrength):
         rows = np.zeros((), np.intp)
         return self._with(steps=steps, rows=rows, strength=strength.without_data(), labels=())
 
+    def _shown(self) -> dict[str, Any]:
+        return {"p": self.p} | super()._shown()
+
     def __repr__(self) -> str:
         groups = groups_repr(self.shape)
         share = "" if shape_of(self.p) else f", p={self.p:g}"
@@ -219,6 +223,7 @@ class ImpreciseQuantile(Quantity[Interval], WithStrength):
             "s_of_new_groups": self._parts.strength.fresh,
             "support": self._parts.support,
             "labels": stored_axes(self._parts.labels),
+            "column": self._parts.column,
         }
 
     def _restore(self, state: State) -> None:
@@ -228,4 +233,6 @@ class ImpreciseQuantile(Quantity[Interval], WithStrength):
         )
         strength = Strength.restored(state["s"], state["s_of_new_groups"])
         p = read_only_copy(state["p"], shape_of(state["p"]))
-        self._parts = _Parts(steps, state["rows"], p, strength, state["support"], labels)
+        self._parts = _Parts(
+            steps, state["rows"], p, strength, state["support"], labels, state.get("column")
+        )

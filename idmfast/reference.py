@@ -151,3 +151,6 @@ class ReferencePosterior(CountsModel):
                 "covering_s": self.covering_s(),
             }
         )
+
+    def _shown(self) -> dict[str, Any]:
+        return {"count": self.counts, "mean": self.mean()}

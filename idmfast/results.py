@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from idmfast._base import frames
 from idmfast._base.durations import in_unit, read_durations
-from idmfast._base.html import MAX_ROWS, array_table
+from idmfast._base.html import MAX_ROWS, Axis, array_table
 from idmfast._base.result_frames import dataframe
 from idmfast._base.shapes import common_shape, float_or_array, shape_of
 from idmfast._base.types import Array, Ends, Numbers, Shape
@@ -20,10 +20,12 @@ from idmfast._labels.labelled import is_labelled
 from idmfast._labels.pairing import align_series, cell_labels
 from idmfast._labels.result_labels import (
     Source,
+    every_axis,
     indexed,
     label_arrays,
     matched,
     restored_labels,
+    shown_axis,
     stored_labels,
 )
 
@@ -255,6 +257,11 @@ def labelled(result: Result, labels: Source) -> Result:
 def axis_labels(result: Interval) -> list[Any]:
     """An array, or a caller's pandas index, for each axis."""
     return label_arrays(result._labels, result.shape)
+
+
+def result_axes(result: Interval) -> list[Axis]:
+    """The same for display, with the user's names and without pandas."""
+    return list(map(shown_axis, every_axis(result._labels, result.shape)))
 
 
 def _in_order(index: Any, result: Interval) -> Any:

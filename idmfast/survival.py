@@ -51,6 +51,7 @@ class _Parts(NamedTuple):
     strength: Strength
     shape: Shape
     labels: LastAxes
+    column: str | None = None  # the name of the user's column of values
 
 
 class ImpreciseSurvival(WithStrength):
@@ -110,7 +111,9 @@ class ImpreciseSurvival(WithStrength):
         given = read_s(s, labels) if labels else one_number(s, "s", STRENGTH)
         if shape_of(given) not in ((), shape):
             raise ValueError(f"s has shape {shape_of(given)}, for {shape[0]} groups")
-        self._parts = _Parts(steps, Strength(given, given).broadcast(shape), shape, labels)
+        self._parts = _Parts(
+            steps, Strength(given, given).broadcast(shape), shape, labels, frames.title_of(times)
+        )
 
     @property
     def times(self) -> NDArray[Any]:
@@ -322,6 +325,14 @@ class ImpreciseSurvival(WithStrength):
             raise TypeError(f"t must be {kind}, as the times of this model are")
         return checked(t, "t", THRESHOLD) if durations is None else durations
 
+    def _shown(self) -> dict[str, Any]:
+        steps = self._parts.steps
+        return {
+            "subjects": self._curves.left[steps.starts[:-1]].reshape(self.shape),
+            "deaths": np.add.reduceat(steps.deaths, steps.starts[:-1]).reshape(self.shape),
+            "median": self.quantile(0.5),
+        }
+
     def __repr__(self) -> str:
         groups = groups_repr(self.shape)
         subjects = self._curves.left[self._parts.steps.starts[:-1]].sum()
@@ -338,6 +349,7 @@ class ImpreciseSurvival(WithStrength):
             "s": self.s,
             "shape": self.shape,
             "labels": stored_axes(self._parts.labels),
+            "column": self._parts.column,
         }
 
     def _restore(self, state: State) -> None:
@@ -346,4 +358,4 @@ class ImpreciseSurvival(WithStrength):
             state["times"], state["keys"], state["deaths"], state["censored"], groups
         )
         strength, labels = Strength.restored(state["s"]), restored_axes(state["labels"])
-        self._parts = _Parts(steps, strength, state["shape"], labels)
+        self._parts = _Parts(steps, strength, state["shape"], labels, state.get("column"))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._base import frames
+from idmfast._base.html import Axis
 from idmfast._base.model import from_parts, parts_of
 from idmfast._base.shapes import float_or_array, read_only, with_last_axis
 from idmfast._base.types import Array, Numbers, Positions, Shape
@@ -150,6 +151,9 @@ class _OnTree(Grouped):
         levels, known = chance.query(level, "level", LEVEL)
         labels = self._labels(at, node, known[: len(known) - at.ndim])
         return labelled(chance.credible_interval(levels), labels)
+
+    def _item_axes(self) -> list[Axis]:
+        return [Axis("node", self._parts.part.labels)]
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.tree!r}, {repr(self._flat).partition('(')[2]}"
@@ -347,6 +351,9 @@ class TreeDirichlet(_OnTree):
             Its categories are the leaves. `CategoryTree.leaves_under` turns a node into an event.
         """
         return self._flat
+
+    def _shown(self) -> dict[str, Any]:
+        return {"mean": self.mean()}
 
 
 class TreeIDM(_OnTree, WithStrength):
@@ -608,3 +615,6 @@ class TreeIDM(_OnTree, WithStrength):
             Its categories are the leaves. `CategoryTree.leaves_under` turns a node into an event.
         """
         return self._flat
+
+    def _shown(self) -> dict[str, Any]:
+        return {"count": self.node_counts, "": self.probability()}

@@ -1,5 +1,6 @@
 """Every plot with every model, models that share axes, the forest plot, and legibility."""
 
+import copy
 from itertools import combinations
 
 import matplotlib.pyplot as plt
@@ -11,7 +12,7 @@ from references import assert_close
 from scipy import stats
 
 import idmfast
-from idmfast import IBM, IDM, ILUCK, Interval, compare, plot
+from idmfast import IBM, IDM, ILUCK, Bracket, Estimate, Interval, compare, plot
 from idmfast.families import Normal
 from idmfast.network import CredalNetwork
 
@@ -86,12 +87,12 @@ MODELS = {
         measure: (
             compare(IBM(3, trials=9), IBM(0, trials=9), measure),
             None,
-            f"{NUMBER} forest",
+            NUMBER,
             "",
         )
         for measure in ("difference", "odds-ratio")
     },
-    "comparisons": (compare(*ARMS, "ratio"), None, "intervals forest", "cdf"),
+    "comparisons": (compare(*ARMS, "ratio"), None, "intervals", "cdf"),
     "Estimate": (SIMULATION.expectation(), None, "intervals", ""),
     "simulation": (SIMULATION, None, "", ""),
     "table": (TABLE, None, "", ""),
@@ -101,9 +102,9 @@ MODELS = {
     "durations": (Interval(np.timedelta64(1, "h"), np.timedelta64(9, "h")), None, "intervals", ""),
     "zone": (idmfast.ignorance_zone(8, trials=10, theta0=0.5), None, "ignorance_zone", ""),
     "network": (CredalNetwork.from_counts({"a": []}, {"a": [3, 1]}), None, "network", ""),
-    "mapping": ({"a": BAG}, None, "", ""),
+    "mapping": ({"a": BAG}, None, "forest", ""),
 }
-WITH_EVENT = "intervals", "cdf", "density", "parameter_set"
+WITH_EVENT = "intervals", "forest", "cdf", "density", "parameter_set"
 
 
 @pytest.fixture(autouse=True)
@@ -135,6 +136,8 @@ def entries(ax):
 @pytest.mark.parametrize("name", plot.__all__)
 def test_a_plot_draws_a_model_or_says_what_it_takes(name, kind):
     model, event, drawn, too_many = MODELS[kind]
+    if "intervals" in drawn and not isinstance(model, Interval | Bracket | Estimate):
+        drawn += " forest"
     draw, arguments = getattr(plot, name), (model, event) if name in WITH_EVENT else (model,)
     if name in drawn.split():
         ax = draw(*arguments)
@@ -273,3 +276,90 @@ def test_no_arc_of_a_network_passes_behind_a_node(rng):
     assert len(routes) == 2 * len(arcs)
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
     assert not any(route.intersects_bbox(box, filled=False) for route in routes for box in boxes)
+
+
+VISITS = {
+    "site": ["x", "x", "x", "y", "y", "z"],
+    "year": [1, 1, 1, 2, 2, 1],
+    "eyes": ["blue", "$green$", "grey", "blue", "blue", "grey"],
+    "age": [1.0, 2, 3, 4, 5, 6],
+}
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_axes_name_the_event_and_the_columns(library):
+    visits = pytest.importorskip(library).DataFrame(VISITS)
+    for by, title, first in (
+        (visits["site"], "site", "x"),
+        (visits[["site", "year"]], "site, year", "x, 1"),
+    ):
+        eyes = IDM.from_observations(visits["eyes"], by=by)
+        subjects = {
+            "probability of eyes = blue or $green$": (eyes, ["blue", "$green$"]),
+            "mean of age": (idmfast.ImpreciseMean(visits["age"], support=(0, 9), by=by), None),
+            "50% quantile of age": (idmfast.ImpreciseQuantile(visits["age"], 0.5, by=by), None),
+            "difference in the chance of success": (
+                compare(IBM.from_observations(visits["age"] > 2, by=by), IBM(1, trials=2)),
+                None,
+            ),
+        }
+        for xlabel, (model, event) in subjects.items():
+            for draw, same in (plot.intervals, model[:2]), (plot.forest, copy.deepcopy(model)):
+                ax = draw(same, event)
+                assert (ax.get_xlabel(), ax.get_ylabel(), names(ax)[0]) == (xlabel, title, first)
+        assert plot.intervals(eyes[0]).get_ylabel() == "eyes"
+        assert plot.intervals(eyes.probability("blue")).get_ylabel() == title
+        ax = plot.survival(idmfast.ImpreciseSurvival(visits["age"], True, by=by))
+        assert (ax.get_xlabel(), ax.get_legend().get_title().get_text()) == ("age", title)
+        assert first in entries(ax)
+        plt.close("all")
+
+
+def test_naming_an_event_does_not_use_it_up():
+    curves = (plot.cdf(BAG, event).lines[0].get_xydata() for event in (["a"], iter("a")))
+    assert_close(*curves)
+
+
+def test_sorting_moves_every_model_with_its_rows():
+    first, second = IBM({"a": 1, "b": 2, "d": 3}, trials=9), IBM({"a": 5, "b": 1, "c": 7}, trials=9)
+    assert names(plot.forest(second, sort="ascending", labels="ABC")) == list("BAC")
+    ax = plot.intervals(second, label="2", sort=True, ax=plot.intervals(first, label="1"))
+    assert names(ax) == list("cabd")
+    for label, model in ("1", first), ("2", second):
+        left, _, heights = bars(ax, f"{label}: lower to upper")
+        assert tuple(names(ax)[round(y)] for y in heights) == model.groups
+        assert_close(left, model.probability().lower)
+    leaves = names(
+        plot.tree(idmfast.TreeIDM(idmfast.CategoryTree({"all": ["a", "b"]}), [1, 2]), sort=True)
+    )
+    assert [x.strip("├ ") for x in leaves] == ["all", "b", "a"]
+    with pytest.raises(ValueError, match="sort must be"):
+        plot.intervals(first, sort="up", ax=ax)
+    assert names(ax) == list("cabd")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        compare(*ARMS),
+        compare(*ARMS, "ratio"),
+        IBM([3e11, 5e11], trials=1e12),
+        IBM([1, 5], trials=1e12),
+        idmfast.ImpreciseMean([-1e200, 3e200], support=(-1e201, 1e201)),
+        idmfast.ImpreciseQuantile([1, 2], 0.5),
+    ],
+)
+def test_the_numbers_of_a_forest_enclose_its_bars_closely(model):
+    texts = [x.get_text() for x in plot.forest(model).texts]
+    cells = texts[texts.index("95% credible") + 1 :]
+    read = [x.replace("\N{MINUS SIGN}", "-").replace("∞", "inf").split(" to ") for x in cells]
+    (low, high), (lower, upper) = np.array(read, float).T, model.credible_interval()
+    assert np.all(low <= lower) and np.all(upper <= high)
+    assert np.all(high - low <= 1.3 * (upper - lower))
+    assert not plot.forest(model, numbers=False).texts
+
+
+def test_a_forest_takes_a_reference_line():
+    assert list(plot.forest(ARMS[0], reference=0.25).lines[-1].get_xdata()) == [0.25, 0.25]
+    with pytest.raises(ValueError, match="reference"):
+        plot.forest(compare(*ARMS, "ratio"), reference=0)

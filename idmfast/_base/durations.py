@@ -56,3 +56,9 @@ def _duration(item: Any, name: str, position: Any) -> np.timedelta64:
     if hasattr(item, "to_numpy"):
         return item.to_numpy()
     return np.timedelta64(min(max(item // datetime.timedelta.resolution, -LONGEST), LONGEST), "us")
+
+
+def in_days(durations: Any) -> Any:
+    """The longest duration that a type holds stands for infinity."""
+    is_forever = np.asarray(durations).view(np.int64) == LONGEST
+    return np.where(is_forever, np.inf, durations / np.timedelta64(1, "D"))[()]

@@ -150,6 +150,14 @@ def name_of(column: Any) -> Any:
     return getattr(column, "name", None) if is_column(column) else None
 
 
+def title_of(value: Any) -> str | None:
+    """The name of a column, or of a frame's only column, as text."""
+    if isinstance(value, list | np.ndarray):
+        return None
+    name = names_of(value)[0] if is_frame(value) and value.shape[1] == 1 else name_of(value)
+    return None if name is None else str(name) or None
+
+
 def names_of(frame: Any) -> Any:
     frame, name = _named(frame)
     return frame.column_names if name == "pyarrow.Table" else frame.columns

@@ -1,10 +1,11 @@
-"""Progress of long computations. A bar shows in a terminal, if tqdm is installed."""
+"""Progress of long computations. A bar shows in a terminal or a notebook, if tqdm is installed."""
 
 import importlib.util
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -21,9 +22,9 @@ class Progress:
         if self._bar is not None:
             self._bar.update(done - self._bar.n)
         elif self._total > 1 and time.monotonic() - self._began >= QUIET_SECONDS and _can_show():
-            from tqdm import tqdm
-
-            self._bar = tqdm(desc=self._what, total=self._total, initial=done, leave=False)
+            self._bar = _bar_class()(
+                desc=self._what, total=self._total, initial=done, leave=False, miniters=0
+            )
 
     def close(self) -> None:
         if self._bar is not None:
@@ -44,9 +45,27 @@ def in_slices(total: int, size: int, what: str) -> Iterator[slice]:
     return tracked(slices, total, what, size)
 
 
+@cache
+def _bar_class() -> Any:
+    """A bar of text, which every notebook can show, with or without widgets.
+
+    It has no monitor thread, whose start can wait for ever when memory is short. All that the
+    monitor does is to wake a bar that skips updates, and with ``miniters=0`` none is skipped.
+    """
+    from tqdm import tqdm
+
+    return type("Bar", (tqdm,), {"monitor_interval": 0})
+
+
 def _can_show() -> bool:
     try:
-        is_terminal = sys.stderr.isatty()
+        is_watched = sys.stderr.isatty() or _in_notebook()
     except Exception:  # it may be None, closed, or a logger in its place
         return False
-    return bool(is_terminal and importlib.util.find_spec("tqdm"))
+    return bool(is_watched and importlib.util.find_spec("tqdm"))
+
+
+def _in_notebook() -> bool:
+    """Jupyter, Colab and VS Code all run an IPython shell that has a kernel."""
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")

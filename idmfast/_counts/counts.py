@@ -224,6 +224,7 @@ class Counts(NamedTuple):
             "exhaustive": self.closed,
             "pooled": self.pooled.stored(),
             "further": stored_axes(self.further),
+            "category_column": self.categories.title,
             "fields": (self.categories.fields, None if self.groups is None else self.groups.fields),
         }
 
@@ -240,6 +241,7 @@ class Counts(NamedTuple):
             Labels.restored(state["pooled"], given_order=False),
             restored_axes(state.get("further", [])),
         )
+        counts.categories.column = state.get("category_column")
         if len(counts.pooled):
             counts.categories.kinds |= counts.pooled.kinds
         return counts

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
+from idmfast._base.html import Axis
 from idmfast._base.model import from_parts
 from idmfast._base.persistence import State
 from idmfast._base.types import Label, Numbers, Positions, Shape
@@ -92,6 +93,9 @@ class CountsModel(Grouped):
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
         return from_parts(type(self), self._parts.selected(positions, labels))
+
+    def _item_axes(self) -> list[Axis]:
+        return [self._counts.categories.as_axis("category")]
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._counts.describe()})"

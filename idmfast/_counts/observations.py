@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from idmfast._base import frames
 from idmfast._base.errors import value_error
 from idmfast._base.shapes import float_or_array
 from idmfast._base.validation import one_of, read_weights
@@ -30,7 +31,8 @@ def read_observations(
     data = count_observations(
         _over(column, categories, "observations"), by, weights, missing, groups
     )
-    counts = data.counts._replace(closed=closed)
+    labels = data.counts.categories.from_column(frames.title_of(observations))
+    counts = data.counts._replace(categories=labels, closed=closed)
     return data._replace(counts=counts.as_inferred() if categories is None else counts)
 
 
@@ -38,7 +40,9 @@ def read_groups(by: Any, length: int, groups: Labels | None = None) -> Coded:
     column = coded_sequence(by, "by", tuples=True)
     if len(column) != length:
         raise ValueError(f"by has {len(column)} entries, for {length} observations")
-    return _over(column, groups or None, "by")
+    column = _over(column, groups or None, "by")
+    column.labels = column.labels.from_column(frames.title_of(by))
+    return column
 
 
 def _over(column: Coded, listed: Labels | None, name: str) -> Coded:

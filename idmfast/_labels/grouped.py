@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from typing import Any, Self
 
+import numpy as np
+
+from idmfast._base.html import MAX_ROWS, Axis
 from idmfast._base.model import Model
 from idmfast._base.persistence import State
 from idmfast._base.types import Label, Positions, Shape
@@ -14,7 +18,7 @@ from idmfast._labels.index import ABSENT, Labels, refuse_unknown
 from idmfast._labels.matching import Axes
 
 # Optional entries of a state, and the attribute of the groups' labels that each holds.
-NAMES = {"index_names": "index_names", "group_fields": "fields"}
+NAMES = {"index_names": "index_names", "group_fields": "fields", "group_column": "column"}
 
 
 class Grouped(Model):
@@ -89,6 +93,18 @@ class Grouped(Model):
             refuse_unknown(label, groups, "label")
         groups.screen(Labels([label], given_order=False), "label")
         return vacuous
+
+    def _shown_axes(self) -> list[Axis]:
+        pairs = zip(self._batch_axes, self.shape, strict=True)
+        groups = [(axis or Labels.numbering(size)).as_axis("group") for axis, size in pairs]
+        return groups + self._item_axes()
+
+    def _head(self) -> Self:
+        items = math.prod(len(axis.labels) for axis in self._item_axes())
+        needed = math.ceil(MAX_ROWS / max(items, 1))
+        if len(self.shape) < 2 and math.prod(self.shape) <= needed:
+            return self
+        return self._selected(np.arange(min(needed, math.prod(self.shape))), ())
 
     def __getstate__(self) -> State:
         state = super().__getstate__()

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base.errors import Position, value_error
+from idmfast._base.html import Axis, plain
 from idmfast._base.types import Label, Positions
 from idmfast._base.validation import show
 from idmfast._kernels.labels import hashing
@@ -38,6 +39,7 @@ class Labels:
     """
 
     index_names: Fields = None  # of the pandas index that they were, for tables of results
+    column: str | None = None  # the name of the user's column, for display alone
     is_sorted = False  # as far as is known
 
     def __init__(
@@ -126,7 +128,9 @@ class Labels:
     def with_order(self, *, given: bool) -> "Labels":
         if given == self.given_order:
             return self
-        return Labels(self.values, given, self.fields).named(self.index_names)
+        labels = Labels(self.values, given, self.fields).named(self.index_names)
+        labels.column = self.column
+        return labels
 
     def named(self, index_names: Fields) -> "Labels":
         """Name labels that nothing else holds yet."""
@@ -242,7 +246,9 @@ class Labels:
             held = list(map(held.__getitem__, positions.tolist()))
         else:
             held = positions.astype(np.int64) if isinstance(held, range) else held.take(positions)
-        return Labels(held, given_order, self.fields, self.is_numbering).named(self.index_names)
+        taken = Labels(held, given_order, self.fields, self.is_numbering).named(self.index_names)
+        taken.column = self.column
+        return taken
 
     def selected(self, positions: Positions) -> "Labels | None":
         """The labels of an indexed batch; None if it has other axes, or a row twice."""
@@ -306,6 +312,7 @@ class Labels:
         theirs[unseen] = np.arange(len(self), len(union))
         names = self.index_names if self.index_names == other.index_names else None
         union.kinds = self.kinds | new.kinds
+        union.column = self.column or other.column
         return union.named(names), targets[: len(self)], targets[theirs]
 
     def _merged(self, new: "Labels") -> tuple["Labels", Positions]:
@@ -326,6 +333,23 @@ class Labels:
             union, targets[order] = both.take(order), np.arange(len(both))
         union.is_sorted = True
         return union, targets
+
+    def from_column(self, name: str | None) -> "Labels":
+        """The same labels with the name of their column. These stay as they are, being shared."""
+        if name is None or self.column is not None:
+            return self
+        twin = Labels(self.values, self.given_order)
+        vars(twin).update(vars(self), column=name)
+        return twin
+
+    @property
+    def title(self) -> str | None:
+        """What the user calls them, if that is known."""
+        names = tuple(x for x in self.fields or self.index_names or () if x is not None)
+        return self.column or (plain(names) if names else None)
+
+    def as_axis(self, default_title: str) -> Axis:
+        return Axis(self.title or default_title, self)
 
     def __repr__(self) -> str:
         shown = [show(self[i]) for i in range(min(len(self), 6))]

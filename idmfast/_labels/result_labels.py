@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base import frames
+from idmfast._base.html import Axis, plain
 from idmfast._base.result_frames import index_of_levels, named_index
 from idmfast._base.types import Shape
 from idmfast._labels.columns import coded_sequence, read_labels
@@ -34,6 +35,13 @@ def label_arrays(source: Source, shape: Shape, most: int | None = None) -> list[
     """An array or a pandas index of up to `most` for each axis."""
     axes = every_axis(source, shape)
     return [_as_array(x if most is None else _part(x, slice(most))) for x in axes]
+
+
+def shown_axis(axis: Any) -> Axis:
+    if isinstance(axis, Labels):
+        return axis.as_axis("")
+    names = axis.names if frames.is_index(axis) else ()
+    return Axis(", ".join(plain(x) for x in names if x is not None), axis)
 
 
 def _part(axis: Any, part: Any) -> Any:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from typing import Any, Self
 
+from idmfast._base.html import Axis
 from idmfast._base.persistence import State
 from idmfast._base.shapes import rows_of
 from idmfast._base.types import Label, Positions, Shape
@@ -56,3 +57,9 @@ class GivenSet(Grouped):
         state = self._parts._asdict()
         state["labels"] = [axis.stored_with_order() for axis in state.pop("axes")]
         return state
+
+    def _shown(self) -> dict[str, Any]:
+        return {"": self.probability()}
+
+    def _item_axes(self) -> list[Axis]:
+        return [self._parts.axes[-1].as_axis("category")]

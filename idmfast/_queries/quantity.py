@@ -166,6 +166,9 @@ class Quantity(Grouped, Generic[Answer]):
         axes = self._axes
         return read_query(value, axes, self._answer_shape, name, allowed, self._category_axes)
 
+    def _shown(self) -> dict[str, Any]:
+        return {"median": self.quantile(0.5), "95% credible": self.credible_interval()}
+
 
 def tail_levels(below: Numbers, two_sided: bool) -> tuple[Numbers, Numbers, Numbers]:
     """Below the least quantile, and below and above the greatest, which keeps that one exact."""

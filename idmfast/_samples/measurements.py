@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from idmfast._base import frames
 from idmfast._base.types import Array, Ends, Positions
 from idmfast._base.validation import (
     FINITE,
@@ -48,12 +49,15 @@ class Sample(NamedTuple):
             counts[0] -= 1
             counts[-1] -= 1
             table = DenseTable(counts.astype(float))
-            return Counts(table, Labels.default(len(values)), None, closed=True), values
+            return Counts(table, self._labels(values), None, closed=True), values
         numbers = np.where(is_absent, self.support[0], self.numbers)
         values, columns = np.unique(np.append(numbers, self.support), return_inverse=True)
-        column = Coded.of(np.where(is_absent, ABSENT, columns[:-2]), Labels.default(len(values)))
+        column = Coded.of(np.where(is_absent, ABSENT, columns[:-2]), self._labels(values))
         by = None if self.rows is None or groups is None else Coded.of(self.rows, groups)
         return count_observations(column, by, self.weights, "ignore", groups).counts, values
+
+    def _labels(self, values: Array) -> Labels:
+        return Labels.default(len(values)).from_column(self.totals.counts.categories.column)
 
 
 def read_sample(
@@ -75,7 +79,8 @@ def read_sample(
         each = np.broadcast_to(1.0, length) if weights is None else weights
         sums = counting.group_sums(numbers, each, rows, len(groups))
     known, lost, high, low = sums
-    counts = Counts(DenseTable(np.asarray(known)[..., None]), ONE_CATEGORY, groups, closed=True)
+    measured = ONE_CATEGORY.from_column(frames.title_of(sample))
+    counts = Counts(DenseTable(np.asarray(known)[..., None]), measured, groups, closed=True)
     is_raised = is_conservative and not is_complete and np.any(lost)
     return Sample(
         numbers, weights, rows, ends, Data(counts, lost if is_raised else 0.0), (high, low)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, ClassVar, Self
@@ -9,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from idmfast._base.html import MAX_ROWS, Axis, listed
 from idmfast._base.model import Model, from_parts
 from idmfast._base.persistence import State
 from idmfast._base.result_frames import dataframe
@@ -560,6 +562,21 @@ class CredalNetwork(Model):
             known = self._parts
             self._compiled = Engine(known.parents, known.states, self.tables, known.given)
         return self._compiled
+
+    def _shown(self) -> dict[str, Any]:
+        known, first = self._parts, list(itertools.islice(self.parents, MAX_ROWS))
+        states = known.states
+        columns: dict[str, Any] = {
+            "parents": [listed(known.parents[node]) for node in first],
+            "states": [listed(states.get(node, ())) for node in first],
+        }
+        if known.tables:
+            widths = (known.tables[node].probability().width for node in first)
+            columns["widest interval in its table"] = list(map(np.max, widths))
+        return columns
+
+    def _item_axes(self) -> list[Axis]:
+        return [Axis("node", list(self.parents))]
 
     def __repr__(self) -> str:
         size = f"{len(self.parents):,} nodes, {sum(map(len, self.parents.values())):,} edges"

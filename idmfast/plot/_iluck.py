@@ -10,7 +10,7 @@ from idmfast._base.model import parts_of
 from idmfast.iluck import ILUCK
 from idmfast.iluck_results import Sequence
 from idmfast.plot._canvas import axes, entry, legend, pick_color, shaded
-from idmfast.plot._models import focused, require, require_single
+from idmfast.plot._models import focused, require, require_single, subject
 
 
 def parameter_set(
@@ -49,7 +49,8 @@ def parameter_set(
     require(model, ILUCK, "parameter_set", "an ILUCK")
     box = parts_of(focused(model, event)[0]).box
     require_single(box.shape, "parameter_set")
-    ax = axes(ax, xlabel="strength n", ylabel="mean y")
+    ylabel = "mean y" if event is None else f"mean y, the {subject(model, event)}"
+    ax = axes(ax, xlabel="strength n", ylabel=ylabel)
     color = pick_color(ax, color)
     n = np.linspace(box.n_lower, box.n_upper, 200)
     ax.fill_between(

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.ticker import AutoLocator, FuncFormatter, LogLocator, NullFormatter
 
+from idmfast._base.durations import in_days
+from idmfast._base.html import Axis, plain
+from idmfast._base.model import Model, shown_axes
+from idmfast._base.validation import FINITE, STRENGTH, one_number
+from idmfast._labels.columns import is_one_label
 from idmfast._queries.quantity import Quantity
 from idmfast.coarse import CoarseIDM
 from idmfast.comparison import Comparison
@@ -17,7 +24,7 @@ from idmfast.idm import IDM
 from idmfast.ignorance import IgnoranceZone
 from idmfast.iluck import ILUCK
 from idmfast.mean import DirichletMean, ImpreciseMean
-from idmfast.plot._canvas import BLUE, ORANGE, entry, legend
+from idmfast.plot._canvas import BLUE, ORANGE, entry, legend, shortened
 from idmfast.plot._models import (
     PREDICTIONS,
     as_interval,
@@ -28,10 +35,20 @@ from idmfast.plot._models import (
     require_single,
     subject,
 )
-from idmfast.plot._rows import MAX_ROWS, THICK, THIN, Bars, bar_chart, require_readable, row_axes
+from idmfast.plot._rows import (
+    MAX_ROWS,
+    THICK,
+    THIN,
+    Bars,
+    bar_chart,
+    require_readable,
+    row_axes,
+    row_order,
+)
 from idmfast.prediction import IDMM, DirichletMultinomial
+from idmfast.ratio import Ratio
 from idmfast.reference import ReferencePosterior
-from idmfast.results import Bracket, Estimate, Interval
+from idmfast.results import Bracket, Estimate, Interval, result_axes
 from idmfast.simplex import IntervalSimplex
 from idmfast.tree_models import TreeDirichlet, TreeIDM
 from idmfast.vertex_set import VertexSet
@@ -40,6 +57,7 @@ RESULTS = Interval, Bracket, Estimate
 WITH_PROBABILITY = IDM, IBM, TreeIDM, CoarseIDM, IntervalSimplex, VertexSet
 WITH_MEAN = Dirichlet, TreeDirichlet, ReferencePosterior
 WITH_EXPECTATION = ImpreciseMean, DirichletMean, IDMM, DirichletMultinomial
+MODELS = *WITH_PROBABILITY, *WITH_MEAN, *PREDICTIONS, Quantity
 
 
 def intervals(
@@ -48,6 +66,7 @@ def intervals(
     *,
     labels: Any = None,
     level: float | None = 0.95,
+    sort: bool | str = False,
     label: Any = None,
     color: Any = None,
     ax: Any = None,
@@ -60,7 +79,8 @@ def intervals(
     an `Estimate`, the thick bar is ``inner`` and the thin one ``outer``. An arrow is an infinite
     end.
 
-    Models on the same axes lie side by side, in the rows of the same name.
+    The axes name the event, and the columns that the data came from. Models on the same axes lie
+    side by side, in the rows of the same name.
 
     Parameters
     ----------
@@ -74,6 +94,9 @@ def intervals(
         The names of the rows. By default the categories or the groups.
     level : float or None, default 0.95
         The :term:`level` of a model's thin bar. None leaves it out.
+    sort : bool, "descending" or "ascending", default False
+        True or "descending" puts the row whose thick bar has the greatest lower end at the top.
+        Other models on the same axes move with their rows.
     label : str, optional
         The model's name in the legend, to tell it from others on the same axes.
     color : matplotlib colour, optional
@@ -99,7 +122,7 @@ def intervals(
     """
     require(
         model,
-        (*RESULTS, *WITH_PROBABILITY, *WITH_MEAN, *PREDICTIONS, Quantity),
+        (*RESULTS, *MODELS),
         "intervals",
         "a model of chances or of one quantity, a prediction, an Interval or a Bracket (such as a "
         "survival model's at(t) or a table's associations())",
@@ -108,19 +131,23 @@ def intervals(
         if event is not None:
             raise TypeError(f"this {type(model).__name__} takes no event; index it instead")
         bars, xlabel = _result_bars(model, label), "value"
-        names, ylabel = _names_in(model if isinstance(model, Interval) else model.outer), "item"
+        names, ylabel = _rows_along(result_axes(as_interval(model)))
     else:
-        bars = _model_bars(model, event, level, label, "intervals")
-        xlabel = "probability" if isinstance(model, WITH_PROBABILITY) else subject(model, event)
-        names, ylabel = _row_names(model, event, bars[-1].ends)
-    return bar_chart(ax, _renamed(names, labels), bars, color=color, xlabel=xlabel, ylabel=ylabel)
+        bars, xlabel = _model_bars(model, event, level, label, "intervals"), _xlabel(model, event)
+        names, ylabel = _row_names(model, event, bars[0].ends)
+    return bar_chart(
+        ax, _renamed(names, labels), bars, color=color, xlabel=xlabel, ylabel=ylabel, sort=sort
+    )
+
+
+def _xlabel(model: Any, event: Any) -> str:
+    return subject(model, event, "probability" if isinstance(model, WITH_PROBABILITY) else "chance")
 
 
 def _result_bars(result: Interval | Bracket | Estimate, label: Any) -> list[Bars]:
     if isinstance(result, Interval):
         if np.asarray(result.lower).dtype.kind == "m":
-            days = (end / np.timedelta64(1, "D") for end in result)
-            return [Bars(Interval(*days), THICK, entry(label, "bounds, in days"))]
+            return [Bars(Interval(*map(in_days, result)), THICK, entry(label, "bounds, in days"))]
         return [Bars(result, THICK, entry(label, "bounds"))]
     return [
         Bars(result.inner, THICK, entry(label, "inner")),
@@ -128,7 +155,9 @@ def _result_bars(result: Interval | Bracket | Estimate, label: Any) -> list[Bars
     ]
 
 
-def _model_bars(model: Any, event: Any, level: float | None, label: Any, plot: str) -> list[Bars]:
+def _model_bars(
+    model: Any, event: Any, level: float | None, label: Any, plot: str, numbers: bool = False
+) -> list[Bars]:
     model, of_event = focused(model, event)
     centre, name = _centre(model, of_event)
     if len(centre.shape) > 1:
@@ -136,11 +165,11 @@ def _model_bars(model: Any, event: Any, level: float | None, label: Any, plot: s
             f"{plot} draws one axis, got shape {centre.shape}; pass an event or a group"
         )
     require_readable(np.size(centre.lower))
-    bars = [Bars(centre, THICK, entry(label, name))]
+    bars = [Bars(centre, THICK, entry(label, name), name if numbers else None)]
     if level is not None:
         name = credible_name(level, "prediction" if isinstance(model, PREDICTIONS) else "credible")
         if (limits := credible_limits(model, of_event, level)) is not None:
-            bars.append(Bars(limits, THIN, entry(label, name)))
+            bars.append(Bars(limits, THIN, entry(label, name), name if numbers else None))
     return bars
 
 
@@ -154,30 +183,24 @@ def _centre(model: Any, of_event: tuple[Any, ...]) -> tuple[Interval, str]:
         return as_interval(model.expectation(*of_event)), "expectation"
     if isinstance(model, ILUCK):
         return model.y, "expectation"
-    return model.quantile(0.5), "median"
+    return as_interval(model.quantile(0.5)), "median"
 
 
 def _row_names(model: Any, event: Any, ends: Interval) -> tuple[Any, str]:
     """The names of a model's rows, and what they name."""
     if not ends.shape:
-        return ["" if event is None else event], ""
-    if groups := getattr(model, "groups", None):
-        return groups, "group"
-    if isinstance(model, TreeIDM | TreeDirichlet):
-        return model.tree.nodes, "node"
-    if categories := getattr(model, "categories", None):
-        return categories, "category"
-    return _names_in(ends), ""
+        return ["" if event is None or not is_one_label(event) else event], ""
+    own = shown_axes(model)[:1] if isinstance(model, Model) else []
+    is_own = [len(axis.labels) for axis in own] == list(ends.shape)
+    return _rows_along(own if is_own else result_axes(ends))
 
 
-def _names_in(result: Interval) -> Any:
-    """The labels of a result, which it gives only in a DataFrame."""
-    require_readable(size := np.size(result.lower))
-    try:
-        index = result.to_frame().index
-    except ImportError:
-        return range(size)
-    return [", ".join(map(str, x)) if isinstance(x, tuple) else x for x in index]
+def _rows_along(axes: list[Axis]) -> tuple[list[str], str]:
+    """A row for each place on some axes."""
+    require_readable(math.prod(len(axis.labels) for axis in axes))
+    names = ([plain(labels[i]) for i in range(len(labels))] for _, labels in axes)
+    title = ", ".join(axis.title for axis in axes if axis.title)
+    return [", ".join(place) for place in itertools.product(*names)], title
 
 
 def _renamed(names: Any, labels: Any) -> Any:
@@ -187,29 +210,40 @@ def _renamed(names: Any, labels: Any) -> Any:
 
 
 def forest(
-    comparison: Comparison | Mapping[Any, Comparison],
+    comparison: Any,
+    event: Any = None,
     *,
     level: float | None = 0.95,
+    reference: float | None = None,
+    numbers: bool = True,
+    sort: bool | str = False,
     labels: Any = None,
     label: Any = None,
     color: Any = None,
     ax: Any = None,
 ) -> Any:
-    """Draw a forest plot: a row for each comparison, against a line for no difference.
+    """Draw a forest plot: a row for each comparison or other quantity, with its numbers beside it.
 
-    The thick bar bounds the median of the difference or ratio, and the thin bar is its
-    :term:`credible interval`. Ratios have a logarithmic axis. An arrow is an end at infinity, or a
-    ratio's end at 0.
+    The bars are those of `intervals`: for a comparison, the thick bar bounds the median, and the
+    thin bar is the :term:`credible interval`. The numbers are rounded outwards. Ratios have a
+    logarithmic axis. An arrow is an end at infinity, or a ratio's end at 0.
 
     Parameters
     ----------
-    comparison : Comparison, or mapping from names to Comparisons
-        From `compare`: a single one, or a :term:`batch` with one axis. All need the same measure.
+    comparison : model, or mapping from names to models
+        A result of `compare`, or any model that `intervals` takes: a single one, or a :term:`batch`
+        with one axis. Those in a mapping must be of one kind, and have the same measure.
+    event : label or list of labels, optional
+        As in `intervals`.
     level : float or None, default 0.95
         The :term:`level` of the thin bar. None leaves it out.
+    reference : float, optional
+        Where to draw a vertical line. By default a difference has one at 0, and a ratio at 1.
+    numbers : bool, default True
+        Whether to write the ends of the bars to the right of the axes.
     labels : sequence, optional
-        The names of the rows. By default the groups, or the keys of the mapping.
-    label, color, ax
+        The names of the rows, before any sorting. By default the groups, or the mapping's keys.
+    sort, label, color, ax
         As in `intervals`.
 
     Returns
@@ -230,32 +264,49 @@ def forest(
     """
     named = dict(comparison) if isinstance(comparison, Mapping) else {"": comparison}
     for one in named.values():
-        require(one, Comparison, "forest", "a Comparison from compare, or a mapping of them")
-    measures = sorted({one.measure for one in named.values()})
+        if not (hasattr(one, "quantile") and hasattr(one, "credible_interval")):
+            require(one, MODELS, "forest", "a comparison, another quantity, or a mapping of them")
+    measures = sorted({_measure(one) for one in named.values()})
     if len(measures) != 1:
-        raise ValueError(f"forest draws comparisons of one measure, got {measures}")
+        raise ValueError(f"forest draws quantities of one measure, got {measures}")
+    is_ratio = measures[0] in ("ratio", "odds ratio")
+    is_compared = is_ratio or measures == ["difference"]
+    if reference is not None:
+        reference = one_number(reference, "reference", STRENGTH if is_ratio else FINITE)
+    elif is_compared:
+        reference = 1 if is_ratio else 0
 
-    names: list[Any] = []
-    for name, one in named.items():
-        prefix = "" if name == "" else f"{name}, "
-        names += [name] if one.groups is None else [f"{prefix}{x}" for x in one.groups]
-    parts = [_model_bars(one, None, level, label, "forest") for one in named.values()]
-    bars = [_joined(alike) for alike in zip(*parts, strict=True)]
-
-    is_ratio = measures != ["difference"]
+    parts = [_model_bars(one, event, level, label, "forest", numbers) for one in named.values()]
+    names, titles = [], set()
+    for (name, one), own in zip(named.items(), parts, strict=True):
+        rows, title = _row_names(one, event, own[0].ends)
+        if name != "":
+            rows = [(name, row) for row in rows] if own[0].ends.shape else [name]
+        names += rows
+        titles.add(title)
+    in_common = measures[0] if is_compared else "value"
+    subjects = {_xlabel(one, event) for one in named.values()}
     ax = bar_chart(
         ax,
         _renamed(names, labels),
-        bars,
+        [_joined(alike) for alike in zip(*parts, strict=True)],
         color=color,
-        xlabel=subject(next(iter(named.values())), None),
-        ylabel="",
+        xlabel=subjects.pop() if len(subjects) == 1 else in_common,
+        ylabel=titles.pop() if len(titles) == 1 else "",
+        sort=sort,
         log=is_ratio,
-        reference=1 if is_ratio else 0,
+        reference=reference,
     )
     if is_ratio:
         _plain_log_ticks(ax)
     return ax
+
+
+def _measure(model: Any) -> str:
+    """Quantities that agree in this can share an axis and a legend."""
+    if isinstance(model, Comparison):
+        return model.measure.replace("-", " ")
+    return "ratio" if isinstance(model, Ratio) else type(model).__name__
 
 
 def _joined(parts: tuple[Bars, ...]) -> Bars:
@@ -278,6 +329,7 @@ def tree(
     model: TreeIDM | TreeDirichlet,
     *,
     max_depth: int | None = None,
+    sort: bool | str = False,
     label: Any = None,
     color: Any = None,
     ax: Any = None,
@@ -290,6 +342,8 @@ def tree(
         One model, without groups. A `TreeDirichlet` is precise, and gets a mark at each mean.
     max_depth : int, optional
         How many levels to show below the root, by default all. Up to 200 nodes fit.
+    sort : bool, "descending" or "ascending", default False
+        Sorts the children of each node, as `intervals` sorts its rows.
     label, color, ax
         As in `intervals`.
 
@@ -311,6 +365,7 @@ def tree(
     require(model, TreeIDM | TreeDirichlet, "tree", "a TreeIDM or a TreeDirichlet")
     require_single(model.shape, "tree")
     parents, nodes = model.tree.parents, model.tree.nodes
+    ends = _centre(model, ())[0]
     shown: list[int] = []
     lines, pending = [], [(int(parents.argmin()), 0)]
     while pending and len(shown) <= MAX_ROWS:
@@ -319,11 +374,12 @@ def tree(
         if model.tree.root == () and isinstance(name, tuple):
             name = name[-1] if name else "all"
         shown.append(node)
-        lines.append(f"{'│  ' * (depth - 1)}{'├ ' * (depth > 0)}{name}")
+        lines.append(shortened(f"{'│  ' * (depth - 1)}{'├ ' * (depth > 0)}{plain(name)}"))
         if depth != max_depth:
-            pending += [(child, depth + 1) for child in np.flatnonzero(parents == node)[::-1]]
+            children = np.flatnonzero(parents == node)
+            pending += [(x, depth + 1) for x in children[row_order(ends[children], sort)][::-1]]
     width = max(map(len, lines))
-    bars = [Bars(_centre(model, ())[0][shown], THICK, entry(label))]
+    bars = [Bars(ends[shown], THICK, entry(label))]
     names = [line.ljust(width) for line in lines]
     ax = bar_chart(ax, names, bars, color=color, xlabel="probability", ylabel="node")
     ax.tick_params(axis="y", labelfontfamily="monospace", length=0)

@@ -1,12 +1,15 @@
 """What the plots need to know of the models that they are given."""
 
+from collections.abc import Iterator, Set
 from typing import Any
 
 import numpy as np
 
-from idmfast._base.model import from_parts, parts_of
+from idmfast._base.html import listed, plain
+from idmfast._base.model import from_parts, parts_of, shown_axes
 from idmfast._base.types import Shape
 from idmfast._base.validation import LEVEL, one_number, show
+from idmfast._labels.columns import coded_sequence, is_one_label
 from idmfast._queries.quantity import Quantity
 from idmfast.comparison import Comparison
 from idmfast.dirichlet import Dirichlet
@@ -17,7 +20,7 @@ from idmfast.mean import DirichletMean, ImpreciseMean
 from idmfast.prediction import IDMM, BinaryIDMM, DirichletMultinomial
 from idmfast.quantile import ImpreciseQuantile
 from idmfast.ratio import Ratio
-from idmfast.results import Interval
+from idmfast.results import Bracket, Estimate, Interval
 from idmfast.survival_chance import SurvivalChance
 from idmfast.tree_models import TreeDirichlet, TreeIDM
 
@@ -28,8 +31,6 @@ SUBJECTS = (
     (BinaryIDMM, "number of successes"),
     (IDMM | DirichletMultinomial, "number"),
     (NextSample, "statistic of the next sample"),
-    (ImpreciseMean | DirichletMean, "mean"),
-    (ImpreciseQuantile, "quantile"),
     (SurvivalChance, "chance of survival"),
     (Ratio, "ratio"),
     (ILUCK, "mean parameter"),
@@ -47,14 +48,40 @@ def require_single(shape: Shape, plot: str) -> None:
         raise ValueError(f"{plot} draws one model and one event, but got shape {shape}; select one")
 
 
-def subject(model: Any, event: Any) -> str:
-    """The name of the uncertain number, for an axis."""
+def subject(model: Any, event: Any, chance: str = "chance") -> str:
+    """The name of the uncertain number, for an axis. `chance` is the word for that of an event."""
     if isinstance(model, Comparison):
-        return model.measure.replace("-", " ")
-    name = next((name for kind, name in SUBJECTS if isinstance(model, kind)), "chance")
+        measure = model.measure.replace("-", " ")
+        first, second = (subject(x, None) for x in parts_of(model).models)
+        joint = "in" if measure == "difference" else "of"
+        return f"{measure} {joint} the {first}" if first == second else measure
+    if isinstance(model, ImpreciseMean | DirichletMean):
+        return _of_column("mean", parts_of(model).totals.categories.title)
+    if isinstance(model, ImpreciseQuantile):
+        name = "quantile" if np.ndim(model.p) else f"{100 * model.p:g}% quantile"
+        return _of_column(name, parts_of(model).column)
+    name = next((name for kind, name in SUBJECTS if isinstance(model, kind)), chance)
     if event is None:
         return name
-    return f"{'chance' if isinstance(model, ILUCK) else name} of {show(event)}"
+    return f"{chance if isinstance(model, ILUCK) else name} of {_event_name(model, event)}"
+
+
+def _of_column(name: str, column: str | None) -> str:
+    return f"{name} of {column}" if column else name
+
+
+def _event_name(model: Any, event: Any) -> str:
+    """Such as "eyes = blue or green", where the column of the categories is known."""
+    if is_one_label(event):
+        text = plain(event)
+    elif isinstance(event, Iterator):  # to read it would use it up
+        return "the event"
+    else:
+        labels = coded_sequence(event, "event").by_appearance().labels
+        text = listed(labels.sorted() if isinstance(event, Set) else labels, " or ") or "nothing"
+    axes = shown_axes(model)
+    column = axes[-1].labels.title if len(axes) > len(getattr(model, "shape", ())) else None
+    return f"{column} = {text}" if column else text
 
 
 def focused(model: Any, event: Any) -> tuple[Any, tuple[Any, ...]]:
@@ -81,6 +108,8 @@ def flattened(model: Any, node: Any) -> tuple[Any, Any]:
 
 def as_interval(answer: Any) -> Interval:
     """The answer of a precise model is an interval without width."""
+    if isinstance(answer, Bracket | Estimate):
+        return answer.outer
     return answer if isinstance(answer, Interval) else Interval(answer, answer)
 
 
@@ -101,5 +130,5 @@ def credible_limits(model: Any, of_event: tuple[Any, ...], level: float) -> Inte
         ends = np.stack([np.array(credible_limits(x, (leaves,), level)) for x, leaves in flat], -1)
         return Interval(*(ends[..., 0] if of_event else ends))
     if hasattr(model, "credible_interval"):
-        return model.credible_interval(*of_event, level=level)
+        return as_interval(model.credible_interval(*of_event, level=level))
     return None

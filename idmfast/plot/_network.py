@@ -9,7 +9,7 @@ import numpy as np
 
 from idmfast._base.types import is_missing
 from idmfast._base.validation import show
-from idmfast.plot._canvas import BLUE, GREY, LITERAL, axes
+from idmfast.plot._canvas import BLUE, GREY, LITERAL, axes, shortened
 from idmfast.plot._layout import BOX, layered
 
 MAX_NODES, MAX_STATES = 100, 8
@@ -80,11 +80,11 @@ def network(model: Any, evidence: Any = None, *, ax: Any = None) -> Any:
         x, y = corners[node]
         face = "#DDDDDD" if node in observed else "white"
         ax.add_patch(plt.Rectangle((x, y), BOX, lines[node], fc=face, ec="black", lw=0.8, zorder=2))
-        ax.text(x + BOX / 2, y + 0.65, _shortened(node, 22), ha="center", weight="bold", **text)
+        ax.text(x + BOX / 2, y + 0.65, shortened(node, 22), ha="center", weight="bold", **text)
         shown = np.sort(np.argsort(-bounds.sum(-1), kind="stable")[:MAX_STATES])
         rows, zero, length = y + 1.75 + np.arange(len(shown)), x + 0.42 * BOX, 0.53 * BOX
         for row, k in zip(rows, shown, strict=True):
-            ax.text(zero - 0.02, row, _shortened(states[k], 10), ha="right", **text)
+            ax.text(zero - 0.02, row, shortened(states[k], 10), ha="right", **text)
         ax.hlines(rows, zero, zero + length, "#BBBBBB", lw=0.8, zorder=3)
         ticks = np.meshgrid(zero + length * np.array([0, 0.5, 1]), rows)
         ax.plot(*map(np.ravel, ticks), "|", color="#BBBBBB", ms=3, zorder=2.5)
@@ -92,7 +92,3 @@ def network(model: Any, evidence: Any = None, *, ax: Any = None) -> Any:
         ax.hlines(rows, left, right, BLUE, lw=6, zorder=3, label=f"_{node}")
         ax.plot(np.append(left, right), np.tile(rows, 2), "|", color=BLUE, ms=6, zorder=3)
     return ax
-
-
-def _shortened(label: Any, most: int) -> str:
-    return str(label) if len(str(label)) <= most else f"{str(label)[: most - 1]}…"

@@ -7,15 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from idmfast._base.types import Array
-from idmfast.plot._canvas import LITERAL, axes, legend, pick_color
+from idmfast._base.html import plain
+from idmfast._base.types import Array, Positions
+from idmfast._base.validation import show
+from idmfast.plot._canvas import LITERAL, axes, legend, pick_color, shortened
+from idmfast.plot._numbers import interval_texts
 from idmfast.results import Interval
 
 MAX_ROWS = 200
 ROW_HEIGHT = 0.2  # inches, for each lane
 LANES_SHARE = 0.7  # of a row
+WIDTH, LETTER_WIDTH, FREE_LETTERS = 6.5, 0.08, 12  # inches; longer names widen the figure
+NUMBER_SIZE, DIGIT_WIDTH, COLUMN_GAP = 8, 5.1, 12  # points
 THICK, THIN = 6, 1.2
 ARROW_ROOM = 0.12  # how far beyond the finite ends an arrow lies, as a share of their range
+DIRECTIONS = {"descending": -1, "ascending": 1}
 # The attribute of matplotlib's axes that remembers the bars on them.
 CHART = "idmfast_chart"
 
@@ -26,6 +32,7 @@ class Bars(NamedTuple):
     ends: Interval
     width: float
     entry: str | None
+    heading: str | None = None  # over a column of their numbers, if that is wanted
 
 
 class Lane(NamedTuple):
@@ -49,10 +56,26 @@ class Chart:
         """Where these names are. New ones go below the others."""
         repeats: Counter[str] = Counter()
         found = []
-        for name in map(str, names):
+        for name in map(plain, names):
             found.append(self.rows.setdefault((name, repeats[name]), len(self.rows)))
             repeats[name] += 1
         return np.array(found, float)
+
+    def put_first(self, rows: Array) -> None:
+        """Move these rows to the top, in this order, with the bars of every lane."""
+        names, order = list(self.rows), list(dict.fromkeys([*map(int, rows), *self.rows.values()]))
+        self.rows = {names[old]: new for new, old in enumerate(order)}
+        places = np.argsort(order).astype(float)
+        self.lanes = [lane._replace(rows=places[lane.rows.astype(int)]) for lane in self.lanes]
+
+
+def row_order(ends: Interval, sort: Any) -> Positions:
+    """By the lower ends, and then by the upper ones. Ties keep their order."""
+    lower, upper = np.reshape(ends, (2, -1))
+    if not isinstance(sort, bool | np.bool_ | str) or sort not in (True, False, *DIRECTIONS):
+        raise ValueError(f"sort must be True, False, 'descending' or 'ascending', got {show(sort)}")
+    sign = DIRECTIONS["descending" if not isinstance(sort, str) else sort]
+    return np.lexsort((sign * upper, sign * lower)) if sort else np.arange(len(lower))
 
 
 def require_readable(count: int) -> None:
@@ -63,8 +86,9 @@ def require_readable(count: int) -> None:
 def row_axes(ax: Any, names: Any, xlabel: str, ylabel: str) -> Any:
     """Axes with a row for each name, tall enough to read them."""
     require_readable(len(names))
-    ax = axes(ax, (6.5, _figure_height(len(names))), xlabel=xlabel, ylabel=ylabel)
-    ax.set_yticks(range(len(names)), [str(x) for x in names], **LITERAL)
+    texts = list(map(shortened, names))
+    ax = axes(ax, (_figure_width(texts), _figure_height(len(texts))), xlabel=xlabel, ylabel=ylabel)
+    ax.set_yticks(range(len(texts)), texts, **LITERAL)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.grid(axis="x", alpha=0.3)
     return ax
@@ -78,47 +102,81 @@ def bar_chart(
     color: Any,
     xlabel: str,
     ylabel: str,
+    sort: Any = False,
     log: bool = False,
     reference: float | None = None,
 ) -> Any:
     """Add a model's bars, in the rows of the same names if the axes hold others already."""
     require_readable(len(names))
+    order = row_order(bars[0].ends, sort)
     chart = getattr(ax, CHART, None)
     if chart is None or not set(chart.artists) <= set(ax.get_children()):  # new, or cleared
         chart = Chart(owns_figure=ax is None)
     rows = chart.rows_of(names)
-    ax = row_axes(ax, [name for name, _ in chart.rows], xlabel, ylabel)
+    if sort:
+        chart.put_first(rows[order])
+        rows = np.argsort(order).astype(float)
+    names = [name for name, _ in chart.rows]
+    ax = row_axes(ax, names, xlabel, ylabel)
     chart.lanes.append(Lane(rows, bars, pick_color(ax, color)))
     setattr(ax, CHART, chart)
-    if chart.owns_figure:
-        ax.figure.set_figheight(_figure_height(len(chart.rows) * len(chart.lanes)))
     if log:
         ax.set_xscale("log")
-    _redraw(ax, chart, reference)
+    beside = _redraw(ax, chart, reference)
+    if chart.owns_figure:
+        width = _figure_width(list(map(shortened, names))) + beside / 72
+        ax.figure.set_size_inches(width, _figure_height(len(names) * len(chart.lanes)))
     legend(ax)
     return ax
+
+
+def _figure_width(names: list[str]) -> float:
+    return WIDTH + LETTER_WIDTH * max(max(map(len, names), default=0) - FREE_LETTERS, 0)
 
 
 def _figure_height(lanes: int) -> float:
     return max(2.5, 1.3 + ROW_HEIGHT * lanes)
 
 
-def _redraw(ax: Any, chart: Chart, reference: float | None) -> None:
-    """A new lane moves the earlier ones, and may move the arrows."""
+def _redraw(ax: Any, chart: Chart, reference: float | None) -> float:
+    """A new lane moves the earlier ones, and may move the arrows. Gives the numbers' width."""
     for artist in chart.artists:
         artist.remove()
     earlier = set(ax.get_children())
     ends = [np.ravel(bars.ends) for lane in chart.lanes for bars in lane.bars]
     values = np.concatenate([*ends, [] if reference is None else [reference]])
-    edges = _edges(values, log=ax.get_xscale() == "log")
+    log = ax.get_xscale() == "log"
+    edges = _edges(values, log=log)
     count = len(chart.lanes)
+    columns: dict[str, list[tuple[float, str, Any]]] = {}
     for place, lane in enumerate(chart.lanes):
         heights = lane.rows + LANES_SHARE * (place - (count - 1) / 2) / count
         for bars in lane.bars:
             _draw_bars(ax, heights, bars, lane.color, edges)
+            if bars.heading is not None:
+                texts = interval_texts(bars.ends, lane.bars[-1].ends, log=log)
+                color = lane.color if count > 1 else None
+                cells = [(y, text, color) for y, text in zip(heights, texts, strict=True)]
+                columns.setdefault(bars.heading, []).extend(cells)
     if reference is not None:
         ax.axvline(reference, color="#333333", lw=0.8, zorder=1)
+    width = _write_numbers(ax, columns)
     chart.artists = [artist for artist in ax.get_children() if artist not in earlier]
+    return width
+
+
+def _write_numbers(ax: Any, columns: dict[str, list[tuple[float, str, Any]]]) -> float:
+    """To the right of the axes, each cell at its height. Gives their width in points."""
+    right = 0.0
+    for heading, cells in columns.items():
+        letters = max([len(heading), *(len(text) for _, text, _ in cells)])
+        right += COLUMN_GAP + DIGIT_WIDTH * letters
+        style = {"textcoords": "offset points", "ha": "right", "size": NUMBER_SIZE, **LITERAL}
+        ax.annotate(heading, (1, 1), (right, 0), "axes fraction", weight="bold", **style)
+        for height, text, color in cells:
+            place = (1, height), (right, 0), ("axes fraction", "data")
+            ax.annotate(text, *place, va="center", color=color, **style)
+    return right
 
 
 def _edges(values: Array, *, log: bool) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import ConvexHull
 
+from idmfast._base.html import plain
 from idmfast._base.types import Array
 from idmfast.coarse import CoarseIDM
 from idmfast.dirichlet import Dirichlet
@@ -68,7 +69,7 @@ def simplex(model: Any, *, label: Any = None, color: Any = None, ax: Any = None)
     if len(model.categories) != 3 or has_groups:
         raise ValueError("simplex draws one model with three categories; pool or select first")
     ax = axes(ax, (5.5, 5))
-    _triangle(ax, [str(name) for name in model.categories])
+    _triangle(ax, list(map(plain, model.categories)))
     color = pick_color(ax, color)
     if isinstance(model, IDM | Dirichlet):
         alpha = model.alpha if isinstance(model, Dirichlet) else model.counts + model.s / 3

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import is_color_like
 
+from idmfast._base.model import parts_of, shown_axes
 from idmfast._base.types import Array
 from idmfast.plot._canvas import PALETTE, axes, entry, legend, pick_color, shaded
 from idmfast.plot._models import credible_name, require
@@ -31,7 +32,8 @@ def survival(
     Parameters
     ----------
     model : ImpreciseSurvival
-        With up to 8 groups, each of which gets a colour. Durations are shown in days.
+        With up to 8 groups, each of which gets a colour. Durations are shown in days. The axis and
+        the legend take their names from the columns of times and groups.
     level : float or None, default 0.95
         The :term:`level` of the pale band. None leaves it out.
     label, color, ax
@@ -70,7 +72,9 @@ def survival(
             raise ValueError(f"color needs one colour for each of the {len(curves)} groups")
         colors = list(color)
     in_days = model.times.dtype.kind == "m"
-    ax = axes(ax, xlabel="days" if in_days else "time", ylabel="probability of survival")
+    column = parts_of(model).column
+    xlabel = (f"{column}, in days" if column else "days") if in_days else column or "time"
+    ax = axes(ax, xlabel=xlabel, ylabel="probability of survival")
     for (curve, text), given in zip(curves, colors, strict=True):
         t, after = _steps(curve.times, model.times)
         own_color = pick_color(ax, given)
@@ -91,7 +95,7 @@ def survival(
             t, *curve.survival(after), step="post", **shaded(own_color, 0.5), label=text
         )
     ax.set(ylim=(0, 1.02))
-    legend(ax)
+    legend(ax, shown_axes(model)[0].labels.title if model.shape else None)
     return ax
 
 

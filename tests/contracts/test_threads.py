@@ -500,7 +500,7 @@ def test_a_long_call_shows_progress(long_call, name, rng, monkeypatch, capsys):
     shown, call = [], long_call(rng)
     monkeypatch.setattr("idmfast._base.progress.QUIET_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    monkeypatch.setattr("tqdm.tqdm", show)
+    monkeypatch.setattr("idmfast._base.progress._bar_class", lambda: show)
     with interrupted_after(60):
         call()
     assert shown[-1] == name
