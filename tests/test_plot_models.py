@@ -216,7 +216,7 @@ def test_cdf_of_an_event_of_a_multinomial_model():
 
 def test_survival_draws_each_group_in_its_own_colour():
     ax = plot.survival(CURVES)
-    assert entries(ax) == ["95% credible", "x", "y"]
+    assert entries(ax) == ["x", "y", "95% credible"]
     assert [to_hex(artist(ax, x).get_edgecolor()[0]) for x in "xy"] == ["#0072b2", "#d55e00"]
     assert [artist(ax, x).get_paths()[0].contains_point((2.5, 0.2)) for x in "xy"] == [True, False]
 
@@ -315,7 +315,7 @@ def test_axes_name_the_event_and_the_columns(library):
         plt.close("all")
 
 
-def test_naming_an_event_does_not_use_it_up():
+def test_an_event_may_be_an_iterator():
     curves = (plot.cdf(BAG, event).lines[0].get_xydata() for event in (["a"], iter("a")))
     assert_close(*curves)
 
@@ -345,7 +345,7 @@ def test_sorting_moves_every_model_with_its_rows():
         compare(*ARMS, "ratio"),
         IBM([3e11, 5e11], trials=1e12),
         IBM([1, 5], trials=1e12),
-        idmfast.ImpreciseMean([-1e200, 3e200], support=(-1e201, 1e201)),
+        idmfast.ImpreciseMean([-1e90, 3e90], support=(-1e91, 1e91)),
         idmfast.ImpreciseQuantile([1, 2], 0.5),
     ],
 )

@@ -39,7 +39,7 @@ def model_table(title: str, axes: Sequence[Axis], columns: dict[str, Any]) -> st
 
     They broadcast against each other, and one with two ends becomes two.
     """
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for name, column in columns.items():
         if hasattr(column, "upper"):
             arrays |= {f"{name} lower".strip(): column.lower, f"{name} upper".strip(): column.upper}

@@ -24,6 +24,7 @@ from idmfast.plot._models import (
     focused,
     require,
     require_single,
+    reusable,
     subject,
 )
 from idmfast.prediction import IDMM, DirichletMultinomial
@@ -89,6 +90,7 @@ def cdf(
         "an IBM, IDM, Dirichlet or ILUCK, a model on a tree, a mean, ratio, quantile, comparison "
         "or prediction, or a survival model's at(t)",
     )
+    event = reusable(event)
     xlabel = f"u, for the {subject(model, event)}"
     model, of_event = focused(*flattened(model, event))
     require_single(as_interval(model.cdf(0, *of_event)).shape, "cdf")
@@ -187,6 +189,7 @@ def density(
         "density",
         "an IBM, IDM, Dirichlet, TreeIDM, TreeDirichlet or ILUCK (cdf draws other quantities)",
     )
+    event = reusable(event)
     xlabel = subject(model, event)
     model, of_event = focused(*flattened(model, event))
     members = _corners(model) if isinstance(model, ILUCK) else _betas(model, *of_event)

@@ -10,7 +10,7 @@ from idmfast._base.model import parts_of
 from idmfast.iluck import ILUCK
 from idmfast.iluck_results import Sequence
 from idmfast.plot._canvas import axes, entry, legend, pick_color, shaded
-from idmfast.plot._models import focused, require, require_single, subject
+from idmfast.plot._models import focused, require, require_single, reusable, subject
 
 
 def parameter_set(
@@ -47,6 +47,7 @@ def parameter_set(
     >>> plt.close()  # or plt.show()
     """
     require(model, ILUCK, "parameter_set", "an ILUCK")
+    event = reusable(event)
     box = parts_of(focused(model, event)[0]).box
     require_single(box.shape, "parameter_set")
     ylabel = "mean y" if event is None else f"mean y, the {subject(model, event)}"

@@ -33,6 +33,7 @@ from idmfast.plot._models import (
     focused,
     require,
     require_single,
+    reusable,
     subject,
 )
 from idmfast.plot._rows import (
@@ -127,6 +128,7 @@ def intervals(
         "a model of chances or of one quantity, a prediction, an Interval or a Bracket (such as a "
         "survival model's at(t) or a table's associations())",
     )
+    event = reusable(event)
     if isinstance(model, RESULTS):
         if event is not None:
             raise TypeError(f"this {type(model).__name__} takes no event; index it instead")
@@ -262,6 +264,7 @@ def forest(
     >>> ax = plot.forest(compare(treated, controls, "ratio"))
     >>> plt.close()  # or plt.show()
     """
+    event = reusable(event)
     named = dict(comparison) if isinstance(comparison, Mapping) else {"": comparison}
     for one in named.values():
         if not (hasattr(one, "quantile") and hasattr(one, "credible_interval")):

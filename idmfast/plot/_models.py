@@ -74,14 +74,17 @@ def _event_name(model: Any, event: Any) -> str:
     """Such as "eyes = blue or green", where the column of the categories is known."""
     if is_one_label(event):
         text = plain(event)
-    elif isinstance(event, Iterator):  # to read it would use it up
-        return "the event"
     else:
         labels = coded_sequence(event, "event").by_appearance().labels
         text = listed(labels.sorted() if isinstance(event, Set) else labels, " or ") or "nothing"
     axes = shown_axes(model)
     column = axes[-1].labels.title if len(axes) > len(getattr(model, "shape", ())) else None
     return f"{column} = {text}" if column else text
+
+
+def reusable(event: Any) -> Any:
+    """A plot asks about its event several times, and the first would use up an iterator."""
+    return list(event) if isinstance(event, Iterator) else event
 
 
 def focused(model: Any, event: Any) -> tuple[Any, tuple[Any, ...]]:

@@ -78,6 +78,9 @@ def survival(
     for (curve, text), given in zip(curves, colors, strict=True):
         t, after = _steps(curve.times, model.times)
         own_color = pick_color(ax, given)
+        ax.fill_between(
+            t, *curve.survival(after), step="post", **shaded(own_color, 0.5), label=text
+        )
         if level is not None:
             name = credible_name(level)
             is_listed = name in ax.get_legend_handles_labels()[1]
@@ -89,11 +92,9 @@ def survival(
                 color=own_color,
                 alpha=0.12,
                 lw=0,
-                label=None if is_listed else name,
+                zorder=0.9,
+                label=name if curve is curves[-1][0] and not is_listed else None,
             )
-        ax.fill_between(
-            t, *curve.survival(after), step="post", **shaded(own_color, 0.5), label=text
-        )
     ax.set(ylim=(0, 1.02))
     legend(ax, shown_axes(model)[0].labels.title if model.shape else None)
     return ax

@@ -101,7 +101,7 @@ def test_a_comparison_shows_its_answers():
         (COIN.predict(3), 1),
         (COIN.sequence([1, 0], 2), 2),
         (URN, 3),
-        (URN.update_statistic(np.ones((9, 3)), 3), 12),
+        (URN.update_statistic(pd.DataFrame(np.ones((9, 3)), columns=list("abc")), 3), 12),
         (URN.predict(3), 3),
         (BOX, 3),
         (IDM({}), 0),
