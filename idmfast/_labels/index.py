@@ -338,7 +338,7 @@ class Labels:
         """The same labels with the name of their column. These stay as they are, being shared."""
         if name is None or self.column is not None:
             return self
-        twin = Labels(self.values, self.given_order)
+        twin = Labels.default(0)
         vars(twin).update(vars(self), column=name)
         return twin
 
