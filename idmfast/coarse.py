@@ -2,27 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from idmfast._base import frames
 from idmfast._base.errors import value_error
-from idmfast._base.model import Model
-from idmfast._base.shapes import float_or_array
-from idmfast._base.types import Array, Label, Numbers, Positions
-from idmfast._base.validation import STRENGTH, one_number, read_weights, show
-from idmfast._counts.strength import Strength
+from idmfast._base.model import from_parts
+from idmfast._base.shapes import (
+    float_or_array,
+    gathered_runs,
+    groups_repr,
+    number_repr,
+    placed,
+    with_last_axis,
+)
+from idmfast._base.types import Array, Label, Numbers, Positions, Shape
+from idmfast._base.validation import LEVEL, STRENGTH, one_number, read_weights, show
+from idmfast._binomial.outcomes import Outcomes
+from idmfast._counts.model import WithStrength
+from idmfast._counts.observations import read_groups
+from idmfast._counts.strength import Strength, read_s
 from idmfast._kernels.counts import counting
 from idmfast._kernels.counts.counting import complements, tally
+from idmfast._labels.axes import LastAxes, group_cells, restored_axes, stored_axes, unless_numbered
 from idmfast._labels.columns import coded_sequence, is_one_label, read_labels
-from idmfast._labels.events import read_event
+from idmfast._labels.events import read_event, refuse_sure_event
 from idmfast._labels.index import ABSENT, Labels
-from idmfast._labels.matching import per_category
+from idmfast._labels.matching import known_positions, per_category
 from idmfast._labels.pairing import align_rows
 from idmfast._labels.queries import with_labels_of
+from idmfast._queries.chance import Chance
+from idmfast._queries.summary import frame
+from idmfast.ibm import IBM
 from idmfast.results import Interval, unchecked_interval
 
 Mask = NDArray[np.bool_]
@@ -30,30 +44,86 @@ Mask = NDArray[np.bool_]
 EVENT, REST, EXCLUDED = 1, 2, 4
 
 
-class _Parts(NamedTuple):
-    categories: Labels
-    strength: Strength
-    sets: tuple[Positions, Positions]  # where each starts, and the columns of their members
+class _Sample(NamedTuple):
+    """The distinct sets of one group."""
+
+    starts: Positions
+    columns: Positions  # of their members
     weights: Array
     unknown: float  # the weight of observations that could be anything, which acts as more strength
     kernel: counting.Sets
-    total: float
+    known: float  # the weight of the others
 
     @staticmethod
-    def of(
-        categories: Labels,
-        s: float,
-        starts: Positions,
-        columns: Positions,
-        weights: Array,
-        unknown: float,
-    ) -> _Parts:
-        strength, kernel = Strength(s + unknown, s, s), counting.Sets(starts, columns, weights)
-        total = float(weights.sum()) + unknown
-        return _Parts(categories, strength, (starts, columns), weights, unknown, kernel, total)
+    def of(starts: Any, columns: Any, weights: Array, unknown: float) -> _Sample:
+        starts, columns = np.asarray(starts, np.intp), np.asarray(columns, np.intp)
+        kernel = counting.Sets(starts, columns, weights)
+        return _Sample(starts, columns, weights, unknown, kernel, float(weights.sum()))
+
+    def plus(self, other: _Sample, places: Positions) -> _Sample:
+        """`places` are those of the other's categories."""
+        starts = np.append(self.starts, other.starts[1:] + self.starts[-1])
+        columns = np.append(self.columns, places[other.columns])
+        weights = np.append(self.weights, other.weights)
+        merged = counting.merge_sets(starts, columns, weights, len(places))
+        return _Sample.of(*merged[:3], self.unknown + other.unknown)
+
+    def weigh(self, event: Mask, condition: Mask) -> tuple[Numbers, ...]:
+        """The sets inside the event and those that meet it, then the same for its rest."""
+        parts = np.full(len(event), EXCLUDED, np.uint8)
+        parts[condition], parts[event] = REST, EVENT
+        met = self.kernel.by_parts_met(parts)
+        both, with_excluded = met[EVENT | REST] + met[EVENT | REST | EXCLUDED], met[EXCLUDED:]
+        meets, meets_rest = (met[part] + with_excluded[part] + both for part in (EVENT, REST))
+        return met[EVENT], meets, met[REST], meets_rest
+
+    def weigh_each(self, condition: Mask) -> tuple[Numbers, ...]:
+        """The same with each category as the event."""
+        starts, columns, weights = self[:3]
+        sizes = np.diff(starts)
+        within = np.add.reduceat(condition[columns], starts[:-1], dtype=np.intp)
+
+        def by_category(of_sets: Array) -> Array:
+            return tally(columns, of_sets.repeat(sizes), len(condition))
+
+        inside, meets, only = (
+            by_category(weights * kept) * condition for kept in (sizes == 1, True, within == 1)
+        )
+        contained = weights * (within == sizes)
+        inside_rest = np.maximum(contained.sum() - by_category(contained), 0)
+        return inside, meets, inside_rest, weights[within > 1].sum() + complements(only)
 
 
-class CoarseIDM(Model):
+NO_DATA = _Sample.of([0], [], np.zeros(0), 0.0)
+
+
+class _Parts(NamedTuple):
+    categories: Labels
+    strength: Strength
+    samples: tuple[_Sample, ...]
+    rows: Positions  # the sample of each member of the batch
+    labels: LastAxes
+
+    @property
+    def shape(self) -> Shape:
+        return self.rows.shape
+
+    def each(self, numbers: Callable[[_Sample], tuple[Numbers, ...]]) -> tuple[Numbers, ...]:
+        """Some numbers of a sample, for the whole batch."""
+        if not self.shape:
+            return numbers(self.samples[self.rows])
+        found = zip(*map(numbers, self.samples or [NO_DATA]), strict=True)
+        return tuple(np.array(x)[self.rows] for x in found)
+
+
+def _with_groups(state: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had one sample, and its s was the given one."""
+    sample = (*state["sets"], state["weights"], state["unknown"])
+    strength = Strength.plain(state["s"]).raised(state["unknown"], ()).stored()
+    return state | strength | {"samples": [sample], "rows": np.zeros((), np.intp), "labels": []}
+
+
+class CoarseIDM(WithStrength):
     """The `IDM` for observations that are only known to lie in a set of categories.
 
     The bounds cover every prior, and every way of choosing one category from each set. So nothing
@@ -64,10 +134,12 @@ class CoarseIDM(Model):
     observations : sequence
         Each is one label, a set or list of the categories that it could be, or a missing value,
         which could be any of them.
-    s : float, default 2
-        The :term:`prior strength`.
+    s : float or mapping, default 2
+        The :term:`prior strength`: one number, or one for each group.
     categories : sequence of labels
         All the categories, in order. They form a :term:`closed list`.
+    by : sequence of labels or DataFrame, optional
+        The :term:`group` of each observation.
     weights : array_like, optional
         How much each observation counts; non-negative. By default 1.
 
@@ -86,11 +158,19 @@ class CoarseIDM(Model):
 
     __slots__ = ()
     _parts: _Parts
+    _format = 2
+    _migrations: ClassVar = {1: _with_groups}
 
     def __init__(
-        self, observations: Any, s: float = 2, *, categories: Any, weights: ArrayLike | None = None
+        self,
+        observations: Any,
+        s: ArrayLike = 2,
+        *,
+        categories: Any,
+        by: Any = None,
+        weights: ArrayLike | None = None,
     ) -> None:
-        labels, given = read_labels(categories, "categories"), one_number(s, "s", STRENGTH)
+        labels = read_labels(categories, "categories")
         if not len(labels):
             raise ValueError("categories is empty")
         if (
@@ -99,7 +179,7 @@ class CoarseIDM(Model):
             or not (isinstance(observations, Iterable) or frames.is_column(observations))
         ):
             raise TypeError(f"observations must be a sequence of sets, got {show(observations)}")
-        observations, weights = align_rows(observations=observations, weights=weights)
+        observations, by, weights = align_rows(observations=observations, by=by, weights=weights)
         if frames.is_column(observations):
             observations = frames.to_list(observations)
         elif type(observations) is np.ndarray and observations.dtype.kind in "iuU":
@@ -114,8 +194,23 @@ class CoarseIDM(Model):
         is_listed = labels.positions_of(column.labels).min(initial=0) != ABSENT
         owners = None if is_listed else np.repeat(np.arange(len(sizes)), sizes)
         columns = column.over(labels, "observations", owners=owners).positions()
-        merged = counting.merge_sets(starts, columns, number, len(labels))
-        self._parts = _Parts.of(labels, given, *merged)
+        if by is None:
+            samples = [_Sample.of(*counting.merge_sets(starts, columns, number, len(labels)))]
+            strength = Strength.plain(one_number(s, "s", STRENGTH)).raised(samples[0].unknown, ())
+            self._parts = _Parts(labels, strength, tuple(samples), np.zeros((), np.intp), ())
+            return
+        groups, samples = read_groups(by, len(sizes)), []
+        groups.refuse_missing("by")
+        order, batch = groups.positions().argsort(kind="stable"), (len(groups.labels),)
+        for rows in np.split(order, groups.frequencies()[1:].cumsum())[:-1]:
+            own, cells = gathered_runs(starts, rows)
+            samples.append(
+                _Sample.of(*counting.merge_sets(own, columns[cells], number[rows], len(labels)))
+            )
+        if np.shape(given := read_s(s, (groups.labels,))) not in ((), batch):
+            raise ValueError(f"s has shape {given.shape}, for {batch[0]} groups")
+        strength = Strength.of(given).raised(np.array([x.unknown for x in samples]), batch)
+        self._parts = _Parts(labels, strength, tuple(samples), np.arange(*batch), (groups.labels,))
 
     @property
     def categories(self) -> tuple[Label, ...]:
@@ -123,14 +218,9 @@ class CoarseIDM(Model):
         return self._parts.categories.as_tuple
 
     @property
-    def s(self) -> float:
-        """The :term:`prior strength` as given. Unlike `IDM.s`, it leaves out missing data."""
-        return self._parts.strength.given
-
-    @property
-    def total(self) -> float:
+    def total(self) -> Numbers:
         """The weight of all the observations, including the coarse and the missing ones."""
-        return self._parts.total
+        return self._parts.each(lambda sample: (sample.known + sample.unknown,))[0]
 
     def probability(self, event: Any = None) -> Interval:
         """The probability that the next observation is in the event.
@@ -224,14 +314,113 @@ class CoarseIDM(Model):
         >>> CoarseIDM([3, 4, 4, 5, {4, 5}, {4, 5}], categories=[1, 2, 3, 4, 5]).expectation()
         Interval(lower=3.25, upper=4.5)
         """
-        array = per_category(values, (self._parts.categories,), "values")
-        free, span = self._parts.strength.s, (array.min(-1), array.max(-1))
+        categories, axes = self._parts.categories, self._batch_axes
+        array = per_category(values, (categories,), "values")
+        if axes and array.ndim > 1:
+            raise ValueError(f"with groups, values must have one axis, got shape {array.shape}")
+        free, span = self.s, (array.min(-1), array.max(-1))
+        known, *sums = self._parts.each(lambda x: (x.known, *x.kernel.extreme_sums(array)))
         lower, upper = (
-            float_or_array(np.clip((total + free * end) / (self.total + self.s), *span))
-            for total, end in zip(self._parts.kernel.extreme_sums(array), span, strict=True)
+            float_or_array(np.clip((total + free * end) / (known + free), *span))
+            for total, end in zip(sums, span, strict=True)
         )
-        labels = with_labels_of(values, (self._parts.categories,), "values")[:-1]
+        labels = axes or with_labels_of(values, (categories,), "values")[:-1]
         return unchecked_interval((lower, upper), labels)
+
+    def chance(self, event: Any) -> IBM:
+        """The model of one event's :term:`chance`, which `compare` and `probability_best` take.
+
+        Parameters
+        ----------
+        event : label or collection of labels
+            The :term:`event`: some of the categories, but not all.
+
+        Returns
+        -------
+        IBM
+            Its successes are the observations in the event. It keeps the groups, `s` and the
+            weight of missing data. An observation that may or may not be in the event counts as
+            missing.
+        """
+        inside = self._indicator(event, "event")
+        if inside.all() or not inside.any():
+            refuse_sure_event()
+        parts = np.where(inside, EVENT, REST).astype(np.uint8)
+        wins, losses, doubtful = self._parts.each(
+            lambda x: tuple(x.kernel.by_parts_met(parts)[k] for k in (EVENT, REST, EVENT | REST))
+        )
+        strength = self._parts.strength.raised(float_or_array(doubtful), self.shape)
+        outcomes = Outcomes.of(
+            float_or_array(wins), float_or_array(losses), strength, self._parts.labels
+        )
+        return from_parts(IBM, outcomes)
+
+    def summary(self, *, level: float = 0.95) -> Any:
+        """A table of the probability and the credible interval of every category in every group.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The :term:`level` of the equal-tailed credible intervals.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns of `IDM.summary`. Here ``count`` is what must be in the category, and
+            ``total`` is `total`.
+        """
+        categories = self._parts.categories
+        everything = np.ones(len(categories), bool)
+        inside, meets, outside, _ = self._parts.each(lambda x: x.weigh_each(everything))
+        free = with_last_axis(self.s) + np.maximum(meets - inside, 0)
+        chance = Chance(inside, outside, free, ())
+        if len(categories) == 1:
+            chance = Chance.sure(inside, (), happens=True)
+        return frame(
+            {
+                "group": group_cells(self._batch_axes, self.shape, 1),
+                "category": categories.as_array(),
+                "count": inside,
+                "total": with_last_axis(self.total),
+                "missing": with_last_axis(self.missing),
+                "expectation": self.probability(),
+                "credible": chance.credible_interval(one_number(level, "level", LEVEL)),
+            }
+        )
+
+    def _selected(self, positions: Positions, labels: LastAxes) -> Self:
+        _, strength, samples, rows, _ = self._parts
+        rows, strength = (
+            np.asarray(rows.ravel()[positions]),
+            strength.selected(self.shape, positions),
+        )
+        if rows.size < len(samples):
+            samples, rows = (
+                tuple(samples[i] for i in rows.flat),
+                np.arange(rows.size).reshape(rows.shape),
+            )
+        return self._with(strength=strength, samples=samples, rows=rows, labels=labels)
+
+    def _vacuous(self) -> Self:
+        strength, rows = self._parts.strength.without_data(), np.zeros(self.shape[1:], np.intp)
+        return self._with(strength=strength, samples=(NO_DATA,), rows=rows, labels=())
+
+    def _placed(self, targets: Positions, axes: LastAxes) -> Self:
+        batch, (_, strength, samples, rows, _) = tuple(map(len, axes)), self._parts
+        return self._with(
+            strength=strength.placed(targets, batch),
+            samples=(*samples, NO_DATA),
+            rows=placed(rows, targets, batch, len(samples)).astype(np.intp),
+            labels=unless_numbered(axes),
+        )
+
+    def _plus(self, other: Self) -> Self:
+        mine, theirs = self._parts, other._parts
+        known_positions(mine.categories, theirs.categories, "this model")
+        places = known_positions(theirs.categories, mine.categories, "the other model")
+        pairs = zip(mine.rows.flat, theirs.rows.flat, strict=True)
+        samples = tuple(mine.samples[i].plus(theirs.samples[j], places) for i, j in pairs)
+        return self._with(samples=samples, rows=np.arange(len(samples)).reshape(self.shape))
 
     def _indicator(self, event: Any, name: str) -> Mask:
         indicator = np.zeros(len(self._parts.categories), bool)
@@ -241,57 +430,37 @@ class CoarseIDM(Model):
     def _given(self, event: Any, condition: Mask) -> Interval:
         if event is None:
             chosen: Any = condition
-            inside, meets, inside_rest, meets_rest = self._weigh_each(condition)
+            inside, meets, inside_rest, meets_rest = self._parts.each(
+                lambda x: x.weigh_each(condition)
+            )
         else:
             indicator = self._indicator(event, "event") & condition
             chosen = np.count_nonzero(indicator)
-            inside, meets, inside_rest, meets_rest = self._weigh(indicator, condition)
-        free = self._parts.strength.s
+            inside, meets, inside_rest, meets_rest = self._parts.each(
+                lambda x: x.weigh(indicator, condition)
+            )
+        free = with_last_axis(self.s) if event is None else self.s
         is_whole = chosen == np.count_nonzero(condition)
         lower = np.where(is_whole, 1.0, inside / (inside + meets_rest + free))
         upper = np.where(chosen == 0, 0.0, (meets + free) / (meets + free + inside_rest))
         ends = float_or_array(lower), float_or_array(np.maximum(lower, upper))
-        return unchecked_interval(ends, (self._parts.categories,) if event is None else ())
-
-    def _weigh(self, event: Mask, condition: Mask) -> tuple[Numbers, ...]:
-        """The sets inside the event and those that meet it, then the same for its rest."""
-        parts = np.full(len(event), EXCLUDED, np.uint8)
-        parts[condition], parts[event] = REST, EVENT
-        met = self._parts.kernel.by_parts_met(parts)
-        both, with_excluded = met[EVENT | REST] + met[EVENT | REST | EXCLUDED], met[EXCLUDED:]
-        meets, meets_rest = (met[part] + with_excluded[part] + both for part in (EVENT, REST))
-        return met[EVENT], meets, met[REST], meets_rest
-
-    def _weigh_each(self, condition: Mask) -> tuple[Numbers, ...]:
-        """The same with each category as the event."""
-        (starts, columns), weights = self._parts.sets, self._parts.weights
-        sizes = np.diff(starts)
-        within = np.add.reduceat(condition[columns], starts[:-1], dtype=np.intp)
-
-        def by_category(of_sets: Array) -> Array:
-            return tally(columns, of_sets.repeat(sizes), len(condition))
-
-        inside, meets, only = (
-            by_category(weights * kept) * condition for kept in (sizes == 1, True, within == 1)
-        )
-        contained = weights * (within == sizes)
-        inside_rest = np.maximum(contained.sum() - by_category(contained), 0)
-        return inside, meets, inside_rest, weights[within > 1].sum() + complements(only)
+        last = (self._parts.categories,) if event is None else ()
+        return unchecked_interval(ends, (*self._batch_axes, *last))
 
     def __repr__(self) -> str:
-        size = f"{len(self._parts.categories):,} categories, total {self.total:,.10g}"
-        return f"CoarseIDM(<{size}>, s={self.s:g})"
+        size = f"{len(self._parts.categories):,} categories, total {np.sum(self.total):,.10g}"
+        return f"CoarseIDM(<{groups_repr(self.shape)}{size}>, s={number_repr(self.s)})"
 
     def _stored(self) -> dict[str, Any]:
         return {
             "categories": self._parts.categories.stored_with_order(),
-            "sets": self._parts.sets,
-            "weights": self._parts.weights,
-            "unknown": self._parts.unknown,
-            "s": self.s,
+            "samples": [sample[:4] for sample in self._parts.samples],
+            "rows": self._parts.rows,
+            "labels": stored_axes(self._parts.labels),
+            **self._parts.strength.stored(),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        labels, s = Labels.restored(*state["categories"]), state["s"]
-        starts, columns = (np.asarray(x, np.intp) for x in state["sets"])
-        self._parts = _Parts.of(labels, s, starts, columns, state["weights"], state["unknown"])
+        samples = tuple(_Sample.of(*sample) for sample in state["samples"])
+        categories, labels = Labels.restored(*state["categories"]), restored_axes(state["labels"])
+        self._parts = _Parts(categories, Strength.restored(state), samples, state["rows"], labels)

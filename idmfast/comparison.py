@@ -14,7 +14,7 @@ from idmfast._base.validation import LEVEL, one_number, one_of
 from idmfast._kernels.comparison import comparing
 from idmfast._kernels.comparison.comparing import Measure
 from idmfast._kernels.special.distributions import Tail
-from idmfast._labels.axes import LastAxes, group_column, restored_axes, stored_axes
+from idmfast._labels.axes import LastAxes, group_cells, restored_axes, stored_axes
 from idmfast._queries.members import Members, members_of, paired
 from idmfast._queries.quantity import Quantity, tail_levels
 from idmfast._queries.summary import frame
@@ -90,7 +90,7 @@ class Comparison(Quantity[Interval]):
         """
         return frame(
             {
-                "group": group_column(self._axes, self.shape),
+                "group": group_cells(self._axes, self.shape),
                 "median": self.quantile(0.5),
                 "credible": self.credible_interval(level=one_number(level, "level", LEVEL)),
                 "greater": self.sf(0 if self.measure == "difference" else 1),

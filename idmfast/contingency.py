@@ -13,6 +13,7 @@ from idmfast._base.shapes import (
     common_shape,
     float_or_array,
     number_repr,
+    placed,
     read_only,
     read_only_copy,
     rows_of,
@@ -20,7 +21,7 @@ from idmfast._base.shapes import (
     shape_repr,
 )
 from idmfast._base.types import Array, Label, Numbers, Positions, Shape
-from idmfast._base.validation import STRENGTH, THRESHOLD, one_number, show
+from idmfast._base.validation import COUNT, STRENGTH, THRESHOLD, checked_array, one_number, show
 from idmfast._contingency.crosstab import read_crosstab, read_pairs
 from idmfast._counts.model import WithStrength
 from idmfast._counts.observations import count_observations
@@ -33,7 +34,15 @@ from idmfast._kernels.dirichlet import distribution
 from idmfast._kernels.dirichlet.distribution import Entropy
 from idmfast._kernels.special.distributions import Tail
 from idmfast._kernels.tables import associations, information
-from idmfast._labels.axes import LastAxes, filled_axes, group_column, restored_axes, stored_axes
+from idmfast._labels.axes import (
+    LastAxes,
+    filled_axes,
+    group_cells,
+    joined_batches,
+    restored_axes,
+    stored_axes,
+    unless_numbered,
+)
 from idmfast._labels.columns import known_position
 from idmfast._labels.index import Labels
 from idmfast._labels.matching import Axes
@@ -46,7 +55,7 @@ from idmfast.results import Bracket, Interval, labelled, unchecked_interval
 
 
 def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
-    fresh = Strength.restored(state["s"]).of_new_groups
+    fresh = Strength.restored(state).of_new_groups
     return state | {"exhaustive": False, "groups": [], "s_of_new_groups": fresh}
 
 
@@ -271,9 +280,9 @@ class ContingencyTable(WithStrength):
         Returns
         -------
         pandas.DataFrame
-            A row for each ``group``, ``row`` and ``column``, with its ``count``, the ``expected``
-            count under independence, and the ``lower`` and ``upper`` probability from
-            `associations`.
+            A row for each ``group``, ``row`` and ``column``, with its ``count``, the group's
+            `missing` weight, the ``expected`` count under independence, and the ``lower`` and
+            ``upper`` probability from `associations`.
         """
         for name, value in ("above", above), ("below", below):
             if is_list(value):
@@ -283,10 +292,11 @@ class ContingencyTable(WithStrength):
         shares = x.sum(-1, keepdims=True) / x.sum((-2, -1), keepdims=True).clip(math.ulp(0))
         return frame(
             {
-                "group": group_column(self._batch_axes, self.shape)[..., None, None],
+                "group": group_cells(self._batch_axes, self.shape, 2),
                 "row": self._parts.rows.as_array()[:, None],
                 "column": self._parts.columns.as_array(),
                 "count": x,
+                "missing": np.asarray(self.missing)[..., None, None],
                 "expected": shares * x.sum(-2, keepdims=True),
                 "lower": lower,
                 "upper": upper,
@@ -367,14 +377,14 @@ class ContingencyTable(WithStrength):
         models = np.array(list(answers), object)
         table = frame(
             {
-                "group": group_column(self._batch_axes, self.shape)[..., None],
+                "group": group_cells(self._batch_axes, self.shape, 1),
                 "model": models,
                 "probability": np.stack(list(answers.values()), axis=-1),
             }
         )
         empty_margin = np.asarray(np.min([a + b, c + d, a + c, b + d], axis=0) == 0)
         table = table[~(empty_margin[..., None] & (models == "Haldane")).ravel()]
-        return table.set_index(["group", "model"] if self.shape else "model")[["probability"]]
+        return table.set_index(list(table.columns[:-1]) if self.shape else "model")[["probability"]]
 
     def expected_mutual_information(self, *, tol: float = 1e-6) -> Bracket:
         """How much the row tells about the column, as their expected mutual information in nats.
@@ -429,6 +439,29 @@ class ContingencyTable(WithStrength):
         counts = rows_of(self._parts.counts, self.shape, positions, 2)
         strength = self._parts.strength.selected(self.shape, positions)
         return self._with(counts=counts, strength=strength, labels=labels)
+
+    def _placed(self, targets: Positions, axes: LastAxes) -> Self:
+        batch, (counts, _, _, strength, _, _) = tuple(map(len, axes)), self._parts
+        return self._with(
+            counts=placed(counts, targets, batch, member=counts.shape[-2:]),
+            strength=strength.placed(targets, batch),
+            labels=unless_numbered(axes),
+        )
+
+    def _plus(self, other: Self) -> Self:
+        mine, theirs = self._parts, other._parts
+        sides = ((x.rows, x.columns) for x in (mine, theirs))
+        (rows, columns), here, there = joined_batches(next(sides), next(sides), "the other table")
+        cells = np.zeros((*self.shape, len(rows) * len(columns)))
+        cells[..., here] = mine.counts
+        cells[..., there] += theirs.counts
+        counts = checked_array(cells, "summed counts", COUNT).reshape(
+            *self.shape, len(rows), len(columns)
+        )
+        exhaustive = mine.exhaustive and theirs.exhaustive
+        return self._with(
+            counts=read_only(counts), rows=rows, columns=columns, exhaustive=exhaustive
+        )
 
     def _vacuous(self) -> Self:
         counts = read_only(np.zeros(self._parts.counts.shape[1:]))
@@ -491,11 +524,10 @@ class ContingencyTable(WithStrength):
         return {
             "counts": self._parts.counts,
             "labels": labels,
-            "s": self.s,
             "exhaustive": self._parts.exhaustive,
             "groups": stored_axes(self._parts.labels),
             "is_numbered": self._parts.rows.is_numbering,
-            "s_of_new_groups": self._parts.strength.fresh,
+            **self._parts.strength.stored(),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
@@ -503,7 +535,7 @@ class ContingencyTable(WithStrength):
         # Without this entry, labels 0, 1, ... cannot be told from none, which is the usual case.
         if state.get("is_numbered", all(type(x) is int for x in state["labels"])):
             rows, columns = Labels.numbering(len(rows)), Labels.numbering(len(columns))
-        strength = Strength.restored(state["s"], state["s_of_new_groups"])
+        strength = Strength.restored(state)
         groups, exhaustive = restored_axes(state["groups"]), state["exhaustive"]
         self._parts = _Parts(state["counts"], rows, columns, strength, groups, exhaustive).owned()
 

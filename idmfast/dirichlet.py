@@ -19,13 +19,14 @@ from idmfast._counts.storage import DenseTable
 from idmfast._counts.strength import NO_STRENGTH
 from idmfast._kernels.counts import counting
 from idmfast._kernels.dirichlet import distribution, normalizers
-from idmfast._labels.axes import group_column
+from idmfast._labels.axes import group_cells
 from idmfast._labels.matching import per_category
 from idmfast._queries.chance import Chance
 from idmfast._queries.pooling import pooled
 from idmfast._queries.summary import frame
 from idmfast.mean import DirichletMean, mean_over
 from idmfast.prediction import DirichletMultinomial
+from idmfast.results import Interval
 
 __all__ = ["Dirichlet"]
 
@@ -229,6 +230,23 @@ class Dirichlet(CountsModel):
         """
         return self._chance(event).quantile(q).lower
 
+    def credible_interval(self, event: Any = None, *, level: ArrayLike = 0.95) -> Interval:
+        """The equal-tailed range that contains the event's :term:`chance` with probability `level`.
+
+        Parameters
+        ----------
+        event : label or collection of labels, optional
+            The :term:`event`. By default each category in turn, on a last axis.
+        level : float or array_like, default 0.95
+            The :term:`level`. It may be :term:`several values`.
+
+        Returns
+        -------
+        Interval
+            The ends of the :term:`credible interval`.
+        """
+        return self._chance(event).credible_interval(level)
+
     def log_normalizer(self) -> Numbers:
         """The logarithm of the density's normalising constant, the multivariate Beta function.
 
@@ -416,11 +434,11 @@ class Dirichlet(CountsModel):
         """
         return frame(
             {
-                "group": group_column(self._batch_axes, self.shape)[..., None],
+                "group": group_cells(self._batch_axes, self.shape, 1),
                 "category": self._counts.categories.as_array(),
                 "alpha": self._counts.table.dense(copies=6),
                 "mean": self.mean(),
-                "credible": self._chance(None).credible_interval(one_number(level, "level", LEVEL)),
+                "credible": self.credible_interval(level=one_number(level, "level", LEVEL)),
             }
         )
 

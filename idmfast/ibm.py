@@ -8,17 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._base.html import MAX_ROWS, array_table
-from idmfast._base.model import from_parts, parts_of
+from idmfast._base.model import Model, from_parts, parts_of
 from idmfast._base.shapes import (
     common_shape,
     float_or_array,
     number_repr,
+    placed,
     rows_of,
     shape_of,
     shape_repr,
 )
-from idmfast._base.types import Array, Ends, Numbers, Positions, Shape
-from idmfast._base.validation import THRESHOLD, show
+from idmfast._base.types import Ends, Numbers, Positions, Shape
+from idmfast._base.validation import PROBABILITY, THRESHOLD, one_number, show
 from idmfast._binomial.outcomes import Outcomes, checked_outcomes, read_trials
 from idmfast._counts.counts import Counts
 from idmfast._counts.model import WithStrength
@@ -31,7 +32,14 @@ from idmfast._kernels.comparison import comparing
 from idmfast._kernels.comparison.comparing import Measure
 from idmfast._kernels.counts import counting
 from idmfast._kernels.special.distributions import Tail
-from idmfast._labels.axes import LastAxes, restored_axes, stored_axes
+from idmfast._labels.axes import (
+    LastAxes,
+    filled_axes,
+    joined_batches,
+    restored_axes,
+    stored_axes,
+    unless_numbered,
+)
 from idmfast._labels.index import Labels
 from idmfast._labels.pairing import align_rows
 from idmfast._labels.queries import read_query
@@ -273,7 +281,8 @@ class IBM(Quantity[Interval], WithStrength):
         Interval(lower=0.9458, upper=1.0)
         """
         if not isinstance(other, IBM):
-            raise TypeError(f"other must be an IBM, got {show(other)}")
+            advice = "; use its .chance(event)" if hasattr(other, "conditional") else ""
+            raise TypeError(f"other must be an IBM, got {show(other)}{advice}")
         first, second = self.__idmfast_members__(), other.__idmfast_members__()
         mine, theirs, labels = paired(first, second, "other")
         shape = common_shape(self=self.shape, other=theirs.shape)
@@ -330,12 +339,12 @@ class IBM(Quantity[Interval], WithStrength):
             A row for each model, in the columns of `IDM.summary`. Here ``category`` is always
             ``"success"``, ``count`` is the successes, and ``total`` the trials.
         """
-        counts = {"count": self.successes, "total": self.trials}
+        counts = {"count": self.successes, "total": self.trials, "missing": self.missing}
         return self._summary(level, category="success", **counts, expectation=self.probability())
 
     def update(
         self,
-        successes: ArrayLike,
+        successes: ArrayLike | IBM,
         *,
         failures: ArrayLike | None = None,
         trials: ArrayLike | None = None,
@@ -344,8 +353,9 @@ class IBM(Quantity[Interval], WithStrength):
 
         Parameters
         ----------
-        successes : float or array_like
-            The further successes. Series add by label, and may bring new groups.
+        successes : float, array_like or IBM
+            The further successes. Series add by label, and may bring new groups. Another IBM
+            comes alone, and must have been given the same `s`; its missing data come along.
         failures, trials : float or array_like, optional
             The further failures, or trials in all. Give exactly one of the two.
 
@@ -361,6 +371,10 @@ class IBM(Quantity[Interval], WithStrength):
         >>> IBM(8, trials=10).update(3, trials=5)
         IBM(11, failures=4, s=2)
         """
+        if isinstance(successes, Model):
+            if failures is not None or trials is not None:
+                raise TypeError("a model brings its own failures, so pass it alone")
+            return super().update(successes)
         more = IBM(successes, failures=failures, trials=trials)
         if self.shape and parts_of(more).labels:
             return self._updated_by_label(more)
@@ -372,21 +386,43 @@ class IBM(Quantity[Interval], WithStrength):
     def _updated_by_label(self, more: IBM) -> Self:
         if len(more.shape) != len(self.shape):
             raise ValueError(f"successes has shape {more.shape}, for a batch of shape {self.shape}")
-        axes = tuple(x.union(y, "successes") for x, y in zip(self._axes, more._axes, strict=True))
-        old, new = (np.ix_(*map(Labels.positions_of, axes, part._axes)) for part in (self, more))
-        shape, strength = tuple(map(len, axes)), self._parts.strength
+        own = tuple(Labels(x.values, True) if x.is_numbering else x for x in self._axes)
+        their = tuple(Labels(x.values, True) if x.is_numbering else x for x in more._axes)
+        axes, mine, theirs = joined_batches(own, their, "successes")
+        return self._placed(mine, axes)._plus(more._placed(theirs, axes))
 
-        def enlarged(numbers: Array, elsewhere: float) -> Array:
-            whole = np.full(shape, elsewhere)
-            whole[old] = numbers
-            return whole
+    def discount(self, factor: float) -> Self:
+        """A new model in which the trials so far weigh less, as in `IDM.discount`.
 
-        successes, failures = enlarged(self.successes, 0.0), enlarged(self.failures, 0.0)
-        successes[new] += more.successes
-        failures[new] += more.failures
-        for_all = strength.rearranged(lambda s: enlarged(s, strength.of_new_groups))
-        sums = checked_outcomes(successes, failures)
-        return from_parts(type(self), Outcomes.of(*sums, for_all, axes))
+        Parameters
+        ----------
+        factor : float
+            From 0 to 1. It multiplies the counts and the weight of missing outcomes, but not the
+            `s` that you gave.
+
+        Returns
+        -------
+        IBM
+            The model of the discounted data.
+        """
+        share, (wins, losses, strength, labels, _) = (
+            one_number(factor, "factor", PROBABILITY),
+            self._parts,
+        )
+        parts = Outcomes.of(share * wins, share * losses, strength.discounted(share), labels)
+        return from_parts(type(self), parts)
+
+    def _placed(self, targets: Positions, axes: LastAxes) -> Self:
+        batch = tuple(map(len, axes))
+        successes, failures = (placed(x, targets, batch) for x in self._parts[:2])
+        strength = self._parts.strength.placed(targets, batch)
+        return from_parts(
+            type(self), Outcomes(successes, failures, strength, unless_numbered(axes), axes)
+        )
+
+    def _plus(self, other: IBM) -> Self:
+        sums = checked_outcomes(self.successes + other.successes, self.failures + other.failures)
+        return from_parts(type(self), Outcomes.of(*sums, self._parts.strength, self._parts.labels))
 
     def _tail(self, u: Numbers, tail: Tail) -> Ends:
         return betas.tail(*self._parts.numbers, u, tail)
@@ -398,7 +434,8 @@ class IBM(Quantity[Interval], WithStrength):
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
         successes, failures = (rows_of(x, self.shape, positions) for x in self._parts[:2])
         strength = self._parts.strength.selected(self.shape, positions)
-        return from_parts(type(self), Outcomes.of(successes, failures, strength, labels))
+        axes = filled_axes(positions.shape, labels)
+        return from_parts(type(self), Outcomes(successes, failures, strength, labels, axes))
 
     def _vacuous(self) -> Self:
         zeros, strength = np.zeros(self.shape[1:]), self._parts.strength.without_data()
@@ -420,12 +457,11 @@ class IBM(Quantity[Interval], WithStrength):
         return {
             "successes": self.successes,
             "failures": self.failures,
-            "s": self.s,
-            "s_of_new_groups": self._parts.strength.fresh,
+            **self._parts.strength.stored(),
             "labels": stored_axes(self._parts.labels),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         labels = restored_axes(state["labels"])
-        strength = Strength.restored(state["s"], state["s_of_new_groups"])
+        strength = Strength.restored(state)
         self._parts = Outcomes.of(state["successes"], state["failures"], strength, labels)

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from idmfast._base import html
-from idmfast._base.model import from_parts, parts_of
-from idmfast._base.shapes import float_or_array, number_repr, read_only, with_last_axis
-from idmfast._base.types import Array, Ends, Numbers
+from idmfast._base.model import Model, from_parts, parts_of
+from idmfast._base.shapes import number_repr, with_last_axis
+from idmfast._base.types import Array, Ends, Numbers, Positions
 from idmfast._base.validation import (
     LEVEL,
     PROBABILITY,
@@ -21,7 +21,9 @@ from idmfast._base.validation import (
     one_of,
     whole_number,
 )
+from idmfast._binomial.outcomes import Outcomes
 from idmfast._counts.counts import Counts
+from idmfast._counts.long_form import long_form
 from idmfast._counts.model import CountsModel, Posteriors, WithStrength
 from idmfast._counts.observations import read_observations
 from idmfast._counts.reading import Data, read_counts, read_update
@@ -31,16 +33,19 @@ from idmfast._kernels.counts import counting
 from idmfast._kernels.counts.counting import Cells
 from idmfast._kernels.dirichlet import distribution
 from idmfast._kernels.dirichlet.distribution import Entropy
-from idmfast._labels.axes import group_column
+from idmfast._labels.axes import LastAxes, group_cells
 from idmfast._labels.columns import read_labels
+from idmfast._labels.events import refuse_sure_event
 from idmfast._queries import decisions, lookup
 from idmfast._queries.chance import Chance
+from idmfast._queries.members import given_labels
 from idmfast._queries.optimize import optimize
 from idmfast._queries.pooling import pooled
 from idmfast._queries.separable import optimize_separable
 from idmfast._queries.summary import frame
 from idmfast._queries.top import top
 from idmfast._queries.vertices import block_rows, vertex_blocks
+from idmfast.ibm import IBM
 from idmfast.mean import ImpreciseMean, expectation_over, mean_over
 from idmfast.prediction import IDMM
 from idmfast.ratio import Ratio
@@ -111,11 +116,7 @@ class IDM(CountsModel, WithStrength):
     __slots__ = ("_cells",)
     _cells: Cells  # built by the first lookup
     _format = 2
-    _migrations: ClassVar = {
-        1: lambda state: (
-            state | {"given_s": Strength.restored(state["s"], state["s_of_new_groups"]).given}
-        )
-    }
+    _migrations: ClassVar = {1: lambda state: state}  # which did not hold the given s
 
     def __init__(
         self,
@@ -460,6 +461,34 @@ class IDM(CountsModel, WithStrength):
         Interval(lower=0.0076, upper=0.5834)
         """
         return self._chance(event).credible_interval(level, method)
+
+    def chance(self, event: Any) -> IBM:
+        """The model of one event's :term:`chance`, which `compare` and `probability_best` take.
+
+        Parameters
+        ----------
+        event : label or collection of labels
+            The :term:`event`: some of the categories, but not all that can occur.
+
+        Returns
+        -------
+        IBM
+            Its successes are the observations in the event. It keeps the groups, `s` and the
+            weight of missing data.
+
+        Examples
+        --------
+        >>> IDM({"red": 1, "blue": 3, "green": 2}).chance(["red", "green"])
+        IBM(3, failures=3, s=2)
+        """
+        counts, strength = self._parts
+        chosen = counts.event(event)
+        if not chosen.size or counts.is_whole(chosen):
+            refuse_sure_event()
+        inside, labels = counts.inside(chosen), given_labels(counts.batch_axes)
+        return from_parts(
+            IBM, Outcomes.of(inside, counts.outside(chosen, inside), strength, labels)
+        )
 
     def predict(self, m: ArrayLike) -> IDMM:
         """The model of the counts among the next `m` observations.
@@ -889,7 +918,8 @@ class IDM(CountsModel, WithStrength):
         Returns
         -------
         Interval
-            The lower and upper probability of each pair. An unseen group gives [0, 1].
+            The lower and upper probability of each pair. An unseen group, or a missing value in
+            either argument, gives [0, 1].
 
         See Also
         --------
@@ -963,6 +993,8 @@ class IDM(CountsModel, WithStrength):
         >>> IDM({"red": 1}).update({"blue": 3, "red": 1})
         IDM({'blue': 3, 'red': 2}, s=2, exhaustive=False)
         """
+        if isinstance(counts, Model):
+            self._require_same_class(counts)
         if isinstance(counts, IDM):
             return self._merged(counts)
         return from_parts(type(self), self._parts.plus(read_update(counts, self._counts), "counts"))
@@ -1113,9 +1145,9 @@ class IDM(CountsModel, WithStrength):
         Returns
         -------
         pandas.DataFrame
-            A row for each ``group`` and ``category``, with its ``count``, the group's ``total``,
-            ``expectation_lower`` and ``expectation_upper`` from `probability`, and
-            ``credible_lower`` and ``credible_upper`` from `credible_interval`.
+            A row for each ``group`` and ``category``, with its ``count``, the group's ``total``
+            and `missing` weight, ``expectation_lower`` and ``expectation_upper`` from
+            `probability`, and ``credible_lower`` and ``credible_upper`` from `credible_interval`.
 
         Examples
         --------
@@ -1131,14 +1163,39 @@ class IDM(CountsModel, WithStrength):
         dense = counts.table.dense(copies=8)
         return frame(
             {
-                "group": group_column(counts.batch_axes, self.shape)[..., None],
+                "group": group_cells(counts.batch_axes, self.shape, 1),
                 "category": counts.categories.as_array(),
                 "count": dense,
                 "total": with_last_axis(self.total),
+                "missing": with_last_axis(self.missing),
                 "expectation": self.probability(),
                 "credible": self.credible_interval(level=level),
             }
         )
+
+    def to_frame(self) -> Any:
+        """The counts as a plain table, for a file or a database.
+
+        `from_observations` is the way back, with the counts as `weights`. The table does not hold
+        `s` or whether the list is closed, so pass `s` and any `categories` again.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each count that is not zero: the ``group`` if there are groups, or a column
+            for each place of tuples, then ``category`` and ``count``. Missing weight has a null
+            category. A group or a category without data has one row, with a count of zero.
+
+        Examples
+        --------
+        >>> table = IDM({"red": 1, "blue": 5}).to_frame()
+        >>> IDM.from_observations(table["category"], weights=table["count"])
+        IDM({'blue': 5, 'red': 1}, s=2, exhaustive=False)
+        """
+        return frame(long_form(self._counts, self.missing))
+
+    def _placed(self, targets: Positions, axes: LastAxes) -> Self:
+        return from_parts(type(self), self._parts.placed(targets, axes))
 
     def _chance(self, event: Any) -> Chance:
         return Chance.of(event, self._counts, self.s)
@@ -1171,7 +1228,7 @@ class IDM(CountsModel, WithStrength):
             counts = counts._replace(
                 pooled=mine.pooled.followed_by(mine.pooled.lacking(theirs.pooled))
             )
-        data = Data(theirs, their_strength.missing)
+        data = Data(theirs, their_strength.missing_beside(strength))
         return self._with(
             counts=counts, strength=strength.updated(mine, data, counts, their_strength)
         )
@@ -1200,10 +1257,7 @@ class IDM(CountsModel, WithStrength):
         return f"IDM({self._counts.describe()}, s={number_repr(self.s)}{note})"
 
     def _stored(self) -> dict[str, Any]:
-        s, given, fresh = self._parts.strength
-        return {**self._counts.stored(), "s": s, "given_s": given, "s_of_new_groups": fresh}
+        return self._counts.stored() | self._parts.strength.stored()
 
     def _restore(self, state: dict[str, Any]) -> None:
-        given = read_only(float_or_array(state["given_s"]))
-        strength = Strength(read_only(state["s"]), given, state["s_of_new_groups"])
-        self._parts = Posteriors(Counts.restored(state), strength)
+        self._parts = Posteriors(Counts.restored(state), Strength.restored(state))

@@ -36,8 +36,8 @@ from idmfast._kernels.iluck import conjugate
 from idmfast._kernels.iluck.conjugate import Query
 from idmfast._kernels.optimise import extreme_points
 from idmfast._kernels.special.distributions import Tail
-from idmfast._labels.axes import LastAxes, filled_axes, group_column
-from idmfast._labels.events import read_event
+from idmfast._labels.axes import LastAxes, filled_axes, group_cells, group_column
+from idmfast._labels.events import read_event, refuse_sure_event
 from idmfast._labels.index import Labels
 from idmfast._labels.pairing import row_labels
 from idmfast._labels.queries import batch_labels, is_list, read_query
@@ -274,6 +274,25 @@ class ILUCK(Quantity[Interval]):
         """
         return self._plus(self._reader.statistic(tau, size, self._axes))
 
+    def chance(self, event: Any) -> Self:
+        """The Bernoulli model of one event of a multinomial model, with the data so far.
+
+        Parameters
+        ----------
+        event : label or collection of labels
+            The :term:`event`: some of the categories, but not all.
+
+        Returns
+        -------
+        ILUCK
+            The model of the event's :term:`chance`, with the same groups.
+        """
+        parts = self._parts.chance(event)
+        size = read_event(event, self._parts.labels[-1], closed=True).size
+        if size in (0, len(self._parts.labels[-1])):
+            refuse_sure_event()
+        return from_parts(type(self), parts)
+
     def rectangularize(self) -> Self:
         """A new prior with every combination of the present ranges of `y` and `n`.
 
@@ -370,12 +389,11 @@ class ILUCK(Quantity[Interval]):
             columns are the ``size`` of the data, ``expectation_lower`` and ``expectation_upper``
             (which are `y`), ``credible_lower`` and ``credible_upper``.
         """
-        labels = {"group": group_column(self._batch_axes, self.shape)}
+        labels: dict[str, Any] = {
+            "group": group_cells(self._batch_axes, self.shape, self._category_axes)
+        }
         if self._by_category:
-            labels = {
-                "group": labels["group"][..., None],
-                "category": self._parts.labels[-1].as_array(),
-            }
+            labels["category"] = self._parts.labels[-1].as_array()
         credible = self.credible_interval(level=one_number(level, "level", LEVEL))
         return frame(
             {**labels, "size": self._parts.box.size, "expectation": self.y, "credible": credible}

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from idmfast._base import frames
 from idmfast._base.model import Model
 from idmfast._base.persistence import StoredFields
+from idmfast._base.result_frames import LabelCells
 from idmfast._base.shapes import common_shape, float_or_array, number_repr, read_only, shape_of
 from idmfast._base.types import Array, Ends, Numbers
 from idmfast._base.validation import FINITE, LEVEL, PROBABILITY, THRESHOLD, Allowed
@@ -290,8 +291,11 @@ class Sequence(StoredFields):
         """
         per_step = () if self.categories is None else (np.newaxis,)
         steps = np.arange(self.conflict.shape[self.groups.ndim]) + 1
+        axes = axis_labels(self.direct)
+        names = getattr(axes[0], "names", None) if self.groups.ndim == 1 else None
+        groups = LabelCells(self.groups[..., None, *per_step], names)
         columns = {
-            "group": self.groups[..., None, *per_step] if self.groups.ndim else None,
+            "group": groups if self.groups.ndim else None,
             "step": steps[:, *per_step],
             "category": self.categories,
             "direct": self.direct,
@@ -300,7 +304,7 @@ class Sequence(StoredFields):
             "conflict_on_the_way": self.conflict_on_the_way,
         }
         table = frame({name: column for name, column in columns.items() if column is not None})
-        index = axis_labels(self.direct)[self.groups.ndim]
+        index = axes[self.groups.ndim]
         if frames.is_index(index):
             table.index = index[table["step"].to_numpy() - 1]
         return table

@@ -13,18 +13,21 @@ from idmfast._base.shapes import common_shape, float_or_array, groups_repr, read
 from idmfast._base.types import Array, Ends, Numbers, Positions, Shape
 from idmfast._base.validation import COUNT, FINITE
 from idmfast._counts.counts import Counts
+from idmfast._counts.model import WithStrength
+from idmfast._counts.storage import DenseTable, Table, table_of_cells
 from idmfast._counts.strength import Strength
 from idmfast._kernels.chance import means
 from idmfast._kernels.counts import counting
 from idmfast._kernels.runtime import arrays
 from idmfast._kernels.special.distributions import Tail
 from idmfast._labels.axes import LastAxes
+from idmfast._labels.index import Labels
 from idmfast._labels.matching import Axes, per_category
 from idmfast._labels.queries import batch_labels, with_labels_of
 from idmfast._labels.result_labels import Known
 from idmfast._queries.members import Members, given_labels, numbered
 from idmfast._queries.quantity import Answer, Quantity, tail_levels
-from idmfast._samples.measurements import Sample, read_sample
+from idmfast._samples.measurements import Sample, read_sample, require_same_support
 from idmfast.results import Interval, unchecked_interval
 
 __all__ = ["DirichletMean", "ImpreciseMean"]
@@ -112,12 +115,13 @@ class _Mean(Quantity[Answer]):
         Returns
         -------
         pandas.DataFrame
-            A row for each ``group``, with the ``total`` weight of its observations,
+            A row for each ``group``, with the ``total`` and the ``missing`` weight of its data,
             ``expectation_lower``, ``expectation_upper``, ``credible_lower`` and ``credible_upper``.
-            A `DirichletMean` has a single ``expectation``.
+            A `DirichletMean` has a single ``expectation``, and no ``missing``.
         """
         total = self._parts.totals.table.total
-        return self._summary(level, total=total, expectation=self.expectation())
+        missing = {"missing": self.missing} if isinstance(self, WithStrength) else {}
+        return self._summary(level, total=total, **missing, expectation=self.expectation())
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
         counts, values = self._tally
@@ -153,17 +157,17 @@ class _Mean(Quantity[Answer]):
         counts, values = self._tally
         return {
             **counts.stored(),
-            "s": self._parts.strength.s,
+            **self._parts.strength.stored(),
             "values": values,
             "expected": self._parts.expected,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        counts, strength = Counts.restored(state), Strength.restored(state["s"])
+        counts, strength = Counts.restored(state), Strength.restored(state)
         self._parts = _Parts.of(counts, strength, state["values"], state.get("expected"))
 
 
-class ImpreciseMean(_Mean[Interval]):
+class ImpreciseMean(_Mean[Interval], WithStrength):
     """The mean of a population, with no assumption about its distribution except the range.
 
     This is the `IDM` with a category for each possible value. The mean is ``sum(y_k theta_k)``,
@@ -260,12 +264,42 @@ class ImpreciseMean(_Mean[Interval]):
         support = float(values.min()), float(values.max())
         return Members(flat, self.shape, given_labels(self._axes), support)
 
+    def _with_strength(self, strength: Strength) -> Self:
+        return self._with(strength=strength, expected=None)
+
+    def _shared_tally(self) -> tuple[Counts, Array]:
+        counts, values = self._tally
+        if values.ndim > 1:
+            raise ValueError(
+                "these means have values of their own; update the IDM, then use mean_of"
+            )
+        return counts, values
+
+    def _placed(self, targets: Positions, axes: LastAxes) -> Self:
+        counts, values = self._shared_tally()
+        strength = self._parts.strength.placed(targets, tuple(map(len, axes)))
+        return from_parts(type(self), _Parts.of(counts.placed(targets, axes), strength, values))
+
+    def _plus(self, other: Self) -> Self:
+        (mine, own), (theirs, their) = self._shared_tally(), other._shared_tally()
+        require_same_support(*((x.min(), x.max()) for x in (own, their)))
+        values, places = np.unique(np.append(own, their), return_inverse=True)
+        sides = (mine.table, places[: len(own)]), (theirs.table, places[len(own) :])
+        table: Table
+        if len(self.shape) == 1:  # where most groups lack most values
+            cells = [(r, to[c], x) for side, to in sides for r, c, x in [side.cells()]]
+            rows, columns, weights = map(np.concatenate, zip(*cells, strict=True))
+            table = table_of_cells(rows, columns, weights, (*self.shape, len(values)))
+        else:
+            table = DenseTable(np.add(*(x.regroup(to, len(values)).dense() for x, to in sides)))
+        counts = mine._replace(table=table, categories=Labels.default(len(values))).within_limit()
+        return from_parts(type(self), _Parts.of(counts, self._parts.strength, values))
+
     def _vacuous(self) -> Self | None:
         counts, values = self._tally
         if values.ndim > 1:
             return None
-        # A pickle keeps only s, and must give the same answer.
-        strength = Strength.restored(self._parts.strength.s).without_data()
+        strength = self._parts.strength.without_data()
         return from_parts(type(self), _Parts.of(counts.without_data(), strength, values))
 
 

@@ -18,13 +18,13 @@ from idmfast._base.shapes import (
     with_last_axis,
 )
 from idmfast._base.types import Ends, Numbers, Positions, Shape
-from idmfast._base.validation import LEVEL, THRESHOLD, Allowed, check_whole, one_number
+from idmfast._base.validation import LEVEL, PROBABILITY, THRESHOLD, Allowed, check_whole, one_number
 from idmfast._counts.counts import Counts
 from idmfast._counts.reading import read_update
 from idmfast._kernels.counts import counting
 from idmfast._kernels.prediction import predictive
 from idmfast._kernels.special.distributions import Tail
-from idmfast._labels.axes import LastAxes, group_column
+from idmfast._labels.axes import LastAxes, group_cells
 from idmfast._labels.grouped import Grouped
 from idmfast._labels.matching import Axes, entry_positions
 from idmfast._labels.pairing import without_row_labels
@@ -179,6 +179,25 @@ class _Prediction(Grouped, Generic[Answer]):
         lower, upper = counting.event_bounds(inside, inside + outside, s)
         return self._answer((m * lower, m * upper), self._axes(event))
 
+    def quantile(self, q: ArrayLike, event: Any = None) -> Answer:
+        """The least count that the event's future count stays at or below with probability `q`.
+
+        Parameters
+        ----------
+        q : float or array_like
+            The probability, from 0 to 1. It may be :term:`several values`.
+        event : label or collection of labels, optional
+            The :term:`event`. By default each category in turn, on a last axis.
+            After `IBM.predict`, leave it out.
+
+        Returns
+        -------
+        Interval, float or ndarray
+            The least and the greatest quantile over all priors, or that of the one prior.
+        """
+        arguments, labels = self._arguments(event, q, "q", PROBABILITY)
+        return self._answer(predictive.quantiles(*arguments), labels)
+
     def interval(self, event: Any = None, *, level: ArrayLike = 0.95) -> Interval:
         """A range that contains the event's future count with probability at least `level`.
 
@@ -248,11 +267,10 @@ class _Prediction(Grouped, Generic[Answer]):
             ``expectation_upper`` from `expectation`, and ``interval_lower`` and ``interval_upper``
             from `interval`. After `Dirichlet.predict` there is one column ``expectation``.
         """
-        groups = group_column(self._batch_axes, self.shape)
         by_category = len(self._axes(None)) > len(self.shape)
         return frame(
             {
-                "group": groups[..., None] if by_category else groups,
+                "group": group_cells(self._batch_axes, self.shape, by_category),
                 "category": self._parts.counts.categories.as_array() if by_category else "success",
                 "expectation": self.expectation(),
                 "interval": self.interval(level=one_number(level, "level", LEVEL)),

@@ -14,6 +14,7 @@ from idmfast._base.shapes import (
     common_shape,
     float_or_array,
     groups_repr,
+    placed,
     read_only_copy,
     rows_of,
     shape_of,
@@ -25,12 +26,12 @@ from idmfast._counts.strength import Strength
 from idmfast._kernels.chance import betas
 from idmfast._kernels.special.distributions import Tail
 from idmfast._kernels.survival import surviving
-from idmfast._labels.axes import LastAxes, restored_axes, stored_axes
+from idmfast._labels.axes import LastAxes, restored_axes, stored_axes, unless_numbered
 from idmfast._labels.queries import batch_labels, read_query
 from idmfast._queries.members import numbered
 from idmfast._queries.quantity import Quantity, tail_levels
 from idmfast._samples.lifetimes import Steps
-from idmfast._samples.measurements import is_float32, read_sample
+from idmfast._samples.measurements import is_float32, read_sample, require_same_support
 from idmfast.results import Interval
 
 __all__ = ["ImpreciseQuantile"]
@@ -150,12 +151,14 @@ class ImpreciseQuantile(Quantity[Interval], WithStrength):
         Returns
         -------
         pandas.DataFrame
-            A row for each ``group`` and ``p``, with the ``total`` weight of the observations,
+            A row for each ``group`` and ``p``, with the ``total`` and the ``missing`` weight,
             ``median_lower`` and ``median_upper`` for the posterior median of the `p`-quantile, and
             ``credible_lower`` and ``credible_upper``.
         """
         total = self._curves.left[self._parts.steps.starts[self._parts.rows]]
-        return self._summary(level, p=self.p, total=total, median=self.quantile(0.5))
+        return self._summary(
+            level, p=self.p, total=total, missing=self.missing, median=self.quantile(0.5)
+        )
 
     @cached_property
     def _curves(self) -> surviving.Curves:
@@ -186,13 +189,40 @@ class ImpreciseQuantile(Quantity[Interval], WithStrength):
         return surviving.population_quantiles(*model, *tail_levels(below, two_sided))
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
+        steps, rows = self._parts.steps, np.asarray(self._parts.rows.ravel()[positions])
+        if rows.size < len(steps.starts):  # else sharing the steps takes less
+            steps, rows = steps.of_groups(rows.ravel()), np.arange(rows.size).reshape(rows.shape)
         return self._with(
-            steps=self._parts.steps.of_groups(self._parts.rows.ravel()[positions.ravel()]),
-            rows=np.arange(positions.size).reshape(positions.shape),
+            steps=steps,
+            rows=rows,
             p=rows_of(self.p, self.shape, positions),
             strength=self._parts.strength.selected(self.shape, positions),
             labels=labels,
         )
+
+    @property
+    def _own_steps(self) -> Steps:
+        """With a group for each member of the batch."""
+        return self._parts.steps.of_groups(self._parts.rows.ravel())
+
+    def _placed(self, targets: Positions, axes: LastAxes) -> Self:
+        batch = tuple(map(len, axes))
+        return self._with(
+            steps=self._own_steps.placed(targets.ravel(), math.prod(batch)),
+            rows=np.arange(math.prod(batch)).reshape(batch),
+            p=placed(self.p, targets, batch, math.nan) if shape_of(self.p) else self.p,
+            strength=self._parts.strength.placed(targets, batch),
+            labels=unless_numbered(axes),
+        )
+
+    def _plus(self, other: Self) -> Self:
+        require_same_support(self._parts.support, other._parts.support)
+        p = float_or_array(np.fmax(self.p, other.p))  # NaN where a model lacks the group
+        if np.any(p != np.fmin(self.p, other.p)):
+            raise ValueError("only models of the same p can be merged")
+        rows = np.arange(math.prod(self.shape)).reshape(self.shape)
+        steps = self._own_steps.plus(other._own_steps)
+        return self._with(steps=steps, rows=rows, p=read_only_copy(p, shape_of(p)))
 
     def _vacuous(self) -> Self | None:
         if shape_of(self.p):
@@ -215,8 +245,7 @@ class ImpreciseQuantile(Quantity[Interval], WithStrength):
             "group_count": len(steps.starts) - 1,
             "rows": self._parts.rows,
             "p": self.p,
-            "s": self.s,
-            "s_of_new_groups": self._parts.strength.fresh,
+            **self._parts.strength.stored(),
             "support": self._parts.support,
             "labels": stored_axes(self._parts.labels),
         }
@@ -226,6 +255,6 @@ class ImpreciseQuantile(Quantity[Interval], WithStrength):
         steps = Steps.restored(
             state["values"], state["keys"], counts, np.zeros(len(counts)), state["group_count"]
         )
-        strength = Strength.restored(state["s"], state["s_of_new_groups"])
+        strength = Strength.restored(state)
         p = read_only_copy(state["p"], shape_of(state["p"]))
         self._parts = _Parts(steps, state["rows"], p, strength, state["support"], labels)

@@ -14,7 +14,7 @@ from idmfast._counts.reading import read_counts
 from idmfast._kernels.counts import counting
 from idmfast._kernels.dirichlet import distribution
 from idmfast._kernels.dirichlet.distribution import Answer
-from idmfast._labels.axes import group_column
+from idmfast._labels.axes import group_cells
 from idmfast._queries.summary import frame
 
 __all__ = ["ReferencePosterior"]
@@ -144,7 +144,7 @@ class ReferencePosterior(CountsModel):
         """
         return frame(
             {
-                "group": group_column(self._batch_axes, self.shape)[..., None],
+                "group": group_cells(self._batch_axes, self.shape, 1),
                 "category": self._counts.categories.as_array(),
                 "count": self._counts.table.dense(copies=5),
                 "mean": self.mean(),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -13,8 +14,9 @@ from idmfast._base import frames
 from idmfast._base.durations import read_durations
 from idmfast._base.persistence import State
 from idmfast._base.shapes import float_or_array, groups_repr, number_repr, shape_of
-from idmfast._base.types import Numbers, Positions, Shape
+from idmfast._base.types import Array, Numbers, Positions, Shape
 from idmfast._base.validation import (
+    LEVEL,
     PROBABILITY,
     STRENGTH,
     THRESHOLD,
@@ -26,7 +28,13 @@ from idmfast._base.validation import (
 from idmfast._counts.model import WithStrength
 from idmfast._counts.strength import Strength, read_s
 from idmfast._kernels.survival.surviving import Curves, Rates
-from idmfast._labels.axes import LastAxes, group_column, restored_axes, stored_axes
+from idmfast._labels.axes import (
+    LastAxes,
+    group_cells,
+    restored_axes,
+    stored_axes,
+    unless_numbered,
+)
 from idmfast._labels.pairing import align_series, cell_labels
 from idmfast._labels.queries import batch_labels, place_query, read_query
 from idmfast._labels.result_labels import Known
@@ -110,7 +118,7 @@ class ImpreciseSurvival(WithStrength):
         given = read_s(s, labels) if labels else one_number(s, "s", STRENGTH)
         if shape_of(given) not in ((), shape):
             raise ValueError(f"s has shape {shape_of(given)}, for {shape[0]} groups")
-        self._parts = _Parts(steps, Strength(given, given).broadcast(shape), shape, labels)
+        self._parts = _Parts(steps, Strength.of(given).broadcast(shape), shape, labels)
 
     @property
     def times(self) -> NDArray[Any]:
@@ -235,7 +243,9 @@ class ImpreciseSurvival(WithStrength):
         >>> round(pumps.at(2.5).sf(0.5), 3)
         Interval(lower=0.5, upper=0.938)
         """
-        place, known = self._place(t)
+        return self._at(*self._place(t))
+
+    def _at(self, place: Numbers, known: Known = ()) -> SurvivalChance:
         step, alive = self._curves.state(self._rows, place)
         rates, so_far = self._rates
         first = so_far[self._parts.steps.starts[:-1]].reshape(self.shape)
@@ -246,24 +256,64 @@ class ImpreciseSurvival(WithStrength):
         labels = batch_labels(known, np.shape(step), "t")
         return SurvivalChance(rates, factors, labels, not self.shape and np.ndim(step) == 1)
 
-    def summary(self) -> Any:
+    def summary(self, *, level: float = 0.95) -> Any:
         """A table of the size and the median lifetime of each group.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The :term:`level` of the credible interval of the population's median.
 
         Returns
         -------
         pandas.DataFrame
-            A row for each ``group``, with its numbers of ``subjects`` and ``deaths``, and
-            ``median_lower`` and ``median_upper`` from `quantile`.
+            A row for each ``group``, with its numbers of ``subjects`` and ``deaths``, ``missing``
+            (always 0), ``median_lower`` and ``median_upper`` from `quantile`, and
+            ``credible_lower`` and ``credible_upper``: the times at which the ends of
+            `credible_band` fall to one half. Beyond the limits of `at`, those are 0 and infinity.
         """
         starts = self._parts.steps.starts[:-1]
         return frame(
             {
-                "group": group_column(self._batch_axes, self.shape),
+                "group": group_cells(self._batch_axes, self.shape),
                 "subjects": self._curves.left[starts].reshape(self.shape),
                 "deaths": np.add.reduceat(self._parts.steps.deaths, starts).reshape(self.shape),
+                "missing": self.missing,
                 "median": self.quantile(0.5),
+                "credible": self._credible_median(one_number(level, "level", LEVEL)),
             }
         )
+
+    def _credible_median(self, level: float) -> Interval:
+        """The median is at most a time when at most half of the population outlives that."""
+        steps, tail = self._parts.steps, (1 - level) / 2
+        lower, upper = np.zeros(self.shape), np.full(self.shape, np.inf)
+        if (steps.deaths == np.floor(steps.deaths)).all() and steps.deaths.sum() <= MAX_BAND_DEATHS:
+            lower = self._first_place(lambda share: share.cdf(0.5).upper >= tail)
+            upper = self._first_place(lambda share: share.sf(0.5).upper <= tail)
+        convert = steps.duration_at if steps.are_durations else float_or_array
+        return unchecked_interval((convert(lower), convert(upper)))
+
+    def _first_place(self, holds: Callable[[SurvivalChance], Any]) -> Array:
+        """Of each group's steps, the first from which something holds; infinite if none does."""
+        starts, places = self._parts.steps.starts, np.append(self._parts.steps.places, 0.0)
+        low, ends = starts[:-1].reshape(self.shape), starts[1:].reshape(self.shape)
+        high = ends
+        while (is_open := low < high).any():
+            middle = (low + high) // 2
+            is_met = holds(self._at(float_or_array(places[middle])))
+            high = np.where(is_open & is_met, middle, high)
+            low = np.where(is_open & np.logical_not(is_met), middle + 1, low)
+        return np.where(low < ends, places[low], np.inf)
+
+    def _placed(self, targets: Positions, axes: LastAxes) -> Self:
+        batch = tuple(map(len, axes))
+        steps = self._parts.steps.placed(targets.ravel(), math.prod(batch))
+        strength = self._parts.strength.placed(targets, batch)
+        return self._with(steps=steps, strength=strength, shape=batch, labels=unless_numbered(axes))
+
+    def _plus(self, other: Self) -> Self:
+        return self._with(steps=self._parts.steps.plus(other._parts.steps))
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
         steps = self._parts.steps.of_groups(positions.ravel())
@@ -335,7 +385,7 @@ class ImpreciseSurvival(WithStrength):
             "keys": steps.keys,
             "deaths": steps.deaths,
             "censored": steps.censored,
-            "s": self.s,
+            **self._parts.strength.stored(),
             "shape": self.shape,
             "labels": stored_axes(self._parts.labels),
         }
@@ -345,5 +395,9 @@ class ImpreciseSurvival(WithStrength):
         steps = Steps.restored(
             state["times"], state["keys"], state["deaths"], state["censored"], groups
         )
-        strength, labels = Strength.restored(state["s"]), restored_axes(state["labels"])
+        # No lifetime is missing, so all of s was given.
+        strength, labels = (
+            Strength.restored({"given_s": state["s"]} | state),
+            restored_axes(state["labels"]),
+        )
         self._parts = _Parts(steps, strength, state["shape"], labels)

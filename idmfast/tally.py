@@ -14,7 +14,7 @@ from idmfast._base.model import from_parts, parts_of
 from idmfast._base.persistence import Stored
 from idmfast._base.validation import COUNT, PROBABILITY, STRENGTH, one_number, read_weights, show
 from idmfast._counts.model import Posteriors
-from idmfast._counts.observations import count_observations
+from idmfast._counts.observations import count_observations, counts_missing
 from idmfast._counts.strength import require_same_s
 from idmfast._kernels.counts.counting import Ledger
 from idmfast._labels.columns import label_sequence
@@ -65,7 +65,14 @@ class Tally(Stored):
         """The :term:`prior strength` that was given, without the weight of missing observations."""
         return self._s
 
-    def add(self, observations: Any, *, by: Any = None, weights: ArrayLike | None = None) -> None:
+    def add(
+        self,
+        observations: Any,
+        *,
+        by: Any = None,
+        weights: ArrayLike | None = None,
+        missing: str = "conservative",
+    ) -> None:
         """Count a sequence of observations, in place.
 
         The addition happens whole or not at all, under Ctrl-C and lack of memory too.
@@ -73,11 +80,14 @@ class Tally(Stored):
         Parameters
         ----------
         observations : sequence of labels
-            The category of each observation. A missing one adds its weight to its group's `s`.
+            The category of each observation.
         by : sequence of labels or DataFrame, optional
             The :term:`group` of each observation. Give it in every addition or in none.
         weights : array_like, optional
             How much each observation counts; non-negative. By default 1.
+        missing : {"conservative", "ignore"}, default "conservative"
+            As in `IDM.from_observations`: a missing observation adds its weight to its group's `s`,
+            unless it is ignored.
 
         Examples
         --------
@@ -88,15 +98,17 @@ class Tally(Stored):
         >>> tally.lookup(None, "cat")
         Interval(lower=0.4, upper=0.8)
         """
+        is_conservative = missing == "conservative" or counts_missing(missing)
         with self._lock:
-            if self._ledger.add_short(observations, by, weights):
+            if is_conservative and self._ledger.add_short(observations, by, weights):
                 return
         observations, by, weights = align_rows(observations=observations, by=by, weights=weights)
         column = label_sequence(observations, "observations")
         groups = None if by is None else label_sequence(by, "by", tuples=True)
         if groups is not None and len(groups) != len(column):
             raise ValueError(f"by has {len(groups)} entries, for {len(column)} observations")
-        self._add(Weights(groups, column, read_weights(weights, len(column))))
+        more = Weights(groups, column, read_weights(weights, len(column)))
+        self._add(more if is_conservative else more.without_missing())
 
     def update(self, other: Tally | IDM) -> None:
         """Add, in place, all that another tally or an IDM has counted.
@@ -174,7 +186,8 @@ class Tally(Stored):
         Returns
         -------
         Interval
-            The lower and upper probability of each pair. An unseen group gives [0, 1].
+            The lower and upper probability of each pair. An unseen group, or a missing value in
+            either argument, gives [0, 1].
 
         Examples
         --------

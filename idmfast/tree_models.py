@@ -17,7 +17,7 @@ from idmfast._counts.model import Posteriors, WithStrength
 from idmfast._counts.reading import Data, read_counts
 from idmfast._counts.strength import Strength
 from idmfast._kernels.counts import counting
-from idmfast._labels.axes import LastAxes, group_column
+from idmfast._labels.axes import LastAxes, group_cells
 from idmfast._labels.coded import Coded
 from idmfast._labels.columns import is_one_label, label_sequence, read_labels
 from idmfast._labels.grouped import Grouped
@@ -32,6 +32,7 @@ from idmfast._trees.counts import TreeCounts
 from idmfast._trees.parts import Part
 from idmfast.category_tree import CategoryTree, trimmed
 from idmfast.dirichlet import Dirichlet
+from idmfast.ibm import IBM
 from idmfast.idm import IDM
 from idmfast.results import Interval, labelled, unchecked_interval
 
@@ -109,7 +110,7 @@ class _OnTree(Grouped):
         return self._with_leaves(self._leaves.selected(positions, labels))
 
     def _summary(self, **columns: Any) -> Any:
-        groups = group_column(self._batch_axes, self.shape)[..., None]
+        groups = group_cells(self._batch_axes, self.shape, 1)
         return frame({"group": groups, "node": self._parts.part.labels.as_array(), **columns})
 
     def _positions(self, node: Any) -> Positions:
@@ -483,6 +484,26 @@ class TreeIDM(_OnTree, WithStrength):
         at = self._positions(node)
         return self._given(node, at, *self._parts.part.branches(at))
 
+    def chance(self, event: Any) -> IBM:
+        """The model of one event's :term:`chance`, which `compare` and `probability_best` take.
+
+        Parameters
+        ----------
+        event : label or collection of labels
+            A node, or several, whose leaves are then pooled.
+
+        Returns
+        -------
+        IBM
+            Its successes are the observations in the event. It keeps the groups, `s` and the
+            weight of missing data.
+        """
+        nodes = [event] if is_one_label(event) else event
+        return self._flat.chance({leaf for node in nodes for leaf in self.tree.leaves_under(node)})
+
+    def _placed(self, targets: Positions, axes: LastAxes) -> Self:
+        return self._with_leaves(self._leaves.placed(targets, axes))
+
     def _vacuous(self) -> Self:
         return self._with_leaves(self._leaves.without_data())
 
@@ -595,6 +616,7 @@ class TreeIDM(_OnTree, WithStrength):
         return self._summary(
             count=self._sums,
             total=with_last_axis(self._flat.total),
+            missing=with_last_axis(self.missing),
             expectation=self.probability(),
             credible=self.credible_interval(level=one_number(level, "level", LEVEL)),
         )

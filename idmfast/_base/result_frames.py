@@ -1,12 +1,45 @@
 """Builds the DataFrames that results and summaries give."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base import frames
+
+
+class LabelCells(NamedTuple):
+    """Labels for a table, and the names of the places of those that are tuples."""
+
+    values: NDArray[Any]
+    names: Any = None
+
+
+def flat_columns(name: str, cells: LabelCells) -> list[tuple[Any, NDArray[Any]]]:
+    """A column for each place of tuples, which files and databases cannot hold.
+
+    Tuples of several lengths, or among other labels, have no places in common, and become text.
+    """
+    values, names = cells
+    if not values.dtype.hasobject or tuple not in set(map(type, values.flat)):
+        return [(name, values)]
+    sizes = {len(x) if type(x) is tuple else 0 for x in values.flat if x is not None}
+    if len(sizes) > 1 or sizes == {0}:
+        return [(name, np.fromiter(map(as_text, values.flat), object).reshape(values.shape))]
+    size, columns = sizes.pop(), []
+    for place, own in enumerate(names if names and len(names) == size else [None] * size):
+        part = np.fromiter((x and x[place] for x in values.flat), object).reshape(values.shape)
+        inner = own if type(own) is tuple else None
+        title = f"{name}_{place}" if own is None or inner else own
+        columns += flat_columns(title, LabelCells(part, inner))
+    return columns
+
+
+def as_text(label: Any) -> str | None:
+    if type(label) is tuple:
+        return ", ".join(as_text(part) or "" for part in label)
+    return None if label is None else str(label)
 
 
 def dataframe(columns: dict[Any, Any], index: Sequence[Any] = ()) -> Any:

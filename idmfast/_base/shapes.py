@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from idmfast._base.types import Numbers, Positions, Shape
+from idmfast._base.types import Array, Numbers, Positions, Shape
 
 T = TypeVar("T")
 
@@ -64,6 +64,15 @@ def rows_of(value: Numbers, batch: Shape, positions: Positions, further: int = 0
         return read_only(float_or_array(flat.take(positions, 0)))
     whole = np.broadcast_to(value, batch + member)
     return read_only(float_or_array(whole[np.unravel_index(positions, batch)].copy()))
+
+
+def placed(
+    value: Numbers, targets: Positions, batch: Shape, elsewhere: float = 0.0, member: Shape = ()
+) -> Array:
+    """Numbers for a larger batch, in which these members stand at the flat positions `targets`."""
+    whole = np.full((math.prod(batch), *member), elsewhere)
+    whole[targets] = value
+    return read_only(whole.reshape(batch + member))
 
 
 def gathered_runs(starts: Positions, rows: Positions) -> tuple[Positions, Positions]:

@@ -48,7 +48,7 @@ class Outcomes(NamedTuple):
                 read_labelled(value).refuse_proportions(name)
                 given[name] = in_order(value, labels, name, exact=name != "s")
         s = checked(given.pop("s"), "s", STRENGTH)
-        outcomes = Outcomes.of(*checked_outcomes(**given), Strength(s, s), labels)
+        outcomes = Outcomes.of(*checked_outcomes(**given), Strength.of(s), labels)
         if len(labels) == 1 == len(shape_of(outcomes.successes)):
             refuse_totals(np.column_stack(outcomes[:2]), labels[0], NO_LABELS, "successes")
         return outcomes

@@ -9,9 +9,17 @@ from idmfast._base.errors import position_of, value_error
 from idmfast._base.shapes import common_shape, groups_repr
 from idmfast._base.types import Numbers, Positions, Shape
 from idmfast._base.validation import COUNT, checked_array, show
-from idmfast._counts.storage import DenseTable, SparseTable, Table, check_dense_size, restored_table
+from idmfast._counts.storage import (
+    DenseTable,
+    Repeated,
+    SparseTable,
+    Table,
+    check_dense_size,
+    placed_table,
+    restored_table,
+)
 from idmfast._kernels.counts import counting
-from idmfast._labels.axes import LastAxes, filled_axes, restored_axes, stored_axes
+from idmfast._labels.axes import LastAxes, filled_axes, restored_axes, stored_axes, unless_numbered
 from idmfast._labels.events import Event, read_event
 from idmfast._labels.index import ABSENT, NO_LABELS, Labels
 from idmfast._labels.matching import Axes, known_positions
@@ -80,8 +88,8 @@ class Counts(NamedTuple):
 
     def of_label(self, event: Any) -> float | None:
         """The count, for a single model and a label that is one of several categories."""
-        rows = self.table.rows
-        if type(rows) is np.ndarray and rows.ndim == 1 and event is not None:
+        if len(self.table.shape) == 1 and event is not None:
+            rows: Any = self.table.rows
             position = self.categories.position(event)
             if position != ABSENT and len(rows) > 1:
                 return abs(rows.item(position))  # not -0.0
@@ -98,10 +106,15 @@ class Counts(NamedTuple):
 
     def inside(self, event: Event, most: Numbers = None) -> Numbers:
         """The event's count, which rounding may not lift above `most`, by default the total."""
+        if most is None and isinstance(table := self.table, Repeated):
+            return self._replace(table=table.source).inside(event).take(table.picks)
         most = self.table.total if most is None else most
         return counting.count_inside(self.table.rows, most, event.columns)
 
     def outside(self, event: Event, inside: Numbers) -> Numbers:
+        if isinstance(table := self.table, Repeated):
+            source = self._replace(table=table.source)
+            return source.outside(event, source.inside(event)).take(table.picks)
         return counting.count_outside(self.table.rows, self.table.total, inside, event.columns)
 
     def is_whole(self, event: Event) -> bool:
@@ -111,6 +124,14 @@ class Counts(NamedTuple):
         """The rows at these flat positions, in their shape."""
         axes, table = labels if len(labels) == positions.ndim else (), self.table.select(positions)
         return self._replace(table=table, groups=axes[0] if axes else None, further=axes[1:])
+
+    def placed(self, targets: Positions, axes: LastAxes) -> "Counts":
+        """At these flat positions of a larger batch, whose other rows are empty."""
+        table, labels = (
+            placed_table(self.table, targets, tuple(map(len, axes))),
+            unless_numbered(axes),
+        )
+        return self._replace(table=table, groups=labels[0] if labels else None, further=labels[1:])
 
     def without_data(self) -> "Counts":
         """For a group that was not seen."""

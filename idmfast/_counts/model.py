@@ -1,21 +1,27 @@
 """What the models of one table of counts share, and those that have a prior strength."""
 
+import math
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from idmfast._base.model import from_parts
 from idmfast._base.persistence import State
+from idmfast._base.shapes import common_shape, read_only_copy, shape_of
 from idmfast._base.types import Label, Numbers, Positions, Shape
-from idmfast._base.validation import STRENGTH, checked
+from idmfast._base.validation import STRENGTH, checked, show
 from idmfast._counts.counts import Counts
 from idmfast._counts.reading import Data
 from idmfast._counts.storage import DenseTable
-from idmfast._counts.strength import NO_STRENGTH, Strength
+from idmfast._counts.strength import NO_STRENGTH, Strength, read_s
 from idmfast._kernels.counts import counting
-from idmfast._labels.axes import LastAxes
+from idmfast._labels.axes import LastAxes, joined_batches
 from idmfast._labels.grouped import Grouped
 from idmfast._labels.index import Labels
 from idmfast._labels.matching import Axes
+from idmfast._labels.queries import are_labelled
 
 
 class Posteriors(NamedTuple):
@@ -46,6 +52,10 @@ class Posteriors(NamedTuple):
         strength = self.strength.selected(self.counts.batch, positions)
         return Posteriors(self.counts.selected(positions, labels), strength)
 
+    def placed(self, targets: Positions, axes: LastAxes) -> "Posteriors":
+        strength = self.strength.placed(targets, tuple(map(len, axes)))
+        return Posteriors(self.counts.placed(targets, axes), strength)
+
     def without_data(self) -> "Posteriors":
         return Posteriors(self.counts.without_data(), self.strength.without_data())
 
@@ -64,6 +74,89 @@ class WithStrength(Grouped):
     def s(self) -> Numbers:
         """The :term:`prior strength`, with the weight of any missing observations added."""
         return self._parts.strength.s
+
+    @property
+    def missing(self) -> Numbers:
+        """The weight of the :term:`missing data` in `s`, for each model in the batch."""
+        return read_only_copy(self._parts.strength.missing, self.shape)
+
+    def with_s(self, s: ArrayLike) -> Self:
+        """The model of the same data under another :term:`prior strength`.
+
+        Parameters
+        ----------
+        s : float or array_like
+            As in the constructor. The weight of missing data is added to it.
+
+        Returns
+        -------
+        model
+            The model that the same data would have given with this `s`.
+
+        Examples
+        --------
+        Does a more cautious prior change the answer?
+
+        >>> from idmfast import IBM
+        >>> IBM(3, trials=6).with_s(4).probability()
+        Interval(lower=0.3, upper=0.7)
+        """
+        model, given = self, read_s(s, self._batch_axes)
+        batch = common_shape(**{"the model": self.shape, "s": shape_of(given)})
+        if batch != self.shape:
+            if are_labelled(self._batch_axes):
+                raise ValueError(f"s has shape {given.shape}, for groups of shape {self.shape}")
+            positions = np.arange(math.prod(self.shape)).reshape(self.shape)
+            model = self._selected(np.broadcast_to(positions, batch), ())
+        return model._with_strength(model._parts.strength.with_given(given, batch))
+
+    def update(self, other: Any, /) -> Self:
+        """The model of this one's data and another's together.
+
+        Parameters
+        ----------
+        other : model
+            One of the same class, which was given the same `s`. Groups are matched by label, new
+            ones join, and missing data come along.
+
+        Returns
+        -------
+        model
+            The model that both sets of data would have given at once.
+        """
+        self._require_same_class(other)
+        own, their = (
+            tuple(
+                Labels.numbering(n) if x is None else x
+                for x, n in zip(m._batch_axes, m.shape, strict=True)
+            )
+            for m in (self, other)
+        )
+        axes, mine, theirs = joined_batches(own, their, "the other model")
+        batch = tuple(map(len, axes))
+        strength = self._parts.strength.merged(other._parts.strength, mine, theirs, batch)
+        both = (self._placed(mine, axes), other._placed(theirs, axes)) if axes else (self, other)
+        return both[0]._plus(both[1])._with_strength(strength)
+
+    def _require_same_class(self, other: Any) -> None:
+        if not (
+            isinstance(other, type(self))
+            or (isinstance(other, WithStrength) and isinstance(self, type(other)))
+        ):
+            kind = type(self).__name__
+            advice = (
+                "use its .chance(event)"
+                if hasattr(other, "chance") and kind == "IBM"
+                else "build one from the new data"
+            )
+            raise TypeError(f"update takes another {kind}, got {show(other)}; {advice}")
+
+    def _with_strength(self, strength: Strength) -> Self:
+        return self._with(strength=strength)
+
+    def _plus(self, other: Self) -> Self:
+        """With the data of a model of the same groups added, and the strength unchanged."""
+        raise NotImplementedError
 
 
 class CountsModel(Grouped):

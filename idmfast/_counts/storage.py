@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from idmfast._base.shapes import gathered_runs, read_only, shape_repr
+from idmfast._base.shapes import gathered_runs, placed, read_only, shape_repr
 from idmfast._base.types import Array, Numbers, Positions, Shape
 from idmfast._base.validation import COUNT, own_floats
 from idmfast._kernels.counts import counting
@@ -44,6 +44,8 @@ class DenseTable:
 
     def select(self, positions: Positions) -> "Table":
         """The rows at these flat positions, in their shape."""
+        if positions.ndim == 1 and len(self.shape) == 2 and len(positions) > self.shape[0]:
+            return _RepeatedDense(self, positions)
         flat = self.rows.reshape(math.prod(self.shape[:-1]), self.shape[-1])
         return DenseTable(flat.take(positions, 0))
 
@@ -124,6 +126,11 @@ class SparseTable:
             return DenseTable(row)
         if positions.ndim > 1:
             raise ValueError(f"sparse counts have one batch axis, got shape {positions.shape}")
+        if len(positions) > self.shape[0]:
+            return _RepeatedSparse(self, positions)
+        return self.gathered(positions)
+
+    def gathered(self, positions: Positions) -> "SparseTable":
         starts, cells = gathered_runs(self.rows.starts, positions)
         return SparseTable(starts, self.rows.columns[cells], self.rows.values[cells], self.shape[1])
 
@@ -154,7 +161,42 @@ class SparseTable:
         return self.rows.starts, self.rows.columns, self.rows.values, self.shape[1]
 
 
+class Repeated:
+    """More rows than their source has. They are copied only when a query needs them all."""
+
+    def __init__(self, source: Any, picks: Positions) -> None:
+        self.source, self.picks = source, np.array(picks)
+        self.shape: Shape = (len(picks), source.shape[1])
+
+    @cached_property
+    def total(self) -> Numbers:
+        return read_only(self.source.total.take(self.picks))
+
+    def select(self, positions: Positions) -> "Table":
+        return self.source.select(np.asarray(self.picks[positions]))
+
+
+class _RepeatedDense(Repeated, DenseTable):
+    @cached_property
+    def rows(self) -> Array:  # type: ignore[override]
+        return read_only(self.source.rows.take(self.picks, 0))
+
+
+class _RepeatedSparse(Repeated, SparseTable):
+    @cached_property
+    def rows(self) -> SparseRows:  # type: ignore[override]
+        check_dense_size((int(np.diff(self.source.rows.starts)[self.picks].sum()),))
+        return self.source.gathered(self.picks).rows
+
+
 Table: TypeAlias = DenseTable | SparseTable
+
+
+def placed_table(table: Table, targets: Positions, batch: Shape) -> Table:
+    """The rows at these flat positions of a table that is otherwise empty."""
+    if isinstance(table, SparseTable):
+        return table.placed(targets, batch[0])
+    return DenseTable(placed(table.rows, targets, batch, member=table.shape[-1:]))
 
 
 def restored_table(stored: Any) -> Table:

@@ -8,6 +8,7 @@ import numpy as np
 from idmfast._base.shapes import (
     common_shape,
     float_or_array,
+    placed,
     read_only,
     read_only_copy,
     rows_of,
@@ -39,6 +40,7 @@ class Strength(NamedTuple):
     s: Numbers  # a float, or an array in the shape of the batch
     given: Numbers  # the same, without the weight of missing observations
     fresh: float | None = None  # for a group that has no data yet; None follows the present `s`
+    is_guess: bool = False  # whether `given` comes from an old pickle, which did not hold it
 
     @staticmethod
     def plain(s: float) -> "Strength":
@@ -49,11 +51,17 @@ class Strength(NamedTuple):
         """The caller's values, of which the most cautious stays that of new groups."""
         return Strength(given, given, _most_cautious(given))
 
+    def stored(self) -> dict[str, Any]:
+        state = {"s": self.s, "s_of_new_groups": self.fresh, "given_s": self.given}
+        return state | {"given_s_is_guess": True} if self.is_guess else state
+
     @staticmethod
-    def restored(s: Numbers, fresh: float | None = None) -> "Strength":
-        """Of a state that does not say how much of `s` is missing data; the most may be given."""
-        given = s if fresh is None else float_or_array(np.minimum(s, fresh))
-        return Strength(read_only(s), read_only(given), fresh)
+    def restored(state: dict[str, Any]) -> "Strength":
+        """If the state does not say how much of `s` is missing data, the most may be given."""
+        s, fresh = state["s"], state.get("s_of_new_groups")
+        given = state.get("given_s", s if fresh is None else np.minimum(s, fresh))
+        is_guess = state.get("given_s_is_guess", "given_s" not in state)
+        return Strength(read_only(s), read_only(float_or_array(given)), fresh, is_guess)
 
     @staticmethod
     def read(s: Any, data: Data) -> tuple[Counts, "Strength"]:
@@ -81,13 +89,13 @@ class Strength(NamedTuple):
 
     def rearranged(self, change: Callable[[Array], Numbers]) -> "Strength":
         """For another batch. One number for all groups stays as it is."""
-        s, given, fresh = self
+        s, given = self[:2]
         if not shape_of(s):
             return self
         new = change(s)
         if shape_of(given):
             given = new if given is s else change(given)
-        return Strength(new, given, fresh)
+        return self._replace(s=new, given=given)
 
     def broadcast(self, batch: Shape) -> "Strength":
         """With arrays of its own."""
@@ -95,7 +103,43 @@ class Strength(NamedTuple):
 
     def raised(self, missing: Numbers, batch: Shape) -> "Strength":
         s = self.s + missing if np.any(missing) else self.s
-        return Strength(s, self.given, self.fresh).broadcast(batch)
+        return self._replace(s=s).broadcast(batch)
+
+    def with_given(self, given: Numbers, batch: Shape) -> "Strength":
+        """Where the old one is only a guess, all of `s` may have been missing data."""
+        return Strength.of(given).raised(self.s if self.is_guess else self.missing, batch)
+
+    def missing_beside(self, other: "Strength") -> Numbers:
+        """What this adds to the other's `s`. One given strength that is known settles both."""
+        return self.s if self.is_guess and other.is_guess else self.missing
+
+    def placed(self, targets: Positions, batch: Shape) -> "Strength":
+        """In a larger batch, whose other members are new groups."""
+        fresh = self.of_new_groups
+        if not shape_of(self.s) and self.s == self.given == fresh:
+            return self
+        s, given = (float_or_array(placed(x, targets, batch, fresh)) for x in self[:2])
+        return Strength(s, given, fresh, self.is_guess)
+
+    def merged(
+        self, other: "Strength", mine: Positions, theirs: Positions, batch: Shape
+    ) -> "Strength":
+        """Of two models, whose members go to these flat positions in the batch."""
+        fresh = max(self.of_new_groups, other.of_new_groups)
+        is_guess, more = self.is_guess or other.is_guess, other.missing_beside(self)
+        if not (shape_of(self.given) or shape_of(other.given)):
+            require_same_s(self.given, other.given)
+            if not batch or not (np.any(self.missing) or np.any(more)):
+                return Strength(
+                    self.s + more if not batch else self.given, self.given, fresh, is_guess
+                )
+        given = placed(other.given, theirs, batch, fresh).flatten()
+        given[mine] = self.given
+        require_same_s(given[theirs], other.given)
+        s = given.copy()
+        s[mine] = self.s
+        s[theirs] += more
+        return Strength(s.reshape(batch), given.reshape(batch), fresh, is_guess).broadcast(batch)
 
     def discounted(self, factor: float) -> "Strength":
         return self._replace(s=read_only(self.given + factor * self.missing))
@@ -130,7 +174,9 @@ class Strength(NamedTuple):
         s[rows] = self.s
         s[more] += data.missing
         is_same = is_uniform and (given == self.given).all()
-        return Strength(read_only(s), self.given if is_same else read_only(given), fresh)
+        return Strength(
+            read_only(s), self.given if is_same else read_only(given), fresh, self.is_guess
+        )
 
 
 NO_STRENGTH = Strength.plain(0.0)  # of a model with a single prior
@@ -141,5 +187,5 @@ def require_same_s(mine: Numbers, theirs: Numbers) -> None:
     if (differs := mine != theirs).any():
         raise ValueError(
             "only models that were given the same s can be merged, but these were given "
-            f"{mine[differs][0]:.10g} and {theirs[differs][0]:.10g}"
+            f"{mine[differs][0]:.10g} and {theirs[differs][0]:.10g}; use with_s on one of them"
         )

@@ -12,11 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base import frames
+from idmfast._base.result_frames import LabelCells
 from idmfast._base.types import Positions, Shape
 from idmfast._labels.index import Labels
 from idmfast._labels.labelled import is_labelled
 from idmfast._labels.matching import Axes, in_order, labelled_axes
 from idmfast._labels.result_labels import index_by_axis
+from idmfast._labels.rows import RowLabels
 
 LastAxes: TypeAlias = tuple[Labels, ...]
 
@@ -31,6 +33,11 @@ def filled_axes(shape: Shape, given: LastAxes = ()) -> LastAxes:
     return (*map(Labels.numbering, shape[:numbered]), *given)
 
 
+def unless_numbered(axes: LastAxes) -> LastAxes:
+    """The reverse, for axes that may all be mere numbers."""
+    return () if all(axis.is_plain_numbering for axis in axes) else axes
+
+
 def labels_among(arguments: dict[str, Any]) -> LastAxes:
     """Those of the first labelled argument that has the most axes."""
     found = (labelled_axes(x, name) for name, x in arguments.items() if is_labelled(x))
@@ -40,10 +47,42 @@ def labels_among(arguments: dict[str, Any]) -> LastAxes:
 def group_column(axes: Axes, batch: Shape) -> NDArray[Any]:
     """Labels for one batch axis, tuples of them for several, and None without a batch."""
     labels = [axis or Labels.default(size) for axis, size in zip(axes, batch, strict=True)]
+    if len(batch) == 1 and isinstance(labels[0], RowLabels):
+        return np.fromiter(labels[0].rows, object, batch[0])
     if len(batch) == 1:
         return labels[0].as_array()
     tuples = itertools.product(*(axis.as_tuple for axis in labels))
     return np.fromiter(tuples if batch else [None], object).reshape(batch)
+
+
+def group_cells(axes: Axes, batch: Shape, further: int = 0) -> LabelCells:
+    """The same for a table with `further` axes, with the names of the places in any tuples."""
+    names: list[Any] = [axis and (axis.fields or axis.index_names) for axis in axes]
+    each = tuple(x[0] if x and len(x) == 1 else x for x in names)
+    values = group_column(axes, batch).reshape(batch + (1,) * further)
+    return LabelCells(values, names[0] if len(batch) == 1 else each)
+
+
+def joined_batches(
+    first: LastAxes, second: LastAxes, name: str
+) -> tuple[LastAxes, Positions, Positions]:
+    """The axes that hold the groups of both, and the flat positions there of their members."""
+    shapes = [tuple(map(len, axes)) for axes in (first, second)]
+    if len(first) != len(second) or any(
+        x.is_numbering != y.is_numbering
+        or (x.is_plain_numbering and y.is_plain_numbering and len(x) != len(y))
+        for x, y in zip(first, second, strict=True)
+    ):
+        raise ValueError(
+            f"{name} has the shape {shapes[1]} and this model {shapes[0]}, which cannot be "
+            "matched; give both labels, or neither and the same shape"
+        )
+    axes, mine, theirs = [], np.zeros((), np.intp), np.zeros((), np.intp)
+    for own, other in zip(first, second, strict=True):
+        union, here, there = own.joined(other, name)
+        axes.append(union)
+        mine, theirs = mine[..., None] * len(union) + here, theirs[..., None] * len(union) + there
+    return tuple(axes), mine, theirs
 
 
 def select_rows(axes: Axes, batch: Shape, index: Any) -> tuple[Positions, LastAxes]:

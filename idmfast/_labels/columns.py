@@ -177,21 +177,26 @@ def are_listed_by(labels: Labels, data: Any) -> bool:
     return array.dtype.kind == "i" and np.array_equal(array, labels.as_array())
 
 
-def positions_in(labels: Labels, column: Column, name: str) -> Positions:
-    """Where each entry of a label column stands, or ABSENT. Missing entries are refused."""
+def positions_in(
+    labels: Labels, column: Column, name: str, *, may_be_missing: bool = False
+) -> Positions:
+    """Where each entry of a label column stands, or ABSENT."""
     if isinstance(column, np.ndarray) and labels.are_integers:
         return labels.integer_positions(aligned(column.astype(np.int64, copy=False)))
     column = coded(column)
-    column.refuse_missing(name)
+    if not may_be_missing:
+        column.refuse_missing(name)
     targets = labels.positions_of(column.labels)
     if targets.min(initial=0) == ABSENT:
         labels.screen(labels.lacking(column.observed().labels), name)
     return column.relabelled(targets, labels).positions()
 
 
-def known_positions_in(labels: Labels, column: Column, name: str) -> Positions:
+def known_positions_in(
+    labels: Labels, column: Column, name: str, *, may_be_missing: bool = False
+) -> Positions:
     """The same for a closed list, which refuses any other label."""
-    positions = positions_in(labels, column, name)
+    positions = positions_in(labels, column, name, may_be_missing=may_be_missing)
     if positions.min(initial=0) == ABSENT:
         coded(column).over(labels, name)  # which names the first of them
     return positions

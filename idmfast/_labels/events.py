@@ -1,6 +1,6 @@
 """Reads events: one label, or a collection of labels."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -57,6 +57,13 @@ def read_event(event: Any, categories: Labels, closed: bool, name: str = "event"
     categories.screen(unseen, name)
     columns = np.sort(positions)[len(unseen) :]
     return Event(columns, unseen, np.array_equal(columns, positions))
+
+
+def refuse_sure_event() -> NoReturn:
+    raise ValueError(
+        "event is empty or holds every category, so its chance is known to be 0 or 1; "
+        "name some of the categories"
+    )
 
 
 def _few_known_labels(event: Any, categories: Labels) -> Event | None:

@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from typing import Any, Self
 
+import numpy as np
+
+from idmfast._base import frames
 from idmfast._base.model import Model
 from idmfast._base.persistence import State
 from idmfast._base.types import Label, Positions, Shape
-from idmfast._labels.axes import LastAxes, filled_axes, select_rows
-from idmfast._labels.columns import known_position, read_label
+from idmfast._labels.axes import LastAxes, filled_axes, select_rows, unless_numbered
+from idmfast._labels.columns import (
+    Column,
+    coded,
+    known_position,
+    known_positions_in,
+    label_sequence,
+    positions_in,
+    read_label,
+)
 from idmfast._labels.index import ABSENT, Labels, refuse_unknown
 from idmfast._labels.matching import Axes
+from idmfast._labels.pairing import align_rows, row_labels
+from idmfast._labels.rows import RowLabels
 
 # Optional entries of a state, and the attribute of the groups' labels that each holds.
 NAMES = {"index_names": "index_names", "group_fields": "fields"}
@@ -39,6 +53,10 @@ class Grouped(Model):
     def _vacuous(self) -> Self | None:
         """The model of a group without data, if there is such a thing."""
         return None
+
+    def _placed(self, targets: Positions, axes: LastAxes) -> Self:
+        """A larger batch, with these models at the flat `targets` and vacuous ones elsewhere."""
+        raise NotImplementedError
 
     @property
     def _groups(self) -> Labels | None:
@@ -90,6 +108,56 @@ class Grouped(Model):
         groups.screen(Labels([label], given_order=False), "label")
         return vacuous
 
+    def select(self, groups: Any) -> Self:
+        """A :term:`batch` with the model of each label asked, in that order.
+
+        Parameters
+        ----------
+        groups : sequence of labels or DataFrame
+            The :term:`group` of each row; a frame if the groups come from several columns. Labels
+            may repeat. Answers keep the index of a pandas object. A list of distinct labels names
+            the new groups, and any other rows are numbered.
+
+        Returns
+        -------
+        model
+            A model of the same class. As with `group`, an unseen label gives the :term:`vacuous`
+            model where there is one, and so does a missing value.
+
+        Examples
+        --------
+        Will each of three visitors click? The second came to a new page.
+
+        >>> from idmfast import IBM
+        >>> pages = IBM({"home": 1, "shop": 3}, trials=6)
+        >>> pages.select(["shop", "blog", "shop"]).probability().upper
+        array([0.625, 1.   , 0.625])
+        """
+        if (known := self._groups) is None:
+            raise ValueError("this model has no groups; pass by= or a DataFrame to get them")
+        (groups,) = align_rows(groups=groups)
+        column = label_sequence(groups, "groups", tuples=True)
+        model, rows = self, positions_in(known, column, "groups", may_be_missing=True)
+        further = filled_axes(self.shape[1:]) if None in self._batch_axes else self._batch_axes[1:]
+        rest: LastAxes = tuple(x for x in further if x is not None)
+        if rows.min(initial=0) == ABSENT:
+            if self._vacuous() is None:
+                known_positions_in(known, column, "groups")  # which refuses the first
+            if len(rows) < len(known):  # so that a short call does not copy every group
+                used, rows = np.unique(rows, return_inverse=True)
+                model, rows = self._selected(self._blocks(used[1:]), ()), rows - 1
+            own, axes = np.arange(model.shape[0]), (Labels.numbering(model.shape[0] + 1), *rest)
+            model, rows = model._placed(self._blocks(own + 1), axes), rows + 1
+        labels = _asked_labels(groups, column, known), *rest
+        return model._selected(self._blocks(rows), unless_numbered(labels))
+
+    def _blocks(self, rows: Positions) -> Positions:
+        """The flat positions of all that lies at these places of the first axis."""
+        if not (rest := self.shape[1:]):
+            return rows
+        size = math.prod(rest)
+        return (rows[:, None] * size + np.arange(size)).reshape(len(rows), *rest)
+
     def __getstate__(self) -> State:
         state = super().__getstate__()
         for key, attribute in NAMES.items():
@@ -107,3 +175,16 @@ class Grouped(Model):
     def __getitem__(self, index: Any) -> Self:
         """Select from the batch by position, as in NumPy."""
         return self._selected(*select_rows(self._batch_axes, self.shape, index))
+
+
+def _asked_labels(groups: Any, column: Column, known: Labels) -> Labels:
+    if index := row_labels(groups):
+        return RowLabels(*index)
+    if frames.is_index(groups) or not (frames.is_column(groups) or frames.is_frame(groups)):
+        asked = coded(column).by_appearance().labels
+        if len(asked) == len(column):
+            fields = asked.fields or known.fields
+            return Labels(asked.values, True, fields).named(
+                known.index_names and (asked.fields or known.index_names)
+            )
+    return Labels.numbering(len(column))

@@ -15,6 +15,7 @@ from idmfast._labels.fine_times import packed, unpacked
 from idmfast._labels.index import Labels
 from idmfast._labels.labelled import read_labelled
 from idmfast._labels.matching import in_order
+from idmfast._labels.rows import RowLabels
 from idmfast._labels.spelling import python_label
 
 PandasIndex: TypeAlias = Any
@@ -47,6 +48,8 @@ def _part(axis: Any, part: Any) -> Any:
 def _as_array(axis: Any) -> Any:
     if not isinstance(axis, Labels):
         return axis
+    if isinstance(axis, RowLabels):
+        return axis.rows
     return named_index(axis.as_array(), axis.index_names) if axis.index_names else axis.as_array()
 
 

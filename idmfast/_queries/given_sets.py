@@ -6,7 +6,7 @@ from typing import Any, Self
 from idmfast._base.persistence import State
 from idmfast._base.shapes import rows_of
 from idmfast._base.types import Label, Positions, Shape
-from idmfast._labels.axes import LastAxes, filled_axes, group_column
+from idmfast._labels.axes import LastAxes, filled_axes, group_cells
 from idmfast._labels.grouped import Grouped
 from idmfast._queries.summary import frame
 from idmfast.results import Interval
@@ -38,8 +38,8 @@ class GivenSet(Grouped):
         DataFrame
             A row for each ``group`` and ``category``, with its ``lower`` and ``upper`` bound.
         """
-        groups, (lower, upper) = group_column(self._batch_axes, self.shape), self.probability()
-        labels = {"group": groups[..., None], "category": self._parts.axes[-1].as_array()}
+        groups, (lower, upper) = group_cells(self._batch_axes, self.shape, 1), self.probability()
+        labels = {"group": groups, "category": self._parts.axes[-1].as_array()}
         return frame({**labels, "lower": lower, "upper": upper})
 
     @property

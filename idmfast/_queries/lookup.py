@@ -12,6 +12,7 @@ from idmfast._base.validation import aligned, as_array, show
 from idmfast._counts.counts import Counts
 from idmfast._kernels.counts import counting
 from idmfast._kernels.runtime import arrays
+from idmfast._labels.coded import Coded
 from idmfast._labels.columns import coded, known_positions_in, label_column, positions_in
 from idmfast._labels.index import ABSENT, Labels
 from idmfast._labels.pairing import align_rows, align_series, cell_labels, row_labels
@@ -41,11 +42,13 @@ def by_label(
         return unchecked_interval(ends, labels)
     categories = label_column(categories, "categories")
     find = known_positions_in if counts.closed else positions_in
-    columns = find(counts.categories, categories, "categories")
+    columns = find(counts.categories, categories, "categories", may_be_missing=True)
     if len(counts.pooled) and columns.min(initial=0) == ABSENT:
         counts.refuse_pooled(coded(categories).observed().labels, "categories")
-    rows = positions_in(listed, label_column(groups, "groups"), "groups")
+    rows = positions_in(listed, label_column(groups, "groups"), "groups", may_be_missing=True)
     common_shape(groups=rows.shape, categories=columns.shape)
+    if isinstance(categories, Coded) and categories.first_missing() is not None:
+        rows = np.where(categories.positions() == ABSENT, ABSENT, rows)
     return labelled(_bounds(counts, s, rows, columns), labels)
 
 

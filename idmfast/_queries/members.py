@@ -24,11 +24,21 @@ class Members(NamedTuple):
     is_list: bool = False  # whether the batch is one model, asked about a list of times
 
 
+# The verbs that lead from another model to one that has members.
+LEADS = {
+    "freeze": ". Use .freeze().chance(event)",
+    "to_idm": ". Use .chance(node)",
+    "at": ". Use .at(t)",
+    "conditional": ". Use .chance(event)",
+}
+
+
 def members_of(model: Any, name: str) -> Members:
     if not hasattr(model, "__idmfast_members__"):
+        advice = (text for verb, text in LEADS.items() if hasattr(type(model), verb))
         raise TypeError(
             f"{name} must be an IBM, an ImpreciseMean, or a survival chance from "
-            f"ImpreciseSurvival.at(t); got {show(model)}"
+            f"ImpreciseSurvival.at(t); got {show(model)}{next(advice, '')}"
         )
     return model.__idmfast_members__()
 

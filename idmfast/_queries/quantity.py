@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from idmfast._base.types import Ends, Numbers, Shape
 from idmfast._base.validation import LEVEL, PROBABILITY, THRESHOLD, Allowed, one_number
 from idmfast._kernels.special.distributions import Tail
-from idmfast._labels.axes import filled_axes, group_column
+from idmfast._labels.axes import filled_axes, group_cells
 from idmfast._labels.grouped import Grouped
 from idmfast._labels.matching import Axes
 from idmfast._labels.queries import read_query
@@ -159,7 +159,7 @@ class Quantity(Grouped, Generic[Answer]):
     def _summary(self, level: float, **columns: Any) -> Any:
         """A row for each group, with these columns and the credible interval."""
         credible = self.credible_interval(level=one_number(level, "level", LEVEL))
-        groups = group_column(self._axes, self.shape)
+        groups = group_cells(self._axes, self.shape)
         return frame({"group": groups, **columns, "credible": credible})
 
     def _query(self, value: ArrayLike, name: str, allowed: Allowed) -> tuple[Numbers, Known]:

@@ -9,7 +9,7 @@ from idmfast._base.types import Numbers
 from idmfast._counts.counts import Counts
 from idmfast._counts.storage import check_dense_size
 from idmfast._kernels.counts import counting
-from idmfast._labels.axes import group_column
+from idmfast._labels.axes import group_cells
 from idmfast._queries.summary import frame
 
 
@@ -25,7 +25,7 @@ def top(counts: Counts, s: Numbers, k: int) -> Any:
     chosen, places = np.unique(columns.astype(np.intp), return_inverse=True)
     return frame(
         {
-            "group": group_column(counts.batch_axes, counts.batch)[..., None],
+            "group": group_cells(counts.batch_axes, counts.batch, 1),
             "category": counts.categories.take(chosen).as_array()[places.reshape(columns.shape)],
             "count": largest,
             "lower": upper if counts.closed and width == 1 else lower,

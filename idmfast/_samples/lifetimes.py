@@ -92,10 +92,29 @@ class Steps:
         starts, steps = gathered_runs(self.starts, groups)
         return Steps(starts, self.at[steps], self.deaths[steps], self.censored[steps])
 
-    def curves(self, s: Numbers) -> Curves:
+    @property
+    def _owners(self) -> Positions:
+        return np.arange(len(self.starts) - 1).repeat(np.diff(self.starts))
+
+    def placed(self, targets: Positions, groups: int) -> "Steps":
+        """Among more groups, of which the others have no data."""
+        return Steps.of(self.at, targets[self._owners], self.deaths, self.censored, groups)
+
+    def plus(self, other: "Steps") -> "Steps":
+        """With more data for the same groups."""
+        if self.are_durations != other.are_durations:
+            raise TypeError("the times of both models must be numbers, or both durations")
+        sides = ((x.at, x._owners, x.deaths, x.censored) for x in (self, other))
+        at, rows, deaths, censored = map(np.concatenate, zip(*sides, strict=True))
+        return Steps.of(at, rows, deaths, censored, len(self.starts) - 1)
+
+    @property
+    def places(self) -> Array:
         """Floats cannot hold every duration, so the curves step at the ranks of those."""
-        places = self._ranks().astype(float) if self.are_durations else self.at
-        return Curves(self.starts, places, self.deaths, self.censored, s)
+        return self._ranks().astype(float) if self.are_durations else self.at
+
+    def curves(self, s: Numbers) -> Curves:
+        return Curves(self.starts, self.places, self.deaths, self.censored, s)
 
     def place_of_number(self, curves: Curves, groups: Numbers, t: Numbers) -> Numbers:
         """A time that was a float32 also meets the step at the decimal that it prints as."""

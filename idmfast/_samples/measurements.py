@@ -82,6 +82,14 @@ def read_sample(
     )
 
 
+def require_same_support(mine: Any, theirs: Any) -> None:
+    if tuple(mine) != tuple(theirs):
+        first, second = ("({:g}, {:g})".format(*ends) for ends in (mine, theirs))
+        raise ValueError(
+            f"only models of the same support can be merged, but these have {first} and {second}"
+        )
+
+
 def _read_numbers(sample: Any, ends: Array) -> tuple[Array, bool]:
     """A copy, and whether none is missing."""
     numbers = own_floats(sample, "sample")

@@ -120,6 +120,20 @@ class Weights(NamedTuple):
     categories: Any
     weights: Array
 
+    def without_missing(self) -> "Weights":
+        """A group whose observations are all missing stays listed."""
+        groups, categories, weights = self.groups, coded(self.categories), self.weights
+        columns = categories.positions()
+        weights = np.where(columns == ABSENT, 0.0, weights)
+        if not isinstance(groups, Coded) or groups.first_missing() is None:
+            return Weights(groups, categories, weights)
+        kept = np.flatnonzero(groups.positions() != ABSENT)
+        groups, categories = (
+            replace(x.picked(kept, is_numbered=False), declared=x.declared)
+            for x in (groups, categories)
+        )
+        return Weights(groups, categories, weights[kept])
+
     def stored(self) -> State:
         sides = {"groups": self.groups, "categories": self.categories}
         declared = [None if x is None else x.declared for x in sides.values()]
@@ -204,18 +218,18 @@ def bounds(ledger: Ledger, groups: Any, categories: Any) -> Ends:
     notes = ledger.notes
     notes.check_grouping(groups, "groups")
     rows = NO_GROUP if groups is None else _asked(notes.groups, groups, "groups")
+    categories = label_column(categories, "categories")
     columns = _asked(notes.categories, categories, "categories")
     shape = common_shape(groups=rows[0].shape, categories=columns[0].shape)
+    if isinstance(categories, Coded) and categories.first_missing() is not None:
+        rows = rows[0], rows[1] & (categories.positions() != ABSENT)
     pairs: list[Any] = [np.broadcast_to(x, shape).reshape(-1) for x in rows + columns]
     lower, upper = ledger.bounds(*pairs)
     return float_or_array(lower.reshape(shape)), float_or_array(upper.reshape(shape))
 
 
 def _asked(side: Side, labels: Any, name: str) -> Numbered:
-    column = label_column(labels, name)
-    if isinstance(column, Coded):
-        column.refuse_missing(name)
-    return side.numbers(side.read(column, name))
+    return side.numbers(side.read(label_column(labels, name), name))
 
 
 def weights_of(ledger: Ledger) -> Weights:

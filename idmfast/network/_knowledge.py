@@ -11,9 +11,11 @@ from idmfast._base.persistence import State
 from idmfast._base.types import Label
 from idmfast._base.validation import COUNT, checked_array, show
 from idmfast._counts.observations import counts_missing
+from idmfast._counts.strength import require_same_s
 from idmfast._labels.axes import LastAxes
 from idmfast._labels.index import Labels
 from idmfast._labels.labelled import is_labelled
+from idmfast._labels.matching import known_positions
 from idmfast.network._columns import Columns
 from idmfast.network._families import Family
 from idmfast.network._states import read_states, refuse_lone_state, states_seen
@@ -25,6 +27,7 @@ from idmfast.network._tables import (
     in_declared_order,
     labels_of,
     read_tables,
+    rows_of,
 )
 
 
@@ -134,6 +137,41 @@ class Knowledge:
                 )
         inferred = {node: x for node, x in states.items() if x is not self.declared.get(node)}
         return replace(self, inferred=inferred, families=families)
+
+    def merged(self, other: "Knowledge") -> "Knowledge":
+        """With the data of another network."""
+        require_same_s(self.s, other.s)
+        if self.parents != other.parents or self.given.keys() != other.given.keys():
+            raise ValueError(
+                "only networks with the same parents, in the same order, and the same given "
+                "tables can be merged; pass the other's rows to update instead"
+            )
+        if not other.tables:
+            return self
+        old, more, states = self.states, other.states, {}
+        for node, theirs in more.items():
+            name = f"the other network's {show(node)}"
+            if node in self.declared:
+                known_positions(theirs, old[node], name)
+            states[node] = old[node].union(theirs, name) if node in old else theirs
+        shapes, families = self._shapes(states), {}
+        for node in self.learned_nodes:
+            family = (*self.parents[node], node)
+            first, *rest = (
+                side.families[node].moved(
+                    [states[x].positions_of(own[x]) for x in family], shapes[node]
+                )
+                for side, own in ((self, old), (other, more))
+                if side.families
+            )
+            families[node] = first.plus(*rest) if rest else first
+        inferred = {node: x for node, x in states.items() if x is not self.declared.get(node)}
+        both = replace(self, inferred=inferred, families=families)
+        for node, table in other.given.items():
+            same = arranged(table, node, self.parents[node], self._axes(node, states))
+            if not all(map(np.array_equal, rows_of(same), rows_of(both.tables[node]))):
+                raise ValueError(f"the networks were given different tables for {show(node)}")
+        return both
 
     def _states_with(self, node: Label, data: Columns) -> Labels:
         """Those declared here, or by the column's type, or else all that have been seen."""

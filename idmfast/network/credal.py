@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from idmfast._base.model import Model, from_parts
+from idmfast._base.model import Model, from_parts, parts_of
 from idmfast._base.persistence import State
-from idmfast._base.result_frames import dataframe
+from idmfast._base.result_frames import as_text
 from idmfast._base.types import Array, Label, Positions
 from idmfast._base.validation import STRENGTH, one_number
 from idmfast._kernels.runtime import batch
 from idmfast._labels.columns import known_position
 from idmfast._labels.matching import per_category
 from idmfast._labels.result_labels import Known
+from idmfast._queries.summary import frame as results_frame
 from idmfast._streams.counting import Surveys
 from idmfast.idm import IDM
 from idmfast.network._columns import read_columns, row_index
@@ -208,6 +210,8 @@ class CredalNetwork(Model):
     ) -> Self:
         """A new network learned from the earlier data and these rows together.
 
+        In place of rows, it takes another network of the same structure, `s` and given tables.
+
         Parameters
         ----------
         frame, weights, missing
@@ -218,9 +222,33 @@ class CredalNetwork(Model):
         CredalNetwork
             As if it had been fitted to all the rows at once. This one is left unchanged.
         """
+        if isinstance(frame, CredalNetwork):
+            if weights is not None or missing != "conservative":
+                raise TypeError("weights and missing are for rows, so pass a network alone")
+            return from_parts(type(self), self._parts.merged(parts_of(frame)))
         data = read_columns(frame, self._parts.parents, weights)
         by_node = dict.fromkeys(self._parts.learned_nodes, data)
         return from_parts(type(self), self._parts.plus(by_node, missing))
+
+    def with_s(self, s: float) -> Self:
+        """The network of the same data under another :term:`prior strength`.
+
+        Parameters
+        ----------
+        s : float
+            That of each row that is learned from data. Tables that were given stay as they are.
+
+        Returns
+        -------
+        CredalNetwork
+            The network that the same data would have given with this `s`.
+        """
+        return from_parts(type(self), replace(self._parts, s=one_number(s, "s", STRENGTH)))
+
+    @property
+    def missing(self) -> float:
+        """The weight of missing data in `s`, which is 0: incomplete rows widen `tables` instead."""
+        return 0.0
 
     def __idmfast_counting__(self, like: Any, target: Any) -> Surveys:
         blank = self._parts.without_data()
@@ -488,7 +516,7 @@ class CredalNetwork(Model):
         bounds = _bracket(np.concatenate([ends[:, 0] for ends, _ in found], axis=1), ())
         nodes = np.fromiter(self.parents, object).repeat(list(map(len, engine.nodes.states)))
         states = np.concatenate([x.as_array().astype(object) for x in engine.nodes.states])
-        return dataframe(
+        return results_frame(
             {
                 "node": nodes,
                 "state": states,
@@ -517,7 +545,7 @@ class CredalNetwork(Model):
         -------
         DataFrame
             The rows of tables that have any effect, the widest first. The columns are ``node``,
-            ``parents`` (a tuple of their states), ``count`` (the observations behind the row, or
+            ``parents`` (their states, as text), ``count`` (the observations behind the row, or
             NaN unless the table is an IDM), ``width``, and its ``share`` of all the widths.
 
         Examples
@@ -527,10 +555,10 @@ class CredalNetwork(Model):
         >>> days = {"sky": ["rain"] * 3 + ["sun"] * 6, "lawn": ["wet"] * 4 + ["dry"] * 5}
         >>> garden = CredalNetwork([("sky", "lawn")]).fit(days)
         >>> garden.sensitivity("sky", "rain", {"lawn": "wet"}).round(2)
-           node  parents  count  width  share
-        0  lawn   (sun,)    6.0   0.14   0.48
-        1   sky       ()    9.0   0.09   0.32
-        2  lawn  (rain,)    3.0   0.06   0.21
+           node parents  count  width  share
+        0  lawn     sun    6.0   0.14   0.48
+        1   sky            9.0   0.09   0.32
+        2  lawn    rain    3.0   0.06   0.21
         """
         engine = self._engine
         number, labels = engine.target(target), list(self.parents)
@@ -548,11 +576,11 @@ class CredalNetwork(Model):
                 engine.nodes.states[x].as_array()[at].tolist()
                 for x, at in zip(engine.parents[node], places, strict=True)
             ]
-            parents[own] = np.fromiter(zip(*states, strict=True) if states else [()], object)
+            parents[own] = [as_text(x) for x in zip(*states, strict=True)] if states else ""
             if isinstance(table, IDM):
                 counts[own] = np.ravel(table.total)[rows[own]]
         columns = {"node": np.fromiter(labels, object)[nodes], "parents": parents, "count": counts}
-        return dataframe(columns | {"width": widths, "share": widths / widths.sum()})
+        return results_frame(columns | {"width": widths, "share": widths / widths.sum()})
 
     @property
     def _engine(self) -> Engine:

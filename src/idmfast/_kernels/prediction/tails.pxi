@@ -66,3 +66,18 @@ cdef void limits_item(Item* item) noexcept nogil:
 def limits(inside, outside, s, m, level):
     cdef Batch batch = Batch((), (inside, outside, s, m, level), (None, None))
     return by_distinct_items(batch, limits_item, 1e5)
+
+
+cdef void quantiles_item(Item* item) noexcept nogil:
+    cdef const LimitsQuery* query = <LimitsQuery*>item.inputs
+    cdef Chance chance = chance_given(query.counts)
+    cdef double m = query.m, tail = min(query.level, 1 - query.level)
+    cdef Tail side = BELOW if query.level <= 0.5 else ABOVE  # the smaller tail keeps its digits
+    put_bounds(item, Bounds(
+        count_quantile(&chance.low, m, tail, side), count_quantile(&chance.high, m, tail, side)
+    ))
+
+
+def quantiles(inside, outside, s, m, below):
+    cdef Batch batch = Batch((), (inside, outside, s, m, below), (None, None))
+    return by_distinct_items(batch, quantiles_item, 1e5)
