@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._base import frames
-from idmfast._base.model import from_parts, parts_of
+from idmfast._base.model import Model, from_parts, parts_of
 from idmfast._base.shapes import float_or_array, read_only, with_last_axis
 from idmfast._base.types import Array, Numbers, Positions, Shape
 from idmfast._base.validation import LEVEL, one_number, sample_shape, show
@@ -595,6 +595,8 @@ class TreeIDM(_OnTree, WithStrength):
         """
         if isinstance(counts, TreeIDM):
             counts = counts.to_idm()
+        if isinstance(counts, Model) and not isinstance(counts, IDM):
+            self._require_same_class(counts)
         if isinstance(counts, IDM):
             return self._with_leaves(parts_of(self._flat.update(counts)))
         data = _read_leaves(self.tree, counts, "counts")

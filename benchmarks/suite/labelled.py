@@ -110,6 +110,24 @@ class LookupText(_Workload):
         )
 
 
+class SelectText(_Workload):
+    beside = "lookup of the same groups"
+    targets = {"IDM, 1,000,000 labels": 0.5, "IBM, 1,000,000 labels": 0.5}
+    params = list(targets)
+
+    def setup(self, case):
+        rng = np.random.default_rng(0)
+        rows, self.groups = text_pairs(rng), text_pairs(rng, groups=11_000)["group"]
+        self.counts = IDM.from_observations(rows["category"], by=rows["group"])
+        self.model = self.counts if "IDM" in case else self.counts.chance("item 0")
+
+    def run(self):
+        return self.model.select(self.groups)
+
+    def peer(self):
+        return self.counts.lookup(self.groups, "item 0")
+
+
 class OnePair(_Workload):
     """A thousand calls, each with one pair of texts."""
 
