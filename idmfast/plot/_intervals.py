@@ -243,9 +243,11 @@ def forest(
         Where to draw a vertical line. By default a difference has one at 0, and a ratio at 1.
     numbers : bool, default True
         Whether to write the ends of the bars to the right of the axes.
+    sort : bool, "descending" or "ascending", default False
+        As in `intervals`.
     labels : sequence, optional
         The names of the rows, before any sorting. By default the groups, or the mapping's keys.
-    sort, label, color, ax
+    label, color, ax
         As in `intervals`.
 
     Returns
