@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idmfast._base import frames
+from idmfast._base.html import Axis, plain
 from idmfast._base.result_frames import index_of_levels, named_index
 from idmfast._base.types import Shape
 from idmfast._labels.columns import coded_sequence, read_labels
@@ -15,6 +16,7 @@ from idmfast._labels.fine_times import packed, unpacked
 from idmfast._labels.index import Labels
 from idmfast._labels.labelled import read_labelled
 from idmfast._labels.matching import in_order
+from idmfast._labels.rows import RowLabels
 from idmfast._labels.spelling import python_label
 
 PandasIndex: TypeAlias = Any
@@ -36,6 +38,13 @@ def label_arrays(source: Source, shape: Shape, most: int | None = None) -> list[
     return [_as_array(x if most is None else _part(x, slice(most))) for x in axes]
 
 
+def shown_axis(axis: Any) -> Axis:
+    if isinstance(axis, Labels):
+        return axis.as_axis("")
+    names = axis.names if frames.is_index(axis) else ()
+    return Axis(", ".join(plain(x) for x in names if x is not None), axis)
+
+
 def _part(axis: Any, part: Any) -> Any:
     if not isinstance(axis, Labels):
         return axis[part]
@@ -47,6 +56,8 @@ def _part(axis: Any, part: Any) -> Any:
 def _as_array(axis: Any) -> Any:
     if not isinstance(axis, Labels):
         return axis
+    if isinstance(axis, RowLabels):
+        return axis.rows
     return named_index(axis.as_array(), axis.index_names) if axis.index_names else axis.as_array()
 
 

@@ -3,10 +3,11 @@
 from abc import abstractmethod
 from typing import Any, Self
 
+from idmfast._base.html import Axis
 from idmfast._base.persistence import State
 from idmfast._base.shapes import rows_of
 from idmfast._base.types import Label, Positions, Shape
-from idmfast._labels.axes import LastAxes, filled_axes, group_column
+from idmfast._labels.axes import LastAxes, filled_axes, group_cells
 from idmfast._labels.grouped import Grouped
 from idmfast._queries.summary import frame
 from idmfast.results import Interval
@@ -38,8 +39,8 @@ class GivenSet(Grouped):
         DataFrame
             A row for each ``group`` and ``category``, with its ``lower`` and ``upper`` bound.
         """
-        groups, (lower, upper) = group_column(self._batch_axes, self.shape), self.probability()
-        labels = {"group": groups[..., None], "category": self._parts.axes[-1].as_array()}
+        groups, (lower, upper) = group_cells(self._batch_axes, self.shape, 1), self.probability()
+        labels = {"group": groups, "category": self._parts.axes[-1].as_array()}
         return frame({**labels, "lower": lower, "upper": upper})
 
     @property
@@ -56,3 +57,9 @@ class GivenSet(Grouped):
         state = self._parts._asdict()
         state["labels"] = [axis.stored_with_order() for axis in state.pop("axes")]
         return state
+
+    def _shown(self) -> dict[str, Any]:
+        return {"": self.probability()}
+
+    def _item_axes(self) -> list[Axis]:
+        return [self._parts.axes[-1].as_axis("category")]

@@ -42,6 +42,8 @@ cdef double count_quantile(const Beta* chance, double m, double tail, Tail side)
     cdef double too_few = -1, enough = m, middle
     cdef Share tails
     cdef bint is_enough
+    if side == ABOVE and tail == 0 and chance.a.hi > 0:  # a tail that underflows is not empty
+        return m
     while True:
         middle = floor(0.5 * (too_few + enough))
         if not too_few < middle < enough or stopping():
@@ -66,3 +68,18 @@ cdef void limits_item(Item* item) noexcept nogil:
 def limits(inside, outside, s, m, level):
     cdef Batch batch = Batch((), (inside, outside, s, m, level), (None, None))
     return by_distinct_items(batch, limits_item, 1e5)
+
+
+cdef void quantiles_item(Item* item) noexcept nogil:
+    cdef const LimitsQuery* query = <LimitsQuery*>item.inputs
+    cdef Chance chance = chance_given(query.counts)
+    cdef double m = query.m, tail = min(query.level, 1 - query.level)
+    cdef Tail side = BELOW if query.level <= 0.5 else ABOVE  # the smaller tail keeps its digits
+    put_bounds(item, Bounds(
+        count_quantile(&chance.low, m, tail, side), count_quantile(&chance.high, m, tail, side)
+    ))
+
+
+def quantiles(inside, outside, s, m, below):
+    cdef Batch batch = Batch((), (inside, outside, s, m, below), (None, None))
+    return by_distinct_items(batch, quantiles_item, 1e5)
