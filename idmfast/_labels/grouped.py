@@ -145,13 +145,13 @@ class Grouped(Model):
                 known_positions_in(known, column, "groups")  # which refuses the first
             if len(rows) < len(known):  # so that a short call does not copy every group
                 used, rows = np.unique(rows, return_inverse=True)
-                model, rows = self._selected(self._blocks(used[1:]), ()), rows - 1
+                model, rows = self._selected(self._flat_rows(used[1:]), ()), rows - 1
             own, axes = np.arange(model.shape[0]), (Labels.numbering(model.shape[0] + 1), *rest)
-            model, rows = model._placed(self._blocks(own + 1), axes), rows + 1
+            model, rows = model._placed(self._flat_rows(own + 1), axes), rows + 1
         labels = _asked_labels(groups, column, known), *rest
-        return model._selected(self._blocks(rows), unless_numbered(labels))
+        return model._selected(self._flat_rows(rows), unless_numbered(labels))
 
-    def _blocks(self, rows: Positions) -> Positions:
+    def _flat_rows(self, rows: Positions) -> Positions:
         """The flat positions of all that lies at these places of the first axis."""
         if not (rest := self.shape[1:]):
             return rows

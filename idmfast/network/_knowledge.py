@@ -169,7 +169,8 @@ class Knowledge:
         both = replace(self, inferred=inferred, families=families)
         for node, table in other.given.items():
             same = arranged(table, node, self.parents[node], self._axes(node, states))
-            if not all(map(np.array_equal, rows_of(same), rows_of(both.tables[node]))):
+            pairs: Any = zip(rows_of(same), rows_of(both.tables[node]), strict=True)
+            if not all(np.array_equal(*pair) for pair in pairs):
                 raise ValueError(f"the networks were given different tables for {show(node)}")
         return both
 

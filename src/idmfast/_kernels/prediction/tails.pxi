@@ -42,7 +42,7 @@ cdef double count_quantile(const Beta* chance, double m, double tail, Tail side)
     cdef double too_few = -1, enough = m, middle
     cdef Share tails
     cdef bint is_enough
-    if side == ABOVE and tail == 0 and chance.a.hi > 0:  # a tail that underflows is not empty
+    if side == ABOVE and tail == 0 and chance.a.high > 0:  # a tail that underflows is not empty
         return m
     while True:
         middle = floor(0.5 * (too_few + enough))
