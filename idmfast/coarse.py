@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from idmfast._base import frames
 from idmfast._base.errors import value_error
-from idmfast._base.model import from_parts
+from idmfast._base.model import from_parts, parts_of
 from idmfast._base.shapes import (
     float_or_array,
     gathered_runs,
@@ -415,7 +415,7 @@ class CoarseIDM(WithStrength):
         )
 
     def _plus(self, other: Self) -> Self:
-        mine, theirs = self._parts, other._parts
+        mine, theirs = self._parts, parts_of(other)
         known_positions(mine.categories, theirs.categories, "this model")
         places = known_positions(theirs.categories, mine.categories, "the other model")
         pairs = zip(mine.rows.flat, theirs.rows.flat, strict=True)

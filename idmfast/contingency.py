@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._base.model import from_parts
+from idmfast._base.model import from_parts, parts_of
 from idmfast._base.shapes import (
     common_shape,
     float_or_array,
@@ -449,7 +449,7 @@ class ContingencyTable(WithStrength):
         )
 
     def _plus(self, other: Self) -> Self:
-        mine, theirs = self._parts, other._parts
+        mine, theirs = self._parts, parts_of(other)
         sides = ((x.rows, x.columns) for x in (mine, theirs))
         (rows, columns), here, there = joined_batches(next(sides), next(sides), "the other table")
         cells = np.zeros((*self.shape, len(rows) * len(columns)))

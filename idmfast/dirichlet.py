@@ -244,6 +244,11 @@ class Dirichlet(CountsModel):
         -------
         Interval
             The ends of the :term:`credible interval`.
+
+        Examples
+        --------
+        >>> round(Dirichlet([1, 1]).credible_interval(0), 3)
+        Interval(lower=0.025, upper=0.975)
         """
         return self._chance(event).credible_interval(level)
 

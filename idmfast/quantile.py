@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from idmfast._base.model import parts_of
 from idmfast._base.persistence import State
 from idmfast._base.shapes import (
     common_shape,
@@ -216,7 +217,7 @@ class ImpreciseQuantile(Quantity[Interval], WithStrength):
         )
 
     def _plus(self, other: Self) -> Self:
-        require_same_support(self._parts.support, other._parts.support)
+        require_same_support(self._parts.support, parts_of(other).support)
         p = float_or_array(np.fmax(self.p, other.p))  # NaN where a model lacks the group
         if np.any(p != np.fmin(self.p, other.p)):
             raise ValueError("only models of the same p can be merged")

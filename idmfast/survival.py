@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from idmfast._base import frames
 from idmfast._base.durations import read_durations
+from idmfast._base.model import parts_of
 from idmfast._base.persistence import State
 from idmfast._base.shapes import float_or_array, groups_repr, number_repr, shape_of
 from idmfast._base.types import Array, Numbers, Positions, Shape
@@ -313,7 +314,7 @@ class ImpreciseSurvival(WithStrength):
         return self._with(steps=steps, strength=strength, shape=batch, labels=unless_numbered(axes))
 
     def _plus(self, other: Self) -> Self:
-        return self._with(steps=self._parts.steps.plus(other._parts.steps))
+        return self._with(steps=self._parts.steps.plus(parts_of(other).steps))
 
     def _selected(self, positions: Positions, labels: LastAxes) -> Self:
         steps = self._parts.steps.of_groups(positions.ravel())

@@ -1,5 +1,7 @@
 """What the models of one table of counts share, and those that have a prior strength."""
 
+from __future__ import annotations
+
 import math
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
@@ -7,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idmfast._base.model import from_parts
+from idmfast._base.model import from_parts, parts_of
 from idmfast._base.persistence import State
 from idmfast._base.shapes import common_shape, read_only_copy, shape_of
 from idmfast._base.types import Label, Numbers, Positions, Shape
@@ -29,14 +31,14 @@ class Posteriors(NamedTuple):
     strength: Strength = NO_STRENGTH
 
     @staticmethod
-    def read(data: Data, s: Any) -> "Posteriors":
+    def read(data: Data, s: Any) -> Posteriors:
         counts, strength = Strength.read(s, data)
         if counts.closed and not counts.table.shape[-1]:
             raise ValueError("counts has no categories, but a closed list needs at least one")
         return Posteriors(counts, strength)
 
     @staticmethod
-    def of_clean_row(counts: Any, s: Any) -> "Posteriors | None":
+    def of_clean_row(counts: Any, s: Any) -> Posteriors | None:
         """What `read` gives for one short row, but for the steps that would change nothing."""
         if type(s) not in (int, float) or not (row := counting.clean_row(counts)):
             return None
@@ -44,19 +46,19 @@ class Posteriors(NamedTuple):
         labels, strength = _labels_and_strength(table.shape[0], s)
         return Posteriors(Counts(table, labels, None, True), strength)
 
-    def plus(self, data: Data, name: str) -> "Posteriors":
+    def plus(self, data: Data, name: str) -> Posteriors:
         counts = self.counts.plus(data.counts, name)
         return Posteriors(counts, self.strength.updated(self.counts, data, counts))
 
-    def selected(self, positions: Positions, labels: LastAxes) -> "Posteriors":
+    def selected(self, positions: Positions, labels: LastAxes) -> Posteriors:
         strength = self.strength.selected(self.counts.batch, positions)
         return Posteriors(self.counts.selected(positions, labels), strength)
 
-    def placed(self, targets: Positions, axes: LastAxes) -> "Posteriors":
+    def placed(self, targets: Positions, axes: LastAxes) -> Posteriors:
         strength = self.strength.placed(targets, tuple(map(len, axes)))
         return Posteriors(self.counts.placed(targets, axes), strength)
 
-    def without_data(self) -> "Posteriors":
+    def without_data(self) -> Posteriors:
         return Posteriors(self.counts.without_data(), self.strength.without_data())
 
 
@@ -108,7 +110,7 @@ class WithStrength(Grouped):
                 raise ValueError(f"s has shape {given.shape}, for groups of shape {self.shape}")
             positions = np.arange(math.prod(self.shape)).reshape(self.shape)
             model = self._selected(np.broadcast_to(positions, batch), ())
-        return model._with_strength(model._parts.strength.with_given(given, batch))
+        return model._with_strength(parts_of(model).strength.with_given(given, batch))
 
     def update(self, other: Any, /) -> Self:
         """The model of this one's data and another's together.
@@ -134,7 +136,7 @@ class WithStrength(Grouped):
         )
         axes, mine, theirs = joined_batches(own, their, "the other model")
         batch = tuple(map(len, axes))
-        strength = self._parts.strength.merged(other._parts.strength, mine, theirs, batch)
+        strength = self._parts.strength.merged(parts_of(other).strength, mine, theirs, batch)
         both = (self._placed(mine, axes), other._placed(theirs, axes)) if axes else (self, other)
         return both[0]._plus(both[1])._with_strength(strength)
 
