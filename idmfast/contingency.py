@@ -39,6 +39,7 @@ from idmfast._labels.axes import (
     filled_axes,
     group_cells,
     joined_batches,
+    require_alike,
     restored_axes,
     stored_axes,
     unless_numbered,
@@ -450,8 +451,9 @@ class ContingencyTable(WithStrength):
 
     def _plus(self, other: Self) -> Self:
         mine, theirs = self._parts, parts_of(other)
-        sides = ((x.rows, x.columns) for x in (mine, theirs))
-        (rows, columns), here, there = joined_batches(next(sides), next(sides), "the other table")
+        own, their = ((x.rows, x.columns) for x in (mine, theirs))
+        require_alike(own, their, "the other table")
+        (rows, columns), here, there = joined_batches(own, their, "the other table")
         cells = np.zeros((*self.shape, len(rows) * len(columns)))
         cells[..., here] = mine.counts
         cells[..., there] += theirs.counts

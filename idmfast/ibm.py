@@ -386,9 +386,7 @@ class IBM(Quantity[Interval], WithStrength):
     def _updated_by_label(self, more: IBM) -> Self:
         if len(more.shape) != len(self.shape):
             raise ValueError(f"successes has shape {more.shape}, for a batch of shape {self.shape}")
-        own = tuple(Labels(x.values, True) if x.is_numbering else x for x in self._axes)
-        their = tuple(Labels(x.values, True) if x.is_numbering else x for x in more._axes)
-        axes, mine, theirs = joined_batches(own, their, "successes")
+        axes, mine, theirs = joined_batches(self._axes, more._axes, "successes")
         return self._placed(mine, axes)._plus(more._placed(theirs, axes))
 
     def discount(self, factor: float) -> Self:

@@ -230,7 +230,7 @@ def test_frames_and_mappings_are_matched_by_label():
     assert model.failures.tolist() == [[9, 11], [2, 18]]
     assert model.update(frame.iloc[::-1, ::-1], failures=0).successes.tolist() == [[2, 18], [16, 4]]
     assert model.cdf(frame.iloc[::-1] / 10) == model.cdf(frame.to_numpy() / 10)
-    assert model.summary()["group"][1] == ("g", "b")
+    assert model.summary().loc[1, ["group_0", "group_1"]].tolist() == ["g", "b"]
     with pytest.raises(ValueError, match="duplicate label 'b'"):
         IBM(pd.Series([5, 5], ["b", "b"]), trials=5)
 

@@ -159,14 +159,14 @@ def test_summary():
     model = IDM.from_observations(list("xyx"), by=[7, 7, 3])
     table = model.summary(level=0.9)
     assert list(table) == [
-        *("group", "category", "count", "total"),
+        *("group", "category", "count", "total", "missing"),
         *("expectation_lower", "expectation_upper", "credible_lower", "credible_upper"),
     ]
     row = table.iloc[3].tolist()
     interval = model.group(7).credible_interval("y", level=0.9)
-    assert row == [7, "y", 1, 2, 0.25, 0.75, *interval]
+    assert row == [7, "y", 1, 2, 0, 0.25, 0.75, *interval]
     assert IDM([1, 2]).summary()["count"].tolist() == [1, 2]
-    assert IDM(np.ones((2, 3, 2))).summary()["group"].iloc[-1] == (1, 2)
+    assert IDM(np.ones((2, 3, 2))).summary().iloc[-1, :2].tolist() == [1, 2]
 
 
 def test_a_model_owns_its_data():
@@ -225,7 +225,6 @@ GROUPED = IDM.from_observations(["a"], by=["g"])
         (lambda: CLOSED.pool({"b": ["a"]}), "duplicate label 'b'"),
         (lambda: CLOSED.pool({"x": []}), "empty"),
         (lambda: CLOSED.lookup([0, 1], ["a", "c"]), "unknown label 'c' at position 1"),
-        (lambda: CLOSED.lookup([0, None], "a"), "groups has a missing value"),
         (lambda: CLOSED.lookup([0, 1, 1], ["a", "b"]), "do not broadcast"),
         (
             lambda: CLOSED.take([0, -1], [0, 0]),

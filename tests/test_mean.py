@@ -167,7 +167,7 @@ def test_samples_tied_grouped_sparse_or_missing():
         counted = IDM(table, [3, 2]).mean_of([1, 2, 3, 4, 5])
         assert_close(mean.credible_interval(), counted.credible_interval(), rtol=1e-12)
     row = mean.summary().iloc[1].tolist()
-    assert row == ["b", 3, *mean.expectation()[1], *mean.credible_interval()[1]]
+    assert row == ["b", 3, 0, *mean.expectation()[1], *mean.credible_interval()[1]]
     assert ImpreciseMean(np.float32([0.1]), support=(0, 0.1)).expectation().upper == 0.1
 
 

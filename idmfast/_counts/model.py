@@ -19,7 +19,7 @@ from idmfast._counts.reading import Data
 from idmfast._counts.storage import DenseTable
 from idmfast._counts.strength import NO_STRENGTH, Strength, read_s
 from idmfast._kernels.counts import counting
-from idmfast._labels.axes import LastAxes, joined_batches
+from idmfast._labels.axes import LastAxes, joined_batches, require_alike
 from idmfast._labels.grouped import Grouped
 from idmfast._labels.index import Labels
 from idmfast._labels.matching import Axes
@@ -134,6 +134,7 @@ class WithStrength(Grouped):
             )
             for m in (self, other)
         )
+        require_alike(own, their, "the other model")
         axes, mine, theirs = joined_batches(own, their, "the other model")
         batch = tuple(map(len, axes))
         strength = self._parts.strength.merged(parts_of(other).strength, mine, theirs, batch)

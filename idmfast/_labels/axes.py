@@ -63,10 +63,8 @@ def group_cells(axes: Axes, batch: Shape, further: int = 0) -> LabelCells:
     return LabelCells(values, names[0] if len(batch) == 1 else each)
 
 
-def joined_batches(
-    first: LastAxes, second: LastAxes, name: str
-) -> tuple[LastAxes, Positions, Positions]:
-    """The axes that hold the groups of both, and the flat positions there of their members."""
+def require_alike(first: LastAxes, second: LastAxes, name: str) -> None:
+    """Labels cannot be matched to positions, nor positions along axes of different lengths."""
     shapes = [tuple(map(len, axes)) for axes in (first, second)]
     if len(first) != len(second) or any(
         x.is_numbering != y.is_numbering
@@ -77,6 +75,12 @@ def joined_batches(
             f"{name} has the shape {shapes[1]} and this model {shapes[0]}, which cannot be "
             "matched; give both labels, or neither and the same shape"
         )
+
+
+def joined_batches(
+    first: LastAxes, second: LastAxes, name: str
+) -> tuple[LastAxes, Positions, Positions]:
+    """The axes that hold the groups of both, and the flat positions there of their members."""
     axes, mine, theirs = [], np.zeros((), np.intp), np.zeros((), np.intp)
     for own, other in zip(first, second, strict=True):
         union, here, there = own.joined(other, name)

@@ -114,7 +114,7 @@ def test_each_group_may_have_its_own_s(kind):
 def test_update_refuses_what_it_cannot_match(kind):
     with pytest.raises(TypeError, match="takes another"):
         fit(kind).update(Dirichlet([1, 1]))
-    with pytest.raises(ValueError, match="group|matched"):
+    with pytest.raises(ValueError, match=r"group|matched"):
         fit(kind).update(fit(kind, keys=None))
 
 
