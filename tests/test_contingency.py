@@ -199,7 +199,7 @@ def test_crosstabs_and_their_kin():
     assert ContingencyTable(data.value_counts()).association("f", "b") == expected.association(1, 0)
     assert ContingencyTable(data.value_counts(dropna=False)).s == 3
     row = table.summary().iloc[2].tolist()
-    assert row[1:] == ["f", "b", 1, 1.5, *expected.association(1, 0)]
+    assert row[1:] == ["f", "b", 1, table.missing, 1.5, *expected.association(1, 0)]
     declared = pd.crosstab(data.hair.astype(pd.CategoricalDtype(list("dfr"))), data.eye)
     assert ContingencyTable(declared).rows == ("d", "f", "r")
     with pytest.raises(ValueError, match="margins=False"):

@@ -274,9 +274,8 @@ def test_times_in_any_plain_container_are_a_list(kind, groups):
     arms, times = Study(groups).survival(), [0.45, 0.25]
     assert arms.survival(kind(times)) == arms.survival(np.array(times)[:, None])
     chance = copied(arms.at(kind(times)))
-    assert chance.summary().iloc[:, :2].to_numpy().tolist() == [
-        [t, x] for t in times for x in groups
-    ]
+    pairs = chance.summary().iloc[:, :2].to_numpy().tolist()
+    assert pairs == [[t, x] for t in times for x in groups]
     assert chance[1].groups == chance.group(0.25).groups == tuple(groups)
     assert chance[:, 1].groups == chance[..., 0].groups == tuple(times)
     assert chance.group((0.25, groups[1])).cdf(0.5) == arms[1].at(0.25).cdf(0.5)

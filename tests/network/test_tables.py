@@ -142,7 +142,7 @@ def test_marginals_and_sensitivity_by_name(rng):
     widest = network.sensitivity("a", "x", {"c": "p", "b": "w"}).iloc[0]
     assert (widest.node, widest.parents, widest["count"]) == (
         "c",
-        ("x", "w"),
+        "x, w",
         0,
     ) and widest.share > 0.8
 
