@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from idmfast._base.html import MAX_ROWS, Axis
-from idmfast._base.model import from_parts
+from idmfast._base.model import from_parts, parts_of
 from idmfast._base.shapes import (
     common_shape,
     float_or_array,
@@ -40,6 +40,7 @@ from idmfast._labels.axes import (
     filled_axes,
     group_cells,
     joined_batches,
+    require_alike,
     restored_axes,
     stored_axes,
     unless_numbered,
@@ -450,9 +451,10 @@ class ContingencyTable(WithStrength):
         )
 
     def _plus(self, other: Self) -> Self:
-        mine, theirs = self._parts, other._parts
-        sides = ((x.rows, x.columns) for x in (mine, theirs))
-        (rows, columns), here, there = joined_batches(next(sides), next(sides), "the other table")
+        mine, theirs = self._parts, parts_of(other)
+        own, their = ((x.rows, x.columns) for x in (mine, theirs))
+        require_alike(own, their, "the other table")
+        (rows, columns), here, there = joined_batches(own, their, "the other table")
         cells = np.zeros((*self.shape, len(rows) * len(columns)))
         cells[..., here] = mine.counts
         cells[..., there] += theirs.counts
