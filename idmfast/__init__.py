@@ -9,6 +9,7 @@ Start from the class that fits your data:
 - `IDM`, the imprecise Dirichlet model, for counts of categories, in one group or many.
 - `IBM` for successes and failures, and `compare` for two such samples.
 - `ImpreciseMean` and `ImpreciseQuantile` for measurements, and `ImpreciseSurvival` for lifetimes.
+- `signed_rank` and `rank_sum` to compare two samples by rank, paired or not.
 - `ContingencyTable` for the association between two categorical variables.
 - `TreeIDM` for categories in a hierarchy, and `CoarseIDM` for observations that are sets of them.
 - `ILUCK` for prior knowledge that the data may contradict.
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from idmfast.mean import ImpreciseMean
     from idmfast.prediction import IDMM
     from idmfast.quantile import ImpreciseQuantile
+    from idmfast.ranks import rank_sum, signed_rank
     from idmfast.reference import ReferencePosterior
     from idmfast.results import Bracket, Estimate, Interval
     from idmfast.simplex import IntervalSimplex
@@ -99,6 +101,8 @@ __all__ = [
     "log_normalizer",
     "probability_best",
     "probability_bounds",
+    "rank_sum",
+    "signed_rank",
     "strong_happiness",
     "threads",
 ]
@@ -128,7 +132,9 @@ _MODULES = {
     "log_normalizer": "functions",
     "probability_best": "comparison",
     "probability_bounds": "functions",
+    "rank_sum": "ranks",
     "ReferencePosterior": "reference",
+    "signed_rank": "ranks",
     "strong_happiness": "iluck",
     "Tally": "tally",
     "TreeDirichlet": "tree_models",

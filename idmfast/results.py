@@ -411,7 +411,7 @@ class Optimum(Bracket):
 class Estimate(_Enclosure):
     """Inner and outer bounds that were found by sampling, with their standard error.
 
-    It comes from `IDM.simulate`, as the answer to ``expectation()`` or ``cdf(u)``. It is used like
+    It comes from `IDM.simulate` or a rank test, as the answer to a query. It is used like
     a `Bracket`, but lacks its guarantee, since the ends have sampling error.
 
     Attributes

@@ -7,18 +7,18 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from idmfast._base.progress import in_slices
-from idmfast._base.shapes import common_shape, float_or_array, shape_of, with_last_axis
-from idmfast._base.types import Array, Numbers, Shape
-from idmfast._base.validation import THRESHOLD, whole_number
+from idmfast._base.shapes import float_or_array, with_last_axis
+from idmfast._base.types import Array, Ends, Numbers, Shape
+from idmfast._base.validation import whole_number
 from idmfast._counts.counts import Counts
 from idmfast._kernels.dirichlet import distribution
-from idmfast._labels.queries import read_query
+from idmfast._queries.sampled import End, Found, Sampled
 from idmfast._queries.sampling_error import Moments, UpperTails, proportion_error
 from idmfast._queries.vertices import block_rows, call, refuse_nan, vertex_blocks
-from idmfast.results import Estimate, labelled, unchecked_interval
+from idmfast.results import Estimate
 
 # The most numbers that a simulation passes to g: draws x models x K^2.
 MAX_CELLS = 10**11
@@ -26,8 +26,8 @@ MAX_CELLS = 10**11
 KEPT_VALUES = 2**24
 
 
-class Simulation:
-    """Random draws of your own function ``g`` of the chances, to bound its expectation and cdf.
+class Simulation(Sampled):
+    """Random draws of your own function ``g`` of the chances, to bound its distribution.
 
     It comes from `IDM.simulate`. Each query returns an `Estimate`, with
     :term:`inner and outer bounds` and their standard error. The inner bounds come from the extreme
@@ -58,6 +58,8 @@ class Simulation:
     >>> round(draws.expectation().outer, 2)
     Interval(lower=0.57, upper=0.86)
     """
+
+    _limits = -math.inf, math.inf
 
     def __init__(
         self,
@@ -112,63 +114,22 @@ class Simulation:
         Interval(lower=0.2, upper=0.6)
         """
         moments, tails = Moments(), UpperTails(self._draws, 2 * math.prod(self._batch))
-        for values in self._with_extremes(growth=1):
+        for values in self._blocks(growth=1):
             moments.add(values)
             tails.add(values[..., -2:] * (-1, 1))
-        found = self._estimate(moments.means(), moments.errors(), (-math.inf, math.inf))
+        means = Found(moments.means(), moments.errors())
+        found = self._estimate(means, means, self._limits, self._axes)
         is_flat = (found.stderr == 0) & self._is_random
         is_doubtful = tails.lack_variance().any(-1) | is_flat
         if not is_doubtful.any():
             return found
         # Such draws may have missed a rare event, which could lie anywhere in the range.
-        missed = np.where(is_doubtful, self._span() * proportion_error(0, self._draws), 0)
+        low, high = self._range()
+        with np.errstate(invalid="ignore", over="ignore"):
+            span = np.where(np.isnan(high - low), math.inf, high - low)
+        missed = np.where(is_doubtful, span * proportion_error(0, self._draws), 0)
         error = np.maximum(found.stderr, missed)
         return Estimate(found.inner, found.outer, float_or_array(error))
-
-    def cdf(self, u: ArrayLike) -> Estimate:
-        """The probability that your function ``g`` of the chances is at most `u`, from the draws.
-
-        Parameters
-        ----------
-        u : float or array_like
-            The threshold. It may be :term:`several values`.
-
-        Returns
-        -------
-        Estimate
-            Bounds on the least and the greatest probability over all priors. Their standard error
-            allows for a tail without a draw. Unless ``g`` was declared quasilinear, ``outer`` runs
-            from 0 to 1.
-
-        References
-        ----------
-        [Walley1996]_, for the model; [Agresti1998]_, for the standard error.
-
-        Examples
-        --------
-        How probable is it that the first category's chance does not exceed the second's?
-
-        >>> from idmfast import IDM
-        >>> def lead(theta):
-        ...     return theta[..., 0] - theta[..., 1]
-        >>> draws = IDM([5, 1, 2]).simulate(lead, shape="quasilinear", rng=0)
-        >>> round(draws.cdf(0).outer, 2)
-        Interval(lower=0.01, upper=0.23)
-        """
-        threshold, labels = read_query(u, self._axes, self._batch, "u", THRESHOLD)
-        shape = common_shape(**{"the batch": self._batch, "u": shape_of(threshold)})
-        new_axes = tuple(range(1, 1 + len(shape) - len(self._batch)))
-        below: Any = 0
-        present: Any = 0
-        for block in self._with_extremes(growth=math.prod(shape_of(threshold))):
-            values = np.expand_dims(block, new_axes)
-            below += _count(values <= with_last_axis(threshold))
-            present += _count(~np.isnan(values))
-        with np.errstate(invalid="ignore"):
-            shares = below / present
-        shares[..., -2:] = shares[..., :-3:-1].copy()  # the greatest value is the least often below
-        errors = proportion_error(shares, present) * self._is_random[..., None]
-        return labelled(self._estimate(shares, errors, (0.0, 1.0)), labels)
 
     @property
     def _batch(self) -> Shape:
@@ -180,16 +141,15 @@ class Simulation:
         counts = self._strengths[..., :-1]
         return np.asarray(counts.any(-1) & (counts.shape[-1] > 1))
 
-    def _span(self) -> Array:
-        """The width of the range of g. Only a quasilinear one shows that, at the corners."""
+    def _range(self) -> Ends:
+        """Only a quasilinear g shows it, at the corners."""
         if not self._quasilinear:
-            return np.full(self._batch, math.inf)
+            return np.full(self._batch, -math.inf), np.full(self._batch, math.inf)
         origin = np.zeros_like(self._strengths[None, ..., :-1])
         blocks = vertex_blocks(origin, 1.0, block_rows(None, origin.size))
         corners = np.concatenate([call(self._g, block, "g")[0] for block in blocks], axis=-1)
-        with np.errstate(invalid="ignore", over="ignore"):
-            span = np.fmax.reduce(corners, -1) - np.fmin.reduce(corners, -1)
-        return np.where(np.isnan(span), math.inf, span)
+        low, high = np.fmin.reduce(corners, -1), np.fmax.reduce(corners, -1)
+        return np.where(np.isnan(low), -math.inf, low), np.where(np.isnan(high), math.inf, high)
 
     def _draw(self) -> Iterator[Array]:
         """Values of g in blocks of shape (draws, ..., K). NaN marks a skipped vertex."""
@@ -222,11 +182,12 @@ class Simulation:
             start += len(block)
         return kept
 
-    def _with_extremes(self, growth: int) -> Iterator[Array]:
-        """Blocks of values at each vertex, followed by their least and greatest.
+    @property
+    def _members(self) -> int:
+        return self._strengths.shape[-1] + 1
 
-        They leave room for the caller's arrays to be `growth` times as large.
-        """
+    def _blocks(self, growth: int) -> Iterator[Array]:
+        """The members are the vertices, followed by their least and greatest."""
         for block in self._kept or self._draw():
             rows = block_rows(None, block[0].size * growth)
             for start in range(0, len(block), rows):
@@ -234,28 +195,21 @@ class Simulation:
                 extremes = (pick.reduce(values, -1, keepdims=True) for pick in (np.fmin, np.fmax))
                 yield np.concatenate([values, *extremes], axis=-1)
 
-    def _estimate(self, means: Array, errors: Array, whole_range: tuple[float, float]) -> Estimate:
-        vertices = means[..., :-2]
-        inner = np.fmin.reduce(vertices, -1), np.fmax.reduce(vertices, -1)
-        if np.isnan(inner[0]).any():
+    def _rows(self, start: int, stop: int) -> Array:
+        blocks = (x.reshape(len(x), -1)[:, start:stop].T.copy() for x in self._blocks(growth=1))
+        return np.concatenate(list(blocks), axis=-1)
+
+    def _end(self, found: Found, side: int, limit: float) -> End:
+        pick = np.fmax if side else np.fmin
+        vertices, extreme = found.values[..., :-2], found.values[..., side - 2]
+        inner = pick.reduce(vertices, -1)
+        if np.isnan(inner).any():
             raise ValueError("g is infinite in both directions, so it has no expectation")
-        outer = [np.full_like(inner[0], end) for end in whole_range]
-        reported = (means == inner[0][..., None]) | (means == inner[1][..., None])
-        reported[..., -2:] = self._quasilinear
-        if self._quasilinear:
-            least = np.where(np.isnan(means[..., -2]), outer[0], means[..., -2])
-            greatest = np.where(np.isnan(means[..., -1]), outer[1], means[..., -1])
-            outer = [np.minimum(least, inner[0]), np.maximum(greatest, inner[1])]
-        return Estimate(
-            unchecked_interval((float_or_array(inner[0]), float_or_array(inner[1])), self._axes),
-            unchecked_interval((float_or_array(outer[0]), float_or_array(outer[1])), self._axes),
-            float_or_array(np.where(reported, errors, 0).max(-1)),
-        )
+        error = np.where(vertices == inner[..., None], found.errors[..., :-2], 0).max(-1)
+        if not self._quasilinear:
+            return End(inner, np.full_like(inner, limit), error)
+        outer = pick(np.where(np.isnan(extreme), limit, extreme), inner)
+        return End(inner, outer, np.maximum(error, found.errors[..., side - 2]))
 
     def __repr__(self) -> str:
         return f"Simulation(<{self._draws:,} draws, {self._strengths.shape[-1] - 1:,} categories>)"
-
-
-def _count(flags: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """Along the first axis, which is shorter than 2^16. Narrow sums are several times quicker."""
-    return np.asarray(flags.view(np.uint8).sum(0, np.uint16), np.intp)

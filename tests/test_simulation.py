@@ -103,3 +103,22 @@ def test_draws_too_many_to_keep_are_repeated_exactly(monkeypatch):
 def test_bad_input(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call(IDM([1, 0]))
+
+
+@pytest.mark.parametrize("shape", [None, "quasilinear"])
+def test_tails_and_quantiles_against_the_beta(shape, monkeypatch):
+    model = IDM([[4, 1, 2], [0, 3, 9], [0, 0, 0]])
+    draws = model.simulate(lambda t: t[..., 0], shape=shape, rng=0)
+    q = np.array([[0.1], [0.5]])
+    for found, truth in [
+        (draws.sf(0.3), model.sf(0.3, 0)),
+        (draws.quantile(q), model.quantile(q, 0)),
+        (draws.credible_interval(), model.credible_interval(0)),
+    ]:
+        assert (np.abs(np.array(found.inner) - np.array(truth)) <= 4 * found.stderr).all()
+        assert found.stderr.max() < 0.01
+        assert (found.outer == found.inner) == bool(shape)
+    assert np.isinf(draws.quantile(1).stderr[0]) == (shape is None)
+    expected = draws.quantile(q)
+    monkeypatch.setattr("idmfast._queries.sampled.SORTED_VALUES", 40_000)
+    assert draws.quantile(q) == expected

@@ -28,3 +28,27 @@ class RatioInterval(_Workload):
         successes, trials = self.successes[:, :100, None], self.trials[:, :100, None]
         first, second = self.rng.beta(successes + 1, trials - successes + 1, (2, 100, DRAWS))
         return np.quantile(first / second, [0.025, 0.975], axis=-1)
+
+
+class SignedRank(_Workload):
+    """The probability that one of two paired samples is ahead, under both extreme priors."""
+
+    beside = "the quadratic form through BLAS"
+    targets = {"1,000 pairs": 4}
+    params = list(targets)
+
+    def setup(self, case):
+        self.signed_rank, self.rng = public("signed_rank"), np.random.default_rng(0)
+        self.a, self.b = self.rng.normal(size=(2, 1000))
+
+    def run(self):
+        return self.signed_rank(self.a, self.b, draws=DRAWS, rng=0).sf(0.5)
+
+    def peer(self):
+        gains = self.a - self.b
+        wins = np.heaviside(gains[:, None] + gains, 0.5)
+        weights = self.rng.standard_exponential((DRAWS, len(gains)))
+        prior = self.rng.standard_gamma(2, DRAWS)
+        total = weights.sum(1) + prior
+        least = np.einsum("ij,ij->i", weights @ wins, weights) / total**2
+        return (least > 0.5).mean(), (least + prior / total * (2 - prior / total) > 0.5).mean()

@@ -73,6 +73,21 @@ def labels_of(column: Any) -> NDArray[Any] | Encoded | Instants:
     )
 
 
+def ordered_categories(column: Any) -> list[Any] | None:
+    """From the lowest; None unless the column's type declares an order."""
+    column, name = unwrapped(column)
+    if name in PANDAS_COLUMNS:
+        return column.dtype.categories.tolist() if getattr(column.dtype, "ordered", False) else None
+    if name != "pyarrow.ChunkedArray":
+        return column.dtype.categories.to_list() if type_name_of(column) == "Enum" else None
+    if not getattr(column.type, "ordered", False):
+        return None
+    orders = {tuple(x.dictionary.to_pylist()) for x in column.chunks}
+    if len(orders) > 1:
+        raise ValueError("the chunks of an ordered column list different categories; unify them")
+    return list(orders.pop()) if orders else []
+
+
 def short_list(value: Any) -> Any:
     """A short column as a list, which needs no coding, if that loses nothing. Else the value."""
     column, name = unwrapped(value)

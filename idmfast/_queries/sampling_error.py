@@ -1,11 +1,11 @@
-"""Running means of draws, and how far they can be trusted."""
+"""Means and quantiles of draws, and how far they can be trusted."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from idmfast._base.types import Array
+from idmfast._base.types import Array, Ends, Positions
 
 # A tail that falls like x^(-1 / shape) has no variance from a shape of 1/2 on. Its estimate from
 # 1,000 draws is good to 0.05, so this catches 99% of that case, and 5% of a shape of 1/3.
@@ -17,6 +17,8 @@ TAIL_SHARE = 0.1
 SHORT_TAIL = 100
 # The most draws that all the tails of a batch keep, unless that makes them short.
 KEPT_DRAWS = 2**23
+# A quantile's error is read this many standard errors away in rank, where a gap shows too.
+RANK_ERRORS = 3
 
 
 class Moments:
@@ -53,6 +55,28 @@ def proportion_error(share: Any, draws: Any) -> Array:
     """With two more draws on each side (Agresti and Coull, 1998), so that it is never 0."""
     padded = (share * draws + 2) / (draws + 4)
     return np.sqrt(padded * (1 - padded) / (draws + 4))
+
+
+def quantiles_of(draws: Array, rows: Positions, below: Array, limits: Ends) -> tuple[Array, Array]:
+    """A quantile of each of these rows, skipping NaN, and its standard error.
+
+    The number of draws below the true quantile is binomial, so two order statistics enclose it
+    whatever the distribution. Where the draws run out, only the `limits` of their range do.
+    """
+    draws = np.sort(draws)
+    count = (~np.isnan(draws)).sum(-1)[rows]
+    rank, reach = below * count, RANK_ERRORS * np.sqrt(count * below * (1 - below)) + 1
+
+    def ranked(rank: Array) -> Array:
+        return draws[rows, np.maximum(np.minimum(np.ceil(rank), count), 1).astype(np.intp) - 1]
+
+    found, errors = ranked(rank), np.zeros(len(rows))
+    for other, limit in zip((rank - reach, rank + reach), limits, strict=True):
+        is_drawn = (other > 0) & (other < count)
+        with np.errstate(invalid="ignore", over="ignore"):  # equal infinities are no error
+            distance = np.abs(np.where(is_drawn, ranked(other), limit) - found)
+        errors = np.fmax(errors, np.where(is_drawn, distance / RANK_ERRORS, distance))
+    return found, errors
 
 
 class UpperTails:

@@ -84,6 +84,15 @@ def comparisons(x, s):
     return [chance(im.compare(a, b, measure)) for measure in ("difference", "ratio", "odds-ratio")]
 
 
+def rank_tests(x, s):
+    tests = [
+        test(x, x[..., ::-1], margin=margin, s=s, draws=20, rng=0)
+        for test in (im.signed_rank, im.rank_sum)
+        for margin in (0, 0.5)
+    ]
+    return [(t.expectation(), t.sf(0.5), t.quantile(0.3), t.credible_interval()) for t in tests]
+
+
 def survival(x, s):
     model = im.ImpreciseSurvival(x.ravel(), np.arange(x.size) % 3 > 0, s)
     return model.survival(x), model.quantile(0.5), model.credible_band(x[0])
@@ -209,6 +218,7 @@ CALLS = {
     "dependency_tree": lambda x, s: len(dependency_tree(pd.DataFrame(x.T.tolist()), s).edges),
     "survival": survival,
     "compare": comparisons,
+    "ranks": rank_tests,
     "best": lambda x, s: im.probability_best(IBM(x, failures=x[..., ::-1], s=s)),
     "population_quantile": lambda x, s: chance(im.ImpreciseQuantile(x.ravel(), 0.3, s)),
     "coarse": coarse,

@@ -35,6 +35,7 @@ from idmfast import (
     compare,
     families,
     ignorance_zone,
+    signed_rank,
 )
 from idmfast._base.model import Model, from_parts, parts_of
 from idmfast._base.persistence import Stored
@@ -162,6 +163,10 @@ SAMPLES = {
             IBM({"u": 1, "v": 4}, trials=6), ImpreciseMean([0.2, 0.5], support=(0, 1)), "ratio"
         ),
         lambda m: (m.groups, m.measure, m.group("v").cdf(1.5)),
+    ),
+    "rank_test": (
+        signed_rank({"u": [5, 1, None, 2], "v": [1, 2, 3, 4]}, [2, 2, 2, 2], draws=50, rng=0),
+        lambda m: (m.groups, m.expectation(), m.group("v").sf(0.5)),
     ),
     "survival_chance": (
         ImpreciseSurvival([1, 2, 2, 4], [1, 0, 1, 1], by=list("uvvu")).at(3),

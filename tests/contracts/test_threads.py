@@ -23,6 +23,7 @@ from idmfast import (
     VertexSet,
     log_normalizer,
     probability_best,
+    signed_rank,
     probability_bounds,
     threads,
 )
@@ -384,6 +385,10 @@ def one_long_item(rng):
 
 def many_rivals(rng):
     return partial(probability_best, IBM(rng.uniform(400, 410, 200_000), trials=5000))
+
+
+def rank_draws(rng):
+    return partial(signed_rank(*rng.random((2, 300_000)), draws=100_000, rng=0).sf, 0.5)
 
 
 def forest(rng):

@@ -1,6 +1,6 @@
 import enum
 
-from idmfast._base.types import Ends, Numbers, Shape
+from idmfast._base.types import Array, Ends, Numbers, Positions, Shape
 from idmfast._kernels.comparison.variables import MemberList
 from idmfast._kernels.special.distributions import Tail
 
@@ -22,3 +22,13 @@ def quantiles(
     above_end: Numbers,
 ) -> Ends: ...
 def probability_best(members: MemberList, shape: Shape) -> Ends: ...
+def rank_draws(
+    levels: Positions,
+    starts: Positions,
+    zeros: Positions,
+    strengths: Array,
+    is_paired: bool,
+    seed: int,
+    first_draw: int,
+    draws: int,
+) -> Array: ...
