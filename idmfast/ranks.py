@@ -237,7 +237,8 @@ def signed_rank(
     Notes
     -----
     Zero differences stay in. Differences that agree up to the rounding of their floats are tied, as
-    ``0.9 - 0.8`` and ``0.8 - 0.7`` are. Integers of any size are exact.
+    ``0.9 - 0.8`` and ``0.8 - 0.7`` are. Integers of any size are exact. Infinite differences of
+    opposite sign are tied too, whatever the margin.
 
     References
     ----------

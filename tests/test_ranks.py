@@ -139,11 +139,9 @@ def test_missing_values_add_to_s_and_integers_stay_exact():
 @pytest.mark.parametrize("large", [3, 1e308])
 def test_infinities(test, margin, large):
     def ends(top):
-        a, b = [top, 0, top, 1, -top, 2], [0, top, top, 0.5, 0, 0]
-        return test(a, b, margin=margin).expectation()
+        return test([top, 0, top, 1, -top, 2], [0, top, top, 0.5, 0, 0]).expectation()
 
-    if test is signed_rank or not margin:
-        assert ends(math.inf) == ends(1000)
+    assert ends(math.inf) == ends(1000)
     found = test([math.inf, large], [-large, -large], margin=margin)
     assert found.expectation() == test([9, 8], [0, 0]).expectation()
 

@@ -448,6 +448,7 @@ def prediction(rng):
         many_items,
         one_long_item,
         many_rivals,
+        rank_draws,
         forest,
         network,
         separable_sum,
