@@ -23,8 +23,8 @@ from idmfast import (
     VertexSet,
     log_normalizer,
     probability_best,
-    signed_rank,
     probability_bounds,
+    signed_rank,
     threads,
 )
 from idmfast._base.background import in_background
