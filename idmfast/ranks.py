@@ -311,22 +311,21 @@ def _rank_test(
     if draws > MAX_DRAWS:
         raise ValueError(f"draws is {draws:,}, past the limit of {MAX_DRAWS:,}; use fewer")
     first, second, labels = read_sides(a, b, is_paired=is_paired)
-    labels = labels or labels_among({"margin": margin, "s": s})
-    refuse_list(margin, labels, "margin")
-    refuse_list(s, labels, "s")
-    margin, s = (
-        align_numbers(margin, labels, "margin", FINITE),
-        align_numbers(s, labels, "s", STRENGTH),
+    batch = common_shape(a=first.places.shape, b=second.places.shape)
+    labels = labels if batch else labels_among({"margin": margin, "s": s})
+    axes = labels or filled_axes(batch)
+    refuse_list(margin, axes, "margin")
+    refuse_list(s, axes, "s")
+    margin = align_numbers(margin, axes, "margin", FINITE)
+    s = align_numbers(s, axes, "s", STRENGTH)
+    shape = common_shape(**{"the samples": batch}, margin=shape_of(margin), s=shape_of(s))
+    filled_axes(shape, labels)  # which refuses to stretch a labelled axis
+    cases = (
+        np.broadcast_to(x, shape).ravel().tolist() for x in (first.places, second.places, margin)
     )
-    shape = common_shape(
-        a=first.places.shape, b=second.places.shape, margin=shape_of(margin), s=shape_of(s)
-    )
-    filled_axes(shape, labels)
     rankings: list[Ranking] = []
-    for i, j, shift in np.broadcast(
-        *(np.broadcast_to(x, shape) for x in (first.places, second.places, margin))
-    ):
-        x, y, shift = first.columns[i], second.columns[j], float(shift)
+    for i, j, shift in zip(*cases, strict=True):
+        x, y = first.columns[i], second.columns[j]
         rankings.append(
             rank_differences(*read_pairs(x, y), shift)
             if is_paired

@@ -218,6 +218,7 @@ ORDERED = pd.Categorical(SCALE, SCALE, ordered=True)
         (lambda: rank_sum([1], [1], s=0), "s must be positive"),
         (lambda: rank_sum([1], [1], margin=math.nan), "margin must be finite"),
         (lambda: rank_sum({"u": [1]}, [1], s=[1]), "one value for each group"),
+        (lambda: rank_sum(np.eye(2), [1], s={"u": 1, "v": 2}), "s has no entry for 0"),
         (lambda: rank_sum([1], [1], draws=10**12), "limit"),
     ],
 )

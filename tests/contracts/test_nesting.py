@@ -426,3 +426,11 @@ def test_members_and_nested_models_lie_inside(check, rng):
 def test_a_smaller_box_lies_inside(family, rng):
     for _ in range(15):
         ilucks(rng, family)
+
+
+@pytest.mark.parametrize("test", [im.signed_rank, im.rank_sum])
+def test_a_rank_test_widens_with_s(test):
+    a, b = np.random.default_rng(0).integers(0, 6, (2, 15))
+    tests = test(a, b, s=[0.01, 0.5, 2, 8], rng=0)
+    for found in tests.expectation(), tests.sf(0.5), tests.credible_interval():
+        assert (np.diff(found.lower) <= 0).all() and (np.diff(found.upper) >= 0).all()
