@@ -24,6 +24,7 @@ from idmfast import (
     log_normalizer,
     probability_best,
     probability_bounds,
+    signed_rank,
     threads,
 )
 from idmfast._base.background import in_background
@@ -386,6 +387,10 @@ def many_rivals(rng):
     return partial(probability_best, IBM(rng.uniform(400, 410, 200_000), trials=5000))
 
 
+def rank_draws(rng):
+    return partial(signed_rank(*rng.random((2, 300_000)), draws=100_000, rng=0).sf, 0.5)
+
+
 def forest(rng):
     X = rng.integers(0, 5, (20_000, 20))
     return partial(CredalForestClassifier(100_000).fit, X, X[:, 0] + X[:, 1])
@@ -443,6 +448,7 @@ def prediction(rng):
         many_items,
         one_long_item,
         many_rivals,
+        rank_draws,
         forest,
         network,
         separable_sum,
