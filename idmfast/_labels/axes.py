@@ -57,7 +57,10 @@ def group_column(axes: Axes, batch: Shape) -> NDArray[Any]:
 
 def group_cells(axes: Axes, batch: Shape, further: int = 0) -> LabelCells:
     """The same for a table with `further` axes, with the names of the places in any tuples."""
-    names: list[Any] = [axis and (axis.fields or axis.index_names) for axis in axes]
+    names: list[Any] = [
+        tuple(x.rows.names) if isinstance(x, RowLabels) else x and (x.fields or x.index_names)
+        for x in axes
+    ]
     each = tuple(x[0] if x and len(x) == 1 else x for x in names)
     values = group_column(axes, batch).reshape(batch + (1,) * further)
     return LabelCells(values, names[0] if len(batch) == 1 else each)

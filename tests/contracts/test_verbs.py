@@ -148,6 +148,15 @@ def test_select_keeps_the_index(index):
     assert both.to_frame().index.equals(rows.index)
 
 
+def test_a_repeated_index_is_not_taken_for_positions():
+    chosen = fit("ibm").select(pd.Series(list("abc"), [2, 2, 0]))
+    assert chosen.update(chosen).probability().to_frame().index.tolist() == [2, 2, 0]
+    with pytest.raises(ValueError, match="unknown label"):
+        chosen.group(0)
+    with pytest.raises(ValueError, match="unknown label"):
+        compare(chosen, fit("ibm").select(pd.Series(list("abc"))))
+
+
 def test_select_keeps_sparse_counts_sparse():
     model = IDM(sparse.csr_array([[0, 2, 0], [1, 0, 4]]))
     chosen = model.select([1, 9, 1, 0])
