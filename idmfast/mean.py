@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from copy import copy
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -96,13 +97,15 @@ class _Mean(Quantity[Answer]):
         >>> ImpreciseMean([4, 5, 3, 4, 4, 2], support=(1, 5)).expectation()
         Interval(lower=3.0, upper=4.0)
         """
+        return self._answer(self._expected(), self._axes)
+
+    def _expected(self) -> Ends:
         if self._parts.expected is None:
             counts, values = self._tally
             table = counts.table
-            ends = counting.expectation(table.rows, table.total, values, self._parts.strength.s)
-            return self._answer(ends, self._axes)
+            return counting.expectation(table.rows, table.total, values, self._parts.strength.s)
         lower, upper = map(copy, self._parts.expected)
-        return self._answer((lower, upper), self._axes)
+        return lower, upper
 
     def summary(self, *, level: float = 0.95) -> Any:
         """A table of the expectation and the credible interval of each group's mean.
@@ -127,7 +130,9 @@ class _Mean(Quantity[Answer]):
         counts, values = self._tally
         counts = counts.broadcast(self.shape).selected(positions, labels)
         values = rows_of(values, self.shape, positions, 1) if values.ndim > 1 else values
-        expected = self._parts.expected
+        # Rows that repeat then need no copy of their counts for the expectation.
+        repeats = positions.size > math.prod(self.shape)
+        expected = self._expected() if repeats else self._parts.expected
         if expected is not None:
             lower, upper = (rows_of(end, self.shape, positions) for end in expected)
             expected = lower, upper

@@ -18,6 +18,7 @@ from idmfast._base.validation import (
     read_weights,
 )
 from idmfast._counts.observations import read_groups
+from idmfast._counts.storage import check_dense_size
 from idmfast._kernels.counts import counting
 from idmfast._kernels.survival.surviving import Curves
 from idmfast._labels.index import Labels
@@ -89,6 +90,8 @@ class Steps:
         return Steps(self.starts, as_printed(self.at), self.deaths, self.censored)
 
     def of_groups(self, groups: Positions) -> "Steps":
+        if len(groups) >= len(self.starts):  # so some repeat
+            check_dense_size((int(np.diff(self.starts)[groups].sum()),), copies=3)
         starts, steps = gathered_runs(self.starts, groups)
         return Steps(starts, self.at[steps], self.deaths[steps], self.censored[steps])
 
