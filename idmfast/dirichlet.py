@@ -245,6 +245,10 @@ class Dirichlet(CountsModel):
         Interval
             The ends of the :term:`credible interval`.
 
+        References
+        ----------
+        [Bernard2003]_.
+
         Examples
         --------
         >>> round(Dirichlet([1, 1]).credible_interval(0), 3)
