@@ -97,7 +97,8 @@ def test_equal_sets_merge_however_they_are_written(rng):
         weights @ [bool(x & event) for x in sets],
     )
     assert_close(model.probability(event), np.array([inside, meeting + 1]) / (weights.sum() + 1))
-    assert len(model.__getstate__()["weights"]) == len(set(map(frozenset, sets)))
+    ((_, _, merged, _),) = model.__getstate__()["samples"]
+    assert len(merged) == len(set(map(frozenset, sets)))
 
 
 def test_a_tiny_support_times_a_tiny_weight_does_not_underflow():

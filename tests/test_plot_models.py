@@ -94,7 +94,7 @@ MODELS = {
     },
     "comparisons": (compare(*ARMS, "ratio"), None, "intervals", "cdf"),
     "Estimate": (SIMULATION.expectation(), None, "intervals", ""),
-    "simulation": (SIMULATION, None, "", ""),
+    "simulation": (SIMULATION, None, "forest", ""),
     "table": (TABLE, None, "", ""),
     "associations": (TABLE.associations(above=0), None, "intervals", ""),
     "Bracket": (TABLE.expected_mutual_information(), None, "intervals", ""),
