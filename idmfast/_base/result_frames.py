@@ -54,7 +54,7 @@ def dataframe(columns: dict[Any, Any], index: Sequence[Any] = ()) -> Any:
         rows = _product(axes)
     elif axes and not frames.is_index(index[0]) and _are_rows(index[0]):
         rows = pandas.MultiIndex.from_tuples(rows)
-    return pandas.DataFrame({name: _typed(x) for name, x in columns.items()}, rows)
+    return pandas.DataFrame({name: _as_column(x) for name, x in columns.items()}, rows)
 
 
 def named_index(labels: NDArray[Any], names: tuple[Any, ...]) -> Any:
@@ -85,6 +85,15 @@ def _typed(values: NDArray[Any]) -> Any:
     objects = _pandas().Index(values, object, tupleize_cols=False)
     is_uniform = objects.inferred_type in ("string", "datetime") or len(set(map(type, values))) == 1
     return objects.infer_objects() if is_uniform else objects
+
+
+def _as_column(values: NDArray[Any]) -> Any:
+    """Floats beside nulls or small integers become floats, or SQL would store them as text."""
+    types = set(map(type, values)) if values.dtype.hasobject else set()
+    has_floats = float in types and types <= {float, int, type(None)}
+    if has_floats and all(abs(x) <= 2**53 for x in values if type(x) is int):
+        return values.astype(float)
+    return _typed(values)
 
 
 def _as_index(labels: NDArray[Any]) -> Any:

@@ -271,6 +271,11 @@ def test_counts_leave_and_return_as_a_table(way, column, keys):
     assert np.array_equal(again.probability(), model.probability())
 
 
+def test_whole_numbers_among_fractions_stay_numbers_in_sql():
+    table = through_sql(IDM.from_observations([1, 2.5, None]).to_frame())
+    assert table["category"].dropna().tolist() == [1, 2.5]
+
+
 def test_a_group_column_never_hides_another():
     model = IDM.from_observations([("a", 1)], by=pd.DataFrame({"count": [7], "day": [1]}))
     assert model.to_frame().iloc[0].to_dict() == {

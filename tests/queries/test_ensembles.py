@@ -86,7 +86,9 @@ def test_the_gap_closes_at_a_mixture(rng, variant, shape):
         assert found.inner.upper == pytest.approx(special.entr(flattest).sum(-1), abs=1e-9)
         assert flattest.sum(-1) == pytest.approx(1, abs=1e-13)
         assert not flattest[members.max(1) == 0].any()
-        assert optimize.nnls(members[0].T, flattest[0], maxiter=10_000)[1] < 1e-7
+        # Not nnls, which in SciPy 1.13 loses half its digits in the normal equations.
+        mixture = optimize.lsq_linear(members[0].T, flattest[0], (0, np.inf), "bvls", tol=1e-30)
+        assert np.linalg.norm(mixture.fun) < 1e-7
 
 
 def test_the_box_holds_every_member_exactly(rng):
