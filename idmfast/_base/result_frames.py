@@ -89,11 +89,14 @@ def _typed(values: NDArray[Any]) -> Any:
 
 def _as_column(values: NDArray[Any]) -> Any:
     """Floats beside nulls or small integers become floats, or SQL would store them as text."""
-    types = set(map(type, values)) if values.dtype.hasobject else set()
+    typed = _typed(values)
+    if typed.dtype != object or typed.inferred_type == "string":
+        return typed
+    types = set(map(type, values))
     has_floats = float in types and types <= {float, int, type(None)}
     if has_floats and all(abs(x) <= 2**53 for x in values if type(x) is int):
         return values.astype(float)
-    return _typed(values)
+    return typed
 
 
 def _as_index(labels: NDArray[Any]) -> Any:
